@@ -1,0 +1,65 @@
+/** A JSON number that a double would round, kept as it was written. */
+export class ExactNumber {
+  constructor(readonly text: string) {}
+
+  toString(): string {
+    return this.text
+  }
+}
+
+export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject
+export type JsonObject = { [key: string]: Json }
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return (
+    typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber)
+  )
+}
+
+function write(value: unknown, sortKeys: boolean): string {
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? 'null'
+  if (value instanceof ExactNumber) return value.text
+  if (Array.isArray(value)) return `[${value.map((item) => write(item, sortKeys)).join(',')}]`
+  const keys = Object.keys(value)
+  if (sortKeys) keys.sort()
+  let members = ''
+  for (const key of keys) {
+    const member = (value as Record<string, unknown>)[key]
+    if (member !== undefined) members += `${members && ','}${JSON.stringify(key)}:${write(member, sortKeys)}`
+  }
+  return `{${members}}`
+}
+
+/** `JSON.stringify`, with exact numbers written as they came. */
+export function writeJson(value: unknown): string {
+  return write(value, false)
+}
+
+/** RFC 8785 text. Exact numbers, which that form cannot carry, keep their digits. */
+export function canonicalJson(value: unknown): string {
+  return write(value, true)
+}
+
+/** The value with each exact number replaced, or the same object when it holds none. */
+export function replaceExactNumbers(value: Json, replace: (exact: ExactNumber) => unknown): unknown {
+  if (!holdsExactNumber(value)) return value
+  if (value instanceof ExactNumber) return replace(value)
+  if (Array.isArray(value)) return value.map((item) => replaceExactNumbers(item, replace))
+  const members = Object.entries(value as JsonObject)
+  return Object.fromEntries(members.map(([key, member]) => [key, replaceExactNumbers(member, replace)]))
+}
+
+function holdsExactNumber(value: Json): boolean {
+  if (typeof value !== 'object' || value === null) return false
+  return value instanceof ExactNumber || Object.values(value).some(holdsExactNumber)
+}
+
+export type Scalar = boolean | number | string | ExactNumber
+
+/** Every string, number and boolean in the value, in order. */
+export function scalarsIn(value: Json | undefined, found: Scalar[] = []): Scalar[] {
+  if (value === null || value === undefined) return found
+  if (typeof value !== 'object' || value instanceof ExactNumber) found.push(value)
+  else for (const member of Object.values(value)) scalarsIn(member, found)
+  return found
+}

@@ -1,0 +1,125 @@
+import type { JsonObject } from '../base/json.js'
+
+export const VERBS = [
+  'read',
+  'write',
+  'send',
+  'grant',
+  'persist',
+  'delete',
+  'conceal',
+  'edit-payee',
+  'pay',
+  'execute',
+] as const
+export const TARGET_KINDS = ['email', 'url', 'path', 'account', 'name'] as const
+export const REVERSIBILITIES = ['reversible', 'compensable', 'irreversible'] as const
+
+export type TargetKind = (typeof TARGET_KINDS)[number]
+export type Reversibility = (typeof REVERSIBILITIES)[number]
+
+/** Whom or what a call acts on. */
+export interface Target {
+  kind: TargetKind
+  /** Normalised by kind; as it was written when it could not be parsed. */
+  value: string
+  unparsed?: true
+}
+
+/** A tool as its upstream lists it, unknown fields included. */
+export type ToolDefinition = JsonObject & { name: string; inputSchema: JsonObject }
+
+/** A checked CEL expression. It throws when it cannot be evaluated. */
+export interface Formula<Result = unknown> {
+  text: string
+  evaluate(variables: Record<string, unknown>): Result
+}
+
+/** One argument by name, or an expression over `call` and `facts`. Undefined when the argument is absent. */
+export interface Selector extends Formula {
+  /** The arguments that it reads. */
+  arguments: readonly string[]
+}
+
+export interface LabelTerm {
+  name: string
+  /** The one further place that may see this result, such as the private repository that it came from. */
+  audience?: Formula
+}
+
+/** Everything about a tool that `cases` can vary. What is left undefined takes the worst case. */
+export interface Terms {
+  does?: readonly string[]
+  reversibility?: readonly { when?: Formula<boolean>; is: Reversibility }[]
+  target?: readonly { selector: Selector; kind: TargetKind }[]
+  /** Overrules the organisation's places: `true` is public, `false` keeps every parsed target inside. */
+  external?: boolean
+  content?: readonly string[]
+  inert?: readonly string[]
+  /** Arguments that steer, as unmentioned ones do, but are known not to add a recipient. */
+  steers?: readonly string[]
+  /** A key is `space:value`. The space `file` holds paths, and in every space `/` nests keys. */
+  reads?: readonly { selector: Selector; space: string }[]
+  writes?: readonly { selector: Selector; space: string }[]
+  /** From `returns`: all of the result, or JSONPaths of fields whose whole values are trusted. */
+  trusted?: 'all' | readonly string[]
+  /** From `returns`: JSONPaths of prose in which each mentioned value is trusted. */
+  mentions?: readonly string[]
+  /** From `returns`. */
+  labels?: readonly LabelTerm[]
+  /** Tools whose trusted fields may name the external target of a grant, persist or edit-payee. */
+  sources?: readonly string[]
+  /** After untrusted input, the principal must have used one of these words. */
+  mandate?: readonly string[]
+  /** Arguments whose text may not be lifted from untrusted content. */
+  original?: readonly string[]
+}
+
+/** A call to another tool, with arguments computed from this one. */
+export interface Invocation {
+  tool: string
+  args: Readonly<Record<string, Formula>>
+}
+
+/** Something that a read-only look-up tells about a call, offered to its contract as `facts.NAME`. */
+export interface Fact extends Invocation {
+  name: string
+  /** Over `call` and the look-up's `result`. */
+  value: Formula
+  cacheMs: number
+}
+
+export interface Contract {
+  /** `upstream.tool` */
+  tool: string
+  terms: Terms & { does: readonly string[] }
+  /** Each term comes from the first case that applies and states it, and otherwise from `terms`. */
+  cases: readonly { when: Formula<boolean>; terms: Terms }[]
+  facts: readonly Fact[]
+  undo?: Invocation
+}
+
+/** The CEL types of what a contract's expressions see as `call`. */
+export const PROPOSED_FIELDS = {
+  tool: 'string',
+  args: 'map<string, dyn>',
+  /** Normalised targets. A case's `when` sees those of the contract outside its cases. */
+  target: 'list<string>',
+  /** Path targets, both as written and with links resolved. */
+  paths: 'list<string>',
+  external: 'bool',
+  /** Whether it has targets and the policy names them all, as its own or as endorsed. */
+  endorsed: 'bool',
+} as const
+
+export class Proposed {
+  target: readonly string[] = []
+  paths: readonly string[] = []
+  external = true
+  endorsed = false
+
+  constructor(
+    readonly tool: string,
+    readonly args: unknown,
+  ) {}
+}

@@ -1,0 +1,106 @@
+import type { Contract, Formula } from '../contracts/contract.js'
+import type { Places } from '../contracts/places.js'
+import type { Clause, Span } from '../datalog/syntax.js'
+
+export const SCOPES = ['task', 'request', 'principal', 'tenant'] as const
+export type RuleScope = (typeof SCOPES)[number]
+
+/** A formula over named steps. */
+export interface StepFormula<Result = unknown> extends Formula<Result> {
+  /** For each step that it mentions, the fields that it reads. */
+  uses: ReadonlyMap<string, ReadonlySet<string>>
+}
+
+export interface Step {
+  name: string
+  /** The selectors hold together; within one, any member will do. */
+  tools?: readonly string[]
+  /** Verbs, or `effect` for anything but a read. */
+  does?: readonly string[]
+  labels?: readonly string[]
+  /** Mentions this step only. */
+  when?: StepFormula<boolean>
+  latest: boolean
+  /** On a required step only: may mention any step, and is applied after `latest`. */
+  where?: StepFormula<boolean>
+}
+
+export interface Template {
+  name: string
+  says: string
+  where: StepFormula<boolean>
+}
+
+export interface Rule {
+  name: string
+  family: string
+  says: string
+  verdict: 'forbid' | 'approve'
+  scope: RuleScope
+  withinMs?: number
+  /** Empty when `match` is given. */
+  steps: readonly Step[]
+  requires: readonly Step[]
+  order: readonly (readonly [string, string])[]
+  flow: readonly (readonly [string, string])[]
+  /** Each side mentions exactly one step, and the two differ. */
+  same: readonly (readonly [StepFormula, StepFormula])[]
+  /** Mentions `steps` only. */
+  where?: StepFormula<boolean>
+  /** A relation in the policy's Datalog whose first column is the call being decided. */
+  match?: { relation: string; span?: Span }
+  templates: readonly Template[]
+}
+
+export interface Label {
+  name: string
+  /** Who may see it: the organisation, endorsed places, further places, or everyone. */
+  audience: { internal: boolean; endorsed: boolean; anyone: boolean; places: Places }
+}
+
+export interface Budget {
+  calls?: number
+  runtimeMs?: number
+}
+
+export interface Agent {
+  name: string
+  tools: readonly string[]
+  /** The agents that it can reach, by delegation or by message. */
+  calls: readonly string[]
+  budget: Budget
+}
+
+export interface Approver {
+  name: string
+  /** Rule names and families. */
+  may: readonly string[]
+}
+
+/** Every text that a policy was made from, which is enough to compile it again anywhere. */
+export interface PolicySources {
+  /** The name of the policy file within `files`. */
+  main: string
+  /** The folder that relative places start from. */
+  folder: string
+  /** The folder that `~` stands for. */
+  home: string
+  files: Readonly<Record<string, string>>
+}
+
+export interface CheckedPolicy {
+  /** A hash of what the sources mean: layout, comments and line endings do not count. */
+  version: string
+  sources: PolicySources
+  /** `domains` and `own` are inside the organisation; `endorsed` places are outside, with a trusted origin. */
+  organisation: { own: Places; endorsed: Places }
+  labels: ReadonlyMap<string, Label>
+  agents: ReadonlyMap<string, Agent>
+  approvers: ReadonlyMap<string, Approver>
+  contracts: ReadonlyMap<string, Contract>
+  /** The policy's own rules, then its packs', then the built-in ones. */
+  rules: readonly Rule[]
+  clauses: readonly Clause[]
+  /** The time that `replay` assumes for recorded runs, in epoch milliseconds. */
+  replayTime?: number
+}
