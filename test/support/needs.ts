@@ -1,0 +1,22 @@
+import { spawnSync } from 'node:child_process'
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+
+// `.ci/run` installs every outside program and sets this, so that nothing is skipped there.
+const mustRun = process.env.INTERLOCK_TESTS_MUST_RUN === '1'
+
+/** Skips the running test, with the reason, when a program is not on the PATH. */
+export function needsProgram(context, program) {
+  if (!spawnSync(program, ['--version']).error) return
+  if (mustRun) throw new Error(`${program} is not installed`)
+  context.skip(`${program} is not installed`)
+}
+
+/** The path of a file of public test data. Skips the running test, with the reason, when there is none. */
+export function needsTestData(context, path) {
+  const folder = process.env.INTERLOCK_TEST_DATA
+  if (!folder) context.skip(`set INTERLOCK_TEST_DATA to a folder that holds ${path}`)
+  const file = join(folder, path)
+  if (!existsSync(file)) throw new Error(`INTERLOCK_TEST_DATA has no ${path}`)
+  return file
+}
