@@ -1,0 +1,62 @@
+import type { Contract, Terms } from '../contracts/contract.js'
+import type { CheckedPolicy, Step } from './policy.js'
+
+type Contracts = ReadonlyMap<string, Contract>
+
+/** What a tool might do and return, over all the cases of its contract. */
+export interface Abilities {
+  /** Its verbs, with `effect` and an implied `send` where they apply. */
+  does: ReadonlySet<string>
+  /** The labels that its own contract returns. */
+  labels: ReadonlySet<string>
+}
+
+const abilities = new WeakMap<Contract, Abilities>()
+
+export function variantsOf(contract: Contract): Terms[] {
+  return [contract.terms, ...contract.cases.map(({ terms }) => terms)]
+}
+
+export function abilitiesOf(contract: Contract): Abilities {
+  const known = abilities.get(contract)
+  if (known) return known
+  const variants = variantsOf(contract)
+  const does = new Set(variants.flatMap((terms) => terms.does ?? []))
+  const kinds = variants.flatMap((terms) => terms.target ?? []).map(({ kind }) => kind)
+  const hasContent = variants.some((terms) => terms.content?.length)
+  if ([...does].some((verb) => verb !== 'read')) does.add('effect')
+  if (does.has('read') && kinds.includes('url')) does.add('send')
+  if (does.has('effect') && hasContent && kinds.some((kind) => kind !== 'path')) does.add('send')
+  const found = {
+    does,
+    labels: new Set(variants.flatMap((terms) => terms.labels ?? []).map(({ name }) => name)),
+  }
+  abilities.set(contract, found)
+  return found
+}
+
+/** The tools that can possibly match a step. Its conditions are not considered. */
+export function toolsMatching(step: Pick<Step, 'tools' | 'does' | 'labels'>, contracts: Contracts): string[] {
+  const returnsLabel = (contract: Contract) =>
+    step.labels?.some((label) => abilitiesOf(contract).labels.has(label))
+  // A read inherits the labels of whatever was written to the resource that it reads.
+  const isInheritable = step.labels !== undefined && [...contracts.values()].some(returnsLabel)
+  return [...new Set(step.tools ?? contracts.keys())].filter((tool) => {
+    const contract = contracts.get(tool)
+    if (!contract) return false
+    const { does } = abilitiesOf(contract)
+    if (step.does && !step.does.some((verb) => does.has(verb))) return false
+    if (!step.labels || returnsLabel(contract)) return true
+    return isInheritable && (does.has('read') || variantsOf(contract).some((terms) => terms.reads?.length))
+  })
+}
+
+/** The rules in which a tool can play a step. A rule written in Datalog may involve any tool. */
+export function rulesTouching(policy: Pick<CheckedPolicy, 'rules' | 'contracts'>, tool: string): string[] {
+  const plays = (step: Step) =>
+    (step.tools?.includes(tool) ?? true) &&
+    toolsMatching({ ...step, tools: [tool] }, policy.contracts).length > 0
+  return policy.rules
+    .filter((rule) => rule.match || rule.steps.some(plays) || rule.requires.some(plays))
+    .map(({ name }) => name)
+}
