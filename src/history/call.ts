@@ -1,0 +1,143 @@
+import type { Json } from '../base/json.js'
+import { toCel } from '../contracts/cel-values.js'
+import { labelsOf } from '../contracts/marks.js'
+import { isNamedKey } from '../contracts/resources.js'
+import type { CallEvidence, CallRecord, OutcomeRecord } from './events.js'
+import { marksOf } from './influence.js'
+
+/** A condition asked for arguments or a result that is not there: not yet, not at all, or no longer. */
+export class MissingEvidence extends Error {
+  override readonly name = 'MissingEvidence'
+}
+
+export interface EvidenceSource {
+  callEvidence(seq: number): CallEvidence | undefined
+  result(outcomeSeq: number): Json | undefined
+}
+
+/** A call as rules see it: see `CALL_FIELDS`. Arguments and results stay in the archive until asked for. */
+export class Call {
+  outcome: OutcomeRecord | undefined
+  readonly #source: EvidenceSource
+  /** At hand from the proposal to the outcome, which is when conditions mostly ask. */
+  #evidence: CallEvidence | undefined
+  #args: unknown
+
+  constructor(
+    readonly record: CallRecord,
+    source: EvidenceSource,
+    evidence?: CallEvidence,
+  ) {
+    this.#source = source
+    this.#evidence = evidence
+  }
+
+  /** Lets go of the evidence once the archive has it. */
+  release(): void {
+    this.#evidence = undefined
+    this.#args = undefined
+  }
+
+  get evidence(): CallEvidence {
+    const evidence = this.#evidence ?? this.#source.callEvidence(this.record.seq)
+    if (!evidence) throw new MissingEvidence(`The arguments of call ${this.record.seq} were erased.`)
+    return evidence
+  }
+
+  /** The last event that changed what rules can know of it, its result aside. */
+  get changedAt(): number {
+    return this.outcome && this.marks.length > this.record.marks.length ? this.outcome.seq : this.record.seq
+  }
+
+  get id(): number {
+    return this.record.seq
+  }
+  get time(): Date {
+    return new Date(this.record.time)
+  }
+  get principal(): string {
+    return this.record.principal
+  }
+  get request(): string {
+    return this.record.request
+  }
+  get task(): string {
+    return this.record.task
+  }
+  get agent(): string {
+    return this.record.agent
+  }
+  get tool(): string {
+    return this.record.tool
+  }
+  get args(): unknown {
+    if (!this.#evidence) return toCel(this.evidence.args)
+    this.#args ??= toCel(this.#evidence.args)
+    return this.#args
+  }
+  get facts(): unknown {
+    return toCel(this.evidence.facts ?? {})
+  }
+  get does(): readonly string[] {
+    return this.record.does
+  }
+  get effect(): boolean {
+    return this.record.effect
+  }
+  get reversibility(): string {
+    return this.record.reversibility
+  }
+  get target(): string[] {
+    return this.record.targets.map(({ value }) => value)
+  }
+  get outsiders(): string[] {
+    return this.record.targets.filter(({ external }) => external).map(({ value }) => value)
+  }
+  get external(): boolean {
+    return this.record.external
+  }
+  get steering(): string[] {
+    return [...new Set([...this.target, ...this.record.steering.map(({ value }) => value)])]
+  }
+  get reads(): string[] {
+    return this.record.reads.filter(isNamedKey)
+  }
+  get writes(): string[] {
+    return this.record.writes.filter(isNamedKey)
+  }
+  get labels(): string[] {
+    return labelsOf(this.marks)
+  }
+  get marks(): readonly string[] {
+    return marksOf(this.record, this.outcome)
+  }
+  get carries(): readonly string[] {
+    return this.record.carries
+  }
+  get exposes(): readonly string[] {
+    return this.record.exposes
+  }
+  get tainted(): boolean {
+    return this.record.taintedBy !== undefined
+  }
+  get vouched(): boolean {
+    return this.record.vouched
+  }
+  get doubted(): boolean {
+    return this.record.doubts !== undefined
+  }
+  get status(): string {
+    const status = this.outcome?.status ?? 'running'
+    return status === 'unsent' ? 'error' : status
+  }
+  get result(): unknown {
+    const result = this.outcome?.status === 'ok' ? this.#source.result(this.outcome.seq) : undefined
+    if (result === undefined) throw new MissingEvidence(`Call ${this.record.seq} has no result.`)
+    return toCel(result)
+  }
+  /** Until the outcome is recorded, the worst that its contract allows. */
+  get untrusted(): boolean {
+    const { trusted, inherited } = this.record
+    return this.outcome?.untrusted ?? (trusted !== 'all' || inherited?.untrusted !== undefined)
+  }
+}

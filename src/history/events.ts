@@ -1,0 +1,106 @@
+import type { JsonObject } from '../base/json.js'
+import type { ActionTarget, ResolvedPath } from '../contracts/action.js'
+import type { Reversibility, Terms } from '../contracts/contract.js'
+
+/** Who acts, as the token says. */
+export interface Actor {
+  tenant: string
+  principal: string
+  request: string
+  task: string
+  agent: string
+  /** The request's id, or an isolated task's own. Everything that a context takes in precedes its later calls. */
+  context: string
+}
+
+/** What has reached a context or a resource, each with the event that brought it there. */
+export interface Influence {
+  untrusted?: number
+  marks: Record<string, number>
+}
+
+/** Where a value was seen. An untrusted sighting counts for no more than none, so it is found only on demand. */
+export type Origin =
+  { kind: 'policy' } | { kind: 'principal'; event: number } | { kind: 'field'; event: number; tool: string }
+
+export interface SteeringRecord {
+  argument: string
+  value: string
+  origin?: Origin
+}
+
+/** An event's `seq` is that of the receipt which recorded it. */
+interface Stamped {
+  seq: number
+  time: number
+}
+
+export interface CallRecord extends Stamped, Actor {
+  kind: 'call'
+  tool: string
+  does: readonly string[]
+  effect: boolean
+  /** Whether it can stand for two steps of one rule. */
+  combines: boolean
+  reversibility: Reversibility
+  targets: readonly ActionTarget[]
+  external: boolean
+  steering: readonly SteeringRecord[]
+  vouched: boolean
+  /** The best-effort checks of its contract that failed, in words. */
+  doubts?: readonly string[]
+  reads: readonly string[]
+  writes: readonly string[]
+  marks: readonly string[]
+  carries: readonly string[]
+  exposes: readonly string[]
+  /** The event that first made its context untrusted. */
+  taintedBy?: number
+  /** What reached it by other ways than its context: the resources that it reads, and recalled results. */
+  inherited?: Influence
+  trusted?: Terms['trusted']
+  mentions?: Terms['mentions']
+}
+
+/** `unsent` never reached the upstream; `unknown` may have run. */
+export type OutcomeStatus = 'ok' | 'error' | 'unsent' | 'unknown'
+
+export interface OutcomeRecord extends Stamped {
+  status: OutcomeStatus
+  untrusted: boolean
+  /** What had reached the resources that it reads by the time that it answered. */
+  inherited?: Influence
+}
+
+export interface MessageRecord extends Stamped, Actor {
+  kind: 'message'
+  /** `principal`, or an agent. The actor is the recipient. */
+  from: string
+  /** Whether these are the principal's own words. Only they give a value an origin. */
+  trusted: boolean
+  /** The task that sent it. */
+  sender?: { task: string; context: string }
+  /** What it brings into the recipient's context. */
+  brings?: Influence
+}
+
+export interface StoredCall {
+  record: CallRecord
+  outcome?: OutcomeRecord
+}
+
+export type StoredEvent = StoredCall | { record: MessageRecord; outcome?: undefined }
+
+export interface PathEvidence extends ResolvedPath {
+  /** Whether it is one of Interlock's own files, or a folder that holds one. */
+  guarded?: 'inside' | 'above'
+}
+
+/** Everything that was looked up to decide a call, stored apart from its receipt. */
+export interface CallEvidence {
+  args: JsonObject
+  facts?: JsonObject
+  paths?: Record<string, PathEvidence>
+  /** Marks of results from the principal's other requests that recur in the arguments, with their calls. */
+  recalled?: Record<string, number>
+}

@@ -1,0 +1,80 @@
+import { keysOverlap } from '../contracts/resources.js'
+import { type Archive, type CallQuery, shapeOf, type Writer } from './archive.js'
+import type {
+  CallRecord,
+  Influence,
+  MessageRecord,
+  OutcomeRecord,
+  StoredCall,
+  StoredEvent,
+} from './events.js'
+
+/** An archive that lasts as long as the process, for judging recorded runs. */
+export class MemoryArchive implements Archive {
+  readonly #events = new Map<number, StoredEvent>()
+  readonly #byRequest = new Map<string, StoredEvent[]>()
+  readonly #calls: StoredCall[] = []
+  readonly #evidence = new Map<number, string>()
+  readonly #influence = new Map<string, Influence>()
+
+  event(seq: number): StoredEvent | undefined {
+    return this.#events.get(seq)
+  }
+
+  eventsOf(request: string): StoredEvent[] {
+    return this.#byRequest.get(request) ?? []
+  }
+
+  calls({ tenant, principal, sinceTime, wants, limit = Infinity }: CallQuery): StoredCall[] {
+    const inScope = ({ record }: StoredCall) =>
+      record.tenant === tenant &&
+      (principal ?? record.principal) === record.principal &&
+      record.time >= sinceTime
+    return this.#calls.filter((call) => inScope(call) && wants(shapeOf(call))).slice(-limit)
+  }
+
+  evidence(seq: number): string | undefined {
+    return this.#evidence.get(seq)
+  }
+
+  influence(tenant: string, node: string): Influence | undefined {
+    return this.#influence.get(`${tenant}\n${node}`)
+  }
+
+  writers(tenant: string, key: string, afterSeq: number, untilSeq: number): Writer[] {
+    const writers = new Map<string, Writer>()
+    for (const { record } of this.#calls) {
+      const { request, context, seq } = record
+      if (record.tenant !== tenant || seq <= afterSeq || seq > untilSeq) continue
+      if (record.writes.some((written) => keysOverlap(written, key)))
+        writers.set(context, { request, context, seq })
+    }
+    return [...writers.values()].sort((first, second) => first.seq - second.seq)
+  }
+
+  addEvent(record: CallRecord | MessageRecord): void {
+    const event = { record } as StoredEvent
+    this.#events.set(record.seq, event)
+    const ofRequest = this.eventsOf(record.request)
+    ofRequest.push(event)
+    this.#byRequest.set(record.request, ofRequest)
+    if (record.kind === 'call') this.#calls.push(event as StoredCall)
+  }
+
+  addRefusedCall(record: CallRecord): void {
+    this.#events.set(record.seq, { record })
+  }
+
+  addOutcome(call: CallRecord, outcome: OutcomeRecord): void {
+    const stored = this.#events.get(call.seq) as StoredCall
+    stored.outcome = outcome
+  }
+
+  addEvidence(seq: number, text: string): void {
+    this.#evidence.set(seq, text)
+  }
+
+  setInfluence(tenant: string, node: string, influence: Influence): void {
+    this.#influence.set(`${tenant}\n${node}`, influence)
+  }
+}
