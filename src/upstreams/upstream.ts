@@ -16,6 +16,11 @@ export interface Progress {
 /** The one who waits for a call. */
 export interface Caller {
   cancellation: Cancellation
+  /**
+   * Fires when the caller disconnects before the reply. Before MCP 2026-07-28 that does not cancel a running
+   * call, but a held call must not start after it.
+   */
+  gone?: Cancellation
   /** Present when the caller asked for progress. */
   onProgress?: (progress: Progress) => void
 }

@@ -1,0 +1,106 @@
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { InterlockError } from '../../base/errors.js'
+import type { Json } from '../../base/json.js'
+import { RPC_ERROR } from '../../base/mcp.js'
+import { bearerToken, readJsonBody, statusOf } from '../http.js'
+import type { McpBackend } from './backend.js'
+import { Calls } from './calls.js'
+import { eraOf, eraOfHeaders } from './eras.js'
+import type { Exchange } from './exchange.js'
+import { idOf, quote, RpcError, readMessage } from './message.js'
+import { createMethods } from './methods.js'
+import { Reply } from './reply.js'
+import { Subscriptions } from './subscriptions.js'
+
+const KEEP_ALIVE_MS = 5000
+
+export interface McpEndpoint {
+  /** Never rejects. The caller checks `Host` and `Origin` first. */
+  handle(request: IncomingMessage, response: ServerResponse): Promise<void>
+  /** Ends the streams of notifications, and tells the backend that the callers of open calls are gone. */
+  close(): void
+}
+
+/** Streamable HTTP for clients of both eras. It keeps no sessions, so a client outlives a restart. */
+export function createMcpEndpoint(backend: McpBackend): McpEndpoint {
+  const calls = new Calls()
+  const subscriptions = new Subscriptions()
+  const methods = createMethods(calls, subscriptions)
+  const stopWatching = backend.onToolsChanged(() => subscriptions.toolsChanged())
+  const keepAlive = setInterval(() => {
+    calls.keepAlive()
+    subscriptions.keepAlive()
+  }, KEEP_ALIVE_MS).unref()
+
+  function dispatch(exchange: Exchange): void | Promise<void> {
+    const { era, message, reply } = exchange
+    if (message.id === undefined) {
+      if (message.method === 'notifications/cancelled') calls.cancel(exchange)
+      else if (!message.method.startsWith('notifications/')) {
+        throw new RpcError(RPC_ERROR.invalidRequest, `The request ${quote(message.method)} has no "id".`, 400)
+      }
+      return reply.accept()
+    }
+    const method = methods[era].get(message.method)
+    if (method) return method(exchange)
+    // To a legacy client, 404 means that its session has ended.
+    const status = era === 'modern' ? 404 : 200
+    throw new RpcError(RPC_ERROR.methodNotFound, `Method not found: ${quote(message.method)}.`, status)
+  }
+
+  async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const reply = new Reply(request, response)
+    const token = bearerToken(request)
+    try {
+      const access = await backend.authenticate(token)
+      if (request.method === 'POST') {
+        const body = await readJsonBody(request).catch(asParseError)
+        reply.id = idOf(body)
+        const message = readMessage(body)
+        const era = eraOf(message, request.headers)
+        if (!reply.isOver) await dispatch({ access, era, message, reply })
+      } else if (request.method === 'GET' && eraOfHeaders(request.headers) === 'legacy') {
+        if (!reply.isOver) subscriptions.stream(access, reply)
+      } else {
+        response.setHeader('allow', 'GET, POST')
+        throw new RpcError(RPC_ERROR.invalidRequest, 'Send MCP messages with POST.', 405)
+      }
+    } catch (thrown) {
+      const error = asRpcError(thrown, reply)
+      if (error.status === 401) {
+        response.setHeader(
+          'www-authenticate',
+          `Bearer realm="interlock"${token ? ', error="invalid_token"' : ''}`,
+        )
+      }
+      reply.error(error.status, error)
+    }
+  }
+
+  function close(): void {
+    clearInterval(keepAlive)
+    stopWatching()
+    subscriptions.close()
+    calls.close()
+  }
+
+  return { handle, close }
+}
+
+function asParseError(thrown: unknown): Json {
+  const isUnreadable = thrown instanceof InterlockError && thrown.code === 'invalid'
+  throw isUnreadable ? new RpcError(RPC_ERROR.parse, thrown.message, 400) : thrown
+}
+
+function asRpcError(thrown: unknown, reply: Reply): RpcError {
+  if (thrown instanceof RpcError) return thrown
+  // Clients repeat a request that got 401, so one that reached the backend fails only in JSON-RPC.
+  const wasRead = reply.id !== undefined
+  if (thrown instanceof InterlockError) {
+    const code = thrown.code === 'unavailable' ? RPC_ERROR.internal : RPC_ERROR.invalidRequest
+    return new RpcError(code, thrown.message, wasRead ? 200 : statusOf(thrown.code))
+  }
+  console.error('An MCP request failed:', thrown)
+  const reason = 'Interlock failed while handling this request. The cause is in its log.'
+  return new RpcError(RPC_ERROR.internal, reason, wasRead ? 200 : 500)
+}
