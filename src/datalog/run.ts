@@ -1,0 +1,143 @@
+import { InterlockError } from '../base/errors.js'
+import type { Clock, Row, Value } from './syntax.js'
+import { type Layout, Table } from './table.js'
+
+const MAX_STEPS = 4_000_000
+
+/** Takes a row, and returns true to hear of no more. */
+export type Emit = (row: Row) => boolean
+
+/** Emits the rows that follow from `given`, and returns true if it was told to stop. */
+export type Query<Host extends Clock = Clock> = (
+  given: readonly (Value | undefined)[],
+  run: Run<Host>,
+  emit: Emit,
+) => boolean
+
+/** Derives rows of `head` from one new row, or from none if it is a seed. */
+export interface Trigger {
+  head: TablePlan
+  query: Query
+}
+
+/** Triggers, sorted by the constants that a row must hold to set them off. */
+export interface Dispatch {
+  triggers: Trigger[]
+  branches: { column: number; byValue: Map<Value | undefined, Dispatch> }[]
+}
+
+export interface TablePlan extends Layout {
+  dispatch: Dispatch
+  /** The tables that its rows lead to. */
+  feeds: Set<TablePlan>
+  /** The rows of a relation that has only facts. */
+  shared: Table | undefined
+  /** What starts the recursion of a relation that is recomputed in each find. */
+  seeds: readonly Trigger[] | undefined
+}
+
+export type Tables = Map<TablePlan, Table<TablePlan>>
+
+export function tableIn(tables: Tables, plan: TablePlan): Table<TablePlan> {
+  let table = tables.get(plan)
+  if (!table) {
+    table = new Table(plan)
+    tables.set(plan, table)
+  }
+  return table
+}
+
+/** The state of one find or insert. */
+export class Run<Host extends Clock = Clock> {
+  #steps = 0
+  #recomputed: { tables: Tables; started: Set<readonly Trigger[]> } | undefined
+
+  constructor(
+    readonly tables: Tables,
+    readonly host: Host,
+  ) {}
+
+  get exhausted(): boolean {
+    return this.#steps > MAX_STEPS
+  }
+
+  step(): void {
+    if (++this.#steps > MAX_STEPS) {
+      throw new InterlockError('too-large', `The rules need more than ${MAX_STEPS} steps to evaluate.`)
+    }
+  }
+
+  read(plan: TablePlan): Table | undefined {
+    if (plan.seeds) return this.#recompute(plan.seeds).get(plan)
+    const table = plan.shared ?? this.tables.get(plan)
+    if (table?.failure) throw table.failure.error
+    return table
+  }
+
+  #recompute(seeds: readonly Trigger[]): Tables {
+    this.#recomputed ??= { tables: new Map(), started: new Set() }
+    const { tables, started } = this.#recomputed
+    if (!started.has(seeds)) {
+      started.add(seeds)
+      new Derivation(this, tables, undefined).seed(seeds)
+    }
+    return tables
+  }
+}
+
+/** Adds rows and all that follows from them, joining each new row once with what is there. */
+export class Derivation {
+  /** For each row added, its table. */
+  readonly added: Table<TablePlan>[] = []
+  readonly #rows: Row[] = []
+
+  /** With `onFailure`, a rule that throws is reported there and the other rules go on. */
+  constructor(
+    readonly run: Run,
+    readonly tables: Tables,
+    readonly onFailure: ((plan: TablePlan, error: unknown) => void) | undefined,
+  ) {}
+
+  seed(seeds: readonly Trigger[]): void {
+    for (const seed of seeds) this.#fire(seed, [])
+    this.#settle()
+  }
+
+  insert(plan: TablePlan, row: Row): void {
+    this.#add(tableIn(this.tables, plan), row)
+    this.#settle()
+  }
+
+  #add(table: Table<TablePlan>, row: Row): void {
+    table.push(row, this.run.host.now)
+    this.added.push(table)
+    this.#rows.push(row)
+  }
+
+  #settle(): void {
+    let position = 0
+    for (const table of this.added) this.#dispatch(table.layout.dispatch, this.#rows[position++] as Row)
+  }
+
+  #dispatch({ triggers, branches }: Dispatch, row: Row): void {
+    for (const trigger of triggers) this.#fire(trigger, row)
+    for (const { column, byValue } of branches) {
+      const branch = byValue.get(row[column])
+      if (branch) this.#dispatch(branch, row)
+    }
+  }
+
+  #fire({ head, query }: Trigger, row: Row): void {
+    if (this.tables.get(head)?.failure) return
+    try {
+      query(row, this.run, (derived) => {
+        const table = tableIn(this.tables, head)
+        if (!table.has(derived)) this.#add(table, derived)
+        return false
+      })
+    } catch (error) {
+      if (!this.onFailure || this.run.exhausted) throw error
+      this.onFailure(head, error)
+    }
+  }
+}
