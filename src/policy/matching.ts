@@ -56,7 +56,8 @@ export function rulesTouching(policy: Pick<CheckedPolicy, 'rules' | 'contracts'>
   const plays = (step: Step) =>
     (step.tools?.includes(tool) ?? true) &&
     toolsMatching({ ...step, tools: [tool] }, policy.contracts).length > 0
-  return policy.rules
-    .filter((rule) => rule.match || rule.steps.some(plays) || rule.requires.some(plays))
-    .map(({ name }) => name)
+  const touched = policy.rules.filter(
+    (rule) => rule.match || rule.steps.some(plays) || rule.requires.some(plays),
+  )
+  return [...new Set(touched.map(({ name }) => name))]
 }

@@ -8,6 +8,8 @@ export interface Departure {
   help?: string
   /** Whether the fault is in the last key of the path, not in its value. */
   key?: boolean
+  /** Whether that key is one that the schema has no use for. */
+  isUnknown?: boolean
 }
 
 type Issue = core.$ZodIssue
@@ -36,7 +38,13 @@ export function departuresOf(issues: readonly Issue[], base: PropertyKey[] = [])
     if (issue.code === 'unrecognized_keys') {
       const known = issue.message.split('\n')
       return issue.keys.map((key) => {
-        return { path: [...path, key], key: true, message: `Unknown key "${key}"`, help: suggest(key, known) }
+        return {
+          path: [...path, key],
+          key: true,
+          isUnknown: true,
+          message: `Unknown key "${key}"`,
+          help: suggest(key, known),
+        }
       })
     }
     if (issue.code === 'invalid_key') {

@@ -1,0 +1,192 @@
+import { suggest } from '../base/suggest.js'
+import type { Contract, Invocation, Selector, Terms } from '../contracts/contract.js'
+import { checkFieldPath } from '../history/values/fields.js'
+import type { Variables } from './cel/compiler.js'
+import { compileCondition, compileFormula, type Scope } from './cel/formulas.js'
+import { type Document, type Entry, type PolicyInput, qualify } from './documents.js'
+import type { WrittenContract, WrittenInvocation, WrittenTerms } from './format/contract.js'
+import { Inspector } from './inspect.js'
+import { abilitiesOf } from './matching.js'
+import { argumentSelector, formulaSelector, isArgumentName } from './selectors.js'
+import type { Site } from './site.js'
+import { merged, upstreamOf, type Vocabulary } from './vocabulary.js'
+
+const CALL = { call: 'Proposed' }
+const CALL_AND_FACTS = { ...CALL, facts: 'map<string, dyn>' }
+const CALL_AND_RESULT = { ...CALL, result: 'dyn' }
+const ARGUMENT_LISTS = ['content', 'inert', 'steers', 'original'] as const
+
+export function compileContracts(
+  documents: readonly Document[],
+  vocabulary: Vocabulary,
+  input: PolicyInput,
+): Map<string, Contract> {
+  const entries = merged(documents, 'tools')
+  const contracts = new Map(
+    entries.map((entry) => [entry.name, new ContractCompiler(entry, vocabulary).compile()]),
+  )
+  for (const { name, site, document } of entries) {
+    if (document.kind === 'policy') checkToolExists(name, site, vocabulary, input.upstreams)
+    for (const fact of contracts.get(name)?.facts ?? []) {
+      const lookUp = contracts.get(fact.tool)
+      if (lookUp && abilitiesOf(lookUp).does.size > Number(abilitiesOf(lookUp).does.has('read'))) {
+        const help =
+          'A look-up runs before any decision: its contract must only read, and have no url target.'
+        site.at('facts', fact.name, 'tool').error(`"${fact.tool}" cannot be used to look up a fact`, help)
+      }
+    }
+  }
+  return contracts
+}
+
+function checkToolExists(
+  tool: string,
+  site: Site,
+  vocabulary: Vocabulary,
+  upstreams?: readonly string[],
+): void {
+  const upstream = upstreamOf(tool)
+  const key = { key: true }
+  if (upstream === '' || tool === `${upstream}.` || tool.includes('*')) {
+    site.error(`"${tool}" does not name one tool of one upstream`, 'Write it as upstream.tool.', key)
+  } else if (
+    upstreams &&
+    site.expect('upstream', upstream, new Set(upstreams), key) &&
+    vocabulary.isAbsent(tool)
+  ) {
+    const listed = [...vocabulary.definitions.keys()].filter((each) => upstreamOf(each) === upstream)
+    site.error(
+      `The upstream "${upstream}" has no tool "${tool.slice(upstream.length + 1)}"`,
+      suggest(tool, listed),
+      key,
+    )
+  }
+}
+
+class ContractCompiler {
+  readonly #inspector: Inspector
+
+  constructor(
+    private readonly entry: Entry<WrittenContract>,
+    private readonly vocabulary: Vocabulary,
+  ) {
+    this.#inspector = new Inspector(vocabulary, entry.document)
+  }
+
+  compile(): Contract {
+    const { name: tool, written, site } = this.entry
+    return {
+      tool,
+      terms: { ...this.#terms(written, site), does: written.does },
+      cases: written.cases.map((each, index) => ({
+        when: compileCondition(each.when, site.at('cases', index, 'when'), this.#scope(CALL_AND_FACTS)),
+        terms: this.#terms(each, site.at('cases', index)),
+      })),
+      facts: Object.entries(written.facts).map(([name, fact]) => ({
+        name,
+        ...this.#invocation(fact, site.at('facts', name), CALL),
+        value: compileFormula(fact.value, site.at('facts', name, 'value'), this.#scope(CALL_AND_RESULT)),
+        cacheMs: fact.cache,
+      })),
+      ...(written.undo && { undo: this.#invocation(written.undo, site.at('undo'), CALL_AND_RESULT) }),
+    }
+  }
+
+  #terms(written: WrittenTerms, site: Site): Terms {
+    const scope = this.#scope(CALL_AND_FACTS)
+    site.at('does').expectAll('verb', written.does, this.vocabulary.verbs)
+    for (const list of ARGUMENT_LISTS) {
+      for (const [index, name] of written[list]?.entries() ?? [])
+        this.#expectArgument(this.entry.name, name, site.at(list, index))
+    }
+    const resources = (key: 'reads' | 'writes') =>
+      written[key] &&
+      Object.entries(written[key]).map(([text, space]) => ({
+        selector: this.#selector(text, site.at(key, text)),
+        space,
+      }))
+    const { does, external, content, inert, steers, original, mandate } = written
+    const terms: Terms = {
+      ...{ does, external, content, inert, steers, original, mandate },
+      reversibility: written.reversibility?.map(({ when, is }, index) =>
+        when === undefined
+          ? { is }
+          : { when: compileCondition(when, site.at('reversibility', index, 'when'), scope), is },
+      ),
+      target:
+        written.target &&
+        Object.entries(written.target).map(([text, kind]) => ({
+          selector: this.#selector(text, site.at('target', text)),
+          kind,
+        })),
+      reads: resources('reads'),
+      writes: resources('writes'),
+      sources: written.sources?.map((tool, index) => this.#tool(tool, site.at('sources', index))),
+      ...this.#returns(written.returns ?? {}, site.at('returns')),
+    }
+    // A term that is not stated must not hide the one that it would be spread over.
+    return Object.fromEntries(Object.entries(terms).filter(([, term]) => term !== undefined))
+  }
+
+  #returns({ trusted, mentions, labels }: NonNullable<WrittenTerms['returns']>, site: Site): Terms {
+    for (const [key, paths] of Object.entries({ trusted, mentions })) {
+      for (const [index, path] of Array.isArray(paths) ? paths.entries() : []) {
+        const fault = checkFieldPath(path)
+        if (fault)
+          site
+            .at(key, index)
+            .error(fault, key === 'trusted' ? 'Write all, none, or JSONPaths such as "$.id".' : undefined)
+      }
+    }
+    return {
+      trusted: trusted === 'none' ? [] : trusted,
+      mentions,
+      labels: labels?.map(({ name, audience }, index) => {
+        const label = site.at('labels', index)
+        label.at('name').expect('label', name, this.vocabulary.labels)
+        if (audience === undefined) return { name }
+        return { name, audience: compileFormula(audience, label.at('audience'), this.#scope(CALL_AND_FACTS)) }
+      }),
+    }
+  }
+
+  #selector(text: string, site: Site): Selector {
+    if (!isArgumentName(text))
+      return formulaSelector(compileFormula(text, site, this.#scope(CALL_AND_FACTS), true))
+    this.#expectArgument(this.entry.name, text, site, true)
+    return argumentSelector(text)
+  }
+
+  #invocation(written: WrittenInvocation, site: Site, variables: Variables): Invocation {
+    const tool = this.#tool(written.tool, site.at('tool'))
+    const args = Object.entries(written.args).map(([name, text]) => {
+      this.#expectArgument(tool, name, site.at('args', name), true)
+      return [name, compileFormula(text, site.at('args', name), this.#scope(variables))]
+    })
+    return { tool, args: Object.fromEntries(args) }
+  }
+
+  #tool(written: string, site: Site): string {
+    const tool = qualify(this.entry.document, written)
+    this.vocabulary.expectTool(site, tool)
+    return tool
+  }
+
+  #expectArgument(tool: string, name: string, site: Site, key = false): void {
+    this.#inspector.argument([tool], { path: [{ name, offset: 0 }] }, (_, message, help) =>
+      site.error(message, help, { key }),
+    )
+  }
+
+  #scope(variables: Variables): Scope {
+    const subject = { tools: [this.entry.name], facts: () => new Set(Object.keys(this.entry.written.facts)) }
+    return {
+      compiler: this.vocabulary.compiler,
+      variables,
+      inspect: (reference, report) => {
+        if (reference.variable === 'call') this.#inspector.call(reference, subject, report)
+        if (reference.variable === 'facts') this.#inspector.fact(reference.path[0], subject, report)
+      },
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import { suggest } from '../base/suggest.js'
+import { domainPlace, type Place, Places, parsePlace } from '../contracts/places.js'
+import { type Document, entriesOf, type PolicyInput } from './documents.js'
+import type { Agent, Approver, CheckedPolicy, Label } from './policy.js'
+import type { Site } from './site.js'
+import { merged, type Vocabulary } from './vocabulary.js'
+
+const AUDIENCES = ['internal', 'endorsed', 'anyone', 'none']
+const PLACE_HELP =
+  'A place is an address, @domain, host, URL, owner/repository, account:ID, name:NAME, or a path that starts with /, ./ or ~/.'
+const DOMAIN_HELP = 'Write a domain such as example.com, or *.example.com to take in its subdomains.'
+
+export function compileOrganisation(
+  { written, site }: Document,
+  input: PolicyInput,
+): CheckedPolicy['organisation'] {
+  const placesAt = (key: 'domains' | 'own' | 'endorsed') =>
+    (written.organisation?.[key] ?? []).flatMap((text, index) => {
+      const [place, kind, help] =
+        key === 'domains'
+          ? [domainPlace(text), 'domain', DOMAIN_HELP]
+          : [parsePlace(text, input), 'place', PLACE_HELP]
+      if (!place) site.at('organisation', key, index).error(`"${text}" is not a ${kind}`, help)
+      return place ?? []
+    })
+  return {
+    own: new Places([...placesAt('domains'), ...placesAt('own')]),
+    endorsed: new Places(placesAt('endorsed')),
+  }
+}
+
+export function compileLabels(documents: readonly Document[], input: PolicyInput): Map<string, Label> {
+  const labels = merged(documents, 'labels').map(({ name, written: { audience }, site }) => {
+    const places = audience.flatMap(
+      (text, index) => audiencePlace(text, site.at('audience', index), input) ?? [],
+    )
+    const has = (word: string) => audience.includes(word)
+    if (has('none') && audience.length > 1)
+      site.at('audience').error('"none" cannot be combined with another audience')
+    return {
+      name,
+      audience: {
+        internal: has('internal'),
+        endorsed: has('endorsed'),
+        anyone: has('anyone'),
+        places: new Places(places),
+      },
+    }
+  })
+  return byName(labels)
+}
+
+function audiencePlace(text: string, site: Site, input: PolicyInput): Place | undefined {
+  if (AUDIENCES.includes(text)) return undefined
+  // A bare word is a misspelt audience sooner than a host.
+  const isWord = /^[\w-]+$/.test(text)
+  const place = isWord ? undefined : parsePlace(text, input)
+  if (!place) site.error(`Unknown audience "${text}"`, isWord ? suggest(text, AUDIENCES) : PLACE_HELP)
+  return place
+}
+
+export function compileAgents(main: Document, vocabulary: Vocabulary): Map<string, Agent> {
+  const agents = entriesOf(main, 'agents').map(({ name, written: { tools, calls, budget }, site }) => {
+    for (const [index, tool] of tools.entries()) vocabulary.expectTool(site.at('tools', index), tool)
+    site.at('calls').expectAll('agent', calls, vocabulary.agents)
+    const limits = {
+      ...(budget.calls !== undefined && { calls: budget.calls }),
+      ...(budget.runtime !== undefined && { runtimeMs: budget.runtime }),
+    }
+    return { name, tools: [...new Set(tools)], calls: [...new Set(calls)], budget: limits }
+  })
+  return byName(agents)
+}
+
+/** `decidable` holds the names of all rules and families. */
+export function compileApprovers(main: Document, decidable: ReadonlySet<string>): Map<string, Approver> {
+  const fileNames = new Set<string>()
+  const approvers = entriesOf(main, 'approvers').map(({ name, written: { may }, site }) => {
+    site.at('may').expectAll('rule or family', may, decidable)
+    if (fileNames.has(name.toLowerCase())) {
+      site.error(
+        `"${name}" differs from another approver only in case`,
+        'On some systems the two would share a credential file.',
+      )
+    }
+    fileNames.add(name.toLowerCase())
+    return { name, may }
+  })
+  return byName(approvers)
+}
+
+function byName<Named extends { name: string }>(items: readonly Named[]): Map<string, Named> {
+  return new Map(items.map((item) => [item.name, item]))
+}

@@ -1,0 +1,101 @@
+import { z } from 'zod'
+import { REVERSIBILITIES, TARGET_KINDS } from '../../contracts/contract.js'
+import { duration, expression, identifier, listOf, name, text } from './common.js'
+
+const reversibility = z.enum(REVERSIBILITIES)
+const does = listOf(text, 1).describe(
+  'What the tool does: read, write, send, grant, persist, delete, conceal, edit-payee, pay, execute, or a verb from `effects`.',
+)
+const resources = z.record(text, name).optional()
+
+const returns = z.strictObject({
+  trusted: z
+    .union([z.enum(['all', 'none']), listOf(text)])
+    .optional()
+    .describe('`all`, `none`, or JSONPaths of the fields whose whole values are trusted.'),
+  mentions: listOf(text).optional().describe('JSONPaths of prose in which each mentioned value is trusted.'),
+  labels: listOf(
+    z.union([
+      text.transform((label) => ({ name: label, audience: undefined })),
+      z.strictObject({
+        name: text.describe('A declared label.'),
+        audience: expression.optional().describe('CEL: one further place that may see this result.'),
+      }),
+    ]),
+  )
+    .optional()
+    .describe('The labels on the result.'),
+})
+
+const terms = z.strictObject({
+  does: does.optional(),
+  reversibility: z
+    .union([
+      reversibility.transform((is) => [{ is, when: undefined }]),
+      listOf(
+        z.strictObject({
+          when: expression.optional().describe('CEL over `call` and `facts`.'),
+          is: reversibility.describe('The reversibility when the condition holds.'),
+        }),
+      ),
+    ])
+    .optional()
+    .describe(
+      'Whether the effect can be taken back: a word, or a list whose first true entry applies. Default: irreversible.',
+    ),
+  target: z
+    .record(text, z.enum(TARGET_KINDS))
+    .optional()
+    .describe('Whom or what it acts on: an argument or a CEL expression, and its kind.'),
+  external: z
+    .boolean()
+    .optional()
+    .describe('`true` makes every call public; `false` keeps every parsed target inside.'),
+  content: listOf(text).optional().describe('Arguments of free text, in which only links steer.'),
+  inert: listOf(text).optional().describe('Arguments that steer nothing.'),
+  steers: listOf(text).optional().describe('Arguments that steer, but add no recipient.'),
+  original: listOf(text)
+    .optional()
+    .describe('Arguments whose text may not be lifted from untrusted content.'),
+  reads: resources.describe(
+    'The resources that it reads: an argument or a CEL expression, and the space of its key.',
+  ),
+  writes: resources.describe(
+    'The resources that it writes: an argument or a CEL expression, and the space of its key.',
+  ),
+  returns: returns.optional().describe('What is trusted in the result, and its labels.'),
+  sources: listOf(text)
+    .optional()
+    .describe('Tools whose trusted fields may name the external target of a grant, persist or edit-payee.'),
+  mandate: listOf(text)
+    .optional()
+    .describe('After untrusted input, the principal must have used one of these words.'),
+})
+
+const invocation = z.strictObject({
+  tool: text.describe('The tool to call.'),
+  args: z.record(text, expression).default({}).describe('A CEL expression for each of its arguments.'),
+})
+
+const fact = invocation.extend({
+  value: expression.describe("CEL over `call` and the look-up's `result`."),
+  cache: duration.prefault('10m').describe('How long an answer is kept.'),
+})
+
+export const contractFormat = terms.extend({
+  does,
+  cases: listOf(terms.extend({ when: expression.describe('CEL over `call` and `facts`.') }))
+    .default([])
+    .describe('Each term comes from the first case that applies and states it.'),
+  facts: z
+    .record(identifier, fact)
+    .default({})
+    .describe('Read-only look-ups, which expressions see as `facts.NAME`.'),
+  undo: invocation
+    .optional()
+    .describe('The call that takes this one back, computed from `call` and `result`.'),
+})
+
+export type WrittenTerms = z.output<typeof terms>
+export type WrittenInvocation = z.output<typeof invocation>
+export type WrittenContract = z.output<typeof contractFormat>
