@@ -36,6 +36,11 @@ const FILES_AND_CODE = new Set(
   stream style target team tools total watch`.split(/\s+/),
 )
 
+/** Whether a bare name, such as `notes.zip`, means something other than the site that it could be. */
+export function isFileOrCodeName(text: string): boolean {
+  return !/^www\.|[/:]/i.test(text) && FILES_AND_CODE.has(text.slice(text.lastIndexOf('.') + 1).toLowerCase())
+}
+
 /** Where a link that starts at `start` ends: at its own closing mark, since one that is cut short could hide data. */
 function linkEnd(word: string, start: number): number {
   const isMarkdown = start >= 2 && word.startsWith('](', start - 2)
