@@ -1,3 +1,4 @@
+import { newDispatch, type Subscription, subscribe } from './dispatch.js'
 import type { JoinOrder } from './join-order.js'
 import {
   type AtomCondition,
@@ -10,7 +11,7 @@ import {
   type Rule,
   type Slot,
 } from './rules.js'
-import type { Dispatch, Query, TablePlan, Trigger } from './run.js'
+import type { Query, TablePlan, Trigger } from './run.js'
 import { askedScan, computedScan, latestStep, matcher, tableScan } from './scans.js'
 import {
   aggregateStep,
@@ -37,27 +38,13 @@ function blameFor(slots: readonly Slot[], sources: Sources): number {
   return slots.reduce((blame, slot) => blame | (sources.get(slot) ?? 0), 0)
 }
 
-function addTrigger(root: Dispatch, slots: readonly Slot[], trigger: Trigger): void {
-  let node = root
-  for (const [column, { constant }] of slots.entries()) {
-    if (constant === undefined) continue
-    let branch = node.branches.find((each) => each.column === column)
-    if (!branch) {
-      branch = { column, byValue: new Map() }
-      node.branches.push(branch)
-    }
-    node = branch.byValue.get(constant) ?? { triggers: [], branches: [] }
-    branch.byValue.set(constant, node)
-  }
-  node.triggers.push(trigger)
-}
-
 /** Compiles the goals of a checked program, and all that they read, to closures. */
 export class Plans {
   readonly goals = new Map<string, Query>()
   readonly tables = new Map<Relation, TablePlan>()
   /** Rules of stored relations that no insert sets off. */
   readonly seeds: Trigger[] = []
+  readonly #subscriptions: Subscription[] = []
   readonly #queries = new Map<Relation, Map<number, Query>>()
   readonly #cycleSeeds = new Map<Relation['cycle'], Trigger[]>()
 
@@ -68,6 +55,7 @@ export class Plans {
     for (const goal of goals) this.goals.set(goal.name, this.#goal(goal))
     // This loop also visits the tables that it adds.
     for (const [relation, plan] of this.tables) if (relation.mode !== 'facts') this.#addRules(relation, plan)
+    subscribe(this.#subscriptions)
     // Only now are all indexes known.
     for (const [relation, plan] of this.tables) {
       if (relation.mode !== 'facts') continue
@@ -90,7 +78,7 @@ export class Plans {
     const plan = this.tables.get(relation) ?? {
       indexes: relation.mode === 'base' ? [] : [[...relation.columns.keys()]],
       stamped: false,
-      dispatch: { triggers: [], branches: [] },
+      dispatch: newDispatch(),
       feeds: new Set(),
       shared: undefined,
       seeds: undefined,
@@ -109,13 +97,15 @@ export class Plans {
     const grows = ({ relation }: AtomCondition) =>
       mode === 'recomputed' ? cycle?.has(relation) : relation.mode === 'base' || relation.mode === 'stored'
     for (const rule of rules) {
-      const growing = atomsOf(rule.body).filter(grows)
-      if (growing.length === 0) seeds.push({ head, query: this.#rule(rule, []) })
-      for (const atom of growing) {
-        const source = this.#table(atom.relation)
-        const rest = { ...rule, body: rule.body.filter((condition) => condition !== atom) }
-        source.feeds.add(head)
-        addTrigger(source.dispatch, atom.slots, { head, query: this.#rule(rest, atom.slots) })
+      const sources = atomsOf(rule.body)
+        .filter(grows)
+        .map((atom) => ({ atom, slots: atom.slots, plan: this.#table(atom.relation) }))
+      if (sources.length === 0) seeds.push({ head, query: this.#rule(rule, []) })
+      for (const source of sources) {
+        const rest = { ...rule, body: rule.body.filter((condition) => condition !== source.atom) }
+        const trigger = { head, query: this.#rule(rest, source.slots) }
+        source.plan.feeds.add(head)
+        this.#subscriptions.push({ trigger, source, siblings: sources.filter((other) => other !== source) })
       }
     }
   }

@@ -1,8 +1,9 @@
 import { InterlockError } from '../base/errors.js'
 import type { Clock, Row, Value } from './syntax.js'
-import { type Layout, Table } from './table.js'
+import { type Layout, NO_ROW, Table } from './table.js'
 
 const MAX_STEPS = 4_000_000
+const FIRST_COLUMN = [0]
 
 /** Takes a row, and returns true to hear of no more. */
 export type Emit = (row: Row) => boolean
@@ -24,6 +25,16 @@ export interface Trigger {
 export interface Dispatch {
   triggers: Trigger[]
   branches: { column: number; byValue: Map<Value | undefined, Dispatch> }[]
+  detours: Detour[]
+}
+
+/** Triggers, sorted by the constants of another table's rows that have the same first column. */
+interface Detour {
+  plan: TablePlan
+  /** The number of that table's index on its first column. */
+  which: number
+  dispatch: Dispatch
+  triggers: Trigger[]
 }
 
 export interface TablePlan extends Layout {
@@ -116,15 +127,31 @@ export class Derivation {
 
   #settle(): void {
     let position = 0
-    for (const table of this.added) this.#dispatch(table.layout.dispatch, this.#rows[position++] as Row)
+    for (const table of this.added) {
+      const row = this.#rows[position++] as Row
+      this.#dispatch(table.layout.dispatch, row, row)
+    }
   }
 
-  #dispatch({ triggers, branches }: Dispatch, row: Row): void {
+  /** Runs on `row` the triggers whose constants `key` holds. */
+  #dispatch({ triggers, branches, detours }: Dispatch, key: Row, row: Row): void {
     for (const trigger of triggers) this.#fire(trigger, row)
     for (const { column, byValue } of branches) {
-      const branch = byValue.get(row[column])
-      if (branch) this.#dispatch(branch, row)
+      const branch = byValue.get(key[column])
+      if (branch) this.#dispatch(branch, key, row)
     }
+    for (const detour of detours) this.#detour(detour, row)
+  }
+
+  #detour({ plan, which, dispatch, triggers }: Detour, row: Row): void {
+    const index = this.tables.get(plan)?.indexes[which]
+    if (!index) return
+    let at = index.newest(row, FIRST_COLUMN)
+    for (let left = triggers.length; left > 0 && at !== NO_ROW; left--, at = index.before(at)) {
+      this.#dispatch(dispatch, index.rows[at] as Row, row)
+    }
+    // With more rows than triggers, it is the triggers that are quicker to go through.
+    if (at !== NO_ROW) for (const trigger of triggers) this.#fire(trigger, row)
   }
 
   #fire({ head, query }: Trigger, row: Row): void {

@@ -2,7 +2,7 @@ import type { AtomCondition, Slot } from './rules.js'
 import type { Query, TablePlan } from './run.js'
 import { type Link, STOP, type Step } from './steps.js'
 import type { Clock, ComputedRelation, Row, Value } from './syntax.js'
-import { type Index, NO_ROW, SeenRows } from './table.js'
+import { type Index, indexOn, NO_ROW, SeenRows } from './table.js'
 
 type Match = (row: readonly (Value | undefined)[], values: Value[]) => boolean
 
@@ -33,9 +33,7 @@ function givenReader(slots: readonly Slot[], known: Link['known']): (values: Row
 /** Has the table keep an index on the slots that `isKey` takes. Returns its number, and where the key's values are. */
 function useIndex(plan: TablePlan, slots: readonly Slot[], isKey: (slot: Slot, column: number) => boolean) {
   const columns = slots.flatMap((slot, column) => (isKey(slot, column) ? [column] : []))
-  const existing = plan.indexes.findIndex((other) => other.join() === columns.join())
-  const which = existing >= 0 ? existing : plan.indexes.push(columns) - 1
-  return { which, places: slots.filter(isKey).map((slot) => slot.index) }
+  return { which: indexOn(plan, columns), places: slots.filter(isKey).map((slot) => slot.index) }
 }
 
 /** A row arrives no earlier than what it mentions, so one that is older than `windowMs` ends the scan. */

@@ -83,6 +83,12 @@ export interface Layout {
   stamped: boolean
 }
 
+/** Has tables with this layout keep an index on `columns`, and returns its number. */
+export function indexOn({ indexes }: Layout, columns: number[]): number {
+  const existing = indexes.findIndex((other) => other.join() === columns.join())
+  return existing >= 0 ? existing : indexes.push(columns) - 1
+}
+
 /** Rows in the order of their arrival. */
 export class Table<L extends Layout = Layout> {
   readonly rows: Row[] = []

@@ -9,7 +9,7 @@ const BLANK = /\s+|(?:%|\/\/)[^\r\n]*/y
 const PATTERNS: readonly [Token['kind'], RegExp][] = [
   ['name', /[a-z]\w*|`[^`\r\n]+`/y],
   ['variable', /[A-Z_]\w*/y],
-  ['duration', /\d+(?:\.\d+)?[a-z]+\b/y],
+  ['duration', /\d+(?:\.\d+)?[a-df-z][a-z]*\b/y],
   ['number', /-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/y],
   ['symbol', /:-|[!<>=]=|[(),.:<>=]/y],
 ]
