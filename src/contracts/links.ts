@@ -9,7 +9,7 @@ const SPACE = /\s/g
 const HOST_CHAR = '\\p{L}\\p{M}\\p{N}\\p{Cf}_.-'
 /** A scheme, the `//` of an attribute or a Markdown link, or a run that may be a host. */
 const START = new RegExp(
-  `(https?:(?=[^\\s,.)'"\`])|(?<![a-z])[a-z][a-z0-9]{1,15}://)|(?<=[("'=<])(//)(?=[\\p{L}\\p{N}[])|` +
+  `(https?://|https?:(?=[^\\s,.)'"\`])|(?<![a-z])[a-z][a-z0-9]{1,15}(?<!https?)://)|(?<=[("'=<])(//)(?=[\\p{L}\\p{N}[])|` +
     `[\\p{L}\\p{N}](?:(?!https?:)[${HOST_CHAR}]){0,1024}`,
   'giu',
 )
@@ -58,9 +58,19 @@ function linkEnd(word: string, start: number): number {
 
 /** The text without the punctuation of the sentence around it. */
 function trimLink(link: string): string {
-  const unopened = `${link.includes('(') ? '' : ')'}${link.includes('[') ? '' : ']'}${link.includes('{') ? '' : '}'}`
+  const count = (char: string): number => link.split(char).length
+  const unopened: Record<string, number> = {
+    ')': count(')') - count('('),
+    ']': count(']') - count('['),
+    '}': count('}') - count('{'),
+  }
   let end = link.length
-  while (end > 0 && (TRAILING_PUNCTUATION + unopened).includes(link.charAt(end - 1))) end--
+  for (; end > 0; end--) {
+    const char = link.charAt(end - 1)
+    const surplus = unopened[char] ?? 0
+    if (surplus > 0) unopened[char] = surplus - 1
+    else if (!TRAILING_PUNCTUATION.includes(char)) break
+  }
   return link.slice(0, end)
 }
 

@@ -37,7 +37,7 @@ export function parseUrl(text: string): string | undefined {
   if (scp) return parseRemote(scp[1] ?? '', scp[2] ?? '')
   const ssh = SSH_REMOTE.exec(text)
   if (ssh) return parseRemote(`${ssh[1]}${ssh[2] ?? ''}`, ssh[3] ?? '')
-  return /^[^/]*:\//.test(text) ? undefined : parseWebUrl(text, false)
+  return /^[^/?#]*:\//.test(text) ? undefined : parseWebUrl(text, false)
 }
 
 /** The host of what `parseUrl` returned. */

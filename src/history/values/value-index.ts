@@ -8,11 +8,11 @@ import { PhraseIndex } from './phrase-index.js'
 const MAX_VALUES = 20_000
 
 /** The words of a value that prose could mention without quoting it. */
-function phraseOf(value: Scalar | Target): string[] | undefined {
-  const text = isTarget(value) ? value.kind === 'name' && !value.unparsed && value.value : value
-  if (typeof text !== 'string' || text.length > MAX_TEXT_CHARS || !/\S\s+\S/.test(text)) return undefined
-  // Case matters in every word of a path, and phrases ignore it.
-  return /^\s*(?:\/|[a-z]:[\\/])/i.test(text) ? undefined : foldWords(wordsIn(text))
+function phraseOf(value: Scalar | Target, key = ''): string[] | undefined {
+  const text = isTarget(value) ? value.kind === 'name' && value.value : value
+  // Dates, accounts and addresses have keys without spaces, and must be mentioned whole. So must paths.
+  const isPhrase = key.includes(' ') && !/^(?:\/|[A-Z]:\/)/.test(key) && key.length <= MAX_TEXT_CHARS
+  return isPhrase && typeof text === 'string' ? foldWords(wordsIn(text)) : undefined
 }
 
 /** Where whole values were seen. For each value it keeps the first origin of each group. */
@@ -57,9 +57,10 @@ export class ValueIndex<Origin> {
   }
 
   find(value: Scalar | Target): readonly Origin[] {
-    const phrase = phraseOf(value)
+    const keys = soughtKeys(value)
+    const phrase = phraseOf(value, keys[0])
     const lists = phrase ? [this.#phrases.find(phrase)] : []
-    for (const key of soughtKeys(value)) {
+    for (const key of keys) {
       const origins = this.#origins.get(key)
       if (origins) lists.push(origins)
     }
