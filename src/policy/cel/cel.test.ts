@@ -32,6 +32,12 @@ describe('a condition', () => {
     expect(evaluate(cel, { id: 7, args })).toBe(true)
   })
 
+  it('refuses to glob an overlong text', () => {
+    expect(() => evaluate('s.args.path.glob("*")', { args: { path: 'a'.repeat(4097) } })).toThrow(
+      'at most 4096',
+    )
+  })
+
   it('throws when it has no boolean value', () => {
     expect(() => evaluate('s.args.n', { args })).toThrow('neither true nor false')
     expect(() => evaluate('s.args.missing > 1', { args })).toThrow(

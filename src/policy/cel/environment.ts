@@ -10,6 +10,8 @@ import { CALL_FIELDS, MESSAGE_FIELDS } from '../../history/fields.js'
 import { Message } from '../../history/message.js'
 
 const MAX_CACHED_PATTERNS = 4096
+/** Globs become backtracking expressions, so their input is held to the longest path that Linux accepts. */
+const MAX_GLOBBED_CHARS = 4096
 const SYNC = { async: false }
 
 /** The library's own `matches` backtracks and cannot be replaced, so calls to it are renamed to this. */
@@ -44,6 +46,11 @@ const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
   '%': (a, b) => a % b,
 }
 
+function glob(text: string, pattern: string): boolean {
+  if (text.length > MAX_GLOBBED_CHARS) throw new Error(`glob() takes at most ${MAX_GLOBBED_CHARS} characters`)
+  return globs.memo(pattern)(text)
+}
+
 function sum(items: readonly unknown[]): number {
   let total = 0
   for (const item of items) {
@@ -70,7 +77,6 @@ function createBase(): Environment {
     base.registerOperator(`int ${operator} double: double`, (a, b) => apply(Number(a), b))
     base.registerOperator(`double ${operator} int: double`, (a, b) => apply(a, Number(b)))
   }
-  const glob = (text: string, pattern: string) => globs.memo(pattern)(text)
   return base
     .registerOperator('double % double', (a, b) => a % b)
     .registerOperator('int == double', (a, b) => a <= b && a >= b)
