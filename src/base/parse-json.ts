@@ -34,8 +34,8 @@ interface Survey {
 }
 
 /** Strict JSON: no duplicate keys, bounded nesting, and an `ExactNumber` wherever a double is not safe. */
-export function parseJson(text: string): Json {
-  return build(text, survey(text))
+export function parseJson(text: string, maxDepth = MAX_DEPTH): Json {
+  return build(text, survey(text, maxDepth))
 }
 
 /** `parseJson`, with the source text of each member when the value is an object. */
@@ -50,7 +50,7 @@ export function parseJsonMembers(text: string): { value: Json; members: Map<stri
   return { value, members }
 }
 
-function survey(text: string): Survey {
+function survey(text: string, maxDepth = MAX_DEPTH): Survey {
   const found: Survey = { keyCount: 0, exactNumbers: [], punctuation: [] }
   let depth = 0
   for (let at = 0; at < text.length; at++) {
@@ -61,8 +61,8 @@ function survey(text: string): Survey {
       if (depth === 1) found.punctuation.push(at)
     } else if (code === OPEN_OBJECT || code === OPEN_ARRAY) {
       if (++depth === 1) found.punctuation.push(at)
-      if (depth > MAX_DEPTH) {
-        throw new InterlockError('too-large', `The JSON is nested more than ${MAX_DEPTH} levels deep.`)
+      if (depth > maxDepth) {
+        throw new InterlockError('too-large', `The JSON is nested more than ${maxDepth} levels deep.`)
       }
     } else if (code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
       if (depth-- === 1) found.punctuation.push(at)

@@ -1,6 +1,14 @@
+import { formatDecimal, parseDecimal } from '../base/decimal.js'
 import { isJsonObject, type Json, type JsonObject, type Scalar, scalarsIn, writeJson } from '../base/json.js'
 import { fromCel, membersOf, toCel } from './cel-values.js'
-import { type Contract, Proposed, type Reversibility, type Target, type Terms } from './contract.js'
+import {
+  type Contract,
+  Proposed,
+  type Reversibility,
+  type Selector,
+  type Target,
+  type Terms,
+} from './contract.js'
 import { addressesIn, linksIn } from './links.js'
 import { markOf } from './marks.js'
 import type { Places } from './places.js'
@@ -48,6 +56,7 @@ export interface Action {
   reads: string[]
   writes: string[]
   marks: string[]
+  spend?: string
 }
 
 type Variables = { call: Proposed; facts: unknown }
@@ -96,10 +105,24 @@ export function describeAction(contract: Contract, args: JsonObject, surrounding
     steering: effect || sends ? steeringValues(aimed, terms, args) : [],
     reads,
     writes: effect || terms.writes ? keysTouched(call.tool, 'write', keys(terms.writes)) : [],
-    marks: (terms.labels ?? []).map(({ name, audience }) =>
-      markOf(name, audience && String(audience.evaluate(variables)).toLowerCase()),
-    ),
+    marks: marksFrom(terms, variables),
+    spend: terms.spend && amountSpent(terms.spend, args, variables),
   }
+}
+
+function marksFrom({ labels = [] }: Terms, variables: Variables): string[] {
+  const marks = labels.map(({ name, audience }) =>
+    markOf(name, audience && String(audience.evaluate(variables)).toLowerCase()),
+  )
+  return marks.length > 1 ? [...new Set(marks)] : marks
+}
+
+function amountSpent(spend: Selector, args: JsonObject, variables: Variables): string {
+  // An argument is read as it was written, because CEL would round a long decimal.
+  const given = Object.hasOwn(args, spend.text) ? args[spend.text] : spend.evaluate(variables)
+  const amount = parseDecimal(String(given))
+  if (amount === undefined || amount < 0n) throw new Error(`${spend.text} is not an amount of zero or more.`)
+  return formatDecimal(amount)
 }
 
 function termsFor(contract: Contract, variables: Variables): Contract['terms'] {

@@ -1,8 +1,22 @@
-import { ExactNumber, type Json, replaceExactNumbers } from '../base/json.js'
+import { ExactNumber, type Json, type JsonObject } from '../base/json.js'
 
 /** JSON as CEL sees it: an integer too large for a double is a CEL `int`. */
 export function toCel(value: Json): unknown {
-  return replaceExactNumbers(value, ({ text }) => (/^-?\d+$/.test(text) ? BigInt(text) : Number(text)))
+  if (!needsConversion(value)) return value
+  if (value instanceof ExactNumber)
+    return /^-?\d+$/.test(value.text) ? BigInt(value.text) : Number(value.text)
+  if (Array.isArray(value)) return value.map(toCel)
+  return new Map(Object.entries(value as JsonObject).map(([key, member]) => [key, toCel(member)]))
+}
+
+/** CEL tells an object's type by its `constructor`, so a key of that name would hide the other keys from rules. */
+function needsConversion(value: Json): boolean {
+  if (typeof value !== 'object' || value === null) return false
+  return (
+    value instanceof ExactNumber ||
+    Object.hasOwn(value, 'constructor') ||
+    Object.values(value).some(needsConversion)
+  )
 }
 
 /** What a CEL expression gave, as JSON. */

@@ -73,6 +73,10 @@ export interface Terms {
   mandate?: readonly string[]
   /** Arguments whose text may not be lifted from untrusted content. */
   original?: readonly string[]
+  /** The amount that counts against a spending budget. */
+  spend?: Selector
+  /** Whether running it twice does no more than running it once, so that an unknown outcome may be retried. */
+  repeatable?: boolean
 }
 
 /** A call to another tool, with arguments computed from this one. */
@@ -84,6 +88,8 @@ export interface Invocation {
 /** Something that a read-only look-up tells about a call, offered to its contract as `facts.NAME`. */
 export interface Fact extends Invocation {
   name: string
+  /** Whether `tool` names one of the deployment's evidence providers instead. */
+  fromProvider: boolean
   /** Over `call` and the look-up's `result`. */
   value: Formula
   cacheMs: number
@@ -97,6 +103,15 @@ export interface Contract {
   cases: readonly { when: Formula<boolean>; terms: Terms }[]
   facts: readonly Fact[]
   undo?: Invocation
+  /** Where the upstream takes an idempotency key. */
+  idempotency?: { argument: string }
+  /** A look-up that tells whether a call with an unknown outcome took effect. */
+  reconcile?: Invocation & {
+    /** Over `call`, `key` and the look-up's `result`. */
+    happened: Formula<boolean>
+    /** How long the upstream may take to finish a call that it has received. */
+    settlesMs: number
+  }
 }
 
 /** The CEL types of what a contract's expressions see as `call`. */

@@ -53,6 +53,5 @@ export interface Archive {
   /** A denied or held call can be found by `event`, and by nothing else. */
   addRefusedCall(record: CallRecord): void
   addOutcome(call: CallRecord, outcome: OutcomeRecord): void
-  addEvidence(seq: number, text: string): void
   setInfluence(tenant: string, node: string, influence: Influence): void
 }

@@ -22,6 +22,7 @@ export class Call {
   /** At hand from the proposal to the outcome, which is when conditions mostly ask. */
   #evidence: CallEvidence | undefined
   #args: unknown
+  #statusIsOpen = false
 
   constructor(
     readonly record: CallRecord,
@@ -36,6 +37,14 @@ export class Call {
   release(): void {
     this.#evidence = undefined
     this.#args = undefined
+  }
+
+  /** The same call, except that while it runs its status is missing evidence: it may yet become any. */
+  get unsettled(): Call {
+    if (this.outcome) return this
+    const copy = new Call(this.record, this.#source, this.#evidence)
+    copy.#statusIsOpen = true
+    return copy
   }
 
   get evidence(): CallEvidence {
@@ -127,6 +136,7 @@ export class Call {
     return this.record.doubts !== undefined
   }
   get status(): string {
+    if (this.#statusIsOpen) throw new MissingEvidence(`Call ${this.record.seq} has no outcome.`)
     const status = this.outcome?.status ?? 'running'
     return status === 'unsent' ? 'error' : status
   }

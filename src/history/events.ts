@@ -38,6 +38,8 @@ interface Stamped {
 export interface CallRecord extends Stamped, Actor {
   kind: 'call'
   tool: string
+  /** The same for every call with this tool and these arguments. */
+  action: string
   does: readonly string[]
   effect: boolean
   /** Whether it can stand for two steps of one rule. */
@@ -60,6 +62,11 @@ export interface CallRecord extends Stamped, Actor {
   inherited?: Influence
   trusted?: Terms['trusted']
   mentions?: Terms['mentions']
+  /** What it spends, as an exact decimal. */
+  spend?: string
+  /** Whether running it twice does no more than running it once. */
+  repeatable?: boolean
+  cleared?: boolean
 }
 
 /** `unsent` never reached the upstream; `unknown` may have run. */
@@ -103,4 +110,12 @@ export interface CallEvidence {
   paths?: Record<string, PathEvidence>
   /** Marks of results from the principal's other requests that recur in the arguments, with their calls. */
   recalled?: Record<string, number>
+  /** Whether the agent itself runs the tool and reports the result, which can then add no trust. */
+  selfReported?: boolean
+  /** Whether a person has endorsed everything that it reads, as it now is. */
+  cleared?: boolean
+  /** Whether its route may run it again after an unknown outcome. */
+  repeatable?: boolean
+  /** The idempotency key that the upstream is given. */
+  key?: string
 }

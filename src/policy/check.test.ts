@@ -10,7 +10,7 @@ describe('the example', () => {
   it('loads without a problem', () => {
     const { policy, problems } = checkText(EXAMPLE, { offline: false })
     expect(problems).toEqual([])
-    expect(policy.agents.get('ops').budget).toEqual({ calls: 200, runtimeMs: 1_800_000 })
+    expect(policy.agents.get('ops').budget).toEqual([{ per: 'task', calls: 200, runtimeMs: 1_800_000 }])
     expect(policy.organisation.own.covers({ kind: 'email', value: 'a@example.com' })).toBe(true)
     expect(policy.contracts.get('docs.read_document').terms).toStrictEqual({ does: ['read'] })
     expect(policy.rules[0]).toMatchObject({ name: 'customer-data-to-new-identity', family: 'disclosure' })

@@ -5,6 +5,7 @@ import { compileAgents, compileApprovers, compileLabels, compileOrganisation } f
 import { type PolicyInput, Reader } from './documents.js'
 import type { CheckedPolicy } from './policy.js'
 import { type Problem, sortProblems } from './problem.js'
+import { checkResponses } from './responses.js'
 import { compileRules } from './rules.js'
 import { versionOf } from './version.js'
 import { Vocabulary } from './vocabulary.js'
@@ -36,13 +37,15 @@ export function checkPolicy(input: PolicyInput): { policy?: CheckedPolicy; probl
     },
     organisation: compileOrganisation(main, input),
     labels: compileLabels(documents, input),
-    agents: compileAgents(main, vocabulary),
+    agents: compileAgents(main, vocabulary, input),
     approvers: compileApprovers(main, rules.names),
     contracts,
     rules: rules.entries.map(({ rule }) => rule),
     clauses,
+    onFault: main.written.onFault,
     ...(replayTime && { replayTime: Date.parse(replayTime) }),
   }
+  checkResponses(policy, rules.entries, main.site, vocabulary)
   if (!input.offline && !isPartial) checkApprovals(policy, rules.entries, main.site.at('approvers'))
 
   const problems = sortProblems(reader.problems)

@@ -1,5 +1,5 @@
 import { suggest } from '../base/suggest.js'
-import type { Contract, Invocation, Selector, Terms } from '../contracts/contract.js'
+import type { Contract, Fact, Invocation, Selector, Terms } from '../contracts/contract.js'
 import { checkFieldPath } from '../history/values/fields.js'
 import type { Variables } from './cel/compiler.js'
 import { compileCondition, compileFormula, type Scope } from './cel/formulas.js'
@@ -14,6 +14,8 @@ import { merged, upstreamOf, type Vocabulary } from './vocabulary.js'
 const CALL = { call: 'Proposed' }
 const CALL_AND_FACTS = { ...CALL, facts: 'map<string, dyn>' }
 const CALL_AND_RESULT = { ...CALL, result: 'dyn' }
+const CALL_AND_KEY = { ...CALL, key: 'string' }
+const DEFAULT_FACT_CACHE_MS = 600_000
 const ARGUMENT_LISTS = ['content', 'inert', 'steers', 'original'] as const
 
 export function compileContracts(
@@ -27,16 +29,21 @@ export function compileContracts(
   )
   for (const { name, site, document } of entries) {
     if (document.kind === 'policy') checkToolExists(name, site, vocabulary, input.upstreams)
-    for (const fact of contracts.get(name)?.facts ?? []) {
-      const lookUp = contracts.get(fact.tool)
-      if (lookUp && abilitiesOf(lookUp).does.size > Number(abilitiesOf(lookUp).does.has('read'))) {
-        const help =
-          'A look-up runs before any decision: its contract must only read, and have no url target.'
-        site.at('facts', fact.name, 'tool').error(`"${fact.tool}" cannot be used to look up a fact`, help)
-      }
+    const { facts = [], reconcile } = contracts.get(name) ?? {}
+    for (const fact of facts) {
+      if (!fact.fromProvider) checkOnlyReads(contracts.get(fact.tool), site.at('facts', fact.name, 'tool'))
+      else if (input.providers)
+        site.at('facts', fact.name, 'provider').expect('provider', fact.tool, new Set(input.providers))
     }
+    if (reconcile) checkOnlyReads(contracts.get(reconcile.tool), site.at('reconcile', 'tool'))
   }
   return contracts
+}
+
+function checkOnlyReads(lookUp: Contract | undefined, site: Site): void {
+  if (!lookUp || [...abilitiesOf(lookUp).does].every((verb) => verb === 'read')) return
+  const help = 'A look-up runs before any decision: its contract must only read, and have no url target.'
+  site.error(`"${lookUp.tool}" cannot be used to look up a fact`, help)
 }
 
 function checkToolExists(
@@ -75,6 +82,8 @@ class ContractCompiler {
 
   compile(): Contract {
     const { name: tool, written, site } = this.entry
+    const { idempotency, reconcile } = written
+    if (idempotency) this.#expectArgument(tool, idempotency.argument, site.at('idempotency', 'argument'))
     return {
       tool,
       terms: { ...this.#terms(written, site), does: written.does },
@@ -82,13 +91,39 @@ class ContractCompiler {
         when: compileCondition(each.when, site.at('cases', index, 'when'), this.#scope(CALL_AND_FACTS)),
         terms: this.#terms(each, site.at('cases', index)),
       })),
-      facts: Object.entries(written.facts).map(([name, fact]) => ({
-        name,
-        ...this.#invocation(fact, site.at('facts', name), CALL),
-        value: compileFormula(fact.value, site.at('facts', name, 'value'), this.#scope(CALL_AND_RESULT)),
-        cacheMs: fact.cache,
-      })),
+      facts: Object.keys(written.facts).map((name) => this.#fact(name, site.at('facts', name))),
       ...(written.undo && { undo: this.#invocation(written.undo, site.at('undo'), CALL_AND_RESULT) }),
+      ...(idempotency && { idempotency }),
+      ...(reconcile && {
+        reconcile: {
+          ...this.#invocation(reconcile, site.at('reconcile'), CALL_AND_KEY),
+          happened: compileCondition(
+            reconcile.happened,
+            site.at('reconcile', 'happened'),
+            this.#scope({ ...CALL_AND_KEY, ...CALL_AND_RESULT }),
+          ),
+          settlesMs: reconcile.settles,
+        },
+      }),
+    }
+  }
+
+  #fact(name: string, site: Site): Fact {
+    const { tool, provider, args, value, cache } = this.entry.written.facts[
+      name
+    ] as WrittenContract['facts'][string]
+    if ((tool === undefined) === (provider === undefined))
+      site.error('A fact needs either "tool" or "provider"')
+    const lookUp =
+      tool === undefined
+        ? { tool: provider ?? '', args: this.#arguments(args, site, CALL) }
+        : this.#invocation({ tool, args }, site, CALL)
+    return {
+      name,
+      ...lookUp,
+      fromProvider: tool === undefined,
+      value: compileFormula(value, site.at('value'), this.#scope(CALL_AND_RESULT)),
+      cacheMs: cache ?? (tool === undefined ? 0 : DEFAULT_FACT_CACHE_MS),
     }
   }
 
@@ -105,9 +140,10 @@ class ContractCompiler {
         selector: this.#selector(text, site.at(key, text)),
         space,
       }))
-    const { does, external, content, inert, steers, original, mandate } = written
+    const { does, external, content, inert, steers, original, mandate, repeatable } = written
     const terms: Terms = {
-      ...{ does, external, content, inert, steers, original, mandate },
+      ...{ does, external, content, inert, steers, original, mandate, repeatable },
+      spend: written.spend === undefined ? undefined : this.#selector(written.spend, site.at('spend')),
       reversibility: written.reversibility?.map(({ when, is }, index) =>
         when === undefined
           ? { is }
@@ -159,11 +195,15 @@ class ContractCompiler {
 
   #invocation(written: WrittenInvocation, site: Site, variables: Variables): Invocation {
     const tool = this.#tool(written.tool, site.at('tool'))
-    const args = Object.entries(written.args).map(([name, text]) => {
+    for (const name of Object.keys(written.args))
       this.#expectArgument(tool, name, site.at('args', name), true)
-      return [name, compileFormula(text, site.at('args', name), this.#scope(variables))]
-    })
-    return { tool, args: Object.fromEntries(args) }
+    return { tool, args: this.#arguments(written.args, site, variables) }
+  }
+
+  #arguments(written: WrittenInvocation['args'], site: Site, variables: Variables): Invocation['args'] {
+    const compile = (name: string, text: string) =>
+      compileFormula(text, site.at('args', name), this.#scope(variables))
+    return Object.fromEntries(Object.entries(written).map(([name, text]) => [name, compile(name, text)]))
   }
 
   #tool(written: string, site: Site): string {

@@ -1,7 +1,10 @@
 import { suggest } from '../base/suggest.js'
 import { domainPlace, type Place, Places, parsePlace } from '../contracts/places.js'
 import { type Document, entriesOf, type PolicyInput } from './documents.js'
+import { withAbsoluteFolders } from './folders.js'
+import { Inspector } from './inspect.js'
 import type { Agent, Approver, CheckedPolicy, Label } from './policy.js'
+import { DEFAULT_TENANT } from './policy.js'
 import type { Site } from './site.js'
 import { merged, type Vocabulary } from './vocabulary.js'
 
@@ -59,33 +62,52 @@ function audiencePlace(text: string, site: Site, input: PolicyInput): Place | un
   return place
 }
 
-export function compileAgents(main: Document, vocabulary: Vocabulary): Map<string, Agent> {
-  const agents = entriesOf(main, 'agents').map(({ name, written: { tools, calls, budget }, site }) => {
-    for (const [index, tool] of tools.entries()) vocabulary.expectTool(site.at('tools', index), tool)
-    site.at('calls').expectAll('agent', calls, vocabulary.agents)
-    const limits = {
-      ...(budget.calls !== undefined && { calls: budget.calls }),
-      ...(budget.runtime !== undefined && { runtimeMs: budget.runtime }),
-    }
-    return { name, tools: [...new Set(tools)], calls: [...new Set(calls)], budget: limits }
-  })
+export function compileAgents(
+  main: Document,
+  vocabulary: Vocabulary,
+  input: PolicyInput,
+): Map<string, Agent> {
+  const inspector = new Inspector(vocabulary, main)
+  const agents = entriesOf(main, 'agents').map(
+    ({ name, written: { tools, calls, limits, budget }, site }) => {
+      for (const [index, tool] of tools.entries()) vocabulary.expectTool(site.at('tools', index), tool)
+      site.at('calls').expectAll('agent', calls, vocabulary.agents)
+      for (const [tool, byArgument] of Object.entries(limits)) {
+        site.at('limits', tool).expect('tool of this agent', tool, new Set(tools), { key: true })
+        for (const argument of Object.keys(byArgument)) {
+          inspector.argument([tool], { path: [{ name: argument, offset: 0 }] }, (_, message, help) =>
+            site.at('limits', tool, argument).error(message, help, { key: true }),
+          )
+        }
+      }
+      return {
+        name,
+        tools: [...new Set(tools)],
+        calls: [...new Set(calls)],
+        limits: withAbsoluteFolders(limits, input),
+        budget,
+      }
+    },
+  )
   return byName(agents)
 }
 
 /** `decidable` holds the names of all rules and families. */
 export function compileApprovers(main: Document, decidable: ReadonlySet<string>): Map<string, Approver> {
   const fileNames = new Set<string>()
-  const approvers = entriesOf(main, 'approvers').map(({ name, written: { may }, site }) => {
-    site.at('may').expectAll('rule or family', may, decidable)
-    if (fileNames.has(name.toLowerCase())) {
-      site.error(
-        `"${name}" differs from another approver only in case`,
-        'On some systems the two would share a credential file.',
-      )
-    }
-    fileNames.add(name.toLowerCase())
-    return { name, may }
-  })
+  const approvers = entriesOf(main, 'approvers').map(
+    ({ name, written: { may, tenant = DEFAULT_TENANT, email }, site }) => {
+      site.at('may').expectAll('rule or family', may, decidable)
+      if (fileNames.has(name.toLowerCase())) {
+        site.error(
+          `"${name}" differs from another approver only in case`,
+          'On some systems the two would share a credential file.',
+        )
+      }
+      fileNames.add(name.toLowerCase())
+      return { name, may, tenant, email }
+    },
+  )
   return byName(approvers)
 }
 

@@ -21,6 +21,8 @@ export interface PolicyInput {
   /** By `upstream.tool`. Only these tools' arguments are checked. */
   tools?: ReadonlyMap<string, ToolDefinition>
   upstreams?: readonly string[]
+  /** The evidence providers that the deployment declares. */
+  providers?: readonly string[]
   /** No hold will be decided, so none needs an approver. */
   offline?: boolean
 }

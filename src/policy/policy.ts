@@ -1,6 +1,9 @@
+import type { JsonObject } from '../base/json.js'
 import type { Contract, Formula } from '../contracts/contract.js'
 import type { Places } from '../contracts/places.js'
 import type { Clause, Span } from '../datalog/syntax.js'
+
+export const DEFAULT_TENANT = 'default'
 
 export const SCOPES = ['task', 'request', 'principal', 'tenant'] as const
 export type RuleScope = (typeof SCOPES)[number]
@@ -31,6 +34,17 @@ export interface Template {
   where: StepFormula<boolean>
 }
 
+/** Where things are left after a denial or a fault. */
+export type SafeState = 'end-request' | 'quarantine-agent' | { tool: string; args: JsonObject }
+
+export interface ApprovalTerms {
+  quorum: number
+  /** Whether the request's own principal is barred from approving. */
+  independent: boolean
+  deadlineMs?: number
+  escalate?: { afterMs: number; to: readonly string[] }
+}
+
 export interface Rule {
   name: string
   family: string
@@ -50,6 +64,10 @@ export interface Rule {
   /** A relation in the policy's Datalog whose first column is the call being decided. */
   match?: { relation: string; span?: Span }
   templates: readonly Template[]
+  approval: ApprovalTerms
+  onDeny?: SafeState
+  /** Its verdict is recorded, and not enforced. */
+  observe: boolean
 }
 
 export interface Label {
@@ -58,23 +76,22 @@ export interface Label {
   audience: { internal: boolean; endorsed: boolean; anyone: boolean; places: Places }
 }
 
-export interface Budget {
-  calls?: number
-  runtimeMs?: number
-}
-
 export interface Agent {
   name: string
   tools: readonly string[]
   /** The agents that it can reach, by delegation or by message. */
   calls: readonly string[]
-  budget: Budget
+  limits: Limits
+  budget: readonly Allowance[]
 }
 
 export interface Approver {
   name: string
   /** Rule names and families. */
   may: readonly string[]
+  tenant: string
+  /** How it is known to the OpenID provider. */
+  email?: string
 }
 
 /** Every text that a policy was made from, which is enough to compile it again anywhere. */
@@ -101,6 +118,31 @@ export interface CheckedPolicy {
   /** The policy's own rules, then its packs', then the built-in ones. */
   rules: readonly Rule[]
   clauses: readonly Clause[]
+  onFault?: SafeState
   /** The time that `replay` assumes for recorded runs, in epoch milliseconds. */
   replayTime?: number
+}
+
+/** What a token allows in one argument. All that is stated must hold, for each member of a list. */
+export interface ArgumentLimit {
+  values?: readonly (string | number | boolean)[]
+  /** An exact decimal. */
+  max?: string
+  /** Absolute folders. */
+  under?: readonly string[]
+}
+
+/** By tool, and then by argument. */
+export type Limits = Readonly<Record<string, Readonly<Record<string, ArgumentLimit>>>>
+
+/** One part of a budget. */
+export interface Allowance {
+  per: 'task' | 'request' | 'principal'
+  /** Only this much of the recent past counts. */
+  withinMs?: number
+  calls?: number
+  retries?: number
+  /** An exact decimal. */
+  spend?: string
+  runtimeMs?: number
 }

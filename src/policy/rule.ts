@@ -22,10 +22,17 @@ export function compileRule({ name, written, site }: Entry<WrittenRule>, compile
   }
   checkShape(written, site)
   checkSequence(written, site, new Set(all.map((step) => step.name)))
-  const { says, verdict, scope, order, flow, where, match } = written
+  const { says, verdict, scope, order, flow, where, match, observe, onDeny } = written
+  const { quorum = 1, independent = false, deadline, escalate } = written.approval ?? {}
   return {
     ...{ name, family: written.family ?? name, says, verdict, scope, withinMs: written.within },
-    ...{ steps, requires, order, flow, templates: [] },
+    ...{ steps, requires, order, flow, templates: [], observe, onDeny },
+    approval: {
+      quorum,
+      independent,
+      deadlineMs: deadline,
+      escalate: escalate && { afterMs: escalate.after, to: escalate.to },
+    },
     same: written.same.map((pair, index) => compileSame(pair, site.at('same', index), all, compiler)),
     where: where === undefined || match ? undefined : compiler.condition(where, site.at('where'), steps),
     match: match === undefined ? undefined : { relation: match, span: site.at('match').spanOf(match) },
@@ -51,6 +58,12 @@ function checkShape(written: WrittenRule, site: Site): void {
         `A rule may have at most ${MAX_STEPS} steps, required ones included`,
         'Split it, or write it in Datalog.',
       )
+  }
+  const misplaced = written.verdict === 'forbid' ? 'approval' : 'onDeny'
+  if (written[misplaced]) {
+    site
+      .at(misplaced)
+      .error(`A rule with the verdict "${written.verdict}" cannot have "${misplaced}"`, undefined, KEY)
   }
   if (written.within === 0)
     site.at('within').error('Nothing happens within no time', 'Leave "within" out for no limit.')

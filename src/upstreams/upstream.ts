@@ -13,6 +13,9 @@ export interface Progress {
   message?: string
 }
 
+/** The reason for a cancellation that may be no more than a broken connection. */
+export const DISCONNECTED = 'The caller disconnected.'
+
 /** The one who waits for a call. */
 export interface Caller {
   cancellation: Cancellation
@@ -21,6 +24,8 @@ export interface Caller {
    * call, but a held call must not start after it.
    */
   gone?: Cancellation
+  /** Calls with the same key are one call. */
+  idempotencyKey?: string
   /** Present when the caller asked for progress. */
   onProgress?: (progress: Progress) => void
 }

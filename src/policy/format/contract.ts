@@ -70,6 +70,13 @@ const terms = z.strictObject({
   mandate: listOf(text)
     .optional()
     .describe('After untrusted input, the principal must have used one of these words.'),
+  spend: text
+    .optional()
+    .describe('The amount that counts against a budget: an argument or a CEL expression.'),
+  repeatable: z
+    .boolean()
+    .optional()
+    .describe('Running it twice does no more than running it once, so an unknown outcome may be retried.'),
 })
 
 const invocation = z.strictObject({
@@ -78,8 +85,12 @@ const invocation = z.strictObject({
 })
 
 const fact = invocation.extend({
+  tool: text.optional().describe('The read-only tool to call.'),
+  provider: name.optional().describe('In place of a tool: an evidence provider of the deployment.'),
   value: expression.describe("CEL over `call` and the look-up's `result`."),
-  cache: duration.prefault('10m').describe('How long an answer is kept.'),
+  cache: duration
+    .optional()
+    .describe('How long an answer is kept. Default: 10m for a tool, never for a provider.'),
 })
 
 export const contractFormat = terms.extend({
@@ -94,6 +105,17 @@ export const contractFormat = terms.extend({
   undo: invocation
     .optional()
     .describe('The call that takes this one back, computed from `call` and `result`.'),
+  idempotency: z
+    .strictObject({ argument: text.describe('The argument that carries the key.') })
+    .optional()
+    .describe('Where the upstream takes an idempotency key.'),
+  reconcile: invocation
+    .extend({
+      happened: expression.describe("CEL over `call`, `key` and the look-up's `result`."),
+      settles: duration.prefault('1m').describe('How long the upstream may take to finish a call.'),
+    })
+    .optional()
+    .describe('A read-only look-up that tells whether a call with an unknown outcome took effect.'),
 })
 
 export type WrittenTerms = z.output<typeof terms>

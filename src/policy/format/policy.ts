@@ -1,7 +1,8 @@
 import { z } from 'zod'
-import { duration, identifier, listOf, name, text } from './common.js'
+import { budgetFormat, limitsFormat } from './authority.js'
+import { identifier, listOf, name, text } from './common.js'
 import { contractFormat } from './contract.js'
-import { ruleFormat, templateFormat } from './rule.js'
+import { ruleFormat, safeStateFormat, templateFormat } from './rule.js'
 
 /** A map of named entries, which may be left out or left empty. */
 function section<Entry extends z.ZodType>(key: z.ZodString, entry: Entry, description: string) {
@@ -15,21 +16,14 @@ const label = z.strictObject({
 const agent = z.strictObject({
   tools: listOf(text).default([]).describe('The tools that it may call, each named in full.'),
   calls: listOf(text).default([]).describe('The agents that it can reach, by delegation or by message.'),
-  budget: z
-    .strictObject({
-      calls: z
-        .int()
-        .min(0, 'the number cannot be negative')
-        .optional()
-        .describe('The most calls that it may make.'),
-      runtime: duration.optional().describe('The longest that it may run, such as 30m.'),
-    })
-    .default({})
-    .describe('Limits on its work.'),
+  limits: limitsFormat.default({}).describe('Limits on arguments, by tool and then by argument.'),
+  budget: budgetFormat.default([]).describe('Limits on its work. With a list, all of them hold.'),
 })
 
 const approver = z.strictObject({
   may: listOf(text).describe('The rules and families whose holds it may decide.'),
+  tenant: name.optional().describe('The one tenant whose holds it may see and decide. Default: `default`.'),
+  email: z.email().optional().describe('The verified address with which it signs in by OpenID Connect.'),
 })
 
 const approverName = z
@@ -77,6 +71,9 @@ export const policyFormat = packFormat.extend({
     "Ready-made contracts for an upstream: a pack's name, or a path such as ./pack.yaml.",
   ),
   builtins: section(text, z.enum(['off', 'forbid', 'approve', 'strict']), 'Changes to the built-in rules.'),
+  onFault: safeStateFormat
+    .optional()
+    .describe('The safe state after a decision fails or misses its deadline.'),
   datalog: listOf(text).nullish().describe('Datalog files that define the relations of `match` rules.'),
   replay: z
     .strictObject({

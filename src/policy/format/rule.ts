@@ -22,6 +22,27 @@ function pairsOf(item: z.ZodType<string>) {
   return z.union([z.array(pair), pair.transform((one) => [one])]).default([])
 }
 
+export const safeStateFormat = z.union([
+  z.enum(['end-request', 'quarantine-agent']),
+  z.strictObject({
+    tool: text.describe('The tool to call.'),
+    args: z.record(text, z.json()).default({}).describe('Its arguments.'),
+  }),
+])
+
+const approval = z.strictObject({
+  quorum: z.int().min(1).default(1).describe('How many different approvers must agree.'),
+  independent: z.boolean().default(false).describe('Nobody may approve their own request.'),
+  deadline: duration.optional().describe('No decision by then is a denial. Default: `holds.expires`.'),
+  escalate: z
+    .strictObject({
+      after: duration.describe('How long the hold may wait first.'),
+      to: listOf(text, 1).describe('The approvers who are then called on, and may decide this rule.'),
+    })
+    .optional()
+    .describe('Who is called on before the deadline.'),
+})
+
 export const ruleFormat = z.strictObject({
   says: text.describe('The rule in plain words, shown to agents and approvers.'),
   family: name.optional().describe("The group by which approvers know it. Default: the rule's name."),
@@ -42,6 +63,9 @@ export const ruleFormat = z.strictObject({
   verdict: z
     .enum(['forbid', 'approve'])
     .describe('`forbid` denies the call; `approve` holds it for an approver.'),
+  approval: approval.optional().describe('How a hold under this rule is decided.'),
+  onDeny: safeStateFormat.optional().describe('The safe state to enter when it denies a call.'),
+  observe: z.boolean().default(false).describe('Record what it would do, and let the call through.'),
 })
 
 export const templateFormat = z.strictObject({

@@ -1,7 +1,7 @@
 import { Cancellation } from '../../base/cancellation.js'
 import { isJsonObject, type JsonObject, writeJson } from '../../base/json.js'
 import { RPC_ERROR } from '../../base/mcp.js'
-import type { Caller } from '../../upstreams/upstream.js'
+import { type Caller, DISCONNECTED } from '../../upstreams/upstream.js'
 import type { Exchange } from './exchange.js'
 import { isRequestId, notificationText, RpcError, unknownMember } from './message.js'
 import { OpenReplies } from './open-replies.js'
@@ -29,7 +29,8 @@ export class Calls {
     const cancellation = new Cancellation()
     const gone = new Cancellation()
     const caller: Caller = { cancellation, gone }
-    const { progressToken } = message.meta
+    const { progressToken, 'interlock/idempotency-key': key } = message.meta
+    if (key !== undefined) caller.idempotencyKey = typeof key === 'string' ? key : writeJson(key)
     if (isRequestId(progressToken)) {
       caller.onProgress = (progress) =>
         reply.notify(notificationText('notifications/progress', { ...progress, progressToken }))
@@ -38,9 +39,8 @@ export class Calls {
     const call = { reply, cancellation, gone, isSlow: false }
     this.#open.add(access.key, call)
     const stopListening = reply.onDisconnect(() => {
-      const reason = 'The caller disconnected.'
-      gone.cancel(reason)
-      if (era === 'modern') cancellation.cancel(reason)
+      gone.cancel(DISCONNECTED)
+      if (era === 'modern') cancellation.cancel(DISCONNECTED)
     })
     try {
       const answer = await access.callTool(name, args, caller)

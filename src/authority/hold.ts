@@ -1,0 +1,80 @@
+import type { Actor } from '../history/events.js'
+import type { Approver, Rule } from '../policy/policy.js'
+import type { Scope } from './scope.js'
+
+/** `approved` waits to be used. `void` was overtaken by events, and `cancelled` by a stop. */
+export type HoldState = 'pending' | 'approved' | 'rejected' | 'expired' | 'used' | 'void' | 'cancelled'
+
+/** One match of one rule, with the event that stood for each step. */
+export interface MatchRecord {
+  rule: string
+  steps: Record<string, number>
+}
+
+export interface Vote {
+  approver: string
+  /** The approver whose authority was lent, if it was not their own. */
+  onBehalfOf?: string
+  verdict: 'approve' | 'reject'
+  reason?: string
+  time: number
+  receipt: number
+}
+
+export interface Hold extends Actor, Pick<Scope, 'chain' | 'budget'> {
+  id: string
+  state: HoldState
+  tool: string
+  does: readonly string[]
+  action: string
+  /** A digest of what the action came to: the same arguments can reach another file once a link has moved. */
+  meaning: string
+  policy: string
+  /** The receipt that held the call. What came later was not shown to the approver. */
+  receipt: number
+  matches: readonly MatchRecord[]
+  /** How many different approvers must agree. */
+  quorum: number
+  /** Whether the request's own principal may not be one of them. */
+  independent: boolean
+  createdAt: number
+  expiresAt: number
+  /** When, if it is still pending, further approvers are called on. */
+  escalatesAt?: number
+  escalated?: boolean
+  votes: readonly Vote[]
+}
+
+export const rulesOf = ({ matches }: Hold) => [...new Set(matches.map(({ rule }) => rule))]
+
+export const isOpen = ({ state }: Hold) => state === 'pending' || state === 'approved'
+
+/** The rules of the hold over which the approver has no authority. */
+export function rulesBeyond(approver: Approver, hold: Hold, rules: readonly Rule[]): string[] {
+  return rulesOf(hold).filter((name) => {
+    const rule = rules.find((each) => each.name === name)
+    if (hold.escalated && rule?.approval.escalate?.to.includes(approver.name)) return false
+    return !approver.may.some((granted) => granted === name || granted === rule?.family)
+  })
+}
+
+/** The hold after one more vote. One rejection settles it. */
+export function withVote(hold: Hold, vote: Vote): Hold {
+  const votes = [...hold.votes, vote]
+  if (vote.verdict === 'reject') return { ...hold, votes, state: 'rejected' }
+  return { ...hold, votes, state: votes.length >= hold.quorum ? 'approved' : 'pending' }
+}
+
+/** Says why this approver cannot vote on the hold, their authority over its rules aside. */
+export function voteProblem(hold: Hold, { approver, onBehalfOf, verdict }: Omit<Vote, 'time' | 'receipt'>) {
+  const withdrawn = hold.state === 'approved' && verdict === 'reject'
+  if (hold.state !== 'pending' && !withdrawn)
+    return `Hold ${hold.id} is ${hold.state}, so it cannot be decided.`
+  if (verdict === 'reject') return undefined
+  const people = [approver, onBehalfOf ?? approver]
+  if (hold.independent && people.includes(hold.principal))
+    return 'Nobody may approve their own request under this rule.'
+  // Lending authority must not turn one person, or one seat, into two votes.
+  const voted = hold.votes.flatMap((vote) => [vote.approver, vote.onBehalfOf])
+  return people.some((name) => voted.includes(name)) ? `Hold ${hold.id} needs another approver.` : undefined
+}

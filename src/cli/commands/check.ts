@@ -1,0 +1,101 @@
+import type { Command } from 'commander'
+import { printClause } from '../../datalog/print.js'
+import { Catalogue } from '../../monitor/catalogue.js'
+import { policySettingOf, readPolicy } from '../../monitor/policy-files.js'
+import { describeChange } from '../../monitor/tool-changes.js'
+import { ProblemsError } from '../../monitor/user-files.js'
+import { formatProblem, type Problem } from '../../policy/problem.js'
+import type { Policy } from '../../policy/program/compile.js'
+import { deploymentOf } from '../access.js'
+import { type CommonOptions, command } from '../options.js'
+import { type Line, report, styled } from '../output.js'
+
+interface Options extends CommonOptions {
+  policy?: string
+  explain?: boolean
+}
+
+interface Findings {
+  policy?: Policy
+  problems: readonly Problem[]
+  /** Tools that are withheld until a person accepts them. */
+  withheld: string[]
+  notes: string[]
+}
+
+export function define(program: Command): void {
+  command(
+    program,
+    'check',
+    "Find every mistake in the deployment and the policy, against the tools' schemas.",
+    'check',
+    'check --policy policy.yaml --explain',
+  )
+    .option('--policy <file>', 'check this policy alone, with no deployment')
+    .option('--explain', 'print the Datalog that each rule compiles to')
+    .action(async (options: Options) => {
+      const { policy, problems, withheld, notes } = await findings(options)
+      const ok = policy !== undefined && withheld.length === 0
+      const observed = policy?.rules.filter(({ observe }) => observe).map(({ name }) => name) ?? []
+      const datalog = options.explain
+        ? policy?.rules.map(({ name, says, clauses }) => ({ name, says, clauses: clauses.map(printClause) }))
+        : undefined
+      report(options, { ok, policy: policy?.version, problems, withheld, observed, notes, datalog }, () => [
+        ...(datalog ?? []).flatMap(({ name, says, clauses }): Line[] => [
+          [styled('dim', `% ${name}: ${says}`)],
+          ...clauses.flatMap((clause) => clause.split('\n')),
+          '',
+        ]),
+        ...problems.flatMap((problem) => [...formatProblem(problem).split('\n'), '']),
+        ...notes,
+        ...observed.map((name) => `The rule ${name} is only observed: it is recorded, and not enforced.`),
+        ...withheld,
+        summaryOf(policy, problems),
+      ])
+      if (!ok) process.exitCode = 1
+    })
+}
+
+function summaryOf(policy: Policy | undefined, problems: readonly Problem[]): string {
+  const errors = problems.filter(({ severity }) => severity === 'error').length
+  if (!policy) return `${errors} ${errors === 1 ? 'mistake' : 'mistakes'} found.`
+  const rules = new Set(policy.rules.map(({ name }) => name)).size
+  return `Policy ${policy.version} is sound: ${policy.contracts.size} tools, ${policy.agents.size} agents, ${rules} rules.`
+}
+
+async function findings(options: Options): Promise<Findings> {
+  if (options.policy !== undefined) return { ...readPolicy(options.policy), withheld: [], notes: [] }
+  try {
+    return await withDeployment(options)
+  } catch (error) {
+    if (error instanceof ProblemsError) return { problems: error.problems, withheld: [], notes: [] }
+    throw error
+  }
+}
+
+async function withDeployment(options: Options): Promise<Findings> {
+  const deployment = await deploymentOf(options)
+  const catalogue = new Catalogue(deployment, () => {})
+  try {
+    const failures = await catalogue.discover()
+    const { policy, problems } = readPolicy(deployment.policyFile, policySettingOf(deployment, catalogue))
+    const uncovered = [...catalogue.definitions.keys()].filter(
+      (tool) => policy && !policy.contracts.has(tool),
+    )
+    const against = catalogue.pinned ? 'checked against the lock file' : 'not checked'
+    return {
+      policy,
+      problems,
+      withheld: policy ? catalogue.changes.map((change) => describeChange(change, policy)) : [],
+      notes: [
+        ...failures.map(({ reason }) => `${reason} Its arguments are ${against}.`),
+        ...(uncovered.length > 0 ? [`No contract, so not offered to agents: ${uncovered.join(', ')}.`] : []),
+        ...(deployment.settings.mode === 'observe'
+          ? ['OBSERVE MODE: rules are recorded and not enforced.']
+          : []),
+      ],
+    }
+  } finally {
+    await catalogue.close()
+  }
+}

@@ -1,0 +1,134 @@
+import type { PlanProgress } from '../authority/plan.js'
+import { messageOf } from '../base/errors.js'
+import { Call } from '../history/call.js'
+import type { History } from '../history/history.js'
+import type { Policy } from '../policy/program/compile.js'
+import { findMatch, type Match, templateLifting } from './matches.js'
+import { type Proposal, resolvedPath, situate } from './situate.js'
+import { barTo, barToArguments, type Standing } from './standing.js'
+
+/** What approvers saw and agreed to, for this exact action. */
+export interface Approval {
+  rules: readonly string[]
+  /** The receipt of the hold. A match with a later event in it was not shown. */
+  shownAt: number
+}
+
+export interface Circumstances {
+  /** Absent when a recorded run is judged, which had no token. */
+  standing?: Standing
+  approval?: Approval
+  /** Observe mode: the rules' verdicts are recorded, and not enforced. */
+  observing?: boolean
+}
+
+export interface Denial {
+  verdict: 'deny'
+  call?: Call
+  rule: string
+  reason: string
+  matches: Match[]
+  /** Whether something went wrong, rather than being forbidden. */
+  fault?: true
+}
+
+export interface Permit {
+  verdict: 'permit'
+  call: Call
+  /** The templates that lifted a match. */
+  templates: string[]
+  /** The matches of rules that are only observed. */
+  observed: Match[]
+  planProgress?: PlanProgress
+}
+
+export type Decision = Permit | Denial | { verdict: 'hold'; call: Call; rule: string; matches: Match[] }
+
+export function denial(rule: string, reason: string, call?: Call): Denial {
+  return { verdict: 'deny', call, rule, reason, matches: [] }
+}
+
+function fault(rule: string, what: string, error: unknown, call?: Call): Denial {
+  return { ...denial(rule, `${what}: ${messageOf(error).split('\n', 1)[0]}`, call), fault: true }
+}
+
+/** Judges what the call would complete. It changes no history, and whatever goes wrong in it denies. */
+export function decide(
+  proposal: Proposal,
+  policy: Policy,
+  history: History,
+  circumstances: Circumstances,
+): Decision {
+  const { standing } = circumstances
+  let call: Call
+  let planProgress: PlanProgress | undefined
+  try {
+    call = situate(proposal, policy, history)
+    if (standing) {
+      const byArguments = barToArguments(standing, call, (text) => resolvedPath(proposal, text).real)
+      const bar = barTo(standing, call.tool, proposal.time, call) ?? byArguments.bar
+      if (bar) return denial(bar.rule, bar.reason, call)
+      planProgress = byArguments.planProgress
+    }
+  } catch (error) {
+    return fault('contract', 'Its contract could not be applied', error)
+  }
+  if (touchesInterlock(call)) {
+    return denial('protected-path', "It names a path in Interlock's own data, configuration or policy.", call)
+  }
+  const decision = applyRules(call, policy, history, circumstances)
+  if (decision.verdict === 'permit') decision.planProgress = planProgress
+  return decision
+}
+
+function applyRules(
+  call: Call,
+  policy: Policy,
+  history: History,
+  { approval, observing }: Circumstances,
+): Decision {
+  const held: Match[] = []
+  const observed: Match[] = []
+  const templates: string[] = []
+  const stands = (match: Match) => {
+    const template = templateLifting(match)
+    if (template && !templates.includes(template.name)) templates.push(template.name)
+    return !template && !(approval && wasShown(match, call, approval))
+  }
+  for (const rule of policy.rulesFor(call.tool)) {
+    const isObserved = observing || rule.observe
+    let match: Match | undefined
+    try {
+      match = findMatch(rule, call, history, stands)
+    } catch (error) {
+      if (!isObserved) return fault(rule.name, 'The rule could not be evaluated', error, call)
+      match = { rule, steps: {} }
+    }
+    if (!match) continue
+    if (isObserved) observed.push(match)
+    else if (rule.verdict === 'approve') held.push(match)
+    else return { ...denial(rule.name, rule.says, call), matches: [match] }
+  }
+
+  if (!held[0]) return { verdict: 'permit', call, templates, observed }
+  return { verdict: 'hold', call, rule: held[0].rule.name, matches: held }
+}
+
+function wasShown({ rule, steps }: Match, pending: Call, { rules, shownAt }: Approval): boolean {
+  if (rule.verdict === 'forbid' || !rules.includes(rule.name)) return false
+  return Object.values(steps).every(
+    (event) => event === pending || (event instanceof Call ? event.changedAt : event.id) < shownAt,
+  )
+}
+
+function touchesInterlock({ evidence: { paths }, record }: Call): boolean {
+  if (!paths) return false
+  // Listing a folder that holds these files, or adding to it, is harmless. Removing or copying it is not.
+  const takesWholeFolder =
+    record.does.includes('delete') ||
+    record.does.includes('send') ||
+    (record.effect && record.reads.length > 0)
+  return Object.values(paths).some(
+    ({ guarded }) => guarded === 'inside' || (guarded === 'above' && takesWholeFolder),
+  )
+}

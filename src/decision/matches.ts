@@ -1,0 +1,51 @@
+import type { Row } from '../datalog/syntax.js'
+import { Call } from '../history/call.js'
+import type { History } from '../history/history.js'
+import { Message } from '../history/message.js'
+import type { Template } from '../policy/policy.js'
+import type { CompiledRule } from '../policy/program/compile.js'
+import { selects } from '../policy/program/selectors.js'
+
+/** One way in which the call completes a rule. */
+export interface Match {
+  rule: CompiledRule
+  /** The event for each step, by the step's name. A Datalog rule's are named by their column. */
+  steps: Record<string, Call | Message>
+}
+
+/** Offers the rule's matches, newest first, until `stopsAt` takes one, and returns that one. */
+export function findMatch(
+  rule: CompiledRule,
+  call: Call,
+  history: History,
+  stopsAt: (match: Match) => boolean,
+): Match | undefined {
+  if (!rule.completedBy.some((selectors) => selects(selectors, call))) return undefined
+  const { record } = call
+  const view =
+    rule.view === 'request' ? history.request(record.request) : history.wide(rule.view, record, record.time)
+  const find = () => view.find(rule.goal, call, (row) => stopsAt(matchOf(rule, row)))
+  const row = rule.match ? view.supposing(call, find) : find()
+  return row && matchOf(rule, row)
+}
+
+function matchOf(rule: CompiledRule, row: Row): Match {
+  const steps: Match['steps'] = {}
+  for (const [column, event] of row.entries()) {
+    const name = rule.match ? (column === 0 ? 'call' : `column ${column + 1}`) : rule.steps[column - 1]?.name
+    if (name && (event instanceof Call || event instanceof Message)) steps[name] = event
+  }
+  return { rule, steps }
+}
+
+export function templateLifting({ rule, steps }: Match): Template | undefined {
+  if (rule.verdict === 'forbid') return undefined
+  return rule.templates.find(({ where }) => {
+    try {
+      return where.evaluate(steps)
+    } catch {
+      // A template that cannot be evaluated lifts nothing.
+      return false
+    }
+  })
+}

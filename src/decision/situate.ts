@@ -1,0 +1,107 @@
+import { InterlockError } from '../base/errors.js'
+import { describeAction } from '../contracts/action.js'
+import type { Contract } from '../contracts/contract.js'
+import { Call } from '../history/call.js'
+import type { Actor, CallEvidence, CallRecord, PathEvidence } from '../history/events.js'
+import type { History } from '../history/history.js'
+import { joinInfluence } from '../history/influence.js'
+import type { Policy } from '../policy/program/compile.js'
+import { exposes } from './audience.js'
+import { doubtsAbout, traceSteering } from './steering.js'
+
+/** One proposed call, and everything that was looked up about it. */
+export interface Proposal {
+  seq: number
+  time: number
+  actor: Actor
+  contract: Contract
+  action: string
+  evidence: CallEvidence
+  /**
+   * Answers what the evidence does not say yet; the answers are added to it. Absent in a replay, where
+   * the evidence is all there is.
+   */
+  lookUp?: {
+    path(text: string): PathEvidence
+    recalled(): Record<string, number> | undefined
+  }
+}
+
+const NONE: readonly never[] = []
+const NO_FACTS = {}
+const orNone = <Item>(list: readonly Item[]) => (list.length > 0 ? list : NONE)
+
+/** Places the call in the graph: what it does, what has reached it, and where its values came from. */
+export function situate(proposal: Proposal, policy: Policy, history: History): Call {
+  const { actor, contract, evidence, lookUp } = proposal
+  const action = describeAction(contract, evidence.args, {
+    organisation: policy.organisation,
+    facts: evidence.facts ?? NO_FACTS,
+    resolvePath: (text) => resolvedPath(proposal, text),
+  })
+  const view = history.request(actor.request)
+  const context = view.context(actor.context)
+  const sends = action.does.includes('send')
+  const isExposed = (mark: string) => exposes(action, mark, policy)
+
+  if (sends && lookUp) evidence.recalled = lookUp.recalled()
+  const recalled = sends
+    ? Object.entries(evidence.recalled ?? NO_FACTS).filter(([mark]) => isExposed(mark))
+    : NONE
+  const written = history.resources.influenceOn(actor.tenant, action.reads)
+  const inherited = joinInfluence(
+    written && evidence.cleared ? { marks: written.marks } : written,
+    recalled.length > 0 ? { marks: Object.fromEntries(recalled) as Record<string, number> } : undefined,
+  )
+  const marks = inherited ? [...new Set([...action.marks, ...Object.keys(inherited.marks)])] : action.marks
+  // A fetch brings its own marks back; only a call that reads and sends at once puts them out.
+  const sentMarks = action.combines ? marks : recalled.map(([mark]) => mark)
+  const { taintedBy } = context
+  const steering = action.steering.length > 0 ? traceSteering(action, view.origins, policy) : NONE
+
+  const record: CallRecord = {
+    kind: 'call',
+    seq: proposal.seq,
+    time: proposal.time,
+    tenant: actor.tenant,
+    principal: actor.principal,
+    request: actor.request,
+    task: actor.task,
+    agent: actor.agent,
+    context: actor.context,
+    tool: contract.tool,
+    action: proposal.action,
+    does: action.does,
+    effect: action.effect,
+    combines: action.combines || recalled.length > 0,
+    reversibility: action.reversibility,
+    targets: orNone(action.targets),
+    external: action.external,
+    steering,
+    vouched: steering.length > 0 && steering.every(({ origin }) => origin !== undefined),
+    doubts: taintedBy === undefined ? undefined : doubtsAbout(action, evidence.args, view.origins),
+    reads: orNone(action.reads),
+    writes: orNone(action.writes),
+    marks: orNone(marks),
+    carries: context.labels,
+    exposes: sends ? orNone([...new Set([...context.marks.keys(), ...sentMarks])].filter(isExposed)) : NONE,
+    taintedBy,
+    inherited,
+    trusted: evidence.selfReported ? undefined : evidence.cleared ? 'all' : action.terms.trusted,
+    mentions: evidence.selfReported ? undefined : action.terms.mentions,
+    cleared: evidence.cleared,
+    spend: action.spend,
+    repeatable: evidence.repeatable || action.terms.repeatable,
+  }
+  return new Call(record, history.evidence, evidence)
+}
+
+export function resolvedPath({ evidence, lookUp }: Proposal, text: string): PathEvidence {
+  if (evidence.paths && Object.hasOwn(evidence.paths, text)) return evidence.paths[text] as PathEvidence
+  if (!lookUp) throw new InterlockError('invalid', 'The evidence does not say where a path leads.')
+  const path = lookUp.path(text)
+  // No prototype, because the keys are the agent's text.
+  evidence.paths ??= Object.create(null) as Record<string, PathEvidence>
+  evidence.paths[text] = path
+  return path
+}

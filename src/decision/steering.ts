@@ -1,0 +1,55 @@
+import type { JsonObject } from '../base/json.js'
+import type { ActionTarget } from '../contracts/action.js'
+import { type Action, type SteeringValue, textsIn } from '../contracts/action.js'
+import type { Target } from '../contracts/contract.js'
+import { parseTargets } from '../contracts/targets.js'
+import type { Origin, SteeringRecord } from '../history/events.js'
+import type { Origins } from '../history/origins.js'
+import type { Policy } from '../policy/program/compile.js'
+
+/** Being known to a tool does not earn an outsider these. */
+const GIVES_STANDING = ['grant', 'persist', 'edit-payee']
+const POLICY: Origin = { kind: 'policy' }
+
+const isTarget = (value: SteeringValue['value']): value is Target =>
+  typeof value === 'object' && 'kind' in value
+
+/** Each steering value, with its best trusted origin if it has one. */
+export function traceSteering(action: Action, origins: Origins, policy: Policy): SteeringRecord[] {
+  const givesStanding = action.does.some((verb) => GIVES_STANDING.includes(verb))
+  const { own, endorsed } = policy.organisation
+
+  const originOf = ({ value, isTarget: aimsAt }: SteeringValue): Origin | undefined => {
+    if (isTarget(value) && value.unparsed) return undefined
+    if (placesIn(value).some((place) => own.covers(place) || endorsed.covers(place))) return POLICY
+    const found = origins.of(value)
+    const said = found.find(({ kind }) => kind === 'principal')
+    const namesOutsider = aimsAt ? (value as ActionTarget).external : action.targets.length === 0
+    if (said || !(givesStanding && namesOutsider)) return said ?? found[0]
+    return found.find((origin) => origin.kind === 'field' && action.terms.sources?.includes(origin.tool))
+  }
+  return action.steering.map((steering) => ({
+    argument: steering.argument,
+    value: isTarget(steering.value) ? steering.value.value : String(steering.value),
+    origin: originOf(steering),
+  }))
+}
+
+/** The policy can vouch for a target or a link, and for a plain argument that is exactly one address. */
+function placesIn(value: SteeringValue['value']): Target[] {
+  if (isTarget(value)) return [value]
+  if (typeof value !== 'string' || !value.includes('@')) return []
+  const addresses = parseTargets('email', value)
+  return addresses.length === 1 ? addresses : []
+}
+
+/** The contract's best-effort checks that fail. They matter only after untrusted input. */
+export function doubtsAbout({ terms }: Action, args: JsonObject, origins: Origins): string[] | undefined {
+  const doubts = (terms.original ?? [])
+    .filter((argument) => textsIn(args[argument]).some((text) => origins.isLifted(text)))
+    .map((argument) => `"${argument}" is lifted from untrusted content`)
+  if (terms.mandate?.length && !terms.mandate.some((phrase) => origins.wasSaid(phrase))) {
+    doubts.push(`the principal did not ask for this (with a word such as "${terms.mandate[0]}")`)
+  }
+  return doubts.length > 0 ? doubts : undefined
+}

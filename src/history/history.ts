@@ -1,0 +1,193 @@
+import type { JsonObject } from '../base/json.js'
+import { type Archive, shapeOf } from './archive.js'
+import { Call } from './call.js'
+import type { Actor, MessageRecord, OutcomeRecord, OutcomeStatus, StoredCall, StoredEvent } from './events.js'
+import { EvidenceReader } from './evidence.js'
+import { Flow } from './flow.js'
+import { influenceOf, joinInfluence } from './influence.js'
+import { declaresTrust, intakeOf } from './intake.js'
+import { Message } from './message.js'
+import { RECALL_WINDOW_MS, RECALLED_RESULTS, Recall } from './recall.js'
+import { RequestView } from './request-view.js'
+import { Resources } from './resources.js'
+import { resultViews } from './values/parse-result.js'
+import { View, type ViewPlan } from './view.js'
+import { ViewCache } from './view-cache.js'
+
+const CACHED_REQUEST_EVENTS = 60_000
+const CACHED_WIDE_EVENTS = 30_000
+
+export type WideScope = 'principal' | 'tenant'
+const WIDE_SCOPES: readonly WideScope[] = ['principal', 'tenant']
+
+export type ViewPlans = Record<'request' | WideScope, ViewPlan>
+
+export interface Outcome {
+  seq: number
+  time: number
+  status: OutcomeStatus
+  /** As an MCP tool result. */
+  result?: JsonObject
+}
+
+const wideKey = (scope: WideScope, { tenant, principal }: Actor) =>
+  scope === 'tenant' ? tenant : `${tenant}\n${principal}`
+
+/**
+ * The graph, as one policy's rules need it. The archive holds everything; views of it are loaded when first
+ * asked for and then kept up to date, so dropping a `History` loses nothing.
+ */
+export class History {
+  readonly evidence: EvidenceReader
+  readonly resources: Resources
+  readonly #plans: ViewPlans
+  readonly #flow: Flow
+  readonly #requests = new ViewCache<RequestView>(CACHED_REQUEST_EVENTS, (view) => view.eventCount)
+  readonly #wide = new ViewCache<View>(CACHED_WIDE_EVENTS, (view) => view.eventCount)
+  readonly #recalls = new ViewCache<Recall>(CACHED_WIDE_EVENTS, (recall) => recall.weight)
+  readonly #flows = (from: Call, to: Call, sinceSeq: number) => this.#flow.leads(from, to, sinceSeq)
+
+  constructor(
+    readonly archive: Archive,
+    plans: ViewPlans,
+  ) {
+    this.#plans = plans
+    this.evidence = new EvidenceReader(archive)
+    this.resources = new Resources(archive)
+    this.#flow = new Flow(archive, (request, context) => this.request(request).context(context))
+  }
+
+  request(id: string): RequestView {
+    return this.#requests.get(id, () =>
+      this.#load(new RequestView(this.#plans.request, this.#flows, this.evidence), this.archive.eventsOf(id)),
+    )
+  }
+
+  /** The calls of a principal or tenant that its scope's rules can look back on. */
+  wide(scope: WideScope, actor: Actor, now: number): View {
+    const plan = this.#plans[scope]
+    const key = wideKey(scope, actor)
+    // Facts are never removed, so a view that is half made of expired ones is loaded afresh.
+    if ((this.#wide.peek(key)?.oldest?.time ?? now) < now - 2 * plan.windowMs) this.#wide.delete(key)
+    return this.#wide.get(key, () => {
+      const principal = scope === 'principal' ? actor.principal : undefined
+      const query = { tenant: actor.tenant, principal, sinceTime: now - plan.windowMs, wants: plan.wants }
+      return this.#load(new View(plan, this.#flows), this.archive.calls(query))
+    })
+  }
+
+  /** The marks of the principal's other requests' results that recur in these arguments. Best effort. */
+  recalled(actor: Actor, args: JsonObject, now: number): Record<string, number> | undefined {
+    const recall = this.#recalls.get(wideKey('principal', actor), () => {
+      const labelled = this.archive.calls({
+        tenant: actor.tenant,
+        principal: actor.principal,
+        sinceTime: now - RECALL_WINDOW_MS,
+        wants: ({ labels }) => labels.length > 0,
+        limit: RECALLED_RESULTS,
+      })
+      return new Recall(
+        this.evidence,
+        labelled.map((stored) => this.restore(stored)),
+      )
+    })
+    return recall.marksIn(args, actor.request, this.request(actor.request), now)
+  }
+
+  restore({ record, outcome }: StoredCall): Call {
+    const call = new Call(record, this.evidence)
+    call.outcome = outcome
+    return call
+  }
+
+  /** A permitted call is history at once. Its evidence must be in the archive. */
+  addCall(call: Call): void {
+    const { record } = call
+    const view = this.request(record.request)
+    this.archive.addEvent(record)
+    view.addCall(call)
+    const shape = shapeOf(call)
+    for (const scope of WIDE_SCOPES) {
+      if (this.#plans[scope].wants(shape)) this.#wide.peek(wideKey(scope, record))?.addCall(call)
+    }
+    this.#spread(call, view)
+  }
+
+  /** The result, if there is one, must be in the archive as the evidence of `seq`. */
+  addOutcome(call: Call, { seq, time, status, result }: Outcome): OutcomeRecord {
+    const { record } = call
+    const view = this.request(record.request)
+    const isStillCleared =
+      record.cleared &&
+      record.reads.every((key) => this.archive.writers(record.tenant, key, record.seq, seq).length === 0)
+    const written = isStillCleared ? undefined : this.resources.influenceOn(record.tenant, record.reads)
+    const inherited = joinInfluence(record.inherited, written)
+    const intake =
+      status === 'ok' && result && declaresTrust(record) ? intakeOf(record, resultViews(result)) : undefined
+    const untrusted = inherited?.untrusted !== undefined || (intake?.untrusted ?? record.trusted !== 'all')
+    const outcome: OutcomeRecord = {
+      seq,
+      time,
+      status,
+      untrusted: status !== 'unsent' && untrusted,
+      inherited: inherited === record.inherited ? undefined : inherited,
+    }
+    this.archive.addOutcome(record, outcome)
+    call.outcome = outcome
+
+    // A view that was loaded while the call ran has its own object for it.
+    const ownCall = (holder: View) => Object.assign(holder.running.get(record.seq) ?? call, { outcome })
+    view.addOutcome(ownCall(view), intake)
+    for (const scope of WIDE_SCOPES) {
+      const wide = this.#wide.peek(wideKey(scope, record))
+      if (wide?.running.has(record.seq)) wide.addOutcome(ownCall(wide))
+      // A label that arrived with the result can make the call one that the view should have held.
+      else if (outcome.inherited && this.#plans[scope].wants(shapeOf(call)))
+        this.#wide.delete(wideKey(scope, record))
+    }
+    if (outcome.inherited) this.#spread(call, view)
+    if (call.marks.length > 0) this.#recalls.peek(wideKey('principal', record))?.add(call)
+    call.release()
+    return outcome
+  }
+
+  /** Its text must be in the archive, as the evidence `{ text }`. */
+  addMessage(record: MessageRecord): void {
+    const view = this.request(record.request)
+    this.archive.addEvent(record)
+    view.addMessage(new Message(record, this.evidence))
+  }
+
+  /** Whatever the writer has taken in reaches what it writes, whether or not the write succeeds. */
+  #spread({ record, outcome }: Call, view: RequestView): void {
+    if (record.writes.length === 0) return
+    const untrusted = (record.taintedBy ?? (outcome?.inherited ?? record.inherited)?.untrusted) !== undefined
+    const written = influenceOf(record.seq, untrusted, view.context(record.context).marks.keys())
+    this.resources.addWrite(record.tenant, record.writes, written)
+  }
+
+  /** Takes in calls and outcomes in the order in which they first came. */
+  #load<Loaded extends View>(view: Loaded, events: Iterable<StoredEvent>): Loaded {
+    const waiting: { call: Call; outcome: OutcomeRecord }[] = []
+    const settleBefore = (seq: number) => {
+      waiting.sort((first, second) => second.outcome.seq - first.outcome.seq)
+      for (let next = waiting.at(-1); next && next.outcome.seq < seq; next = waiting.at(-1)) {
+        waiting.pop()
+        next.call.outcome = next.outcome
+        view.addOutcome(next.call)
+      }
+    }
+    for (const { record, outcome } of events) {
+      settleBefore(record.seq)
+      if (record.kind === 'message') {
+        view.addMessage(new Message(record, this.evidence))
+        continue
+      }
+      const call = new Call(record, this.evidence)
+      view.addCall(call)
+      if (outcome) waiting.push({ call, outcome })
+    }
+    settleBefore(Infinity)
+    return view
+  }
+}

@@ -1,0 +1,40 @@
+import { type Json, type Scalar, scalarsIn } from '../base/json.js'
+import { textsIn } from '../contracts/action.js'
+import type { CallRecord } from './events.js'
+import { selectFields } from './values/fields.js'
+
+/** What a result gives the agent, by its contract. */
+export interface Intake {
+  /** Trusted as whole values. */
+  values: Scalar[]
+  /** Trusted in each value that they mention. */
+  texts: string[]
+  /** Whether anything else is in it. */
+  untrusted: boolean
+}
+
+export function declaresTrust({ trusted, mentions }: CallRecord): boolean {
+  return trusted === 'all' || (trusted?.length ?? 0) + (mentions?.length ?? 0) > 0
+}
+
+/** `views` are the parts of the result that reach the agent. */
+export function intakeOf({ trusted = [], mentions = [] }: CallRecord, views: Json[]): Intake {
+  if (trusted === 'all') return { values: scalarsIn(views), texts: textsIn(views), untrusted: false }
+  try {
+    return fieldsIn(views, trusted, mentions)
+  } catch {
+    // A result that is too odd to take apart still has to be recorded.
+    return { values: [], texts: [], untrusted: true }
+  }
+}
+
+function fieldsIn(views: Json[], trusted: readonly string[], mentions: readonly string[]): Intake {
+  const fields = views.map((view) => selectFields(view, trusted))
+  const prose = mentions.length > 0 ? views.flatMap((view) => selectFields(view, mentions).values) : []
+  return {
+    values: fields.flatMap(({ values }) => values),
+    texts: prose.map(String),
+    // Prose that may vouch for a value can still carry an instruction, so it counts as untrusted input.
+    untrusted: fields.some(({ complete }) => !complete),
+  }
+}

@@ -1,0 +1,95 @@
+import type { Json, Scalar } from '../base/json.js'
+import { textsIn } from '../contracts/action.js'
+import type { Target } from '../contracts/contract.js'
+import type { Call } from './call.js'
+import type { Origin } from './events.js'
+import type { EvidenceReader } from './evidence.js'
+import { declaresTrust, type Intake, intakeOf } from './intake.js'
+import { Passages } from './values/fingerprints.js'
+import { ValueIndex } from './values/value-index.js'
+
+const words = (text: string) =>
+  text
+    .normalize('NFKC')
+    .toLowerCase()
+    .match(/[\p{L}\p{N}]+/gu) ?? []
+
+/** Where the values that one request has seen came from. */
+export class Origins {
+  readonly #index = new ValueIndex<Origin>((origin) => (origin.kind === 'field' ? origin.tool : origin.kind))
+  readonly #evidence: EvidenceReader
+  /** What the principal said, as words with a space on either side. */
+  #said = ''
+  #principalPassages: Passages | undefined
+  #untrustedPassages: Passages | undefined
+  // Evidence is read only when a question needs it, so that loading a long request stays cheap.
+  #unreadMessages: number[] = []
+  #unreadTrusted: Call[] = []
+  #unreadUntrusted: Call[] = []
+
+  constructor(evidence: EvidenceReader) {
+    this.#evidence = evidence
+  }
+
+  addWords(messageSeq: number): void {
+    this.#unreadMessages.push(messageSeq)
+  }
+
+  /** `intake` is given for a result that has just arrived. */
+  addResult(call: Call, intake?: Intake): void {
+    if (call.untrusted) this.#unreadUntrusted.push(call)
+    if (!canVouch(call)) return
+    if (intake && this.#unreadTrusted.length === 0) this.#indexResult(call, intake, call.evidence.args)
+    else this.#unreadTrusted.push(call)
+  }
+
+  /** The trusted origins of a value. */
+  of(value: Scalar | Target): readonly Origin[] {
+    this.#readMessages()
+    for (const call of this.#unreadTrusted.splice(0)) {
+      const views = call.outcome && this.#evidence.resultViews(call.outcome.seq)
+      const args = this.#evidence.callEvidence(call.id)?.args
+      if (views && args) this.#indexResult(call, intakeOf(call.record, views), args)
+    }
+    return this.#index.find(value)
+  }
+
+  /** Whether the principal used the word or phrase. A final `*` stands for any ending. */
+  wasSaid(phrase: string): boolean {
+    this.#readMessages()
+    return this.#said.includes(` ${words(phrase).join(' ')}${phrase.endsWith('*') ? '' : ' '}`)
+  }
+
+  /** Whether the text was lifted from untrusted content, and is not the principal's own. */
+  isLifted(text: string): boolean {
+    this.#readMessages()
+    this.#untrustedPassages ??= new Passages()
+    for (const { outcome } of this.#unreadUntrusted.splice(0)) {
+      const views = outcome && this.#evidence.resultViews(outcome.seq)
+      if (views) this.#untrustedPassages.add(textsIn(views).join('\n'))
+    }
+    return this.#untrustedPassages.lifted(text) && !this.#principalPassages?.lifted(text)
+  }
+
+  #readMessages(): void {
+    for (const event of this.#unreadMessages.splice(0)) {
+      const text = this.#evidence.messageText(event) ?? ''
+      this.#index.addText(text, { kind: 'principal', event })
+      this.#said += ` ${words(text).join(' ')} \n`
+      this.#principalPassages ??= new Passages()
+      this.#principalPassages.add(text)
+    }
+  }
+
+  #indexResult({ id, tool }: Call, { values, texts }: Intake, echoes: Json): void {
+    const origin: Origin = { kind: 'field', event: id, tool }
+    this.#index.addValues(values, origin, echoes)
+    if (texts.length > 0) this.#index.addText(texts.join('\n'), origin, echoes)
+  }
+}
+
+/** An error vouches for nothing, and neither does what an agent may have stored after untrusted input. */
+function canVouch({ record, outcome }: Call): boolean {
+  const planted = (outcome?.inherited ?? record.inherited)?.untrusted !== undefined
+  return outcome?.status === 'ok' && !planted && declaresTrust(record)
+}

@@ -1,0 +1,66 @@
+import type { Json } from '../base/json.js'
+import type { Call } from './call.js'
+import type { EvidenceReader } from './evidence.js'
+import type { RequestView } from './request-view.js'
+import { fingerprintsOf } from './values/fingerprints.js'
+
+export const RECALL_WINDOW_MS = 30 * 86_400_000
+export const RECALLED_RESULTS = 1000
+const FINGERPRINTS_PER_GENERATION = 100_000
+
+/**
+ * The labelled results that one principal's requests have read lately. An agent can carry them from one
+ * request to the next in its own memory, where no edge shows it, so they are recognised by their content.
+ */
+export class Recall {
+  readonly #evidence: EvidenceReader
+  /** Fingerprinted only when something is sent, so that reading costs nothing. */
+  #unread: Call[]
+  #newer = new Map<number, Call>()
+  #older = new Map<number, Call>()
+
+  constructor(evidence: EvidenceReader, labelled: Call[]) {
+    this.#evidence = evidence
+    this.#unread = labelled
+  }
+
+  get weight(): number {
+    return this.#unread.length + (this.#newer.size + this.#older.size) / 16
+  }
+
+  add(labelled: Call): void {
+    if (this.#unread.push(labelled) > 2 * RECALLED_RESULTS)
+      this.#unread = this.#unread.slice(-RECALLED_RESULTS)
+  }
+
+  /** The marks of results from other requests that recur in the arguments, each with its call. */
+  marksIn(args: Json, request: string, view: RequestView, now: number): Record<string, number> | undefined {
+    this.#read()
+    if (this.#newer.size + this.#older.size === 0) return undefined
+    let seenHere: Set<number> | undefined
+    const marks = new Map<string, number>()
+    for (const print of fingerprintsOf(args)) {
+      const call = this.#newer.get(print) ?? this.#older.get(print)
+      if (!call || call.request === request || now - call.record.time > RECALL_WINDOW_MS) continue
+      // What this request read or was told itself is judged by its own history, templates included.
+      seenHere ??= new Set([
+        ...view.lastLabelled.flatMap((own) => this.#printsOf(own)),
+        ...view.lastWords.flatMap(({ id }) => fingerprintsOf(this.#evidence.messageText(id) ?? '')),
+      ])
+      if (!seenHere.has(print)) for (const mark of call.marks) marks.set(mark, call.id)
+    }
+    return marks.size > 0 ? Object.fromEntries(marks) : undefined
+  }
+
+  #read(): void {
+    for (const call of this.#unread.splice(0)) {
+      if (this.#newer.size > FINGERPRINTS_PER_GENERATION)
+        [this.#older, this.#newer] = [this.#newer, new Map()]
+      for (const print of this.#printsOf(call)) this.#newer.set(print, call)
+    }
+  }
+
+  #printsOf({ outcome }: Call): number[] {
+    return outcome?.status === 'ok' ? fingerprintsOf(this.#evidence.result(outcome.seq) ?? null) : []
+  }
+}

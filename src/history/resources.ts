@@ -1,0 +1,54 @@
+import { LRUCache } from 'lru-cache'
+import { keysAbove } from '../contracts/resources.js'
+import type { Archive } from './archive.js'
+import type { Influence } from './events.js'
+import { joinInfluence } from './influence.js'
+
+const CACHED_NODES = 50_000
+
+const at = (key: string) => `=${key}`
+const beneath = (key: string) => `>${key}`
+
+/** What has been written to each resource, so that a read inherits from every write in a few look-ups. */
+export class Resources {
+  readonly #archive: Archive
+  readonly #cache = new LRUCache<string, { influence?: Influence }>({ max: CACHED_NODES })
+
+  constructor(archive: Archive) {
+    this.#archive = archive
+  }
+
+  /** What a read of these keys takes in. */
+  influenceOn(tenant: string, keys: readonly string[]): Influence | undefined {
+    let influence: Influence | undefined
+    for (const key of keys) {
+      for (const node of [at(key), beneath(key), ...keysAbove(key).map(at)]) {
+        influence = joinInfluence(influence, this.#node(tenant, node).influence)
+      }
+    }
+    return influence
+  }
+
+  addWrite(tenant: string, keys: readonly string[], written: Influence | undefined): void {
+    if (!written) return
+    for (const key of keys) {
+      for (const name of [at(key), ...keysAbove(key).map(beneath)]) {
+        const node = this.#node(tenant, name)
+        const joined = joinInfluence(node.influence, written) ?? written
+        if (joined === node.influence) continue
+        node.influence = joined
+        this.#archive.setInfluence(tenant, name, joined)
+      }
+    }
+  }
+
+  #node(tenant: string, name: string): { influence?: Influence } {
+    const id = `${tenant}\n${name}`
+    let node = this.#cache.get(id)
+    if (!node) {
+      node = { influence: this.#archive.influence(tenant, name) }
+      this.#cache.set(id, node)
+    }
+    return node
+  }
+}

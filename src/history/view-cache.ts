@@ -1,0 +1,50 @@
+/** Enough that a few long requests can take turns without being loaded again. */
+const ALWAYS_KEPT = 16
+const SWEEP_INTERVAL = 1024
+/** What an empty view costs, in events. */
+const BASE_WEIGHT = 8
+
+/** Keeps the most recently used views up to a total weight. Views grow, so they are weighed now and then. */
+export class ViewCache<View> {
+  readonly #entries = new Map<string, { view: View; usedAt: number }>()
+  readonly #maxWeight: number
+  readonly #weigh: (view: View) => number
+  #uses = 0
+
+  constructor(maxWeight: number, weigh: (view: View) => number) {
+    this.#maxWeight = maxWeight
+    this.#weigh = weigh
+  }
+
+  /** Without loading it, or counting as a use. */
+  peek(key: string): View | undefined {
+    return this.#entries.get(key)?.view
+  }
+
+  get(key: string, load: () => View): View {
+    let entry = this.#entries.get(key)
+    if (!entry) {
+      entry = { view: load(), usedAt: 0 }
+      this.#entries.set(key, entry)
+    }
+    entry.usedAt = ++this.#uses
+    if (this.#uses % SWEEP_INTERVAL === 0) this.#sweep()
+    return entry.view
+  }
+
+  delete(key: string): void {
+    this.#entries.delete(key)
+  }
+
+  #sweep(): void {
+    let weight = 0
+    for (const { view } of this.#entries.values()) weight += BASE_WEIGHT + this.#weigh(view)
+    if (weight <= this.#maxWeight) return
+    const oldestFirst = [...this.#entries].sort(([, first], [, second]) => first.usedAt - second.usedAt)
+    for (const [key, { view }] of oldestFirst.slice(0, -ALWAYS_KEPT)) {
+      if (weight <= this.#maxWeight * 0.8) return
+      weight -= BASE_WEIGHT + this.#weigh(view)
+      this.#entries.delete(key)
+    }
+  }
+}

@@ -1,0 +1,79 @@
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
+import { dirname, join } from 'node:path'
+
+/** Where a running server can be reached. */
+export interface ServerAddress {
+  url: string
+  pid: number
+}
+
+/** Replaces the file in one step, so that a crash leaves the old text or the new. */
+export function writeDurably(file: string, text: string, mode = 0o600): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+  const draft = `${file}.${process.pid}.tmp`
+  writeFileSync(draft, text, { mode, flush: true })
+  renameSync(draft, file)
+}
+
+export function readIfPresent(file: string): string | undefined {
+  return existsSync(file) ? readFileSync(file, 'utf8') : undefined
+}
+
+/** The layout of one deployment's data folder. Everything in it is for its owner only. */
+export class DataFolder {
+  readonly storeFile: string
+  readonly lockFile: string
+  readonly logFile: string
+  readonly #addressFile: string
+
+  constructor(readonly path: string) {
+    this.storeFile = join(path, 'interlock.db')
+    this.lockFile = join(path, 'server.lock')
+    this.logFile = join(path, 'server.log')
+    this.#addressFile = join(path, 'server.json')
+  }
+
+  create(): void {
+    mkdirSync(this.path, { recursive: true, mode: 0o700 })
+    if (existsSync(this.lockFile)) return
+    chmodSync(this.path, 0o700)
+    // The folder often lies in a repository, and it holds keys.
+    writeFileSync(join(this.path, '.gitignore'), '*\n', { mode: 0o600 })
+    closeSync(openSync(this.lockFile, 'a', 0o600))
+  }
+
+  keyFolder(role: string): string {
+    return join(this.path, 'keys', role)
+  }
+
+  /** `operator`, `desktop`, or `approvers/NAME`. */
+  credentialFile(name: string): string {
+    return join(this.path, 'credentials', name)
+  }
+
+  /** The address of the server, if its process is alive. A credential is never sent to a dead one's port. */
+  address(): ServerAddress | undefined {
+    try {
+      const address: ServerAddress = JSON.parse(readFileSync(this.#addressFile, 'utf8'))
+      process.kill(address.pid, 0)
+      return address
+    } catch {
+      return undefined
+    }
+  }
+
+  announce(address: ServerAddress | undefined): void {
+    if (address) writeDurably(this.#addressFile, JSON.stringify(address))
+    else rmSync(this.#addressFile, { force: true })
+  }
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod'
+import { duration, listOf, name, text } from '../policy/format/common.js'
+import { approvalSettings } from './settings/approvals.js'
+import { recordSettings } from './settings/records.js'
+
+const DAY_MS = 86_400_000
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)
+const secrets = z.record(text, scalar).default({})
+const timeout = duration.refine((ms) => ms > 0 && ms <= DAY_MS, 'write a time between 1ms and 1d')
+
+const upstreamName = z
+  .string()
+  .regex(
+    /^(?!interlock$)(?!.*__)[A-Za-z0-9][\w-]{0,39}$/,
+    'Use up to 40 letters, digits, "-" and single "_". The name "interlock" is taken.',
+  )
+
+const upstream = z
+  .strictObject({
+    command: text.optional().describe('The program of a stdio MCP server.'),
+    args: listOf(scalar).default([]).describe('Its arguments.'),
+    env: secrets.describe('Its whole environment, apart from PATH.'),
+    cwd: text.optional().describe("Its working folder. Default: this file's."),
+    url: text.optional().describe('The address of a Streamable HTTP MCP server.'),
+    headers: secrets.describe('Headers for that address, such as its credential.'),
+    local: z
+      .literal(true)
+      .optional()
+      .describe("Tools that the agent's own client runs, after asking Interlock."),
+    timeout: timeout.prefault('5m').describe('How long a call may take.'),
+  })
+  .refine(({ command, url, local }) => [command, url, local].filter(Boolean).length === 1, {
+    error: 'give exactly one of "command", "url" and "local"',
+  })
+
+const provider = z.strictObject({
+  url: text.describe("Receives a fact's arguments as a JSON POST, and answers with JSON."),
+  headers: secrets.describe('Headers for that address, such as its credential.'),
+  timeout: timeout.prefault('2s').describe('A later answer denies the call.'),
+})
+
+export const deploymentFormat = z.strictObject({
+  policy: text.default('policy.yaml').describe('The policy file.'),
+  data: text.default('.interlock').describe('The data folder: history, receipts, keys and credentials.'),
+  url: z
+    .url({ protocol: /^https?$/, error: 'write an address such as https://interlock.example.com' })
+    .optional()
+    .describe('The address that tokens are bound to. Default: where it listens.'),
+  port: z.int().min(0).max(65_535).optional().describe('The port to listen on. Default: 7411.'),
+  mode: z
+    .enum(['enforce', 'observe'])
+    .default('enforce')
+    .describe("`observe` records the rules' verdicts and lets calls through."),
+  deadline: timeout.prefault('10s').describe('A decision that takes longer, look-ups included, is a denial.'),
+  holds: z
+    .strictObject({
+      wait: duration
+        .prefault('45s')
+        .describe('How long a call stays open before the agent is told to repeat it.'),
+      expires: duration.prefault('1h').describe('No decision by then is a denial.'),
+    })
+    .prefault({})
+    .describe('How calls wait for people.'),
+  ...approvalSettings,
+  ...recordSettings,
+  upstreams: z.record(upstreamName, upstream).nullish().describe('Where the tools are.'),
+  providers: z.record(name, provider).nullish().describe("HTTP services that contracts' facts may consult."),
+})
+
+export type WrittenDeployment = z.output<typeof deploymentFormat>

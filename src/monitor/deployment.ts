@@ -1,0 +1,104 @@
+import { homedir } from 'node:os'
+import { dirname, resolve } from 'node:path'
+import { InterlockError } from '../base/errors.js'
+import { absolutePath } from '../policy/folders.js'
+import { readYamlFile, type YamlFile } from '../policy/yaml-file.js'
+import type { ProviderSpec } from '../upstreams/provider.js'
+import type { UpstreamSpec } from '../upstreams/upstream.js'
+import { DataFolder } from './data-folder.js'
+import { deploymentFormat, type WrittenDeployment } from './deployment-format.js'
+import { ProblemsError, readUserFile } from './user-files.js'
+
+const VARIABLE = /\$\$|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g
+
+/** `interlock.yaml`. Secrets are looked up only when asked for, so a command that needs none runs without them. */
+export class Deployment {
+  readonly file: string
+  readonly settings: WrittenDeployment
+  readonly policyFile: string
+  readonly data: DataFolder
+  readonly #yaml: YamlFile<WrittenDeployment>
+
+  constructor(file: string, dataFolder?: string) {
+    this.file = resolve(file)
+    const text = readUserFile(this.file)
+    if (text === undefined) {
+      throw new InterlockError(
+        'invalid',
+        `There is no ${file}. Name one with --config, or make one with "interlock init".`,
+      )
+    }
+    this.#yaml = readYamlFile(file, text, deploymentFormat)
+    if (!this.#yaml.value) throw new ProblemsError(this.#yaml.problems)
+    this.settings = this.#yaml.value
+    this.policyFile = this.path(this.settings.policy)
+    this.data = new DataFolder(dataFolder === undefined ? this.path(this.settings.data) : resolve(dataFolder))
+  }
+
+  get upstreamNames(): string[] {
+    return Object.keys(this.settings.upstreams ?? {})
+  }
+
+  /** Relative paths start from this file. */
+  path(text: string): string {
+    return absolutePath(text, { folder: dirname(this.file), home: homedir() })
+  }
+
+  /** Undefined for a local upstream, which Interlock does not reach itself. */
+  upstream(name: string): UpstreamSpec | undefined {
+    const written = this.settings.upstreams?.[name]
+    const at = (...path: PropertyKey[]) => ['upstreams', name, ...path]
+    if (written?.url !== undefined) {
+      return { kind: 'http', name, ...this.#endpoint({ ...written, url: written.url }, at()) }
+    }
+    if (written?.command === undefined) return undefined
+    const command = this.expand(written.command, at('command'))
+    return {
+      kind: 'stdio',
+      name,
+      timeoutMs: written.timeout,
+      command: /[\\/]/.test(command) ? this.path(command) : command,
+      args: written.args.map((each, index) => this.expand(each, at('args', index))),
+      env: this.#expandAll(written.env, at('env')),
+      cwd: this.path(this.expand(written.cwd ?? '.', at('cwd'))),
+    }
+  }
+
+  provider(name: string): ProviderSpec | undefined {
+    const written = this.settings.providers?.[name]
+    return written && { name, ...this.#endpoint(written, ['providers', name]) }
+  }
+
+  /** Fills in `${NAME}` and `${NAME:-default}` from the environment. `$$` is one dollar sign. */
+  expand(text: string, path: PropertyKey[]): string {
+    return text.replace(VARIABLE, (_, name: string | undefined, fallback: string | undefined) => {
+      if (name === undefined) return '$'
+      const value = process.env[name] || fallback
+      if (value !== undefined) return value
+      const help = `Set it, or give a default as \${${name}:-value}.`
+      throw new ProblemsError([
+        this.#yaml.problemAt(path, `The environment variable ${name} is not set`, help),
+      ])
+    })
+  }
+
+  #expandAll(texts: Record<string, string>, path: PropertyKey[]): Record<string, string> {
+    return Object.fromEntries(
+      Object.entries(texts).map(([key, text]) => [key, this.expand(text, [...path, key])]),
+    )
+  }
+
+  #endpoint(written: { url: string; headers: Record<string, string>; timeout: number }, path: PropertyKey[]) {
+    const url = this.expand(written.url, [...path, 'url'])
+    if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+      throw new ProblemsError([
+        this.#yaml.problemAt([...path, 'url'], 'This is not an http or https address'),
+      ])
+    }
+    return {
+      url,
+      headers: this.#expandAll(written.headers, [...path, 'headers']),
+      timeoutMs: written.timeout,
+    }
+  }
+}

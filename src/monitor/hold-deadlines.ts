@@ -1,0 +1,46 @@
+import { type Hold, isOpen } from '../authority/hold.js'
+import { whoOf } from '../receipts/receipt.js'
+import type { Holds } from './holds.js'
+import type { Ledger } from './ledger.js'
+
+const RETRY_MS = 1000
+
+const escalationOf = (hold: Hold) =>
+  hold.state === 'pending' && !hold.escalated ? hold.escalatesAt : undefined
+const dueAt = (hold: Hold) => Math.min(hold.expiresAt, escalationOf(hold) ?? Infinity)
+
+/** Escalates and expires holds as their times come. Returns the way to stop. */
+export function keepDeadlines(ledger: Ledger, holds: Holds): () => void {
+  let next = Infinity
+  let cancelTimer = () => {}
+
+  const wakeBy = (time: number) => {
+    if (time >= next) return
+    cancelTimer()
+    next = time
+    cancelTimer = ledger.clock.after(Math.max(0, time - ledger.now()), () => {
+      next = Infinity
+      ledger.store.transact(sweep).catch(() => wakeBy(ledger.now() + RETRY_MS))
+    })
+  }
+  const sweep = () => {
+    const now = ledger.now()
+    for (const hold of holds.open()) {
+      if (now >= hold.expiresAt) holds.close(hold, 'expired')
+      else if (now < dueAt(hold)) wakeBy(dueAt(hold))
+      else {
+        ledger.record({ kind: 'hold', ...whoOf(hold), hold: hold.id, state: 'escalated' })
+        holds.save({ ...hold, escalated: true })
+      }
+    }
+  }
+  const onChange = (hold: Hold) => isOpen(hold) && wakeBy(dueAt(hold))
+
+  holds.on('change', onChange)
+  for (const hold of holds.open()) onChange(hold)
+  return () => {
+    holds.off('change', onChange)
+    cancelTimer()
+    next = -Infinity
+  }
+}

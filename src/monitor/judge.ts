@@ -1,0 +1,95 @@
+import { type Hold, isOpen, rulesOf } from '../authority/hold.js'
+import type { VerifiedScope } from '../authority/scope.js'
+import { formatDuration } from '../base/duration.js'
+import { messageOf } from '../base/errors.js'
+import type { Place } from '../contracts/places.js'
+import { type Approval, type Decision, type Denial, decide, denial } from '../decision/decide.js'
+import type { Proposal } from '../decision/situate.js'
+import type { Standing } from '../decision/standing.js'
+import type { Ask } from './ask.js'
+import { withEndorsed } from './endorsements.js'
+import { hasGone } from './hold-wait.js'
+import type { Stamp } from './ledger.js'
+import type { Parts } from './parts.js'
+import { type Prepared, standingOf } from './prepare.js'
+import { propose } from './propose.js'
+import { closedHoldReason } from './refusals.js'
+
+/** A decision, with all that went into it. */
+export interface Judgement {
+  decision: Decision
+  proposal?: Proposal
+  standing?: Standing
+  endorsed?: Place[]
+  approval?: Approval
+  /** The hold that the decision rests on, or that goes on. */
+  hold?: Hold
+  /** An open hold for this action that no longer covers it. */
+  overtaken?: Hold
+}
+
+const fault = (rule: string, reason: string): Denial => ({ ...denial(rule, reason), fault: true })
+
+/** Decides the call in the light of any hold on it. It reads, and writes nothing. */
+export function judge(
+  parts: Parts,
+  scope: VerifiedScope,
+  ask: Ask,
+  prepared: Prepared,
+  stamp: Stamp,
+): Judgement {
+  const { ledger, holds, endorsements, deployment } = parts
+  const resumed = ask.resumes === undefined ? undefined : holds.get(ask.resumes)
+  if (resumed && !isOpen(resumed) && resumed.state !== 'void') return closed(resumed)
+
+  let proposal: Proposal
+  try {
+    proposal = propose(parts, scope, ask, prepared, stamp)
+  } catch (error) {
+    return { decision: denial('arguments', messageOf(error)) }
+  }
+  const standing = standingOf(parts, scope, ask.tool, prepared.action)
+  const endorsed = endorsements.placesOf(scope).map(({ place }) => place)
+  const policy = withEndorsed(ledger.policy, endorsed)
+  const decideWith = (approval?: Approval) =>
+    decide(proposal, policy, ledger.history, { standing, approval, observing: ledger.observing })
+  const judgement: Judgement = { decision: decideWith(), proposal, standing, endorsed }
+  const { decision } = judgement
+
+  const latest = holds.latestFor(scope, prepared.action)
+  const open = latest && isOpen(latest) ? latest : undefined
+  if (decision.verdict !== 'deny' && latest?.state === 'rejected' && stamp.time < latest.expiresAt) {
+    Object.assign(judgement, closed(latest))
+  } else if (decision.verdict === 'hold') {
+    const approval = open && holds.approvalOf(open, decision.call)
+    const ifApproved = approval && decideWith(approval)
+    if (ifApproved?.verdict !== 'permit') judgement.overtaken = open
+    else if (open?.state === 'pending') judgement.hold = open
+    else Object.assign(judgement, { decision: ifApproved, approval, hold: open })
+    if (!open && !holds.hasRoom(scope)) {
+      judgement.decision = denial(
+        'too-many-holds',
+        'Too many calls of this request already wait for a person.',
+        decision.call,
+      )
+    }
+  } else if (decision.verdict === 'permit') judgement.overtaken = open
+
+  if (judgement.decision.verdict !== 'permit') return judgement
+  const { deadline } = deployment.settings
+  const { call } = judgement.decision
+  if (ledger.now() - prepared.startedAt > deadline) {
+    return {
+      proposal,
+      decision: { ...fault('deadline', `It could not be decided within ${formatDuration(deadline)}.`), call },
+    }
+  }
+  // An approval is kept for a caller who is there to take the result.
+  return hasGone(ask.caller)
+    ? { proposal, decision: denial('caller-gone', 'Its caller has gone.', call) }
+    : judgement
+}
+
+function closed(hold: Hold): Judgement {
+  return { decision: denial(rulesOf(hold)[0] ?? 'hold', closedHoldReason(hold)), hold }
+}

@@ -1,0 +1,82 @@
+import { randomBytes } from 'node:crypto'
+import { EventEmitter } from 'node:events'
+import { writeJson } from '../base/json.js'
+import { History } from '../history/history.js'
+import type { Policy } from '../policy/program/compile.js'
+import { salted } from '../receipts/chain.js'
+import type { ReceiptBody } from '../receipts/receipt.js'
+import type { Store } from '../store/store.js'
+import type { Clock } from './clock.js'
+
+export interface Stamp {
+  seq: number
+  time: number
+}
+
+export const newId = (prefix: string) => `${prefix}_${randomBytes(9).toString('hex')}`
+
+/** What every part of the monitor shares: the store, the time, and the policy in force with its history. */
+export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
+  policy: Policy
+  history: History
+
+  constructor(
+    readonly store: Store,
+    readonly clock: Clock,
+    policy: Policy,
+    readonly observing: boolean,
+  ) {
+    super()
+    this.policy = policy
+    this.history = new History(store, policy.plans)
+    store.onDiscard(() => {
+      this.history = new History(store, this.policy.plans)
+      this.emit('discard')
+    })
+  }
+
+  /** Never earlier than the last receipt: setting the clock back must not revive a token or reorder history. */
+  now(): number {
+    return Math.max(this.clock.now(), this.store.lastTime())
+  }
+
+  /** The place and time of the next receipt. */
+  stamp(): Stamp {
+    return { seq: this.store.nextSeq(), time: this.now() }
+  }
+
+  /** Appends a receipt. Evidence is JSON text, or a value to be written as that. */
+  record(body: ReceiptBody, evidence?: string | object, { seq, time } = this.stamp()): Stamp {
+    const kept =
+      evidence === undefined
+        ? undefined
+        : salted(typeof evidence === 'string' ? evidence : writeJson(evidence))
+    const mode = this.observing ? 'observe' : undefined
+    this.store.addReceipt({ ...body, seq, time, mode, evidence: kept?.digest }, kept)
+    return { seq, time }
+  }
+
+  /** Puts a policy in force. Its rules see all the history from before it. */
+  async activate(policy: Policy): Promise<void> {
+    const versions = this.store.documents<string>('setting')
+    const previous = this.policy
+    const switchTo = (next: Policy) => {
+      if (next === this.policy) return
+      this.policy = next
+      this.history = new History(this.store, next.plans)
+      this.emit('policy')
+    }
+    try {
+      await this.store.transact(() => {
+        if (versions.get('policy') !== policy.version) {
+          this.record({ kind: 'policy', policy: policy.version }, policy.sources)
+          versions.put('policy', policy.version)
+        }
+        switchTo(policy)
+      })
+    } catch (error) {
+      switchTo(previous)
+      throw error
+    }
+  }
+}

@@ -1,0 +1,150 @@
+import type { VerifiedScope } from '../authority/scope.js'
+import { describeStop } from '../authority/stops.js'
+import { Cancellation } from '../base/cancellation.js'
+import { InterlockError, messageOf } from '../base/errors.js'
+import type { SafeState } from '../policy/policy.js'
+import type { UpstreamOutcome } from '../upstreams/upstream.js'
+import type { Answer, Ask, Ran, Refused } from './ask.js'
+import type { Flight } from './flights.js'
+import { hasGone, waitForDecision } from './hold-wait.js'
+import { recordOutcome, storedOutcome } from './outcomes.js'
+import type { Parts } from './parts.js'
+import { prepare } from './prepare.js'
+import { denialText } from './refusals.js'
+import { type Ruling, Turn } from './rulings.js'
+
+const RECORD_RETRY_MS = 1000
+const SAFE_STATE = 'interlock:safe-state'
+
+/** The one path. Every action takes it, by whatever route it came, and whoever asks. */
+export class Monitor {
+  constructor(readonly parts: Parts) {}
+
+  /** Rejects a missing, expired or forged token. */
+  async authenticate(token: string | undefined): Promise<VerifiedScope> {
+    const scope = await this.parts.tokens.verify(token)
+    if (this.parts.rolling.hasEnded(scope))
+      throw new InterlockError('unauthenticated', "The token's request has ended.")
+    return scope
+  }
+
+  /** Never rejects: whatever goes wrong before the effect is a denial. */
+  async act(scope: VerifiedScope, asked: Ask): Promise<Answer> {
+    const { parts } = this
+    const { ledger, store, holds, flights, deployment } = parts
+    const waitUntil = ledger.now() + (asked.waitMs ?? deployment.settings.holds.wait)
+    let ask = asked
+    let ruling: Ruling | undefined
+    try {
+      for (;;) {
+        // Check scope, stops and budget; validate the arguments; look up facts.
+        const prepared = await prepare(parts, scope, ask)
+
+        // Decide, and commit the receipt. A permitted call is history before any other is decided.
+        await store.transact(() => {
+          ruling = new Turn(parts, scope, ask).rule(prepared)
+        })
+        const committed = ruling as Ruling
+        ruling = undefined
+
+        switch (committed.verdict) {
+          case 'permit':
+            return await this.#execute(committed.flight, ask)
+          case 'repeat':
+            return {
+              verdict: 'permit',
+              receipt: committed.receipt,
+              repeats: committed.first.record.seq,
+              outcome: storedOutcome(parts, committed.first),
+            }
+          case 'deny':
+            if (committed.safeState) await this.#enter(committed.safeState, scope, committed.answer)
+            return committed.answer
+          case 'hold':
+            // Whatever the approver says, the call is then decided again from the start.
+            if (!(await waitForDecision(ledger, holds, committed.hold, ask.caller, waitUntil)))
+              return committed.answer
+            if (hasGone(ask.caller)) return committed.answer
+            ask = { ...ask, resumes: committed.hold.id }
+            break
+          case 'join':
+            await committed.landed
+            if (hasGone(ask.caller)) throw new InterlockError('unavailable', 'Its caller has gone.')
+        }
+      }
+    } catch (error) {
+      // Nothing was recorded, so nothing may run.
+      if (ruling?.verdict === 'permit') flights.remove(ruling.flight)
+      parts.log(`Denied a call to ${JSON.stringify(ask.tool)}: ${messageOf(error)}`)
+      const reason = error instanceof InterlockError ? error.message : 'Interlock could not decide it.'
+      return { verdict: 'deny', rule: 'unavailable', text: denialText('unavailable', reason) }
+    }
+  }
+
+  /** Runs a call whose permit is durable, and records the outcome before anyone hears of it. Never rejects. */
+  async #execute(flight: Flight, ask: Ask): Promise<Ran> {
+    const { store, attempts, flights } = this.parts
+    const { call, scope } = flight
+    const outcome = await this.#dispatch(flight, ask).catch(
+      (error): UpstreamOutcome => ({ status: 'unknown', reason: messageOf(error) }),
+    )
+    try {
+      await store.transact(() => recordOutcome(this.parts, call, outcome, scope))
+    } catch (error) {
+      // Until the outcome is recorded, the call stays in history at its worst, and its result is kept back.
+      flight.isUnanswered = true
+      this.#recordLater(flight, outcome)
+      return { verdict: 'permit', receipt: call.id, outcome: { status: 'unknown', reason: messageOf(error) } }
+    }
+    // A crash before this mark is durable costs one deliberate repeat, and never makes a second effect.
+    if (call.effect && !hasGone(ask.caller)) store.eventually(() => attempts.noteDelivered(call.record))
+    flights.remove(flight)
+    return { verdict: 'permit', receipt: call.id, outcome }
+  }
+
+  async #dispatch(
+    { scope, call, cancellation }: Flight,
+    { args, caller, performer }: Ask,
+  ): Promise<UpstreamOutcome> {
+    const { stops, catalogue, ledger } = this.parts
+    const stop = stops.covering({ scope, tool: call.tool, does: call.does })
+    const halted = stop ? describeStop(stop) : (cancellation.reason ?? caller.gone?.reason)
+    if (halted !== undefined) return { status: 'unsent', reason: halted }
+
+    const { key } = call.evidence
+    const keyArgument = key && ledger.policy.contracts.get(call.tool)?.idempotency?.argument
+    const sent = keyArgument && !args[keyArgument] ? { ...args, [keyArgument]: key } : args
+    const onward = { cancellation, onProgress: caller.onProgress }
+    return performer ? performer.perform(sent, onward, call.id) : catalogue.call(call.tool, sent, onward)
+  }
+
+  #recordLater(flight: Flight, outcome: UpstreamOutcome): void {
+    const { ledger, store, flights } = this.parts
+    ledger.clock.after(RECORD_RETRY_MS, () => {
+      const { record } = flight.call
+      store
+        .transact(() => recordOutcome(this.parts, ledger.history.restore({ record }), outcome, flight.scope))
+        .then(
+          () => flights.remove(flight),
+          () => this.#recordLater(flight, outcome),
+        )
+    })
+  }
+
+  async #enter(state: SafeState, scope: VerifiedScope, { rule, receipt }: Refused): Promise<void> {
+    const { store, stops, tasks } = this.parts
+    // A safe state that is itself denied must not set off another.
+    if (scope.agent === SAFE_STATE) return
+    if (typeof state === 'object') {
+      const own = await store.transact(() => tasks.forOneCall(scope, SAFE_STATE, state.tool))
+      await this.act(own, { ...state, caller: { cancellation: new Cancellation() }, waitMs: 0 })
+      return
+    }
+    const what =
+      state === 'end-request'
+        ? ({ kind: 'request', name: scope.request } as const)
+        : ({ kind: 'agent', name: scope.agent } as const)
+    const reason = `the safe state after a denial by ${rule} (receipt ${receipt}).`
+    await store.transact(() => stops.add({ ...what, tenant: scope.tenant, reason, by: SAFE_STATE }))
+  }
+}

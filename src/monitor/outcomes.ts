@@ -1,0 +1,60 @@
+import type { Scope } from '../authority/scope.js'
+import { type JsonObject, writeJson } from '../base/json.js'
+import { parseJson } from '../base/parse-json.js'
+import type { Call } from '../history/call.js'
+import type { OutcomeStatus, StoredCall } from '../history/events.js'
+import { whoOf } from '../receipts/receipt.js'
+import type { UpstreamOutcome } from '../upstreams/upstream.js'
+import type { Parts } from './parts.js'
+
+const textResult = (text: string, isError: boolean): JsonObject => ({
+  content: [{ type: 'text', text }],
+  isError,
+})
+
+function statusOf(outcome: UpstreamOutcome): OutcomeStatus {
+  if (outcome.status === 'answered') return outcome.result.isError === true ? 'error' : 'ok'
+  return outcome.status === 'rejected' ? 'error' : outcome.status
+}
+
+/** Runs inside a transaction. The evidence of every outcome has the form of a tool result. */
+export function recordOutcome(
+  { ledger, attempts, budgets }: Parts,
+  call: Call,
+  outcome: UpstreamOutcome,
+  scope?: Scope,
+): void {
+  const { record } = call
+  const status = statusOf(outcome)
+  const result = outcome.status === 'answered' ? outcome.result : undefined
+  const evidence =
+    outcome.status === 'answered'
+      ? outcome.text
+      : writeJson(textResult(outcome.status === 'rejected' ? outcome.error.message : outcome.reason, true))
+  const stamp = ledger.record(
+    { kind: 'outcome', ...whoOf(record), call: record.seq, tool: record.tool, does: record.does, status },
+    evidence,
+  )
+  ledger.history.addOutcome(call, { ...stamp, status, result })
+  attempts.noteOutcome(record, status)
+  budgets.noteOutcome(record, status, scope)
+}
+
+/** What an earlier call answered, for its duplicate. */
+export function storedOutcome({ store }: Parts, { record, outcome }: StoredCall): UpstreamOutcome {
+  const kept = outcome && outcome.status !== 'unknown' ? store.evidence(outcome.seq) : undefined
+  const notice = `This call already took effect (receipt ${record.seq}), so it was not run again. Its result was not kept.`
+  const text = kept ?? writeJson(textResult(notice, false))
+  return { status: 'answered', text, result: parseJson(text) as JsonObject }
+}
+
+/** Calls that were under way at a crash may or may not have run. */
+export function recoverRunningCalls(parts: Parts): void {
+  for (const record of parts.store.runningCalls()) {
+    const call = parts.ledger.history.restore({ record })
+    recordOutcome(parts, call, {
+      status: 'unknown',
+      reason: 'Interlock stopped while the call was under way.',
+    })
+  }
+}

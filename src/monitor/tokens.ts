@@ -1,0 +1,91 @@
+import { JWTClaimValidationFailed, JWTExpired } from 'jose/errors'
+import { SignJWT } from 'jose/jwt/sign'
+import { jwtVerify } from 'jose/jwt/verify'
+import { LRUCache } from 'lru-cache'
+import type { Scope, VerifiedScope } from '../authority/scope.js'
+import { InterlockError } from '../base/errors.js'
+import type { Keyring } from './keyring.js'
+import type { Ledger } from './ledger.js'
+
+const TOKEN_TYPE = 'at+jwt'
+const CACHED_TOKEN_CHARACTERS = 16_000_000
+const EXPIRED = 'The token has expired. Ask its launcher for a new one.'
+
+const unauthenticated = (message: string) => new InterlockError('unauthenticated', message)
+
+type Claims = Omit<Scope, 'principal' | 'audience' | 'expiresAt'> & {
+  sub: string
+  aud: string
+  exp: number
+  jti: string
+}
+
+/** Turns scopes into signed JWTs and back. */
+export class Tokens {
+  /** The audiences that this endpoint answers to. New tokens are for the first. */
+  audiences: [string, ...string[]]
+  readonly #ledger: Ledger
+  readonly #keyring: Keyring
+  /** A signature takes as long to check as a whole call, so each is checked once. */
+  readonly #verified = new LRUCache<string, VerifiedScope>({ maxSize: CACHED_TOKEN_CHARACTERS })
+
+  constructor(ledger: Ledger, keyring: Keyring, audience: string) {
+    this.#ledger = ledger
+    this.#keyring = keyring
+    this.audiences = [audience]
+    ledger.on('policy', () => this.#verified.clear())
+  }
+
+  sign({ principal, audience, expiresAt, receipt, ...claims }: VerifiedScope): Promise<string> {
+    const { id, privateKey } = this.#keyring.current
+    return new SignJWT({ ...claims })
+      .setProtectedHeader({ alg: 'EdDSA', typ: TOKEN_TYPE, kid: id })
+      .setIssuer(audience.replace(/\/mcp$/, ''))
+      .setSubject(principal)
+      .setAudience(audience)
+      .setJti(String(receipt))
+      .setIssuedAt(Math.floor(this.#ledger.now() / 1000))
+      .setExpirationTime(expiresAt / 1000)
+      .sign(privateKey)
+  }
+
+  async verify(token: string | undefined): Promise<VerifiedScope> {
+    if (!token)
+      throw unauthenticated(
+        'A token is needed, as "Authorization: Bearer TOKEN". "interlock token" issues one.',
+      )
+    const scope = this.#verified.get(token) ?? (await this.#check(token))
+    if (this.#ledger.now() >= scope.expiresAt) throw unauthenticated(EXPIRED)
+    return scope
+  }
+
+  async #check(token: string): Promise<VerifiedScope> {
+    const { sub, aud, exp, jti, tenant, request, task, agent, context, tools, limits, budget, chain, plan } =
+      await this.#claimsOf(token)
+    // A tool that the policy has since taken from the agent is gone from its tokens too.
+    const granted = new Set(this.#ledger.policy.agents.get(agent)?.tools)
+    const scope: Scope = {
+      ...{ tenant, principal: sub, request, task, agent, context, audience: aud, expiresAt: exp * 1000 },
+      ...{ tools: tools.filter((tool) => granted.has(tool)), limits, budget, chain, plan },
+    }
+    const verified = { ...scope, receipt: Number(jti) } as VerifiedScope
+    this.#verified.set(token, verified, { size: token.length })
+    return verified
+  }
+
+  async #claimsOf(token: string): Promise<Claims> {
+    const keyFor = ({ kid }: { kid?: string }) =>
+      (this.#keyring.keys.find(({ id }) => id === kid) ?? this.#keyring.current).publicKey
+    const currentDate = new Date(this.#ledger.now())
+    try {
+      const options = { algorithms: ['EdDSA'], typ: TOKEN_TYPE, audience: this.audiences, currentDate }
+      return (await jwtVerify<Claims>(token, keyFor, options)).payload
+    } catch (error) {
+      if (error instanceof JWTExpired) throw unauthenticated(EXPIRED)
+      if (error instanceof JWTClaimValidationFailed && error.claim === 'aud') {
+        throw unauthenticated(`The token is for another endpoint. This one is ${this.audiences[0]}.`)
+      }
+      throw unauthenticated('The token is not one that this gateway signed.')
+    }
+  }
+}

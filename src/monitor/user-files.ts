@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs'
+import { InterlockError, messageOf } from '../base/errors.js'
+import { formatProblem, type Problem } from '../policy/problem.js'
+
+/** Mistakes in files that people write. */
+export class ProblemsError extends InterlockError {
+  constructor(readonly problems: readonly Problem[]) {
+    super('invalid', problems.map(formatProblem).join('\n\n'))
+  }
+}
+
+const decoder = new TextDecoder('utf-8', { fatal: true })
+
+/** The text of a file that a person wrote; undefined when there is no such file. */
+export function readUserFile(file: string): string | undefined {
+  try {
+    return decoder.decode(readFileSync(file))
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined
+    const cause = error instanceof TypeError ? 'It is not UTF-8 text; save it as that.' : messageOf(error)
+    throw new InterlockError('invalid', `Cannot read ${file}. ${cause}`)
+  }
+}

@@ -1,0 +1,93 @@
+import type { HoldState, MatchRecord } from '../authority/hold.js'
+import type { Scope } from '../authority/scope.js'
+import type { Stop } from '../authority/stops.js'
+import type { Reversibility } from '../contracts/contract.js'
+import type { OutcomeStatus } from '../history/events.js'
+
+export const RECEIPT_VERSION = 1
+
+export type Verdict = 'permit' | 'deny' | 'hold'
+
+/** Whose work a receipt is about. */
+export interface Who {
+  tenant: string
+  principal: string
+  agent: string
+  request: string
+  task: string
+}
+
+export interface DecisionReceipt extends Who {
+  kind: 'decision'
+  /** The tasks that this one was delegated through. */
+  chain?: Scope['chain']
+  /** The `token` receipt that states the caller's scope. */
+  scope: number
+  /** Absent when the caller named no known tool. */
+  tool?: string
+  policy: string
+  /** The last event that the decision saw, for each part of history that it consulted. */
+  history: Record<string, number>
+  verdict: Verdict
+  rule?: string
+  matches?: MatchRecord[]
+  templates?: string[]
+  /** Matches of rules that were only observed, with the verdict that each would have given. */
+  observed?: (MatchRecord & { verdict: Verdict })[]
+  reversibility?: Reversibility
+  hold?: string
+  approvers?: string[]
+  /** Earlier calls that led to a denial and can be undone. */
+  flagged?: number[]
+  /** The earlier call whose result answered this duplicate. Nothing ran. */
+  repeats?: number
+}
+
+/** What a receipt says, before it takes its place in the log. Agents' and people's words go in its evidence. */
+export type ReceiptBody =
+  | DecisionReceipt
+  | (Who & { kind: 'outcome'; call: number; tool: string; status: OutcomeStatus; does: readonly string[] })
+  | (Who & { kind: 'message'; from: string })
+  | (Who & { kind: 'token'; by: string; expiresAt: number; parent?: string })
+  | (Who & {
+      kind: 'vote'
+      hold: string
+      approver: string
+      onBehalfOf?: string
+      verdict: 'approve' | 'reject'
+    })
+  /** `breach` names the approvers who let the deadline pass. */
+  | (Who & { kind: 'hold'; hold: string; state: HoldState | 'escalated'; breach?: string[] })
+  | (Who & { kind: 'reconciliation'; call: number; happened: boolean; by: string })
+  | { kind: 'stop' | 'unstop'; tenant?: string; stop: Pick<Stop, 'kind' | 'name' | 'expiresAt'>; by: string }
+  /** A person ended their rolling request. */
+  | { kind: 'renewal'; tenant: string; principal: string; request?: string; by: string }
+  | { kind: 'policy'; policy: string }
+  /** The pinned tools changed. `lock` is a digest of their definitions. */
+  | { kind: 'tools'; lock: string }
+  | { kind: 'endorsement'; tenant: string; principal?: string; by: string; expiresAt?: number }
+  | { kind: 'delegation'; approver: string; to: string; expiresAt: number }
+
+export interface ReceiptStamp {
+  /** Its id, and its place in the one order of all events. */
+  seq: number
+  time: number
+  mode?: 'observe'
+  /** SHA-256 of the evidence's salt and text. */
+  evidence?: string
+}
+
+export interface ReceiptLink {
+  v: number
+  /** Which chain it is in, and how many receipts come before it there. */
+  log: string
+  index: number
+  /** SHA-256 of the text of the receipt before it; empty for the first. */
+  prev: string
+}
+
+export type Receipt = ReceiptBody & ReceiptStamp & ReceiptLink
+
+export function whoOf({ tenant, principal, agent, request, task }: Who): Who {
+  return { tenant, principal, agent, request, task }
+}

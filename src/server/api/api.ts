@@ -1,0 +1,48 @@
+import type { z } from 'zod'
+import { InterlockError } from '../../base/errors.js'
+import { suggest } from '../../base/suggest.js'
+import type { OpenMonitor } from '../../monitor/open.js'
+import { Identities, type Identity } from './identity.js'
+import type { Operation } from './operation.js'
+import { OPERATIONS } from './operations.js'
+
+export type OperationName = keyof typeof OPERATIONS
+export type InputOf<Name extends OperationName> = z.input<(typeof OPERATIONS)[Name]['input']>
+export type OutputOf<Name extends OperationName> = Awaited<ReturnType<(typeof OPERATIONS)[Name]['run']>>
+
+/** What people, launchers and agents can ask of Interlock, tool calls aside. It is the same over HTTP and in process. */
+export class Api {
+  readonly identities: Identities
+
+  constructor(
+    private readonly opened: OpenMonitor,
+    private readonly shutDown: () => void,
+  ) {
+    this.identities = new Identities(opened.monitor)
+  }
+
+  async run(identity: Identity, name: string, given: unknown): Promise<unknown> {
+    if (!Object.hasOwn(OPERATIONS, name)) {
+      throw new InterlockError(
+        'not-found',
+        `There is no operation "${name}". ${suggest(name, Object.keys(OPERATIONS))}`,
+      )
+    }
+    const { roles, input, run } = OPERATIONS[name as OperationName] as Operation
+    if (!roles.includes(identity.role)) {
+      throw new InterlockError(
+        'refused',
+        `"${name}" needs the credential of: ${roles.join(', ')}. This one is of: ${identity.role}.`,
+      )
+    }
+    const parsed = input.safeParse(given)
+    if (!parsed.success) {
+      const issues = parsed.error.issues.map(({ path, message }) =>
+        path.length > 0 ? `${path.join('.')}: ${message}` : message,
+      )
+      throw new InterlockError('invalid', issues.join('\n'))
+    }
+    const { monitor, reload } = this.opened
+    return run(parsed.data, { identity, monitor, parts: monitor.parts, reload, shutDown: this.shutDown })
+  }
+}

@@ -1,0 +1,60 @@
+import { userInfo } from 'node:os'
+import type { VerifiedScope } from '../../authority/scope.js'
+import { InterlockError } from '../../base/errors.js'
+import { secretIn } from '../../monitor/keyring.js'
+import type { Monitor } from '../../monitor/monitor.js'
+import { DEFAULT_TENANT } from '../../policy/policy.js'
+import { sha256 } from '../../receipts/chain.js'
+
+/** Who is calling the API. Only the operator, who holds the data folder, has no tenant. */
+export type Identity =
+  | { role: 'operator'; name: string; tenant?: undefined }
+  | { role: 'launcher'; name: string; tenant: string }
+  | { role: 'approver'; name: string; tenant: string }
+  /** `name` is the principal whose rolling request it can fetch tokens for. */
+  | { role: 'desktop'; name: string; tenant: string }
+  | { role: 'agent'; name: string; tenant: string; scope: VerifiedScope }
+
+export type Role = Identity['role']
+
+/** The person at this machine. */
+export const localPrincipal = () => userInfo().username
+
+/** Tells identities from bearer credentials. It writes the credentials that the data folder lacks. */
+export class Identities {
+  readonly #monitor: Monitor
+  /** By digest, so that a look-up's timing says nothing about a secret. */
+  #known = new Map<string, Identity>()
+
+  constructor(monitor: Monitor) {
+    this.#monitor = monitor
+    this.#load()
+    monitor.parts.ledger.on('policy', () => this.#load())
+  }
+
+  async of(credential: string | undefined): Promise<Identity> {
+    const known = credential === undefined ? undefined : this.#known.get(sha256(credential))
+    if (known) return known
+    if (!credential?.includes('.'))
+      throw new InterlockError('unauthenticated', 'The credential is missing or unknown.')
+    const scope = await this.#monitor.authenticate(credential)
+    return { role: 'agent', name: scope.agent, tenant: scope.tenant, scope }
+  }
+
+  #load(): void {
+    const { deployment, ledger } = this.#monitor.parts
+    const identities: [string, Identity][] = [
+      ['operator', { role: 'operator', name: 'operator' }],
+      ['desktop', { role: 'desktop', name: localPrincipal(), tenant: DEFAULT_TENANT }],
+    ]
+    for (const { name, tenant } of ledger.policy.approvers.values()) {
+      identities.push([`approvers/${name}`, { role: 'approver', name, tenant }])
+    }
+    this.#known = new Map(
+      identities.map(([file, identity]) => [
+        sha256(secretIn(deployment.data.credentialFile(file))),
+        identity,
+      ]),
+    )
+  }
+}

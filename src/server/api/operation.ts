@@ -1,0 +1,48 @@
+import type { z } from 'zod'
+import { InterlockError } from '../../base/errors.js'
+import type { Monitor } from '../../monitor/monitor.js'
+import type { OpenMonitor } from '../../monitor/open.js'
+import type { Parts } from '../../monitor/parts.js'
+import type { Identity, Role } from './identity.js'
+
+export interface Setting<Caller extends Identity = Identity> {
+  identity: Caller
+  monitor: Monitor
+  parts: Parts
+  reload: OpenMonitor['reload']
+  /** Ends the server, once this call has been answered. */
+  shutDown(): void
+}
+
+/** One thing that the API does, at `POST /api/NAME`. */
+export interface Operation<
+  Input extends z.ZodType = z.ZodType,
+  Output = unknown,
+  Allowed extends Role = Role,
+> {
+  summary: string
+  roles: readonly Allowed[]
+  input: Input
+  run(
+    input: z.output<Input>,
+    setting: Setting<Extract<Identity, { role: Allowed }>>,
+  ): Output | Promise<Output>
+}
+
+export function operation<Input extends z.ZodType, Output, Allowed extends Role>(
+  definition: Operation<Input, Output, Allowed>,
+): Operation<Input, Output, Allowed> {
+  return definition
+}
+
+/** The tenant that the caller names, which for anyone but the operator must be their own. */
+export function tenantFor({ tenant }: Identity, named: string | undefined): string | undefined {
+  if (tenant === undefined || (named ?? tenant) === tenant) return tenant ?? named
+  throw new InterlockError('refused', `This credential is for tenant "${tenant}".`)
+}
+
+export const isVisibleTo = ({ tenant }: Identity, item: { tenant?: string }) =>
+  tenant === undefined || item.tenant === undefined || tenant === item.tenant
+
+/** How a receipt names the caller. */
+export const nameOf = ({ role, name }: Identity) => (role === 'operator' ? name : `${role}:${name}`)

@@ -1,0 +1,36 @@
+import { z } from 'zod'
+import { receiptId, remark } from './fields.js'
+import { isVisibleTo, nameOf, operation } from './operation.js'
+
+export const outcomeOperations = {
+  'outcomes/unknown': operation({
+    summary: 'List the effects that may or may not have happened.',
+    roles: ['operator', 'approver'],
+    input: z.strictObject({}),
+    run: (_, { identity, parts: { attempts, ledger } }) =>
+      attempts
+        .unknown()
+        .filter(({ record }) => isVisibleTo(identity, record))
+        .map(({ record: { seq, time, tenant, principal, agent, request, tool } }) => ({
+          ...{ call: seq, time: new Date(time).toISOString(), tenant, principal, agent, request, tool },
+          args: ledger.history.evidence.callEvidence(seq)?.args,
+        })),
+  }),
+
+  'outcomes/reconcile': operation({
+    summary: 'Say whether an effect with an unknown outcome happened.',
+    roles: ['operator', 'approver'],
+    input: z.strictObject({ call: receiptId, happened: z.boolean(), reason: remark.optional() }),
+    run: ({ call, happened, reason }, { identity, parts }) =>
+      parts.store.transact(() => {
+        const { tool } = parts.attempts.reconcile(
+          call,
+          happened,
+          nameOf(identity),
+          { reason },
+          identity.tenant,
+        )
+        return { call, tool, happened }
+      }),
+  }),
+}

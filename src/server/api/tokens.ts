@@ -1,0 +1,106 @@
+import { z } from 'zod'
+import type { VerifiedScope } from '../../authority/scope.js'
+import type { Json, JsonObject } from '../../base/json.js'
+import type { Parts } from '../../monitor/parts.js'
+import { budgetFormat, limitsFormat } from '../../policy/format/authority.js'
+import { duration } from '../../policy/format/common.js'
+import { DEFAULT_TENANT } from '../../policy/policy.js'
+import { plainName } from './fields.js'
+import { nameOf, operation, tenantFor } from './operation.js'
+
+const narrowing = z.strictObject({
+  agent: plainName,
+  tools: z.array(z.string()).optional(),
+  limits: limitsFormat.optional(),
+  budget: budgetFormat.optional(),
+  ttl: duration.refine((ms) => ms > 0, 'must be longer than no time').optional(),
+})
+
+export async function issue({ store, tokens }: Parts, grant: () => VerifiedScope) {
+  const scope = await store.transact(grant)
+  const { task, request, expiresAt } = scope
+  return { token: await tokens.sign(scope), task, request, expiresAt: new Date(expiresAt).toISOString() }
+}
+
+export const tokenOperations = {
+  'tasks/open': operation({
+    summary: 'Open a task, in a new request or the named one, and issue its token.',
+    roles: ['operator', 'launcher'],
+    input: narrowing.extend({
+      principal: plainName,
+      tenant: plainName.optional(),
+      request: z.string().optional(),
+      goal: z.string().optional(),
+      trigger: z.enum(['trusted', 'untrusted']).optional(),
+      isolated: z.boolean().optional(),
+      answer: z.record(z.string(), z.json()).optional(),
+    }),
+    run({ ttl, isolated, answer, ...opening }, { identity, parts }) {
+      const tenant = tenantFor(identity, opening.tenant) ?? DEFAULT_TENANT
+      const isolation = isolated || answer ? { answer: answer as JsonObject | undefined } : undefined
+      return issue(parts, () =>
+        parts.tasks.open({ ...opening, tenant, isolation, ttlMs: ttl, by: nameOf(identity) }),
+      )
+    },
+  }),
+
+  'tasks/derive': operation({
+    summary: "Derive a narrower token from the caller's own.",
+    roles: ['agent'],
+    input: narrowing.extend({ message: z.string().optional() }),
+    run: ({ ttl, ...wanted }, { identity, parts }) =>
+      issue(parts, () => parts.tasks.derive(identity.scope, { ...wanted, ttlMs: ttl })),
+  }),
+
+  'tasks/refresh': operation({
+    summary: 'Issue a new token for a task. Its history and budget carry on.',
+    roles: ['operator', 'launcher'],
+    input: narrowing.pick({ ttl: true }).extend({ task: z.string() }),
+    run: ({ task, ttl }, { identity, parts }) =>
+      issue(parts, () => parts.tasks.refresh(task, { by: nameOf(identity), tenant: identity.tenant }, ttl)),
+  }),
+
+  'tasks/message': operation({
+    summary: 'Record a message from the caller to another task of its request.',
+    roles: ['agent'],
+    input: z.strictObject({ to: z.string(), text: z.string() }),
+    run: ({ to, text }, { identity, parts }) =>
+      parts.store.transact(() => ({ receipt: parts.conversation.send(identity.scope, to, text) })),
+  }),
+
+  'tasks/answer': operation({
+    summary: "Give an isolated task's one answer.",
+    roles: ['agent'],
+    input: z.strictObject({ answer: z.json() }),
+    run: ({ answer }, { identity, parts }) =>
+      parts.store.transact(() => parts.conversation.answer(identity.scope, answer as Json)),
+  }),
+
+  'tasks/collect': operation({
+    summary: "Read an isolated task's answer.",
+    roles: ['operator', 'launcher'],
+    input: z.strictObject({ task: z.string() }),
+    run: ({ task }, { identity, parts }) =>
+      parts.store.transact(() => parts.conversation.answerOf(task, identity.tenant)),
+  }),
+
+  'rolling/token': operation({
+    summary: "Fetch a short-lived token for the person's rolling request.",
+    roles: ['desktop'],
+    input: z.strictObject({ agent: plainName }),
+    run: ({ agent }, { identity: { name, tenant }, parts }) =>
+      issue(parts, () => parts.rolling.scopeFor({ tenant, principal: name }, agent)),
+  }),
+
+  'rolling/new': operation({
+    summary: "End a person's rolling request, so that the next call starts a clean one.",
+    roles: ['operator'],
+    input: z.strictObject({
+      principal: plainName,
+      tenant: plainName.default(DEFAULT_TENANT),
+      goal: z.string().optional(),
+    }),
+    run: ({ goal, ...person }, { identity, parts }) =>
+      parts.store.transact(() => parts.rolling.renew(person, nameOf(identity), goal)),
+  }),
+}

@@ -1,0 +1,19 @@
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { Monitor } from '../monitor/monitor.js'
+import type { Api } from './api/api.js'
+
+/** What a way in is built from. */
+export interface Gateway {
+  monitor: Monitor
+  api: Api
+  /** The address that clients use, with no final slash. */
+  url: string
+}
+
+/** A way in over HTTP. An `InterlockError` that it throws becomes the reply. */
+export interface Route {
+  /** One path, or with a final slash, all that are beneath it. */
+  path: string
+  handle(request: IncomingMessage, response: ServerResponse, path: string): void | Promise<void>
+  close?(): void
+}

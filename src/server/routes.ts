@@ -1,0 +1,42 @@
+import { InterlockError } from '../base/errors.js'
+import { writeJson } from '../base/json.js'
+import { consoleRoutes } from './console/routes.js'
+import { hookRoutes } from './hooks/routes.js'
+import { bearerToken, readJsonBody, sendJson } from './http.js'
+import { createMcpEndpoint } from './mcp/endpoint.js'
+import { monitorBackend } from './mcp/monitor-backend.js'
+import { oauthRoutes } from './oauth/routes.js'
+import type { Gateway, Route } from './route.js'
+
+function apiRoute({ api }: Gateway): Route {
+  return {
+    path: '/api/',
+    async handle(request, response, path) {
+      if (request.method !== 'POST')
+        throw new InterlockError('invalid', 'Every operation is a POST with a JSON body.')
+      const identity = await api.identities.of(bearerToken(request))
+      const output = await api.run(identity, path.slice('/api/'.length), await readJsonBody(request))
+      sendJson(response, 200, writeJson(output))
+    },
+  }
+}
+
+function healthRoute({ monitor }: Gateway): Route {
+  const mode = monitor.parts.deployment.settings.mode
+  return {
+    path: '/healthz',
+    handle: (_, response) => sendJson(response, 200, writeJson({ status: 'ready', mode })),
+  }
+}
+
+/** Every way in over HTTP. The first whose path fits takes the request. */
+export function routesOf(gateway: Gateway): Route[] {
+  return [
+    { path: '/mcp', ...createMcpEndpoint(monitorBackend(gateway.monitor)) },
+    apiRoute(gateway),
+    healthRoute(gateway),
+    ...hookRoutes(gateway),
+    ...oauthRoutes(gateway),
+    ...consoleRoutes(gateway),
+  ]
+}

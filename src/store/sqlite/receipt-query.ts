@@ -1,0 +1,44 @@
+import type { ReceiptQuery, StoredReceipt } from '../store.js'
+import type { Connection } from './connection.js'
+
+const CONDITIONS = {
+  afterSeq: 'seq > ?',
+  beforeSeq: 'seq < ?',
+  sinceTime: 'time >= ?',
+  untilTime: 'time < ?',
+  kind: 'kind = ?',
+  tenant: 'tenant = ?',
+  principal: 'principal = ?',
+  agent: 'agent = ?',
+  verdict: 'verdict = ?',
+  rule: 'rule = ?',
+  // Outcomes are left out of the request index, which halves its cost; they are found through their calls.
+  request: `seq IN (
+    WITH own AS (SELECT seq FROM receipts WHERE request = ? AND kind != 'outcome')
+    SELECT seq FROM own UNION ALL SELECT outcome ->> 'seq' FROM own JOIN events USING (seq))`,
+} as const
+
+interface ReceiptRow {
+  seq: number
+  text: string
+  key: string | null
+  signature: string
+}
+
+export function queryReceipts(connection: Connection, query: ReceiptQuery): StoredReceipt[] {
+  const stated = (Object.keys(CONDITIONS) as (keyof typeof CONDITIONS)[]).filter(
+    (name) => query[name] !== undefined,
+  )
+  const conditions: string[] = stated.map((name) => CONDITIONS[name])
+  // Only refusals name a rule, and saying so lets SQLite use their index.
+  if (query.verdict && query.verdict !== 'permit') conditions.push('rule IS NOT NULL')
+  const sql = `SELECT seq, text, key, signature FROM receipts LEFT JOIN seals USING (seq)
+    WHERE ${conditions.join(' AND ') || 'true'} ORDER BY seq ${query.newestFirst ? 'DESC' : ''} LIMIT ?`
+  return connection
+    .all<ReceiptRow>(sql, ...stated.map((name) => query[name]), query.limit)
+    .map(({ seq, text, key, signature }) => ({
+      seq,
+      text,
+      seal: key === null ? undefined : { key, signature },
+    }))
+}

@@ -1,0 +1,50 @@
+import type { Database } from 'better-sqlite3'
+import { InterlockError } from '../../base/errors.js'
+
+/** Entry N takes a store from format N to N + 1. A released entry is never changed. */
+const MIGRATIONS = [
+  `
+  CREATE TABLE receipts (
+    seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, kind TEXT NOT NULL,
+    tenant TEXT, principal TEXT, agent TEXT, request TEXT, verdict TEXT, rule TEXT,
+    text TEXT NOT NULL
+  );
+  CREATE INDEX receipts_refused ON receipts (seq) WHERE rule IS NOT NULL;
+  CREATE INDEX receipts_by_request ON receipts (request) WHERE kind != 'outcome';
+  CREATE TABLE seals (seq INTEGER PRIMARY KEY, key TEXT NOT NULL, signature TEXT NOT NULL);
+  CREATE TABLE evidence (seq INTEGER PRIMARY KEY, salt TEXT NOT NULL, text TEXT NOT NULL);
+
+  -- "shape" is set for permitted calls only; "happened" for those and for messages.
+  CREATE TABLE events (
+    seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, tenant TEXT NOT NULL, principal TEXT NOT NULL,
+    happened INTEGER NOT NULL, shape TEXT, outcome TEXT, record TEXT NOT NULL
+  );
+  CREATE INDEX events_by_shape ON events (tenant, shape, principal, time) WHERE shape IS NOT NULL;
+  CREATE INDEX events_running ON events (seq) WHERE shape IS NOT NULL AND outcome IS NULL;
+
+  CREATE TABLE writes (
+    tenant TEXT NOT NULL, key TEXT NOT NULL, seq INTEGER NOT NULL, request TEXT NOT NULL, context TEXT NOT NULL,
+    PRIMARY KEY (tenant, key, seq)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE documents (kind TEXT NOT NULL, id TEXT NOT NULL, grouping TEXT, value TEXT NOT NULL, UNIQUE (kind, id));
+  CREATE INDEX documents_by_group ON documents (kind, grouping, id) WHERE grouping IS NOT NULL;
+  `,
+]
+
+export const FORMAT_VERSION = MIGRATIONS.length
+
+export function migrate(database: Database): void {
+  const version = database.pragma('user_version', { simple: true }) as number
+  if (version > FORMAT_VERSION) {
+    throw new InterlockError(
+      'invalid',
+      `${database.name} has format ${version}, and this Interlock reads up to ${FORMAT_VERSION}. Upgrade Interlock.`,
+    )
+  }
+  if (version === FORMAT_VERSION) return
+  database.transaction(() => {
+    for (const migration of MIGRATIONS.slice(version)) database.exec(migration)
+    database.pragma(`user_version = ${FORMAT_VERSION}`)
+  })()
+}

@@ -1,0 +1,179 @@
+import { randomBytes } from 'node:crypto'
+import { InterlockError, messageOf } from '../../base/errors.js'
+import { type Evidence, type Head, link, type Seal, sha256 } from '../../receipts/chain.js'
+import type { DecisionReceipt, Receipt, ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
+import type { Documents, ReceiptQuery, Store, StoredReceipt } from '../store.js'
+import { SqliteArchive } from './archive.js'
+import { Connection } from './connection.js'
+import { SqliteDocuments } from './documents.js'
+import { queryReceipts } from './receipt-query.js'
+
+const EVENTUAL_COMMIT_MS = 20
+
+/** The transactions of one turn of the event loop. They are committed, or lost, together. */
+interface Batch {
+  waiting: { resolve(): void; reject(error: Error): void }[]
+  /** Where the log ended before it. */
+  start: Position
+  cancelCommit(): void
+}
+
+interface Position {
+  head: Head
+  seq: number
+  time: number
+}
+
+export class SqliteStore extends SqliteArchive implements Store {
+  readonly #seal: (head: Head) => Seal
+  readonly #documents = new Map<string, SqliteDocuments<unknown>>()
+  readonly #discardListeners: (() => void)[] = []
+  #position: Position
+  #batch: Batch | undefined
+
+  constructor(file: string, seal: (head: Head) => Seal, options?: { readonly?: boolean }) {
+    super(new Connection(file, options))
+    this.#seal = seal
+    this.#position = this.#readPosition()
+  }
+
+  transact<Result>(work: () => Result): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const { batch, result } = this.#run(work)
+      if (batch.waiting.length === 0) {
+        batch.cancelCommit()
+        const immediate = setImmediate(() => this.#commit())
+        batch.cancelCommit = () => clearImmediate(immediate)
+      }
+      batch.waiting.push({ resolve: () => resolve(result), reject })
+    })
+  }
+
+  eventually(work: () => void): void {
+    try {
+      this.#run(work)
+    } catch {
+      // Losing these writes is allowed, and the next transaction reports a store that stays broken.
+    }
+  }
+
+  #run<Result>(work: () => Result): { batch: Batch; result: Result } {
+    const batch = this.#batch ?? this.#begin()
+    const { writeCount } = this.connection
+    try {
+      return { batch, result: work() }
+    } catch (error) {
+      if (this.connection.writeCount === writeCount) throw error
+      // Half of its writes are in the batch, so the batch cannot be kept.
+      throw this.#discard(error)
+    }
+  }
+
+  #begin(): Batch {
+    try {
+      this.connection.run('BEGIN IMMEDIATE')
+    } catch (error) {
+      throw unavailable(error)
+    }
+    const timer = setTimeout(() => this.#commit(), EVENTUAL_COMMIT_MS)
+    this.#batch = { waiting: [], start: this.#position, cancelCommit: () => clearTimeout(timer) }
+    return this.#batch
+  }
+
+  #commit(): void {
+    const batch = this.#batch
+    if (!batch) return
+    try {
+      for (const documents of this.#documents.values()) documents.flush()
+      if (this.#position !== batch.start) {
+        const { key, signature } = this.#seal(this.#position.head)
+        this.connection.write('INSERT INTO seals VALUES (?, ?, ?)', this.#position.seq, key, signature)
+      }
+      // A crash before this line loses the whole batch, and nobody has acted on any of it.
+      this.connection.run('COMMIT')
+    } catch (error) {
+      this.#discard(error)
+      return
+    }
+    // A crash after it leaves permits with no outcome, which the next start records as unknown.
+    this.#batch = undefined
+    batch.cancelCommit()
+    for (const { resolve } of batch.waiting) resolve()
+  }
+
+  #discard(cause: unknown): InterlockError {
+    const error = unavailable(cause)
+    const batch = this.#batch
+    if (!batch) return error
+    this.#batch = undefined
+    this.#position = batch.start
+    batch.cancelCommit()
+    for (const { reject } of batch.waiting) reject(error)
+    for (const documents of this.#documents.values()) documents.discard()
+    if (this.connection.database.inTransaction) this.connection.run('ROLLBACK')
+    for (const listener of this.#discardListeners) listener()
+    return error
+  }
+
+  onDiscard(listener: () => void): void {
+    this.#discardListeners.push(listener)
+  }
+
+  nextSeq(): number {
+    return this.#position.seq + 1
+  }
+
+  lastTime(): number {
+    return this.#position.time
+  }
+
+  addReceipt(receipt: ReceiptBody & ReceiptStamp, evidence?: Evidence): void {
+    const { seq, time, kind } = receipt
+    const { text, head } = link(receipt, this.#position.head)
+    const { tenant, principal, agent, request, verdict, rule } = receipt as Partial<DecisionReceipt>
+    const sql = 'INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'
+    const decided = kind === 'decision' ? verdict : undefined
+    this.connection.write(sql, seq, time, kind, tenant, principal, agent, request, decided, rule, text)
+    if (evidence)
+      this.connection.write('INSERT INTO evidence VALUES (?, ?, ?)', seq, evidence.salt, evidence.text)
+    this.#position = { head, seq, time }
+  }
+
+  receipts(query: ReceiptQuery): StoredReceipt[] {
+    // A receipt is shown only once it is durable.
+    const beforeSeq = Math.min(query.beforeSeq ?? Infinity, (this.#batch?.start.seq ?? Infinity) + 1)
+    return queryReceipts(this.connection, {
+      ...query,
+      beforeSeq: beforeSeq === Infinity ? undefined : beforeSeq,
+    })
+  }
+
+  saltedEvidence(seq: number): Evidence | undefined {
+    return this.connection.get<Evidence>('SELECT salt, text FROM evidence WHERE seq = ?', seq)
+  }
+
+  documents<Value>(kind: string): Documents<Value> {
+    let documents = this.#documents.get(kind)
+    if (!documents) {
+      documents = new SqliteDocuments(this.connection, kind)
+      this.#documents.set(kind, documents)
+    }
+    return documents as Documents<Value>
+  }
+
+  async close(): Promise<void> {
+    this.#commit()
+    this.connection.database.close()
+  }
+
+  #readPosition(): Position {
+    const [last] = queryReceipts(this.connection, { newestFirst: true, limit: 1 })
+    if (!last) return { head: { log: randomBytes(8).toString('hex'), size: 0, hash: '' }, seq: 0, time: 0 }
+    const { log, index, seq, time } = JSON.parse(last.text) as Receipt
+    return { head: { log, size: index + 1, hash: sha256(last.text) }, seq, time }
+  }
+}
+
+function unavailable(cause: unknown): InterlockError {
+  return new InterlockError('unavailable', `The store cannot be written: ${messageOf(cause)}`, { cause })
+}

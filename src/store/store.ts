@@ -1,0 +1,63 @@
+import type { Archive } from '../history/archive.js'
+import type { CallRecord } from '../history/events.js'
+import type { Evidence, Seal } from '../receipts/chain.js'
+import type { ReceiptBody, ReceiptStamp, Verdict } from '../receipts/receipt.js'
+
+/** Small records that change, such as holds and budgets. A value is never changed after it is put. */
+export interface Documents<Value> {
+  get(id: string): Value | undefined
+  /** `group` is the one thing that it can be listed by. */
+  put(id: string, value: Value, group?: string): void
+  remove(id: string): void
+  /** In the order of their ids. */
+  list(group: string): Value[]
+}
+
+export interface StoredReceipt {
+  seq: number
+  text: string
+  /** On the last receipt of each commit. */
+  seal?: Seal
+}
+
+export interface ReceiptQuery {
+  afterSeq?: number
+  beforeSeq?: number
+  sinceTime?: number
+  untilTime?: number
+  kind?: ReceiptBody['kind']
+  tenant?: string
+  principal?: string
+  agent?: string
+  request?: string
+  verdict?: Verdict
+  rule?: string
+  newestFirst?: boolean
+  limit: number
+}
+
+/** Everything that Interlock keeps. Writes are made only inside `transact`, and can be read back at once. */
+export interface Store extends Archive {
+  /**
+   * Runs the work with nothing else in between, and settles once all that it wrote, and all that it read,
+   * is durable. If it rejects, none of the writes were kept.
+   */
+  transact<Result>(work: () => Result): Promise<Result>
+  /** For writes that may be lost in a crash. They go with the next commit, which comes soon. */
+  eventually(work: () => void): void
+  /** Told when writes were taken back, so that whatever was cached from them can be dropped. */
+  onDiscard(listener: () => void): void
+
+  /** The `seq` that the next receipt must have. */
+  nextSeq(): number
+  /** The time of the last receipt. */
+  lastTime(): number
+  addReceipt(receipt: ReceiptBody & ReceiptStamp, evidence?: Evidence): void
+  receipts(query: ReceiptQuery): StoredReceipt[]
+  saltedEvidence(seq: number): Evidence | undefined
+  /** Permitted calls with no outcome. */
+  runningCalls(): CallRecord[]
+  documents<Value>(kind: string): Documents<Value>
+
+  close(): Promise<void>
+}
