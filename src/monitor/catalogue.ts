@@ -110,7 +110,12 @@ export class Catalogue extends EventEmitter<{ change: [] }> {
     return check(args)
   }
 
-  async call(tool: string, args: JsonObject, caller: Caller): Promise<UpstreamOutcome> {
+  async call(
+    tool: string,
+    args: JsonObject,
+    caller: Caller,
+    _who?: { tenant: string; principal: string },
+  ): Promise<UpstreamOutcome> {
     const name = upstreamOf(tool)
     let upstream: Upstream | undefined
     try {

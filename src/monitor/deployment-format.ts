@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { duration, listOf, name, text } from '../policy/format/common.js'
 import { approvalSettings } from './settings/approvals.js'
 import { recordSettings } from './settings/records.js'
+import { signInSettings } from './settings/sign-in.js'
 
 const DAY_MS = 86_400_000
 
@@ -64,6 +65,7 @@ export const deploymentFormat = z.strictObject({
     .describe('How calls wait for people.'),
   ...approvalSettings,
   ...recordSettings,
+  ...signInSettings,
   upstreams: z.record(upstreamName, upstream).nullish().describe('Where the tools are.'),
   providers: z.record(name, provider).nullish().describe("HTTP services that contracts' facts may consult."),
 })

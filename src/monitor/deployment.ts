@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path'
 import { InterlockError } from '../base/errors.js'
 import { absolutePath } from '../policy/folders.js'
 import { readYamlFile, type YamlFile } from '../policy/yaml-file.js'
+import { isSafeForSecrets, type OAuthClient } from '../upstreams/oauth/client.js'
 import type { ProviderSpec } from '../upstreams/provider.js'
 import type { UpstreamSpec } from '../upstreams/upstream.js'
 import { DataFolder } from './data-folder.js'
@@ -69,6 +70,12 @@ export class Deployment {
     return written && { name, ...this.#endpoint(written, ['providers', name]) }
   }
 
+  /** Interlock as a client of the operator's OpenID provider. */
+  openIdClient(): OAuthClient | undefined {
+    const written = this.settings.signIn
+    return written && this.#oauthClient(written, ['signIn'])
+  }
+
   /** Fills in `${NAME}` and `${NAME:-default}` from the environment. `$$` is one dollar sign. */
   expand(text: string, path: PropertyKey[]): string {
     return text.replace(VARIABLE, (_, name: string | undefined, fallback: string | undefined) => {
@@ -86,6 +93,20 @@ export class Deployment {
     return Object.fromEntries(
       Object.entries(texts).map(([key, text]) => [key, this.expand(text, [...path, key])]),
     )
+  }
+
+  #oauthClient(written: OAuthClient, path: PropertyKey[]): OAuthClient {
+    const at = (key: string) => [...path, key]
+    const issuer = this.expand(written.issuer, at('issuer'))
+    if (!isSafeForSecrets(issuer)) {
+      const problem = 'This is not an https address, nor an http address on this machine'
+      throw new ProblemsError([this.#yaml.problemAt(at('issuer'), problem)])
+    }
+    return {
+      issuer,
+      clientId: this.expand(written.clientId, at('clientId')),
+      clientSecret: written.clientSecret && this.expand(written.clientSecret, at('clientSecret')),
+    }
   }
 
   #endpoint(written: { url: string; headers: Record<string, string>; timeout: number }, path: PropertyKey[]) {
