@@ -33,7 +33,8 @@ export interface Document {
   /** All that the file says. */
   data: JsonObject
   site: Site
-  kind: 'policy' | 'pack' | 'builtin'
+  /** `used` is the labels and values of a pack that another document names under `uses`. */
+  kind: 'policy' | 'pack' | 'used' | 'builtin'
   /** The upstream that a pack is applied to. */
   upstream?: string
 }
@@ -56,14 +57,28 @@ export class Reader {
     return text
   }
 
-  /** The policy, its packs and the built-in rules, in that order; none when there is nothing to go on. */
+  /** The policy, its packs, what they use and the built-in rules, in that order; none when there is nothing to go on. */
   documents(): Document[] {
     const [main, builtin] = [this.#needed(this.input.main, 'policy'), this.#needed(BUILT_IN, 'builtin')]
     if (!main || !builtin) return []
     const packs = Object.entries(main.written.packs ?? {}).flatMap(
       ([upstream, pack]) => this.#pack(upstream, pack, main.site.at('packs', upstream)) ?? [],
     )
-    return [main, ...packs, builtin]
+    return [main, ...packs, ...this.#usedBy([main, ...packs]), builtin]
+  }
+
+  #usedBy(users: Document[]): Document[] {
+    const used = new Map<string, Document | undefined>()
+    // The list grows while it is walked, so that a used pack may use others. Each is read once.
+    for (const { written, site } of users) {
+      for (const [index, pack] of written.uses?.entries() ?? []) {
+        if (used.has(pack)) continue
+        const whole = this.#named(pack, site.at('uses', index))
+        used.set(pack, whole && labelsAndValuesOf(whole))
+        if (whole) users.push(whole)
+      }
+    }
+    return [...used.values()].flatMap((document) => document ?? [])
   }
 
   #needed(name: string, kind: Document['kind']): Document | undefined {
@@ -77,13 +92,15 @@ export class Reader {
     if (upstream.includes('.')) site.error("An upstream's name cannot hold a dot", undefined, { key: true })
     else if (this.input.upstreams)
       site.expect('upstream', upstream, new Set(this.input.upstreams), { key: true })
+    const document = this.#named(pack, site)
+    return document && { ...document, upstream }
+  }
+
+  #named(pack: string, site: Site): Document | undefined {
     const isPath = !/^[\w-]+$/.test(pack)
     const name = isPath ? pack : `pack:${pack}`
     const text = name === BUILT_IN ? undefined : this.read(name)
-    if (text !== undefined) {
-      const document = this.#parse(name, text, 'pack')
-      return document && { ...document, upstream }
-    }
+    if (text !== undefined) return this.#parse(name, text, 'pack')
     const choices = this.input.packs.filter((each) => each !== 'builtin')
     if (isPath)
       site.error(`The pack file "${pack}" cannot be read`, "A path starts from the policy's folder.")
@@ -102,6 +119,11 @@ export class Reader {
       written && { written, data: yaml.data, site: new Site({ name, yaml, problems: this.problems }), kind }
     )
   }
+}
+
+function labelsAndValuesOf({ written: { labels, values }, data, site }: Document): Document {
+  const kept = { labels: data.labels ?? null, values: data.values ?? null }
+  return { written: { labels, values }, data: kept, site, kind: 'used' }
 }
 
 /** The document without its unknown keys and faulty entries, so that the rest can be checked in the same run. */

@@ -13,9 +13,7 @@ export function versionOf(
 ): string {
   const audiences = Object.fromEntries([...labels].map(([name, { audience }]) => [name, audience.places.all]))
   const meaning = {
-    documents: Object.fromEntries(
-      documents.map(({ kind, upstream, data }) => [`${kind}:${upstream ?? ''}`, data]),
-    ),
+    documents: documents.map(({ kind, upstream = '', data }) => canonicalJson([kind, upstream, data])).sort(),
     places: { own: organisation.own.all, endorsed: organisation.endorsed.all, audiences },
     datalog: clauses.map((clause) => printClause(clause).replace(/\r\n?/g, '\n')),
   }

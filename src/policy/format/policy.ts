@@ -49,6 +49,9 @@ export const packFormat = z.strictObject({
     contractFormat,
     'A contract for each tool: `upstream.tool` in a policy, the bare name in a pack.',
   ),
+  uses: listOf(text)
+    .nullish()
+    .describe('Packs whose labels and values it shares, without their tools and rules.'),
   labels: section(name, label, 'Kinds of sensitive data, and who may see each.'),
   effects: listOf(name).nullish().describe('Further verbs for `does`.'),
   values: section(identifier, z.json(), 'Constants, which expressions see as `values.NAME`.'),
