@@ -1,0 +1,53 @@
+import { confirm, isCancel, multiselect, note, text } from '@clack/prompts'
+import { stringify } from 'yaml'
+import { InterlockError, messageOf } from '../../base/errors.js'
+import { printable } from '../../base/printable.js'
+import type { ToolDefinition } from '../../contracts/contract.js'
+import { commaList } from '../options.js'
+import type { DraftContract } from './draft.js'
+import { placeText } from './written-places.js'
+
+const MAX_DESCRIPTION_CHARS = 300
+/** Standard output is kept for the result. */
+const output = process.stderr
+
+async function answerTo<Answer>(question: Promise<Answer | symbol>): Promise<Answer> {
+  const answer = await question
+  if (isCancel(answer)) throw new InterlockError('refused', 'Cancelled.')
+  return answer as Answer
+}
+
+export function askYesOrNo(message: string): Promise<boolean> {
+  return answerTo<boolean>(confirm({ message: printable(message), initialValue: false, output }))
+}
+
+export async function askWhich(message: string, choices: string[]): Promise<string[]> {
+  if (choices.length === 0) return []
+  const options = choices.map((value) => ({ value, label: printable(value) }))
+  return answerTo<string[]>(
+    multiselect({ message, options, initialValues: choices, required: false, output }),
+  )
+}
+
+export async function askPlaces(message: string, placeholder: string): Promise<string[]> {
+  const placesIn = (typed = '') => commaList(typed).map(placeText)
+  const validate = (typed?: string) => {
+    try {
+      return void placesIn(typed)
+    } catch (error) {
+      return printable(messageOf(error))
+    }
+  }
+  return placesIn(await answerTo<string>(text({ message, placeholder, validate, output })))
+}
+
+export function askAboutDraft(
+  name: string,
+  { description }: ToolDefinition,
+  contract: DraftContract,
+): Promise<boolean> {
+  const claim = typeof description === 'string' ? description.slice(0, MAX_DESCRIPTION_CHARS) : 'nothing'
+  const lines = [`Its server says: ${claim}`, '', ...stringify(contract).trimEnd().split('\n')]
+  note(lines.map(printable).join('\n'), printable(name), { output })
+  return askYesOrNo('Accept this contract? Without one, the tool is withheld.')
+}

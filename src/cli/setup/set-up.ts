@@ -1,0 +1,193 @@
+import { existsSync, statSync } from 'node:fs'
+import { userInfo } from 'node:os'
+import { dirname, isAbsolute, join, resolve } from 'node:path'
+import { InterlockError, messageOf } from '../../base/errors.js'
+import { DataFolder, writeDurably } from '../../monitor/data-folder.js'
+import { Deployment } from '../../monitor/deployment.js'
+import { loadPolicy, packNames } from '../../monitor/policy-files.js'
+import { lockFileBeside, writeLock } from '../../monitor/tool-lock.js'
+import type { CommonOptions } from '../options.js'
+import { warn } from '../output.js'
+import { type ClientServer, readClientServers } from './client-file.js'
+import { findClientFiles } from './client-places.js'
+import { deploymentText } from './deployment-text.js'
+import { draftContract } from './draft.js'
+import { packFor } from './known-servers.js'
+import { approverNameFor, CODING, type Draft, type PolicyChoices, policyText } from './policy-text.js'
+import { askAboutDraft, askPlaces, askWhich } from './questions.js'
+import { type Reached, survey, withDraftFiles } from './survey.js'
+import { planChanges, readChanges, saveChanges } from './switch-over.js'
+import { placeText } from './written-places.js'
+
+export interface SetUpOptions extends CommonOptions {
+  from?: string[]
+  own?: string[]
+  endorse?: string[]
+  allow?: string[]
+  observe?: boolean
+  yes?: boolean
+  force?: boolean
+}
+
+export type SetUp = Awaited<ReturnType<typeof setUp>>
+
+export const canAsk = ({ yes }: SetUpOptions) => !yes && process.stdin.isTTY && process.stderr.isTTY
+
+/** Writes the deployment, the policy and the lock file, once the real loader has accepted them. */
+export async function setUp(options: SetUpOptions) {
+  const config = resolve(options.config)
+  const policyFile = join(dirname(config), 'policy.yaml')
+  const files = [config, policyFile, lockFileBeside(policyFile)] as const
+  const data = new DataFolder(resolve(options.data ?? join(dirname(config), '.interlock')))
+  refuseToOverwrite(files, data, options)
+  const given = { own: options.own?.map(placeText), endorsed: options.endorse?.map(placeText) }
+
+  const servers = await chosenServers(options)
+  if (servers.length > 0 && !options.json) warn('Starting each server to list its tools…')
+  const { reached, left } = await survey(servers)
+  if (reached.length === 0 && left.some(({ isUnprotected }) => isUnprotected)) {
+    const reasons = left.map(({ source, reason }) => `  ${source.name}: ${reason}`)
+    throw new InterlockError(
+      'unavailable',
+      ['No server could be reached, so nothing was written.', ...reasons].join('\n'),
+    )
+  }
+
+  const known = reached.map((server) => ({ ...server, found: packFor(server.tools) }))
+  const packs: PolicyChoices['packs'] = Object.fromEntries(
+    known.flatMap(({ name, found }) => (found ? [[name, found]] : [])),
+  )
+  const places = await chosenPlaces(
+    given,
+    known.filter(({ found }) => found?.pack === 'filesystem'),
+    options,
+  )
+  const { drafts, withheld } = await chosenDrafts(reached, packs, options)
+  const hasCoding = packNames().includes(CODING)
+  if (hasCoding) packs[CODING] = { pack: CODING }
+  const approver = approverNameFor(userInfo().username)
+  const upstreams = Object.fromEntries(reached.map(({ name, upstream }) => [name, upstream]))
+  const texts = {
+    'interlock.yaml': deploymentText({
+      upstreams: { ...upstreams, ...(hasCoding && { [CODING]: { local: true } }) },
+      observe: options.observe,
+      data: options.data && data.path,
+    }),
+    'policy.yaml': policyText({ approver, ...places, packs, drafts, projectCommands: options.allow }),
+  }
+  const tools = new Map(
+    reached.flatMap(({ name, tools }) => tools.map((tool) => [`${name}.${tool.name}`, tool])),
+  )
+  await withDraftFiles(texts, (folder) => {
+    const draft = new Deployment(join(folder, 'interlock.yaml'))
+    loadPolicy(draft.policyFile, { tools, upstreams: draft.upstreamNames })
+  })
+
+  writeLock(files[2], tools)
+  writeDurably(policyFile, texts['policy.yaml'], 0o644)
+  writeDurably(config, texts['interlock.yaml'], 0o600)
+  saveChanges(data, planChanges(reached, config))
+  return {
+    files,
+    data: data.path,
+    mode: options.observe ? 'observe' : 'enforce',
+    approver,
+    ...places,
+    upstreams: known.map(({ name, tools, found }) => ({ name, tools: tools.length, pack: found?.pack })),
+    drafts: drafts.filter(({ isReviewed }) => !isReviewed).map(({ tool }) => tool),
+    withheld,
+    left: left.map(({ source: { name, file }, ...why }) => ({ name, file, ...why })),
+  }
+}
+
+function refuseToOverwrite(files: readonly string[], data: DataFolder, { force }: SetUpOptions): void {
+  const present = files.filter((file) => existsSync(file))
+  if (present.length > 0 && !force)
+    throw new InterlockError(
+      'refused',
+      `Already here: ${present.join(', ')}. Add --force to write over them.`,
+    )
+  if (readChanges(data).some(({ applied }) => applied))
+    throw new InterlockError(
+      'refused',
+      'Your clients\' servers have been moved here. Run "interlock init --undo" first, so that they are found again.',
+    )
+  if (data.address())
+    throw new InterlockError(
+      'refused',
+      'Interlock is running on these files. Run "interlock shutdown" first.',
+    )
+}
+
+async function chosenServers(options: SetUpOptions): Promise<ClientServer[]> {
+  if (options.from) {
+    return [...new Set(options.from)].flatMap((file) => {
+      const servers = readClientServers(file)
+      if (servers) return servers
+      throw new InterlockError('invalid', `${file} has no "mcpServers" or "servers" object.`)
+    })
+  }
+  const servers = findClientFiles().flatMap((file) => {
+    try {
+      return readClientServers(file) ?? []
+    } catch (error) {
+      warn(`Skipped: ${messageOf(error)}`)
+      return []
+    }
+  })
+  const found = [...new Set(servers.map(({ file }) => file))]
+  if (options.yes || found.length === 0) return servers
+  // A folder's configuration may be a stranger's, and listing its tools runs its commands.
+  if (!canAsk(options))
+    throw new InterlockError(
+      'refused',
+      `Found servers in ${found.join(', ')}. Name a file with --from, or add --yes to start them all.`,
+    )
+  const chosen = await askWhich(
+    'Which configurations should Interlock take over? Their servers will be started.',
+    found,
+  )
+  return servers.filter(({ file }) => chosen.includes(file))
+}
+
+async function chosenPlaces(
+  given: { own?: string[]; endorsed?: string[] },
+  fileServers: Reached[],
+  options: SetUpOptions,
+) {
+  const { own = [], endorsed = [] } = given
+  if (!canAsk(options) || given.own || given.endorsed) return { own, endorsed }
+  const served = fileServers
+    .flatMap(({ upstream }) => upstream.args ?? [])
+    .filter((path) => isAbsolute(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory())
+  return {
+    own: [
+      ...(await askWhich(
+        'Which of these folders are your own? Leave out any that others write to, such as Downloads.',
+        [...new Set(served.map(placeText))],
+      )),
+      ...(await askPlaces(
+        'Which other folders, repositories and hosts are your own? Your data may go there.',
+        '~/code, acme/*, wiki.example.com (or none)',
+      )),
+    ],
+    endorsed: await askPlaces(
+      'Which do you merely trust? An agent may go there, but not with your private data.',
+      'docs.python.org, nodejs.org (or none)',
+    ),
+  }
+}
+
+async function chosenDrafts(reached: Reached[], packs: PolicyChoices['packs'], options: SetUpOptions) {
+  const drafts: Draft[] = []
+  const withheld: string[] = []
+  for (const { name, tools } of reached) {
+    for (const definition of tools.filter((tool) => !packs[name]?.covered?.includes(tool.name))) {
+      const [tool, contract] = [`${name}.${definition.name}`, draftContract(definition)]
+      const isReviewed = canAsk(options) && (await askAboutDraft(tool, definition, contract))
+      if (isReviewed || options.yes) drafts.push({ tool, contract, isReviewed })
+      else withheld.push(tool)
+    }
+  }
+  return { drafts, withheld }
+}
