@@ -181,6 +181,7 @@ function isEmpty(value: Json | undefined): boolean {
 
 /** A URL carries data to its host, and so does the free text of an effect to the outsider that it names. */
 function sendsImplicitly(aimed: Aimed[], effect: boolean, terms: Terms, args: JsonObject): boolean {
+  if (terms.sends === false) return false
   if (aimed.some(({ target }) => target.kind === 'url')) return true
   if (!effect || !terms.content?.some((name) => !isEmpty(args[name]))) return false
   return terms.external === true || aimed.some(({ target }) => target.external && target.kind !== 'path')

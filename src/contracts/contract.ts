@@ -54,6 +54,8 @@ export interface Terms {
   target?: readonly { selector: Selector; kind: TargetKind }[]
   /** Overrules the organisation's places: `true` is public, `false` keeps every parsed target inside. */
   external?: boolean
+  /** `false` says that the call puts no data before its targets, as a click puts none before a page. */
+  sends?: false
   content?: readonly string[]
   inert?: readonly string[]
   /** Arguments that steer, as unmentioned ones do, but are known not to add a recipient. */
@@ -90,6 +92,8 @@ export interface Fact extends Invocation {
   name: string
   /** Whether `tool` names one of the deployment's evidence providers instead. */
   fromProvider: boolean
+  /** Over `call`. When it is false, nothing is asked and the fact is `null`. */
+  when?: Formula<boolean>
   /** Over `call` and the look-up's `result`. */
   value: Formula
   cacheMs: number

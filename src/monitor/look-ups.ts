@@ -33,6 +33,7 @@ export class LookUps {
   async facts(contract: Contract, args: JsonObject): Promise<JsonObject> {
     const call = new Proposed(contract.tool, toCel(args))
     const entryOf = async (fact: Fact) => {
+      if (fact.when?.evaluate({ call }) === false) return [fact.name, null]
       const result = toCel(await this.#cached(fact, argumentsOf(fact, { call })))
       return [fact.name, fromCel(fact.value.evaluate({ call, result }))]
     }

@@ -6,7 +6,7 @@ import { compileCondition, compileFormula, type Scope } from './cel/formulas.js'
 import { type Document, type Entry, type PolicyInput, qualify } from './documents.js'
 import type { WrittenContract, WrittenInvocation, WrittenTerms } from './format/contract.js'
 import { Inspector } from './inspect.js'
-import { abilitiesOf } from './matching.js'
+import { checkOnlyReads } from './look-ups.js'
 import { argumentSelector, formulaSelector, isArgumentName } from './selectors.js'
 import type { Site } from './site.js'
 import { merged, upstreamOf, type Vocabulary } from './vocabulary.js'
@@ -31,19 +31,13 @@ export function compileContracts(
     if (document.kind === 'policy') checkToolExists(name, site, vocabulary, input.upstreams)
     const { facts = [], reconcile } = contracts.get(name) ?? {}
     for (const fact of facts) {
-      if (!fact.fromProvider) checkOnlyReads(contracts.get(fact.tool), site.at('facts', fact.name, 'tool'))
+      if (!fact.fromProvider) checkOnlyReads(fact, contracts, site.at('facts', fact.name, 'tool'))
       else if (input.providers)
         site.at('facts', fact.name, 'provider').expect('provider', fact.tool, new Set(input.providers))
     }
-    if (reconcile) checkOnlyReads(contracts.get(reconcile.tool), site.at('reconcile', 'tool'))
+    if (reconcile) checkOnlyReads(reconcile, contracts, site.at('reconcile', 'tool'))
   }
   return contracts
-}
-
-function checkOnlyReads(lookUp: Contract | undefined, site: Site): void {
-  if (!lookUp || [...abilitiesOf(lookUp).does].every((verb) => verb === 'read')) return
-  const help = 'A look-up runs before any decision: its contract must only read, and have no url target.'
-  site.error(`"${lookUp.tool}" cannot be used to look up a fact`, help)
 }
 
 function checkToolExists(
@@ -109,7 +103,7 @@ class ContractCompiler {
   }
 
   #fact(name: string, site: Site): Fact {
-    const { tool, provider, args, value, cache } = this.entry.written.facts[
+    const { tool, provider, when, args, value, cache } = this.entry.written.facts[
       name
     ] as WrittenContract['facts'][string]
     if ((tool === undefined) === (provider === undefined))
@@ -122,6 +116,7 @@ class ContractCompiler {
       name,
       ...lookUp,
       fromProvider: tool === undefined,
+      ...(when && { when: compileCondition(when, site.at('when'), this.#scope(CALL)) }),
       value: compileFormula(value, site.at('value'), this.#scope(CALL_AND_RESULT)),
       cacheMs: cache ?? (tool === undefined ? 0 : DEFAULT_FACT_CACHE_MS),
     }
@@ -140,9 +135,9 @@ class ContractCompiler {
         selector: this.#selector(text, site.at(key, text)),
         space,
       }))
-    const { does, external, content, inert, steers, original, mandate, repeatable } = written
+    const { does, external, sends, content, inert, steers, original, mandate, repeatable } = written
     const terms: Terms = {
-      ...{ does, external, content, inert, steers, original, mandate, repeatable },
+      ...{ does, external, sends, content, inert, steers, original, mandate, repeatable },
       spend: written.spend === undefined ? undefined : this.#selector(written.spend, site.at('spend')),
       reversibility: written.reversibility?.map(({ when, is }, index) =>
         when === undefined

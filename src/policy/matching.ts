@@ -25,8 +25,9 @@ export function abilitiesOf(contract: Contract): Abilities {
   const kinds = variants.flatMap((terms) => terms.target ?? []).map(({ kind }) => kind)
   const hasContent = variants.some((terms) => terms.content?.length)
   if ([...does].some((verb) => verb !== 'read')) does.add('effect')
-  if (does.has('read') && kinds.includes('url')) does.add('send')
-  if (does.has('effect') && hasContent && kinds.some((kind) => kind !== 'path')) does.add('send')
+  const reachesSomeone = kinds.some((kind) => kind !== 'path') || variants.some((terms) => terms.external)
+  const maySend = kinds.includes('url') || (does.has('effect') && hasContent && reachesSomeone)
+  if (maySend && contract.terms.sends !== false) does.add('send')
   const found = {
     does,
     labels: new Set(variants.flatMap((terms) => terms.labels ?? []).map(({ name }) => name)),

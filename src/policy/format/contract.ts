@@ -51,6 +51,10 @@ const terms = z.strictObject({
     .boolean()
     .optional()
     .describe('`true` makes every call public; `false` keeps every parsed target inside.'),
+  sends: z
+    .literal(false)
+    .optional()
+    .describe('`false`: it puts no data before its targets, so a url target does not make it a send.'),
   content: listOf(text).optional().describe('Arguments of free text, in which only links steer.'),
   inert: listOf(text).optional().describe('Arguments that steer nothing.'),
   steers: listOf(text).optional().describe('Arguments that steer, but add no recipient.'),
@@ -87,6 +91,7 @@ const invocation = z.strictObject({
 const fact = invocation.extend({
   tool: text.optional().describe('The read-only tool to call.'),
   provider: name.optional().describe('In place of a tool: an evidence provider of the deployment.'),
+  when: expression.optional().describe('CEL over `call`. When it is false, the fact is `null`.'),
   value: expression.describe("CEL over `call` and the look-up's `result`."),
   cache: duration
     .optional()
