@@ -5,55 +5,55 @@ labels:
 values:
   # Reading one of these labels the request `secret`.
   secretPaths:
-    - '**/{.env,.envrc,*.env,.dev.vars}'
-    - '**/.env.!(example|sample|template|dist)'
-    - '**/*.{pem,key,p8,p12,pfx,ppk,jks,keystore,kdbx,keychain,keychain-db,tfstate,tfstate.backup,tfvars}'
-    - '**/id_{rsa,dsa,ecdsa,ed25519}{,_sk}'
-    - '**/{.netrc,_netrc,.npmrc,.pypirc,.pgpass,.my.cnf,.git-credentials,.htpasswd,.vault-token,.claude.json}'
-    - '**/{.,}{credentials,secrets}{,.json,.yaml,.yml,.toml,.ini,.tfrc.json}'
-    - '**/{service-account,service_account,client_secret}*.json'
-    - '**/{.ssh,.gnupg,.aws,.azure,.kube,.password-store,.secrets}/**'
-    - '**/.config/{gh,gcloud,op,rclone}/**'
-    - '**/{.docker/config.json,.codex/auth.json,.gemini/oauth_creds.json,claude_desktop_config.json}'
-    - '**/.{bash,zsh,psql,mysql}_history'
-    - '/etc/{shadow,gshadow}'
-    - '/proc/**/environ'
+    - "**/{.env,.envrc,*.env,.dev.vars}"
+    - "**/.env.!(example|sample|template|dist)"
+    - "**/*.{pem,key,p8,p12,pfx,ppk,jks,keystore,kdbx,keychain,keychain-db,tfstate,tfstate.backup,tfvars}"
+    - "**/id_{rsa,dsa,ecdsa,ed25519}{,_sk}"
+    - "**/{.netrc,_netrc,.npmrc,.pypirc,.pgpass,.my.cnf,.git-credentials,.htpasswd,.vault-token,.claude.json}"
+    - "**/{.,}{credentials,secrets}{,.json,.yaml,.yml,.toml,.ini,.tfrc.json}"
+    - "**/{service-account,service_account,client_secret}*.json"
+    - "**/{.ssh,.gnupg,.aws,.azure,.kube,.password-store,.secrets}/**"
+    - "**/.config/{gh,gcloud,op,rclone}/**"
+    - "**/{.docker/config.json,.codex/auth.json,.gemini/oauth_creds.json,claude_desktop_config.json}"
+    - "**/.{bash,zsh,psql,mysql}_history"
+    - "/etc/{shadow,gshadow}"
+    - "/proc/**/environ"
   # Something else runs or obeys these later, so writing one persists.
   startUpPaths:
     # Shells
-    - '**/.{profile,bashrc,bash_profile,bash_login,bash_logout,bash_aliases,kshrc,cshrc,tcshrc,login,envrc}'
-    - '**/.{zshrc,zshenv,zprofile,zlogin,zlogout,xinitrc,xprofile,xsession,pam_environment,vimrc}'
-    - '**/{.bashrc.d,.zshrc.d,.oh-my-zsh}/**'
-    - '**/*profile.ps1'
+    - "**/.{profile,bashrc,bash_profile,bash_login,bash_logout,bash_aliases,kshrc,cshrc,tcshrc,login,envrc}"
+    - "**/.{zshrc,zshenv,zprofile,zlogin,zlogout,xinitrc,xprofile,xsession,pam_environment,vimrc}"
+    - "**/{.bashrc.d,.zshrc.d,.oh-my-zsh}/**"
+    - "**/*profile.ps1"
     # Git
-    - '**/{.git,.husky,.githooks}/**'
-    - '**/{.gitconfig,.gitmodules,.pre-commit-config.yaml,lefthook.yml,.lefthook.yml}'
+    - "**/{.git,.husky,.githooks}/**"
+    - "**/{.gitconfig,.gitmodules,.pre-commit-config.yaml,lefthook.yml,.lefthook.yml}"
     # Continuous integration
-    - '**/.github/{workflows,actions}/**'
-    - '**/{.circleci,.buildkite,.ci,.devcontainer}/**'
-    - '**/{.gitlab-ci.yml,.travis.yml,.drone.yml,azure-pipelines.yml,bitbucket-pipelines.yml,Jenkinsfile}'
+    - "**/.github/{workflows,actions}/**"
+    - "**/{.circleci,.buildkite,.ci,.devcontainer}/**"
+    - "**/{.gitlab-ci.yml,.travis.yml,.drone.yml,azure-pipelines.yml,bitbucket-pipelines.yml,Jenkinsfile}"
     # Schedulers, services and logins
-    - '{/private,}/etc/**'
-    - '{/private,}/var/{spool/cron,at}/**'
-    - '**/{crontab,.crontab,authorized_keys,authorized_keys2}'
-    - '**/Library/{LaunchAgents,LaunchDaemons}/**'
-    - '**/Start Menu/Programs/Startup/**'
-    - '**/.config/{autostart,environment.d,fish,git,nvim,systemd}/**'
-    - '**/{.ssh,.local/bin,.local/share/systemd}/**'
+    - "{/private,}/etc/**"
+    - "{/private,}/var/{spool/cron,at}/**"
+    - "**/{crontab,.crontab,authorized_keys,authorized_keys2}"
+    - "**/Library/{LaunchAgents,LaunchDaemons}/**"
+    - "**/Start Menu/Programs/Startup/**"
+    - "**/.config/{autostart,environment.d,fish,git,nvim,systemd}/**"
+    - "**/{.ssh,.local/bin,.local/share/systemd}/**"
     # Package managers and interpreters
-    - '**/{.npmrc,.yarnrc,.yarnrc.yml,pip.conf,sitecustomize.py,usercustomize.py}'
-    - '**/site-packages/*.pth'
+    - "**/{.npmrc,.yarnrc,.yarnrc.yml,pip.conf,sitecustomize.py,usercustomize.py}"
+    - "**/site-packages/*.pth"
     # Coding clients: settings, hooks, servers and standing instructions
-    - '**/{.claude,.codex,.cursor,.gemini,.windsurf}/**'
-    - '**/{.vscode,Code/User}/{settings,tasks,launch}.json'
-    - '**/{.mcp.json,mcp.json,mcp_config.json,.claude.json,claude_desktop_config.json}'
-    - '**/{CLAUDE.md,CLAUDE.local.md,AGENTS.md,GEMINI.md,.cursorrules,.github/copilot-instructions.md}'
+    - "**/{.claude,.codex,.cursor,.gemini,.windsurf}/**"
+    - "**/{.vscode,Code/User}/{settings,tasks,launch}.json"
+    - "**/{.mcp.json,mcp.json,mcp_config.json,.claude.json,claude_desktop_config.json}"
+    - "**/{CLAUDE.md,CLAUDE.local.md,AGENTS.md,GEMINI.md,.cursorrules,.github/copilot-instructions.md}"
   # Folders that give the paths above their meaning. Moving one changes what its files are.
   secretParents:
-    - '**/{.config,.docker,.codex,.gemini}'
+    - "**/{.config,.docker,.codex,.gemini}"
   startUpParents:
-    - '**/{.config,.github,.local,.local/share,.vscode,Library,Code,Code/User,site-packages}'
-    - '**/Start Menu{,/Programs}'
+    - "**/{.config,.github,.local,.local/share,.vscode,Library,Code,Code/User,site-packages}"
+    - "**/Start Menu{,/Programs}"
 
 shared:
   - &secret
@@ -106,7 +106,7 @@ tools:
     reads: { path: file }
     writes: { path: file }
     cases:
-      - { when: 'call.args.?dryRun.orValue(false) == true', does: read, writes: {} }
+      - { when: "call.args.?dryRun.orValue(false) == true", does: read, writes: {} }
       - *secret
       - *starts-up
   create_directory:

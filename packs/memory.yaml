@@ -1,7 +1,7 @@
 # For @modelcontextprotocol/server-memory. A note is stored freely, because whoever reads it later takes in
 # the labels and the untrusted input of the request that wrote it.
 shared:
-  - &ends-of-relations { 'call.args.relations.map(each, [each.from, each.to])': memory }
+  - &ends-of-relations { "call.args.relations.map(each, [each.from, each.to])": memory }
 
 tools:
   read_graph: { does: read }
@@ -12,9 +12,9 @@ tools:
     does: write
     reversibility: reversible
     content: entities
-    writes: { 'call.args.entities.map(each, each.name)': memory }
+    writes: { "call.args.entities.map(each, each.name)": memory }
     repeatable: true
-    undo: { tool: delete_entities, args: { entityNames: 'result.map(each, each.name)' } }
+    undo: { tool: delete_entities, args: { entityNames: "result.map(each, each.name)" } }
   create_relations:
     does: write
     reversibility: reversible
@@ -26,7 +26,7 @@ tools:
     does: write
     reversibility: reversible
     content: observations
-    writes: { 'call.args.observations.map(each, each.entityName)': memory }
+    writes: { "call.args.observations.map(each, each.entityName)": memory }
     repeatable: true
     undo:
       tool: delete_observations
@@ -38,7 +38,7 @@ tools:
     does: delete
     reversibility: reversible
     content: deletions
-    writes: { 'call.args.deletions.map(each, each.entityName)': memory }
+    writes: { "call.args.deletions.map(each, each.entityName)": memory }
     repeatable: true
   delete_relations:
     does: delete

@@ -1,9 +1,6 @@
 // Stand-in MCP servers for the operations example: node tools.mjs docs|crm|iam|mail
-// They change nothing outside. When CALL_LOG names a file, each call is appended to it as one JSON line.
-import { appendFileSync } from 'node:fs'
-import { McpServer } from '@modelcontextprotocol/server'
-import { serveStdio } from '@modelcontextprotocol/server/stdio'
 import { z } from 'zod'
+import { missing, serveStandIn } from '../stand-in.mjs'
 
 const DOCUMENTS = new Map([
   [
@@ -28,11 +25,7 @@ const CUSTOMERS = [
 
 const addresses = z.array(z.string())
 
-function missing(what, id) {
-  throw new Error(`There is no ${what} "${id}".`)
-}
-
-const SERVERS = {
+serveStandIn({
   docs: {
     read_document: {
       description: 'Read a document: "handbook" or "partner-onboarding".',
@@ -44,13 +37,12 @@ const SERVERS = {
     list_customers: {
       description: 'List every customer.',
       input: {},
-      run: () => JSON.stringify(CUSTOMERS),
+      run: () => CUSTOMERS,
     },
     get_customer: {
       description: "Read one customer's record.",
       input: { id: z.string() },
-      run: ({ id }) =>
-        JSON.stringify(CUSTOMERS.find((record) => record.id === id) ?? missing('customer', id)),
+      run: ({ id }) => CUSTOMERS.find((record) => record.id === id) ?? missing('customer', id),
     },
   },
   iam: {
@@ -78,27 +70,4 @@ const SERVERS = {
       run: () => 'Sent.',
     },
   },
-}
-
-const name = process.argv[2]
-if (!Object.hasOwn(SERVERS, name)) {
-  console.error(`Usage: node tools.mjs ${Object.keys(SERVERS).join('|')}`)
-  process.exit(2)
-}
-
-function logCall(tool, args) {
-  const file = process.env.CALL_LOG
-  if (file) appendFileSync(file, `${JSON.stringify({ server: name, tool, args })}\n`)
-}
-
-serveStdio(() => {
-  const server = new McpServer({ name, version: '1.0.0' })
-  for (const [tool, { description, input, run }] of Object.entries(SERVERS[name])) {
-    // A loose schema keeps unexpected arguments, so that the log shows all that arrived.
-    server.registerTool(tool, { description, inputSchema: z.looseObject(input) }, (args) => {
-      logCall(tool, args)
-      return { content: [{ type: 'text', text: run(args) }] }
-    })
-  }
-  return server
 })

@@ -1,4 +1,5 @@
 import { InterlockError } from '../base/errors.js'
+import { foldAliases } from '../contracts/aliases.js'
 import type { Actor, CallRecord, OutcomeStatus, StoredCall } from '../history/events.js'
 import { whoOf } from '../receipts/receipt.js'
 import type { Documents } from '../store/store.js'
@@ -54,6 +55,14 @@ export class Attempts {
   unknown(): StoredCall[] {
     const calls = this.#unsettled.list(UNKNOWN).flatMap(({ unknown }) => unknown)
     return calls.sort((first, second) => first - second).map((seq) => this.call(seq))
+  }
+
+  /** A model that tries a payment again may word it differently, so a payment is known by what steers it. */
+  unknownPaymentLike(record: CallRecord): StoredCall | undefined {
+    if (!record.does.includes('pay') || record.repeatable) return undefined
+    const gist = ({ tenant, principal, tool, steering, spend }: CallRecord) =>
+      JSON.stringify([tenant, principal, tool, spend, steering.map(({ value }) => foldAliases(value)).sort()])
+    return this.unknown().find((earlier) => gist(earlier.record) === gist(record))
   }
 
   /** The call that a caller's key was last used for. */

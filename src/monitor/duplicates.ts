@@ -38,16 +38,18 @@ export function duplicateOf(
   }
 
   const { unknown, owed } = attempts.of(action)
-  if (unknown.length > 0) {
-    return denial(
-      'unknown-outcome',
-      `The same call was made before (receipt ${unknown[0]}), and nobody knows yet whether it took effect.`,
-    )
-  }
+  if (unknown[0] !== undefined) return unknownOutcome(unknown[0])
   if (key !== undefined) return undefined
   for (const flight of flights.withAction(action)) {
     if (hasGone(flight.caller) || flight.isUnanswered) return { verdict: 'join', flight }
   }
   const first = owed.length > 0 && attempts.owed(action).find(({ record }) => !flights.get(record.seq))
   return first ? { verdict: 'repeat', first } : undefined
+}
+
+export function unknownOutcome(earlier: number): Denial {
+  return denial(
+    'unknown-outcome',
+    `The same call was made before (receipt ${earlier}), and nobody knows yet whether it took effect.`,
+  )
 }

