@@ -31,7 +31,7 @@ beforeAll(async () => {
     upstreams: {
       fs: server('filesystem', [project.folder]),
       memory: server('memory', [], { MEMORY_FILE_PATH: project.path('memory.jsonl') }),
-      all: server('everything', ['stdio'], { GIVEN: '${UNSET_IN_TESTS:-a default}' }),
+      all: server('everything', ['stdio'], { GIVEN: `\${UNSET_IN_TESTS:-a default}` }),
     },
   })
   project.write('policy.yaml', {
