@@ -115,7 +115,7 @@ export class Monitor {
     const keyArgument = key && ledger.policy.contracts.get(call.tool)?.idempotency?.argument
     const sent = keyArgument && !args[keyArgument] ? { ...args, [keyArgument]: key } : args
     const onward = { cancellation, onProgress: caller.onProgress }
-    return performer ? performer.perform(sent, onward, call.id) : catalogue.call(call.tool, sent, onward)
+    return performer ? performer.perform(sent, onward, call.id) : catalogue.call(call.tool, sent, onward, scope)
   }
 
   #recordLater(flight: Flight, outcome: UpstreamOutcome): void {
