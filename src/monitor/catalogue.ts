@@ -1,11 +1,15 @@
 import { EventEmitter } from 'node:events'
 import { InterlockError, messageOf } from '../base/errors.js'
 import type { JsonObject } from '../base/json.js'
+import { suggest } from '../base/suggest.js'
 import type { ToolDefinition } from '../contracts/contract.js'
 import { upstreamOf } from '../contracts/resources.js'
 import { connectUpstream } from '../upstreams/connect.js'
+import { sharedBearer } from '../upstreams/oauth/bearer.js'
+import { PerPrincipalUpstream } from '../upstreams/oauth/per-principal.js'
 import type {
   Caller,
+  Person,
   Upstream,
   UpstreamObserver,
   UpstreamOutcome,
@@ -13,6 +17,7 @@ import type {
 } from '../upstreams/upstream.js'
 import { argumentCheckFor } from './arguments.js'
 import type { Deployment } from './deployment.js'
+import { tokenFiles } from './token-files.js'
 import { type Definitions, isSameDefinition, lockFileBeside, readLock, writeLock } from './tool-lock.js'
 
 const LISTING_PATIENCE_MS = 30_000
@@ -110,12 +115,7 @@ export class Catalogue extends EventEmitter<{ change: [] }> {
     return check(args)
   }
 
-  async call(
-    tool: string,
-    args: JsonObject,
-    caller: Caller,
-    _who?: { tenant: string; principal: string },
-  ): Promise<UpstreamOutcome> {
+  async call(tool: string, args: JsonObject, caller: Caller, who?: Person): Promise<UpstreamOutcome> {
     const name = upstreamOf(tool)
     let upstream: Upstream | undefined
     try {
@@ -124,7 +124,18 @@ export class Catalogue extends EventEmitter<{ change: [] }> {
       this.log(messageOf(error))
     }
     if (!upstream) return { status: 'unsent', reason: `The upstream "${name}" cannot be started.` }
-    return upstream.call(tool.slice(name.length + 1), args, caller)
+    return upstream.call(tool.slice(name.length + 1), args, caller, who)
+  }
+
+  /** Throws unless principals sign in to this upstream. */
+  perPrincipal(name: string): PerPrincipalUpstream {
+    const { upstreamNames, settings } = this.deployment
+    const names = upstreamNames.filter((each) => settings.upstreams?.[each]?.oauth?.per === 'principal')
+    if (names.includes(name)) return this.#upstream(name) as PerPrincipalUpstream
+    throw new InterlockError(
+      'invalid',
+      `No upstream "${name}" has "oauth" with "per: principal". ${suggest(name, names)}`,
+    )
   }
 
   async close(): Promise<void> {
@@ -135,13 +146,20 @@ export class Catalogue extends EventEmitter<{ change: [] }> {
     const known = this.#upstreams.get(name)
     const spec = known ? undefined : this.deployment.upstream(name)
     if (!spec) return known
-    const upstream = this.connect(spec, {
+    const upstream = this.#connectTo(spec, {
       onTools: (tools) => this.#onTools(name, tools),
       offers: (tool) => this.definition(`${name}.${tool}`) !== undefined,
       log: (line) => this.log(`${name}: ${line}`),
     })
     this.#upstreams.set(name, upstream)
     return upstream
+  }
+
+  #connectTo(spec: UpstreamSpec, observer: UpstreamObserver): Upstream {
+    const oauth = this.deployment.upstreamOAuth(spec.name)
+    if (!oauth) return this.connect(spec, observer)
+    if (oauth.per === 'gateway') return this.connect({ ...spec, bearer: sharedBearer(oauth) }, observer)
+    return new PerPrincipalUpstream(spec, oauth, tokenFiles(this.deployment.data, oauth), observer)
   }
 
   #onTools(upstream: string, tools: ToolDefinition[]): void {

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { duration, listOf, name, text } from '../policy/format/common.js'
 import { approvalSettings } from './settings/approvals.js'
 import { recordSettings } from './settings/records.js'
-import { signInSettings } from './settings/sign-in.js'
+import { signInSettings, upstreamOAuth } from './settings/sign-in.js'
 
 const DAY_MS = 86_400_000
 
@@ -25,6 +25,7 @@ const upstream = z
     cwd: text.optional().describe("Its working folder. Default: this file's."),
     url: text.optional().describe('The address of a Streamable HTTP MCP server.'),
     headers: secrets.describe('Headers for that address, such as its credential.'),
+    oauth: upstreamOAuth.optional().describe('How Interlock gets tokens for that address.'),
     local: z
       .literal(true)
       .optional()
@@ -34,6 +35,7 @@ const upstream = z
   .refine(({ command, url, local }) => [command, url, local].filter(Boolean).length === 1, {
     error: 'give exactly one of "command", "url" and "local"',
   })
+  .refine(({ oauth, url }) => !oauth || url, { error: '"oauth" needs a "url"', path: ['oauth'] })
 
 const provider = z.strictObject({
   url: text.describe("Receives a fact's arguments as a JSON POST, and answers with JSON."),

@@ -3,14 +3,17 @@ import { dirname, resolve } from 'node:path'
 import { InterlockError } from '../base/errors.js'
 import { absolutePath } from '../policy/folders.js'
 import { readYamlFile, type YamlFile } from '../policy/yaml-file.js'
-import { isSafeForSecrets, type OAuthClient } from '../upstreams/oauth/client.js'
+import { isSafeForSecrets, type OAuthClient, type UpstreamOAuth } from '../upstreams/oauth/client.js'
 import type { ProviderSpec } from '../upstreams/provider.js'
 import type { UpstreamSpec } from '../upstreams/upstream.js'
 import { DataFolder } from './data-folder.js'
 import { deploymentFormat, type WrittenDeployment } from './deployment-format.js'
+import type { Launcher } from './launchers.js'
 import { ProblemsError, readUserFile } from './user-files.js'
 
 const VARIABLE = /\$\$|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g
+/** With no dot, so that it is never taken for a token. */
+const LAUNCHER_SECRET = /^[\w~+/=-]{32,}$/
 
 /** `interlock.yaml`. Secrets are looked up only when asked for, so a command that needs none runs without them. */
 export class Deployment {
@@ -76,6 +79,34 @@ export class Deployment {
     return written && this.#oauthClient(written, ['signIn'])
   }
 
+  upstreamOAuth(name: string): UpstreamOAuth | undefined {
+    const { oauth, url = '' } = this.settings.upstreams?.[name] ?? {}
+    if (!oauth) return undefined
+    return {
+      ...this.#oauthClient(oauth, ['upstreams', name, 'oauth']),
+      per: oauth.per,
+      scope: oauth.scope.join(' '),
+      resource: this.#addressForSecrets(url, ['upstreams', name, 'url']),
+    }
+  }
+
+  /** By their secrets. */
+  launchers(): Map<string, Launcher> {
+    const launchers = new Map<string, Launcher>()
+    for (const [name, { secret: written, tenant, agents, principals }] of Object.entries(
+      this.settings.launchers ?? {},
+    )) {
+      const path = ['launchers', name, 'secret']
+      const secret = this.expand(written, path)
+      const help = 'Make one with "openssl rand -hex 32".'
+      if (!LAUNCHER_SECRET.test(secret))
+        throw this.#mistake(path, 'A secret is 32 or more letters, digits and marks out of "-_~+/="', help)
+      if (launchers.has(secret)) throw this.#mistake(path, 'Another launcher has this secret', help)
+      launchers.set(secret, { name, tenant, agents, principals })
+    }
+    return launchers
+  }
+
   /** Fills in `${NAME}` and `${NAME:-default}` from the environment. `$$` is one dollar sign. */
   expand(text: string, path: PropertyKey[]): string {
     return text.replace(VARIABLE, (_, name: string | undefined, fallback: string | undefined) => {
@@ -83,9 +114,7 @@ export class Deployment {
       const value = process.env[name] || fallback
       if (value !== undefined) return value
       const help = `Set it, or give a default as \${${name}:-value}.`
-      throw new ProblemsError([
-        this.#yaml.problemAt(path, `The environment variable ${name} is not set`, help),
-      ])
+      throw this.#mistake(path, `The environment variable ${name} is not set`, help)
     })
   }
 
@@ -97,24 +126,27 @@ export class Deployment {
 
   #oauthClient(written: OAuthClient, path: PropertyKey[]): OAuthClient {
     const at = (key: string) => [...path, key]
-    const issuer = this.expand(written.issuer, at('issuer'))
-    if (!isSafeForSecrets(issuer)) {
-      const problem = 'This is not an https address, nor an http address on this machine'
-      throw new ProblemsError([this.#yaml.problemAt(at('issuer'), problem)])
-    }
     return {
-      issuer,
+      issuer: this.#addressForSecrets(written.issuer, at('issuer')),
       clientId: this.expand(written.clientId, at('clientId')),
       clientSecret: written.clientSecret && this.expand(written.clientSecret, at('clientSecret')),
     }
   }
 
+  #addressForSecrets(written: string, path: PropertyKey[]): string {
+    const address = this.expand(written, path)
+    if (isSafeForSecrets(address)) return address
+    throw this.#mistake(path, 'This is not an https address, nor an http address on this machine')
+  }
+
+  #mistake(path: PropertyKey[], message: string, help?: string): ProblemsError {
+    return new ProblemsError([this.#yaml.problemAt(path, message, help)])
+  }
+
   #endpoint(written: { url: string; headers: Record<string, string>; timeout: number }, path: PropertyKey[]) {
     const url = this.expand(written.url, [...path, 'url'])
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
-      throw new ProblemsError([
-        this.#yaml.problemAt([...path, 'url'], 'This is not an http or https address'),
-      ])
+      throw this.#mistake([...path, 'url'], 'This is not an http or https address')
     }
     return {
       url,

@@ -14,13 +14,15 @@ export interface Key {
   id: string
   privateKey: KeyObject
   publicKey: KeyObject
+  /** Set once it has been retired: the time from which nothing that it signed is accepted. */
+  endsAt?: number
 }
 
 function keyOf(privateKey: KeyObject): Key {
   return { id: keyIdOf(privateKey), privateKey, publicKey: createPublicKey(privateKey) }
 }
 
-/** The Ed25519 keys of one role. The newest signs, and all of them verify, so rotation stops nothing. */
+/** The Ed25519 keys of one role. The newest signs, and the others verify until they end, so rotation stops nothing. */
 export class Keyring {
   readonly keys: Key[]
   readonly #folder: string
@@ -29,6 +31,10 @@ export class Keyring {
     this.#folder = folder
     const files = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.pem')) : []
     this.keys = files.sort().map((name) => keyOf(createPrivateKey(readFileSync(join(folder, name)))))
+    for (const key of this.keys.slice(0, -1)) {
+      const written = readIfPresent(this.#endFile(key))
+      if (written !== undefined) key.endsAt = Number(written)
+    }
     if (this.keys.length === 0) this.rotate()
   }
 
@@ -36,13 +42,29 @@ export class Keyring {
     return this.keys.at(-1) as Key
   }
 
-  rotate(): Key {
-    const key = keyOf(generateKeyPairSync('ed25519').privateKey)
-    const name = `${String(this.keys.length + 1).padStart(6, '0')}.pem`
-    writeDurably(join(this.#folder, name), key.privateKey.export({ format: 'pem', type: 'pkcs8' }).toString())
+  /** With `endsAt`, every earlier key ends by then. */
+  rotate(endsAt?: number): Key {
+    const ending = this.keys.filter((key) => endsAt !== undefined && endsAt < (key.endsAt ?? Infinity))
+    // After a crash between the two writes the old key is still the newest, whose end is ignored.
+    for (const key of ending) writeDurably(this.#endFile(key), String(endsAt))
+    const key = keyIn(join(this.#folder, `${String(this.keys.length + 1).padStart(6, '0')}.pem`))
+    for (const each of ending) each.endsAt = endsAt
     this.keys.push(key)
     return key
   }
+
+  #endFile({ id }: Key): string {
+    return join(this.#folder, `${id}.ends`)
+  }
+}
+
+/** The Ed25519 key in the file, which is made if it is not there. */
+export function keyIn(file: string): Key {
+  const kept = readIfPresent(file)
+  if (kept !== undefined) return keyOf(createPrivateKey(kept))
+  const { privateKey } = generateKeyPairSync('ed25519')
+  writeDurably(file, privateKey.export({ format: 'pem', type: 'pkcs8' }).toString())
+  return keyOf(privateKey)
 }
 
 /** The random secret in the file, which is made if it is not there. */

@@ -4,13 +4,15 @@ import { jwtVerify } from 'jose/jwt/verify'
 import { LRUCache } from 'lru-cache'
 import type { Scope, VerifiedScope } from '../authority/scope.js'
 import { InterlockError } from '../base/errors.js'
-import type { Keyring } from './keyring.js'
+import type { Key, Keyring } from './keyring.js'
 import type { Ledger } from './ledger.js'
 
 const TOKEN_TYPE = 'at+jwt'
 const CACHED_TOKEN_CHARACTERS = 16_000_000
 const EXPIRED = 'The token has expired. Ask its launcher for a new one.'
+const FOREIGN = 'The token is not one that this gateway signed.'
 
+const hasEnded = ({ endsAt }: Key, now: number) => endsAt !== undefined && !(now < endsAt)
 const unauthenticated = (message: string) => new InterlockError('unauthenticated', message)
 
 type Claims = Omit<Scope, 'principal' | 'audience' | 'expiresAt'> & {
@@ -20,6 +22,11 @@ type Claims = Omit<Scope, 'principal' | 'audience' | 'expiresAt'> & {
   jti: string
 }
 
+interface Verified {
+  scope: VerifiedScope
+  key: Key
+}
+
 /** Turns scopes into signed JWTs and back. */
 export class Tokens {
   /** The audiences that this endpoint answers to. New tokens are for the first. */
@@ -27,7 +34,7 @@ export class Tokens {
   readonly #ledger: Ledger
   readonly #keyring: Keyring
   /** A signature takes as long to check as a whole call, so each is checked once. */
-  readonly #verified = new LRUCache<string, VerifiedScope>({ maxSize: CACHED_TOKEN_CHARACTERS })
+  readonly #verified = new LRUCache<string, Verified>({ maxSize: CACHED_TOKEN_CHARACTERS })
 
   constructor(ledger: Ledger, keyring: Keyring, audience: string) {
     this.#ledger = ledger
@@ -54,38 +61,64 @@ export class Tokens {
       throw unauthenticated(
         'A token is needed, as "Authorization: Bearer TOKEN". "interlock token" issues one.',
       )
-    const scope = this.#verified.get(token) ?? (await this.#check(token))
-    if (this.#ledger.now() >= scope.expiresAt) throw unauthenticated(EXPIRED)
+    const { scope, key } = this.#verified.get(token) ?? (await this.#check(token))
+    const now = this.#ledger.now()
+    if (now >= scope.expiresAt) throw unauthenticated(EXPIRED)
+    if (hasEnded(key, now)) throw unauthenticated('The key that signed the token has been withdrawn.')
     return scope
   }
 
-  async #check(token: string): Promise<VerifiedScope> {
+  /** The keys that verify now, as a JSON Web Key Set. */
+  get publicKeys() {
+    const keys = this.#keyring.keys.filter((key) => !hasEnded(key, this.#ledger.now()))
+    const jwkOf = ({ id, publicKey }: Key) => ({
+      ...publicKey.export({ format: 'jwk' }),
+      kid: id,
+      alg: 'EdDSA',
+      use: 'sig',
+    })
+    return { keys: keys.map(jwkOf) }
+  }
+
+  async #check(token: string): Promise<Verified> {
+    const { payload, protectedHeader } = await this.#read(token)
     const { sub, aud, exp, jti, tenant, request, task, agent, context, tools, limits, budget, chain, plan } =
-      await this.#claimsOf(token)
+      payload
     // A tool that the policy has since taken from the agent is gone from its tokens too.
     const granted = new Set(this.#ledger.policy.agents.get(agent)?.tools)
     const scope: Scope = {
       ...{ tenant, principal: sub, request, task, agent, context, audience: aud, expiresAt: exp * 1000 },
       ...{ tools: tools.filter((tool) => granted.has(tool)), limits, budget, chain, plan },
     }
-    const verified = { ...scope, receipt: Number(jti) } as VerifiedScope
+    const verified = {
+      scope: { ...scope, receipt: Number(jti) } as VerifiedScope,
+      key: this.#keyFor(protectedHeader),
+    }
     this.#verified.set(token, verified, { size: token.length })
     return verified
   }
 
-  async #claimsOf(token: string): Promise<Claims> {
-    const keyFor = ({ kid }: { kid?: string }) =>
-      (this.#keyring.keys.find(({ id }) => id === kid) ?? this.#keyring.current).publicKey
+  #keyFor({ kid }: { kid?: string }): Key {
+    const key = this.#keyring.keys.find(({ id }) => id === kid)
+    if (key) return key
+    throw unauthenticated(FOREIGN)
+  }
+
+  async #read(token: string) {
     const currentDate = new Date(this.#ledger.now())
     try {
       const options = { algorithms: ['EdDSA'], typ: TOKEN_TYPE, audience: this.audiences, currentDate }
-      return (await jwtVerify<Claims>(token, keyFor, options)).payload
+      return await jwtVerify<Claims>(
+        token,
+        (header: { kid?: string }) => this.#keyFor(header).publicKey,
+        options,
+      )
     } catch (error) {
       if (error instanceof JWTExpired) throw unauthenticated(EXPIRED)
       if (error instanceof JWTClaimValidationFailed && error.claim === 'aud') {
         throw unauthenticated(`The token is for another endpoint. This one is ${this.audiences[0]}.`)
       }
-      throw unauthenticated('The token is not one that this gateway signed.')
+      throw unauthenticated(FOREIGN)
     }
   }
 }

@@ -5,6 +5,7 @@ import { hookRoutes } from './hooks/routes.js'
 import { bearerToken, readJsonBody, sendJson } from './http.js'
 import { createMcpEndpoint } from './mcp/endpoint.js'
 import { monitorBackend } from './mcp/monitor-backend.js'
+import { resourceMetadataUrl } from './oauth/metadata.js'
 import { oauthRoutes } from './oauth/routes.js'
 import type { Gateway, Route } from './route.js'
 
@@ -32,7 +33,10 @@ function healthRoute({ monitor }: Gateway): Route {
 /** Every way in over HTTP. The first whose path fits takes the request. */
 export function routesOf(gateway: Gateway): Route[] {
   return [
-    { path: '/mcp', ...createMcpEndpoint(monitorBackend(gateway.monitor)) },
+    {
+      path: '/mcp',
+      ...createMcpEndpoint(monitorBackend(gateway.monitor), resourceMetadataUrl(gateway).href),
+    },
     apiRoute(gateway),
     healthRoute(gateway),
     ...hookRoutes(gateway),

@@ -5,7 +5,7 @@ import { RPC_ERROR } from '../base/mcp.js'
 import type { ToolDefinition } from '../contracts/contract.js'
 import { Backoff } from './backoff.js'
 import { Connection } from './connection.js'
-import { asLogLine, type Redact, redactorFor } from './redact.js'
+import { asLogLine, type Redact, redactAnswer, redactorFor } from './redact.js'
 import type { Caller, Upstream, UpstreamObserver, UpstreamOutcome, UpstreamSpec } from './upstream.js'
 
 const MAX_PENDING_CALLS = 1024
@@ -46,6 +46,7 @@ class McpUpstream implements Upstream {
 
   async listTools(): Promise<ToolDefinition[]> {
     try {
+      if (this.spec.bearer) await this.spec.bearer.renew()
       if (this.#state.phase === 'ready') return await this.#state.connection.listTools()
       const state = await this.#whenSettled()
       if (state.phase === 'down') throw new Error(state.reason)
@@ -65,6 +66,7 @@ class McpUpstream implements Upstream {
     }
     this.#pendingCalls++
     try {
+      if (this.spec.bearer) await this.spec.bearer.renew()
       let state = this.#state
       let { timeoutMs } = this.spec
       if (state.phase !== 'ready') {
@@ -103,7 +105,7 @@ class McpUpstream implements Upstream {
       }
     }
     const { resultType = 'complete' } = outcome.result
-    if (resultType === 'complete') return outcome
+    if (resultType === 'complete') return this.spec.bearer ? redactAnswer(outcome, this.#redact) : outcome
     const message = `The tool answered with resultType ${writeJson(resultType)}; Interlock relays only complete results.`
     return { status: 'rejected', error: { code: RPC_ERROR.internal, message: this.#printable(message) } }
   }

@@ -6,6 +6,7 @@ import type { ToolDefinition } from '../contracts/contract.js'
 import { Backoff } from './backoff.js'
 import { initialize, negotiate } from './handshake.js'
 import { listTools } from './list-tools.js'
+import type { Bearer } from './oauth/bearer.js'
 import { mirrorArguments, type ParamHeaders, paramHeadersOf } from './param-headers.js'
 import { RpcClient } from './rpc-client.js'
 import type { Transport, TransportEvents } from './transport.js'
@@ -49,6 +50,7 @@ export class Connection {
   }
 
   async open(): Promise<ToolDefinition[]> {
+    if (this.spec.bearer) await this.#renew(this.spec.bearer)
     let rpc = await this.#start()
     let capabilities = await negotiate(rpc, this.#setupTimeoutMs)
     if (!capabilities) {
@@ -105,6 +107,11 @@ export class Connection {
       .catch(() => {})
       .then(() => this.listener.onClosed())
     return this.#closing
+  }
+
+  async #renew(bearer: Bearer): Promise<void> {
+    await bearer.renew()
+    if (this.#lostReason !== undefined) throw new InterlockError('unavailable', this.#lostReason)
   }
 
   #start(): Promise<RpcClient> {

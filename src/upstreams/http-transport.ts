@@ -27,6 +27,7 @@ export class HttpTransport implements Transport {
   readonly #pool: Pool
   readonly #path: string
   readonly #configuredHeaders: Record<string, string>
+  readonly #bearer: UpstreamSpec['bearer']
   #sessionId: string | undefined
   #openPosts = 0
 
@@ -37,12 +38,14 @@ export class HttpTransport implements Transport {
     const url = new URL(spec.url)
     this.#pool = new Pool(url.origin, { headersTimeout: 0, bodyTimeout: 0 })
     this.#path = url.pathname + url.search
+    this.#bearer = spec.bearer
     const headers = Object.entries(spec.headers)
     this.#configuredHeaders = Object.fromEntries(headers.map(([name, value]) => [name.toLowerCase(), value]))
   }
 
   send(message: Outgoing, onDone?: () => void): Delivery {
     const { id } = message
+    const token = this.#bearer?.token
     const exchange = new HttpExchange({
       onResponse: (headers) => {
         if (message.method === 'initialize') this.#sessionId = headers['mcp-session-id']?.toString()
@@ -53,6 +56,7 @@ export class HttpTransport implements Transport {
       onEnd: (end) => {
         this.#openPosts--
         onDone?.()
+        if ('status' in end && end.status === 401) this.#bearer?.onRefused(token)
         if (id === undefined) return
         if ('status' in end) return this.#onResponseEnd(id, end.status, end.body)
         this.events.onFailure(id, {
@@ -108,6 +112,7 @@ export class HttpTransport implements Transport {
 
   #headers(accept: string): Record<string, string> {
     const headers: Record<string, string> = { ...this.#configuredHeaders, accept }
+    if (this.#bearer) headers.authorization = `Bearer ${this.#bearer.token}`
     if (this.version !== undefined) headers['mcp-protocol-version'] = this.version
     if (this.#sessionId !== undefined) headers['mcp-session-id'] = this.#sessionId
     return headers

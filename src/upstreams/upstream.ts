@@ -1,8 +1,14 @@
 import type { Cancellation } from '../base/cancellation.js'
 import type { Json, JsonObject } from '../base/json.js'
 import type { ToolDefinition } from '../contracts/contract.js'
+import type { Bearer } from './oauth/bearer.js'
 
-export type UpstreamSpec = { name: string; timeoutMs: number } & (
+export interface Person {
+  tenant: string
+  principal: string
+}
+
+export type UpstreamSpec = { name: string; timeoutMs: number; bearer?: Bearer } & (
   | { kind: 'stdio'; command: string; args: string[]; env: Record<string, string>; cwd: string }
   | { kind: 'http'; url: string; headers: Record<string, string> }
 )
@@ -43,7 +49,7 @@ export type UpstreamOutcome =
 export interface Upstream {
   listTools(): Promise<ToolDefinition[]>
   /** Never rejects, and never sends a call twice. */
-  call(tool: string, args: JsonObject, caller: Caller): Promise<UpstreamOutcome>
+  call(tool: string, args: JsonObject, caller: Caller, who?: Person): Promise<UpstreamOutcome>
   close(): Promise<void>
 }
 

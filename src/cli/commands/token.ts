@@ -7,7 +7,7 @@ import { report } from '../output.js'
 
 type Options = CommonOptions & Partial<InputOf<'tasks/open'>> & { parent?: string; refresh?: string }
 
-const LAUNCHER_ONLY = ['principal', 'tenant', 'request', 'trigger', 'isolated', 'answer']
+const LAUNCHER_ONLY = ['principal', 'tenant', 'request', 'trigger', 'isolated', 'answer', 'plan']
 
 export function define(program: Command): void {
   command(
@@ -34,6 +34,7 @@ export function define(program: Command): void {
     .option('--budget <json>', 'a further budget, as in the policy', jsonValue)
     .option('--isolated', 'keep what the task reads out of the rest of its request')
     .option('--answer <json>', "the closed schema of an isolated task's answer", jsonValue)
+    .option('--plan <signed>', 'allow only the steps of this plan, from "interlock plan sign"')
     .addOption(new Option('--parent <token>', 'derive from this token').conflicts(LAUNCHER_ONLY))
     .addOption(
       new Option('--refresh <task>', 'a new token for this task').conflicts([

@@ -22,6 +22,10 @@ const signIn = z
       .refine((ms) => ms > 0, 'must be longer than no time')
       .prefault('7d')
       .describe('How long an MCP client stays signed in.'),
+    clientDocuments: z
+      .boolean()
+      .default(true)
+      .describe('Whether a client may name itself by a public address, which Interlock then fetches.'),
   })
   .refine(({ agent, allow }) => agent === undefined || allow.length > 0, {
     error: 'say who may sign in: list addresses or domains under "allow"',
@@ -33,8 +37,27 @@ const launcher = z.strictObject({
   tenant: tenant.describe('The one tenant that it reaches.'),
   agents: listOf(name, 1).optional().describe('The agents that it may launch. Default: all.'),
   principals: listOf(text, 1).optional().describe('Whom it may launch them for. Default: anyone.'),
-  key: text.optional().describe('The public key that its plans are signed with, from "interlock plan key".'),
+  key: z
+    .string()
+    .regex(/^[\w-]{43}$/, 'write the public key as "interlock plan key" prints it')
+    .optional()
+    .describe('The public key that its plans are signed with, from "interlock plan key".'),
 })
+
+export const upstreamOAuth = z
+  .strictObject({
+    issuer: text.describe("The address of the upstream's authorization server."),
+    clientId: text.describe("Interlock's client id there."),
+    clientSecret: text.optional().describe("Interlock's client secret there."),
+    scope: listOf(text).default([]).describe('The scopes to ask for.'),
+    per: z
+      .enum(['gateway', 'principal'])
+      .default('gateway')
+      .describe('Whether all calls share one token, or each principal signs in for their own.'),
+  })
+  .refine(({ per, clientSecret }) => per === 'principal' || clientSecret !== undefined, {
+    error: 'a shared token needs a "clientSecret"',
+  })
 
 export const signInSettings = {
   signIn: signIn.optional().describe('How people sign in.'),

@@ -2,6 +2,7 @@ import { userInfo } from 'node:os'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import { secretIn } from '../../monitor/keyring.js'
+import type { Launcher } from '../../monitor/launchers.js'
 import type { Monitor } from '../../monitor/monitor.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
 import { sha256 } from '../../receipts/chain.js'
@@ -9,7 +10,7 @@ import { sha256 } from '../../receipts/chain.js'
 /** Who is calling the API. Only the operator, who holds the data folder, has no tenant. */
 export type Identity =
   | { role: 'operator'; name: string; tenant?: undefined }
-  | { role: 'launcher'; name: string; tenant: string }
+  | ({ role: 'launcher' } & Launcher)
   | { role: 'approver'; name: string; tenant: string }
   /** `name` is the principal whose rolling request it can fetch tokens for. */
   | { role: 'desktop'; name: string; tenant: string }
@@ -25,6 +26,7 @@ export class Identities {
   readonly #monitor: Monitor
   /** By digest, so that a look-up's timing says nothing about a secret. */
   #known = new Map<string, Identity>()
+  #launchers: Map<string, Launcher> | undefined
 
   constructor(monitor: Monitor) {
     this.#monitor = monitor
@@ -35,10 +37,21 @@ export class Identities {
   async of(credential: string | undefined): Promise<Identity> {
     const known = credential === undefined ? undefined : this.#known.get(sha256(credential))
     if (known) return known
-    if (!credential?.includes('.'))
+    if (!credential?.includes('.')) {
+      const launcher = credential && this.launcherWith(credential)
+      if (launcher) return { role: 'launcher', ...launcher }
       throw new InterlockError('unauthenticated', 'The credential is missing or unknown.')
+    }
     const scope = await this.#monitor.authenticate(credential)
     return { role: 'agent', name: scope.agent, tenant: scope.tenant, scope }
+  }
+
+  /** Secrets are read at first use, so that the operator's commands run without them. */
+  launcherWith(secret: string): Launcher | undefined {
+    this.#launchers ??= new Map(
+      [...this.#monitor.parts.deployment.launchers()].map(([each, launcher]) => [sha256(each), launcher]),
+    )
+    return this.#launchers.get(sha256(secret))
   }
 
   #load(): void {

@@ -1,11 +1,17 @@
 import { z } from 'zod'
 import type { VerifiedScope } from '../../authority/scope.js'
+import { InterlockError } from '../../base/errors.js'
 import type { Json, JsonObject } from '../../base/json.js'
+import { beyondLauncher, type Work } from '../../monitor/launchers.js'
 import type { Parts } from '../../monitor/parts.js'
+import { verifyPlan } from '../../monitor/signed-plans.js'
+import { MAX_TTL_MS } from '../../monitor/tasks.js'
 import { budgetFormat, limitsFormat } from '../../policy/format/authority.js'
 import { duration } from '../../policy/format/common.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
+import { makeLink } from '../oauth/upstream-links.js'
 import { plainName } from './fields.js'
+import type { Identity } from './identity.js'
 import { nameOf, operation, tenantFor } from './operation.js'
 
 const narrowing = z.strictObject({
@@ -22,6 +28,17 @@ export async function issue({ store, tokens }: Parts, grant: () => VerifiedScope
   return { token: await tokens.sign(scope), task, request, expiresAt: new Date(expiresAt).toISOString() }
 }
 
+function checkReach(identity: Identity, work: Work): void {
+  const refusal = identity.role === 'launcher' && beyondLauncher(identity, work)
+  if (refusal) throw new InterlockError('refused', refusal)
+}
+
+/** A derived task belongs to whoever may launch the first of its chain. */
+function checkTask(identity: Identity, task: string, { tasks }: Parts): void {
+  const { principal, agent, chain } = tasks.get(task, identity.tenant).scope
+  checkReach(identity, { principal, agent: chain[0]?.agent ?? agent })
+}
+
 export const tokenOperations = {
   'tasks/open': operation({
     summary: 'Open a task, in a new request or the named one, and issue its token.',
@@ -34,12 +51,17 @@ export const tokenOperations = {
       trigger: z.enum(['trusted', 'untrusted']).optional(),
       isolated: z.boolean().optional(),
       answer: z.record(z.string(), z.json()).optional(),
+      plan: z.string().optional(),
     }),
-    run({ ttl, isolated, answer, ...opening }, { identity, parts }) {
+    async run({ ttl, isolated, answer, plan, ...opening }, { identity, parts }) {
       const tenant = tenantFor(identity, opening.tenant) ?? DEFAULT_TENANT
+      checkReach(identity, opening)
+      if (plan !== undefined && opening.tools)
+        throw new InterlockError('invalid', 'A plan names its own tools.')
+      const planned = plan === undefined ? undefined : await verifyPlan(plan, { ...opening, tenant }, parts)
       const isolation = isolated || answer ? { answer: answer as JsonObject | undefined } : undefined
       return issue(parts, () =>
-        parts.tasks.open({ ...opening, tenant, isolation, ttlMs: ttl, by: nameOf(identity) }),
+        parts.tasks.open({ ...opening, ...planned, tenant, isolation, ttlMs: ttl, by: nameOf(identity) }),
       )
     },
   }),
@@ -57,7 +79,10 @@ export const tokenOperations = {
     roles: ['operator', 'launcher'],
     input: narrowing.pick({ ttl: true }).extend({ task: z.string() }),
     run: ({ task, ttl }, { identity, parts }) =>
-      issue(parts, () => parts.tasks.refresh(task, { by: nameOf(identity), tenant: identity.tenant }, ttl)),
+      issue(parts, () => {
+        checkTask(identity, task, parts)
+        return parts.tasks.refresh(task, { by: nameOf(identity), tenant: identity.tenant }, ttl)
+      }),
   }),
 
   'tasks/message': operation({
@@ -81,7 +106,10 @@ export const tokenOperations = {
     roles: ['operator', 'launcher'],
     input: z.strictObject({ task: z.string() }),
     run: ({ task }, { identity, parts }) =>
-      parts.store.transact(() => parts.conversation.answerOf(task, identity.tenant)),
+      parts.store.transact(() => {
+        checkTask(identity, task, parts)
+        return parts.conversation.answerOf(task, identity.tenant)
+      }),
   }),
 
   'rolling/token': operation({
@@ -102,5 +130,34 @@ export const tokenOperations = {
     }),
     run: ({ goal, ...person }, { identity, parts }) =>
       parts.store.transact(() => parts.rolling.renew(person, nameOf(identity), goal)),
+  }),
+
+  'upstreams/sign-in': operation({
+    summary: 'Make a one-time link with which a principal signs in to an upstream.',
+    roles: ['operator', 'launcher'],
+    input: z.strictObject({ upstream: plainName, principal: plainName, tenant: plainName.optional() }),
+    run({ upstream, principal, tenant }, { identity, parts }) {
+      const person = { principal, tenant: tenantFor(identity, tenant) ?? DEFAULT_TENANT }
+      checkReach(identity, person)
+      return parts.store.transact(() => makeLink(parts, upstream, person))
+    },
+  }),
+
+  'keys/rotate': operation({
+    summary: 'Sign tokens or receipts with a new key from now on.',
+    roles: ['operator'],
+    input: z
+      .strictObject({ role: z.enum(['token', 'decider']), revoke: z.boolean().default(false) })
+      .refine(({ role, revoke }) => role === 'token' || !revoke, {
+        error: "The decider's keys cannot be revoked: the receipts that they signed must stay verifiable.",
+      }),
+    run({ role, revoke }, { parts: { keys, ledger } }) {
+      const retired = keys[role].current.id
+      if (role === 'decider') return { role, key: keys.decider.rotate().id, retired }
+      // A token's expiry is rounded up to a second.
+      const endsAt = revoke ? ledger.now() : ledger.now() + MAX_TTL_MS + 1000
+      const key = keys.token.rotate(revoke ? 0 : endsAt).id
+      return { role, key, retired, endsAt: new Date(endsAt).toISOString() }
+    },
   }),
 }

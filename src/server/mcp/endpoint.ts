@@ -22,7 +22,8 @@ export interface McpEndpoint {
 }
 
 /** Streamable HTTP for clients of both eras. It keeps no sessions, so a client outlives a restart. */
-export function createMcpEndpoint(backend: McpBackend): McpEndpoint {
+export function createMcpEndpoint(backend: McpBackend, metadataUrl?: string): McpEndpoint {
+  const challenge = `Bearer realm="interlock"${metadataUrl ? `, resource_metadata="${metadataUrl}"` : ''}`
   const calls = new Calls()
   const subscriptions = new Subscriptions()
   const methods = createMethods(calls, subscriptions)
@@ -68,10 +69,7 @@ export function createMcpEndpoint(backend: McpBackend): McpEndpoint {
     } catch (thrown) {
       const error = asRpcError(thrown, reply)
       if (error.status === 401) {
-        response.setHeader(
-          'www-authenticate',
-          `Bearer realm="interlock"${token ? ', error="invalid_token"' : ''}`,
-        )
+        response.setHeader('www-authenticate', token ? `${challenge}, error="invalid_token"` : challenge)
       }
       reply.error(error.status, error)
     }

@@ -11,6 +11,13 @@ export interface OAuthClient {
   clientSecret?: string
 }
 
+export interface UpstreamOAuth extends OAuthClient {
+  per: 'gateway' | 'principal'
+  scope: string
+  /** The upstream's address, which its tokens are bound to. */
+  resource: string
+}
+
 export const isLoopback = ({ protocol, hostname }: URL) =>
   protocol === 'http:' && LOOPBACK_NAMES.has(hostname)
 

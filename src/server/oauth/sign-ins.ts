@@ -1,0 +1,151 @@
+import { hash } from 'node:crypto'
+import { LRUCache } from 'lru-cache'
+import type { VerifiedScope } from '../../authority/scope.js'
+import type { WrittenDeployment } from '../../monitor/deployment-format.js'
+import type { Parts } from '../../monitor/parts.js'
+import { sha256 } from '../../receipts/chain.js'
+import type { Documents } from '../../store/store.js'
+import { type Fields, OAuthError } from './protocol.js'
+import { checkTools, rollingScope } from './scopes.js'
+import { newSecret } from './waiting.js'
+
+const CODE_LIFE_MS = 60_000
+const MAX_CODES = 2000
+const MAX_SIGN_INS_PER_PERSON = 20
+
+export type SignInSettings = NonNullable<WrittenDeployment['signIn']> & { agent: string }
+
+/** What a person agreed to. */
+export interface Consent {
+  /** A digest of its id. */
+  client: string
+  redirectUri: string
+  challenge: string
+  tools?: string[]
+}
+
+interface Code extends Consent {
+  principal: string
+  expiresAt: number
+  /** Once it has been presented: the id that its sign-in has, if it led to one. */
+  usedFor?: string
+}
+
+/** One client of one person. Its refresh tokens are a constant half, whose digest is `id`, and a changing half. */
+interface SignIn extends Pick<Code, 'client' | 'tools' | 'principal' | 'expiresAt'> {
+  id: string
+  /** A digest of the settings that it was made under. */
+  terms: string
+  /** A digest of the one refresh token that works. */
+  latest?: string
+}
+
+export interface Granted {
+  scope: VerifiedScope
+  refreshToken?: string
+}
+
+/** Authorization codes and refresh tokens. */
+export class SignIns {
+  readonly #codes = new LRUCache<string, Code>({ max: MAX_CODES })
+  readonly #kept: Documents<SignIn>
+  readonly #terms: string
+
+  constructor(
+    private readonly parts: Parts,
+    readonly settings: SignInSettings,
+  ) {
+    this.#kept = parts.store.documents('sign-in')
+    this.#terms = sha256(
+      JSON.stringify([parts.deployment.openIdClient()?.issuer, settings.tenant, settings.agent]),
+    )
+  }
+
+  allows(address: string): boolean {
+    const [, domain] = /^[^@]+@([^@]+)$/.exec(address) ?? []
+    return (
+      domain !== undefined &&
+      this.settings.allow.some((entry) => [address, domain].includes(lowerCase(entry)))
+    )
+  }
+
+  get tools(): readonly string[] {
+    return this.parts.ledger.policy.agents.get(this.settings.agent)?.tools ?? []
+  }
+
+  newCode(consent: Consent, principal: string): string {
+    const code = newSecret()
+    this.#codes.set(sha256(code), {
+      ...consent,
+      principal,
+      expiresAt: this.parts.ledger.now() + CODE_LIFE_MS,
+    })
+    return code
+  }
+
+  redeem(fields: Fields): Promise<Granted> {
+    const code = this.#codes.get(sha256(fields.required('code')))
+    const [client, verifier] = [sha256(fields.required('client_id')), fields.required('code_verifier')]
+    const redirectUri = fields.optional('redirect_uri')
+    return this.#transact(() => {
+      if (!code || code.expiresAt <= this.parts.ledger.now()) return 'The code is unknown or has expired.'
+      if (code.usedFor !== undefined) return this.#end(code.usedFor, 'The code has been used before.')
+      const constant = newSecret()
+      code.usedFor = sha256(constant)
+      if (code.client !== client || (redirectUri ?? code.redirectUri) !== code.redirectUri)
+        return 'The code is for another client or redirect address.'
+      if (!/^[\w.~-]{43,128}$/.test(verifier) || hash('sha256', verifier, 'base64url') !== code.challenge)
+        return 'The verifier does not fit the challenge.'
+      const { principal, tools } = code
+      const expiresAt = this.parts.ledger.now() + this.settings.lasts
+      const granted = this.#grant(
+        { id: code.usedFor, terms: this.#terms, client, principal, tools, expiresAt },
+        constant,
+      )
+      const newestFirst = this.#kept.list(principal).sort((a, b) => b.expiresAt - a.expiresAt)
+      for (const { id } of newestFirst.slice(MAX_SIGN_INS_PER_PERSON)) this.#kept.remove(id)
+      return granted
+    })
+  }
+
+  refresh(fields: Fields): Promise<Granted> {
+    const [token, client] = [fields.required('refresh_token'), sha256(fields.required('client_id'))]
+    const [constant = ''] = token.split('.', 1)
+    return this.#transact(() => {
+      const signIn = this.#kept.get(sha256(constant))
+      if (signIn?.client !== client) return 'The refresh token is unknown. Sign in again.'
+      // Two parties hold it, and there is no telling which is the thief.
+      if (signIn.latest !== sha256(token))
+        return this.#end(signIn.id, 'The refresh token has been used before.')
+      if (signIn.expiresAt <= this.parts.ledger.now()) return this.#end(signIn.id, 'The sign-in has expired.')
+      if (signIn.terms !== this.#terms || !this.allows(signIn.principal))
+        return this.#end(signIn.id, 'The terms of signing in have changed.')
+      return this.#grant(signIn, constant, fields.tools)
+    })
+  }
+
+  #grant(signIn: SignIn, constant: string, asked?: string[]): Granted {
+    const agreed = signIn.tools?.filter((tool) => this.tools.includes(tool))
+    checkTools(asked, agreed ?? this.tools)
+    const { tenant, agent } = this.settings
+    const scope = rollingScope(this.parts, { tenant, principal: signIn.principal }, agent, asked ?? agreed)
+    const refreshToken = `${constant}.${newSecret()}`
+    this.#kept.put(signIn.id, { ...signIn, latest: sha256(refreshToken) }, signIn.principal)
+    return { scope, refreshToken }
+  }
+
+  #end(id: string, why: string): string {
+    this.#kept.remove(id)
+    return `${why} Sign in again.`
+  }
+
+  /** A refusal is returned as text and thrown after the commit, so that ending a sign-in is not taken back. */
+  async #transact(work: () => Granted | string): Promise<Granted> {
+    const result = await this.parts.store.transact(work)
+    if (typeof result === 'string') throw new OAuthError('invalid_grant', result)
+    return result
+  }
+}
+
+/** ASCII only: full case folding would turn a look-alike, such as the Kelvin sign, into another's address. */
+export const lowerCase = (address: string) => address.replace(/[A-Z]/g, (letter) => letter.toLowerCase())
