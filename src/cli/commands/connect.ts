@@ -4,6 +4,8 @@ import { bridgeStdio } from '../../server/mcp/bridge.js'
 import { credentialIn, dataFolderOf } from '../access.js'
 import { localServer } from '../local-server.js'
 import { type CommonOptions, command } from '../options.js'
+import { warn } from '../output.js'
+import { healthOf } from '../setup/health.js'
 
 export function define(program: Command): void {
   command(
@@ -24,6 +26,8 @@ export function define(program: Command): void {
       }
       // A mistake in the set-up is reported now, where the client shows it, and not at the first call.
       const first = await connect()
+      if ((await healthOf(new URL(first.url).origin))?.mode === 'observe')
+        warn('OBSERVE MODE: rules are recorded and not enforced. See "interlock observed".')
       await bridgeStdio({
         input: process.stdin,
         output: process.stdout,

@@ -97,12 +97,11 @@ function summaryOf({
         `: ${tools} ${tools === 1 ? 'tool' : 'tools'}, ${pack ? `with the ${pack} pack` : 'with no pack'}`,
       ],
     ),
-    ...left.map(
-      ({ name, reason, isUnprotected }): Line => [
-        styled(isUnprotected ? 'yellow' : 'dim', name),
-        `: left in place${isUnprotected ? ', NOT PROTECTED' : ''}. ${reason}`,
-      ],
-    ),
+    ...left.flatMap(({ name, reason, isUnprotected }): Line[] => {
+      const [first, ...said] = reason.split('\n')
+      const verdict = `: left in place${isUnprotected ? ', NOT PROTECTED' : ''}. ${first}`
+      return [[styled(isUnprotected ? 'yellow' : 'dim', name), verdict], ...said.map((line) => `  ${line}`)]
+    }),
     ...(own.length > 0
       ? listed('Your own', own)
       : ['No place is your own yet, so expect holds. Name some under organisation.own in policy.yaml.']),

@@ -5,6 +5,10 @@ import type { Deployment } from '../../monitor/deployment.js'
 import { ProblemsError } from '../../monitor/user-files.js'
 import { hide, secretsOf } from './secrets.js'
 
+const MAX_LINES = 12
+/** Blank lines, stack frames, and Interlock's own note that it will try again. */
+const NOISE = /^(?:$|\^$|at |Could not connect\.)/
+
 /** A mistake's message, without the line of the file that it points into, which may hold a secret. */
 export function reasonOf(error: unknown): string {
   if (!(error instanceof ProblemsError)) return messageOf(error)
@@ -14,7 +18,7 @@ export function reasonOf(error: unknown): string {
 export interface Probe {
   /** Closed, with what the upstreams offered. */
   catalogue: Catalogue
-  /** Why an upstream did not list its tools, with no secret in it. */
+  /** Why an upstream did not list its tools, and then the first lines of its standard error, with no secret in it. */
   failures: Map<string, string>
   secrets: string[]
 }
@@ -25,13 +29,20 @@ export async function probe(deployment: Deployment): Promise<Probe> {
     const spec = deployment.upstream(name)
     return spec ? secretsOf(spec) : []
   })
-  const catalogue = new Catalogue(deployment, () => {})
+  const said = new Map<string, string[]>()
+  const catalogue = new Catalogue(deployment, (line) => {
+    const upstream = line.slice(0, line.indexOf(': '))
+    const lines = said.get(upstream) ?? []
+    const text = line.slice(upstream.length + 2).trim()
+    if (lines.length < MAX_LINES && !NOISE.test(text) && !lines.includes(text))
+      said.set(upstream, [...lines, text])
+  })
   const failed = await catalogue.discover().finally(() => catalogue.close())
-  return {
-    catalogue,
-    secrets,
-    failures: new Map(failed.map(({ upstream, reason }) => [upstream, hide(reason, secrets)])),
-  }
+  const failures = failed.map(({ upstream, reason }): [string, string] => {
+    const lines = [reason, ...(said.get(upstream) ?? []).map((line) => `| ${line}`)]
+    return [upstream, hide(lines.join('\n'), secrets)]
+  })
+  return { catalogue, secrets, failures: new Map(failures) }
 }
 
 export function toolsOf({ definitions }: Catalogue, upstream: string): ToolDefinition[] {
