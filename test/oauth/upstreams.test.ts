@@ -79,6 +79,15 @@ test('each principal signs in once, and their calls go under their own account',
   ])
   expect([await call('eve'), await call('ann', 'south')]).toEqual([wayForward, wayForward])
 
+  const [bob, eve] = [
+    await gateway.agent('ops', { principal: 'bob' }),
+    await gateway.agent('ops', { principal: 'eve' }),
+  ]
+  expect((await bob.call('notes__read', { name: 'token' })).text).toBe('I got [redacted].')
+  expect((await eve.call('notes__read')).text).toContain('interlock sign-in notes')
+  expect(upstream.calls.slice(2)).toMatchObject([{ account: 'bob@notes.example' }])
+  expect(upstream.authorizations.join()).not.toContain(bob.token)
+
   const { token } = upstream.calls.find(({ name }) => name === 'ann')
   const holders = filesHolding(gateway, token)
   expect(holders).toEqual([expect.stringMatching(/credentials.upstreams/)])
