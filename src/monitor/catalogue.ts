@@ -4,17 +4,10 @@ import type { JsonObject } from '../base/json.js'
 import { suggest } from '../base/suggest.js'
 import type { ToolDefinition } from '../contracts/contract.js'
 import { upstreamOf } from '../contracts/resources.js'
-import { connectUpstream } from '../upstreams/connect.js'
+import { type AnyUpstreamSpec, connectAny, isMcp } from '../upstreams/kinds.js'
 import { sharedBearer } from '../upstreams/oauth/bearer.js'
 import { PerPrincipalUpstream } from '../upstreams/oauth/per-principal.js'
-import type {
-  Caller,
-  Person,
-  Upstream,
-  UpstreamObserver,
-  UpstreamOutcome,
-  UpstreamSpec,
-} from '../upstreams/upstream.js'
+import type { Caller, Person, Upstream, UpstreamObserver, UpstreamOutcome } from '../upstreams/upstream.js'
 import { argumentCheckFor } from './arguments.js'
 import type { Deployment } from './deployment.js'
 import { tokenFiles } from './token-files.js'
@@ -29,7 +22,7 @@ export interface ToolChange {
   offered?: ToolDefinition
 }
 
-export type Connect = (spec: UpstreamSpec, observer: UpstreamObserver) => Upstream
+export type Connect = (spec: AnyUpstreamSpec, observer: UpstreamObserver) => Upstream
 
 /** The upstreams, and their tools as pinned. Agents see and call only what the lock file holds. */
 export class Catalogue extends EventEmitter<{ change: [] }> {
@@ -44,7 +37,7 @@ export class Catalogue extends EventEmitter<{ change: [] }> {
   constructor(
     private readonly deployment: Deployment,
     private readonly log: (line: string) => void,
-    private readonly connect: Connect = connectUpstream,
+    private readonly connect: Connect = connectAny,
   ) {
     super()
     this.lockFile = lockFileBeside(deployment.policyFile)
@@ -155,9 +148,9 @@ export class Catalogue extends EventEmitter<{ change: [] }> {
     return upstream
   }
 
-  #connectTo(spec: UpstreamSpec, observer: UpstreamObserver): Upstream {
+  #connectTo(spec: AnyUpstreamSpec, observer: UpstreamObserver): Upstream {
     const oauth = this.deployment.upstreamOAuth(spec.name)
-    if (!oauth) return this.connect(spec, observer)
+    if (!oauth || !isMcp(spec)) return this.connect(spec, observer)
     if (oauth.per === 'gateway') return this.connect({ ...spec, bearer: sharedBearer(oauth) }, observer)
     return new PerPrincipalUpstream(spec, oauth, tokenFiles(this.deployment.data, oauth), observer)
   }

@@ -1,8 +1,11 @@
 import { z } from 'zod'
 import { duration, listOf, name, text } from '../policy/format/common.js'
 import { approvalSettings } from './settings/approvals.js'
+import { fleetSettings } from './settings/fleet.js'
+import { mcpUpstreamSettings } from './settings/mcp.js'
 import { recordSettings } from './settings/records.js'
 import { signInSettings, upstreamOAuth } from './settings/sign-in.js'
+import { storeSettings } from './settings/store.js'
 
 const DAY_MS = 86_400_000
 
@@ -26,6 +29,7 @@ const upstream = z
     url: text.optional().describe('The address of a Streamable HTTP MCP server.'),
     headers: secrets.describe('Headers for that address, such as its credential.'),
     oauth: upstreamOAuth.optional().describe('How Interlock gets tokens for that address.'),
+    ...mcpUpstreamSettings,
     local: z
       .literal(true)
       .optional()
@@ -66,7 +70,9 @@ export const deploymentFormat = z.strictObject({
     .prefault({})
     .describe('How calls wait for people.'),
   ...approvalSettings,
+  ...fleetSettings,
   ...recordSettings,
+  ...storeSettings,
   ...signInSettings,
   upstreams: z.record(upstreamName, upstream).nullish().describe('Where the tools are.'),
   providers: z.record(name, provider).nullish().describe("HTTP services that contracts' facts may consult."),

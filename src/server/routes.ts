@@ -1,5 +1,6 @@
 import { InterlockError } from '../base/errors.js'
 import { writeJson } from '../base/json.js'
+import { callRoutes } from './calls/routes.js'
 import { consoleRoutes } from './console/routes.js'
 import { hookRoutes } from './hooks/routes.js'
 import { bearerToken, readJsonBody, sendJson } from './http.js'
@@ -7,6 +8,7 @@ import { createMcpEndpoint } from './mcp/endpoint.js'
 import { monitorBackend } from './mcp/monitor-backend.js'
 import { resourceMetadataUrl } from './oauth/metadata.js'
 import { oauthRoutes } from './oauth/routes.js'
+import { plainHttpRoutes } from './plain-http/routes.js'
 import type { Gateway, Route } from './route.js'
 
 function apiRoute({ api }: Gateway): Route {
@@ -39,6 +41,8 @@ export function routesOf(gateway: Gateway): Route[] {
     },
     apiRoute(gateway),
     healthRoute(gateway),
+    ...callRoutes(gateway),
+    ...plainHttpRoutes(gateway),
     ...hookRoutes(gateway),
     ...oauthRoutes(gateway),
     ...consoleRoutes(gateway),

@@ -3,6 +3,7 @@ import { STOP_KINDS, type StopKind } from '../../authority/stops.js'
 import { InterlockError } from '../../base/errors.js'
 import { suggest } from '../../base/suggest.js'
 import { VERBS } from '../../contracts/contract.js'
+import { beyondLauncher, type Launcher } from '../../monitor/launchers.js'
 import type { Parts } from '../../monitor/parts.js'
 import { duration } from '../../policy/format/common.js'
 import { abilitiesOf } from '../../policy/matching.js'
@@ -45,6 +46,15 @@ function checkExists(
   }
 }
 
+/** A launcher may end work that it could have started, and nothing wider. */
+function checkLaunched(kind: StopKind, name: string, launcher: Launcher, { tasks }: Parts): void {
+  const task = kind === 'request' ? tasks.requests.get(name)?.task : kind === 'token' ? name : undefined
+  const problem = task
+    ? beyondLauncher(launcher, tasks.get(task).scope)
+    : 'A launcher can stop only a token or a request.'
+  if (problem) throw new InterlockError('refused', problem)
+}
+
 export const stopOperations = {
   'stops/add': operation({
     summary:
@@ -56,6 +66,7 @@ export const stopOperations = {
       const name = kind === 'token' ? taskNamedBy(given.name) : given.name
       return parts.store.transact(() => {
         checkExists(kind, name, tenant, parts)
+        if (identity.role === 'launcher') checkLaunched(kind, name, identity, parts)
         const expiresAt = given.for === undefined ? undefined : parts.ledger.now() + given.for
         return parts.stops.add({ kind, name, tenant, reason, expiresAt, by: nameOf(identity) })
       })
@@ -85,7 +96,7 @@ export const stopOperations = {
 
   'stops/list': operation({
     summary: 'List the stops in force.',
-    roles: ['operator', 'approver', 'launcher'],
+    roles: ['operator', 'approver'],
     input: z.strictObject({}),
     run: (_, { identity, parts }) => parts.stops.list().filter((stop) => isVisibleTo(identity, stop)),
   }),

@@ -1,0 +1,5 @@
+import type { Gateway, Route } from '../route.js'
+
+export function callRoutes(_gateway: Gateway): Route[] {
+  return []
+}
