@@ -77,17 +77,8 @@ async function undo(options: Options): Promise<void> {
   )
 }
 
-function summaryOf({
-  files,
-  upstreams,
-  left,
-  own,
-  endorsed,
-  drafts,
-  withheld,
-  approver,
-  mode,
-}: SetUp): Line[] {
+function summaryOf(written: SetUp): Line[] {
+  const { files, upstreams, left, own, endorsed, projectCommands, drafts, withheld, approver, mode } = written
   const listed = (words: string, items: string[]) =>
     items.length > 0 ? [`${words}: ${items.join(', ')}`] : []
   return [
@@ -106,6 +97,7 @@ function summaryOf({
       ? listed('Your own', own)
       : ['No place is your own yet, so expect holds. Name some under organisation.own in policy.yaml.']),
     ...listed('Endorsed', endorsed),
+    ...listed('Run with no hold, though they run code that the agent wrote', projectCommands),
     ...listed('Marked DRAFT in policy.yaml, for you to read', drafts),
     ...listed('Withheld, for want of an accepted contract (--yes accepts drafts)', withheld),
     ...(mode === 'observe' ? ['OBSERVE MODE: rules are recorded and not enforced.'] : []),

@@ -14,7 +14,7 @@ import { deploymentText } from './deployment-text.js'
 import { draftContract } from './draft.js'
 import { packFor } from './known-servers.js'
 import { approverNameFor, CODING, type Draft, type PolicyChoices, policyText } from './policy-text.js'
-import { askAboutDraft, askPlaces, askWhich } from './questions.js'
+import { askAboutDraft, askCommands, askPlaces, askWhich } from './questions.js'
 import { type Reached, survey, withDraftFiles } from './survey.js'
 import { planChanges, readChanges, saveChanges } from './switch-over.js'
 import { placeText } from './written-places.js'
@@ -65,6 +65,7 @@ export async function setUp(options: SetUpOptions) {
   const { drafts, withheld } = await chosenDrafts(reached, packs, options)
   const hasCoding = packNames().includes(CODING)
   if (hasCoding) packs[CODING] = { pack: CODING }
+  const projectCommands = options.allow ?? (hasCoding && canAsk(options) ? await askCommands() : [])
   const approver = approverNameFor(userInfo().username)
   const upstreams = Object.fromEntries(reached.map(({ name, upstream }) => [name, upstream]))
   const texts = {
@@ -73,7 +74,7 @@ export async function setUp(options: SetUpOptions) {
       observe: options.observe,
       data: options.data && data.path,
     }),
-    'policy.yaml': policyText({ approver, ...places, packs, drafts, projectCommands: options.allow }),
+    'policy.yaml': policyText({ approver, ...places, packs, drafts, projectCommands }),
   }
   const tools = new Map(
     reached.flatMap(({ name, tools }) => tools.map((tool) => [`${name}.${tool.name}`, tool])),
@@ -93,6 +94,7 @@ export async function setUp(options: SetUpOptions) {
     mode: options.observe ? 'observe' : 'enforce',
     approver,
     ...places,
+    projectCommands,
     upstreams: known.map(({ name, tools, found }) => ({ name, tools: tools.length, pack: found?.pack })),
     drafts: drafts.filter(({ isReviewed }) => !isReviewed).map(({ tool }) => tool),
     withheld,
