@@ -160,7 +160,7 @@ async function chosenPlaces(
   const { own = [], endorsed = [] } = given
   if (!canAsk(options) || given.own || given.endorsed) return { own, endorsed }
   const served = fileServers
-    .flatMap(({ upstream }) => upstream.args ?? [])
+    .flatMap(({ upstream: { args = [] } }) => args.filter((_, index) => !args[index - 1]?.startsWith('--')))
     .filter((path) => isAbsolute(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory())
   return {
     own: [
