@@ -10,8 +10,11 @@ values:
   githubOddPath: '(^|/)\.\.?(/|$)|^/.|//|[%\\]'
   # GitHub renders these, and fetches the images that they name.
   githubRenderedPaths: ['**/*.{md,markdown,mdx,rst,adoc,org,textile,html,ipynb}', '**/readme*']
-  # Anything in a query that could widen it.
-  githubWiderQuery: '(?i)\b(repo|org|user|owner):|\b(or|not)\b|["()]'
+  # The labels that every repository starts with. Any other is free text, which GitHub makes into a new label.
+  githubStockLabels:
+    [bug, documentation, duplicate, enhancement, good first issue, help wanted, invalid, question, wontfix]
+  # What can lift a query's limits.
+  githubQueryLogic: '(?i)\b(or|not)\b|["()]|is:(private|internal)'
 
 shared:
   - &name call.args.owner + "/" + call.args.repo
@@ -60,11 +63,13 @@ shared:
   - &read-for-maintainers { does: read, reads: *whole, returns: { labels: *private-label } }
   - &read-published { does: read, reads: {} }
   - &only-public
-    when: call.args.query.matches("(^| )is:public( |$)") && !call.args.query.matches("(?i)\\b(or|not)\\b|[\"()]")
+    when: call.args.query.matches("(^| )is:public( |$)") && !call.args.query.matches(values.githubQueryLogic)
     reads: {}
     returns: { labels: [] }
   - &in-public-repository
-    when: facts.visibility == "public" && !call.args.query.matches(values.githubWiderQuery)
+    when: >-
+      facts.visibility == "public" && !call.args.query.matches(values.githubQueryLogic)
+        && !call.args.query.matches("(?i)\\b(repo|org|user|owner):")
     reads: {}
     returns: { labels: [] }
 
@@ -187,14 +192,26 @@ tools:
     content: [title, body, labels, type, issue_fields]
     inert: [method, issue_number, assignees, milestone, state, state_reason, duplicate_of]
     cases:
-      - when: '!["title", "body", "labels", "type", "issue_fields"].exists(name, name in call.args)'
+      - when: >-
+          !["title", "body", "type", "issue_fields"].exists(name, name in call.args)
+            && call.args.?labels.orValue([]).all(label, label in values.githubStockLabels)
+        sends: false
         does: write
         reversibility: reversible
       - *to-public
   add_issue_comment: { <<: *post, content: body, inert: [issue_number, comment_id, reaction] }
   update_issue_title: { <<: *post, content: title, inert: issue_number }
   update_issue_body: { <<: *post, content: body, inert: issue_number }
-  update_issue_labels: { <<: *post, content: labels, inert: issue_number }
+  update_issue_labels:
+    <<: *post
+    content: labels
+    inert: issue_number
+    cases:
+      - when: call.args.labels.all(label, label in values.githubStockLabels)
+        sends: false
+        does: write
+        reversibility: reversible
+      - *to-public
   update_issue_assignees: { <<: *post, content: assignees, inert: issue_number }
   set_issue_fields: { <<: *post, content: fields, inert: issue_number }
   update_issue_type: { <<: *post, content: rationale, inert: [issue_number, issue_type, confidence, is_suggestion] }

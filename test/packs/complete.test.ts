@@ -1,0 +1,82 @@
+import { readFileSync } from 'node:fs'
+import { describe, expect, it } from 'vitest'
+import { parse } from 'yaml'
+import { compilePolicy } from '../../src/policy/load.js'
+import { abilitiesOf, variantsOf } from '../../src/policy/matching.js'
+import { needsTestData } from '../support/needs.js'
+
+const packText = (pack) => readFileSync(new URL(`../../packs/${pack}.yaml`, import.meta.url), 'utf8')
+
+function compile(written, tools) {
+  const read = (name) => (name.startsWith('pack:') ? packText(name.slice(5)) : JSON.stringify(written))
+  return compilePolicy({
+    main: 'policy.yaml',
+    folder: '/',
+    home: '/home',
+    packs: [],
+    offline: true,
+    read,
+    tools,
+  })
+}
+
+/** The arguments that a contract gives a part, in any of its cases. */
+function classifiedBy(contract) {
+  return variantsOf(contract).flatMap(({ target = [], content = [], inert = [], steers = [] }) => [
+    ...target.flatMap(({ selector }) => selector.arguments),
+    ...content,
+    ...inert,
+    ...steers,
+  ])
+}
+
+describe.for(['filesystem', 'github', 'memory', 'playwright'])('the %s pack', (pack) => {
+  function loaded(context) {
+    const { tools } = JSON.parse(readFileSync(needsTestData(context, `mcp-tools/${pack}.json`), 'utf8'))
+    const definitions = new Map(tools.map((tool) => [`up.${tool.name}`, tool]))
+    return { definitions, ...compile({ packs: { up: pack } }, definitions) }
+  }
+
+  it('has a contract for every tool of its server, and for no other', (context) => {
+    const { definitions, policy, problems } = loaded(context)
+    expect(problems).toEqual([])
+    expect([...policy.contracts.keys()].sort()).toEqual([...definitions.keys()].sort())
+  })
+
+  it('classifies every argument of every effect and send', (context) => {
+    const { definitions, policy } = loaded(context)
+    const forgotten = [...policy.contracts.values()]
+      .filter(
+        (contract) => abilitiesOf(contract).does.has('effect') || abilitiesOf(contract).does.has('send'),
+      )
+      .flatMap((contract) =>
+        Object.keys(definitions.get(contract.tool).inputSchema.properties ?? {})
+          .filter((name) => !classifiedBy(contract).includes(name))
+          .map((name) => `${contract.tool}: ${name}`),
+      )
+    expect(forgotten).toEqual([])
+  })
+
+  it('passes the checks against schemas that a pack is spared', (context) => {
+    const { definitions } = loaded(context)
+    const text = packText(pack).replace(/\btool: /g, 'tool: up.')
+    const { tools, ...rest } = parse(text, { merge: true, maxAliasCount: -1 })
+    const named = Object.entries(tools).map(([name, contract]) => [`up.${name}`, contract])
+    const { problems } = compile({ ...rest, shared: null, tools: Object.fromEntries(named) }, definitions)
+    expect(problems.map(({ message }) => message)).toEqual([])
+  })
+
+  it('takes as plain reads only tools that say they are, and moves between pages', (context) => {
+    const { definitions, policy } = loaded(context)
+    const doubtful = [...policy.contracts.values()]
+      .filter((contract) => !abilitiesOf(contract).does.has('effect'))
+      .filter(({ tool }) => !definitions.get(tool).annotations?.readOnlyHint)
+    expect(doubtful.map(({ tool }) => tool).filter((tool) => !tool.includes('_navigate'))).toEqual([])
+  })
+})
+
+it('loads all packs together, and one of them twice', () => {
+  const names = ['filesystem', 'github', 'memory', 'playwright', 'git', 'fetch', 'slack']
+  const packs = { ...Object.fromEntries(names.map((name) => [name, name])), again: 'playwright' }
+  expect(compile({ packs }).problems).toEqual([])
+})
