@@ -1,46 +1,46 @@
-import type { Actor, Influence, MessageRecord } from '../history/events.js'
+import type { Actor, Influence } from '../history/events.js'
 import { influenceOf } from '../history/influence.js'
-import { whoOf } from '../receipts/receipt.js'
+import { type MessageReceipt, whoOf } from '../receipts/receipt.js'
 import type { Ledger } from './ledger.js'
 
 export function actorOf({ tenant, principal, request, task, agent, context }: Actor): Actor {
   return { tenant, principal, request, task, agent, context }
 }
 
+/** The receipt and its evidence say enough for a replay to work out `brings` again. */
 function recordMessage(
   ledger: Ledger,
   to: Actor,
-  text: string,
-  message: Pick<MessageRecord, 'from' | 'trusted' | 'sender' | 'brings'>,
+  message: Pick<MessageReceipt, 'from' | 'trusted' | 'sender' | 'clean'>,
+  evidence: { text: string; brings?: Influence },
+  brings: Influence | undefined,
 ): number {
-  const stamp = ledger.record({ kind: 'message', ...whoOf(to), from: message.from }, { text })
-  ledger.history.addMessage({ kind: 'message', ...stamp, ...actorOf(to), ...message })
+  const stamp = ledger.record({ kind: 'message', ...whoOf(to), context: to.context, ...message }, evidence)
+  const { from, trusted = false } = message
+  const sender = message.sender && { task: message.sender.task, context: message.sender.context }
+  ledger.history.addMessage({ kind: 'message', ...stamp, ...actorOf(to), from, trusted, sender, brings })
   return stamp.seq
 }
 
 /** What starts or steers a request. The text of an untrusted trigger vouches for nothing. */
 export function recordWords(ledger: Ledger, to: Actor, text: string, trusted: boolean): number {
-  const brings = influenceOf(ledger.store.nextSeq(), !trusted, [])
-  return recordMessage(ledger, to, text, { from: trusted ? 'principal' : 'trigger', trusted, brings })
+  return trusted
+    ? recordMessage(ledger, to, { from: 'principal', trusted }, { text }, undefined)
+    : recordInput(ledger, to, 'trigger', text)
 }
 
 /** A message or a delegation. It brings all that its sender has taken in; a clean one, only the labels. */
 export function recordAgentMessage(
   ledger: Ledger,
-  sender: Actor,
+  { request, task, context, agent }: Actor,
   to: Actor,
   text: string,
   isClean = false,
 ): number {
-  const taken = ledger.history.request(sender.request).context(sender.context).influence
+  const taken = ledger.history.request(request).context(context).influence
   const brings = isClean && taken ? { marks: taken.marks } : taken
-  const { task, context } = sender
-  return recordMessage(ledger, to, text, {
-    from: sender.agent,
-    trusted: false,
-    sender: { task, context },
-    brings,
-  })
+  const message = { from: agent, sender: { request, task, context }, clean: isClean || undefined }
+  return recordMessage(ledger, to, message, { text }, brings)
 }
 
 /** Anything else that reached an agent, such as text from an upstream outside any result. It adds no trust. */
@@ -51,9 +51,6 @@ export function recordInput(
   text: string,
   brings?: Influence,
 ): number {
-  return recordMessage(ledger, to, text, {
-    from,
-    trusted: false,
-    brings: brings ?? influenceOf(ledger.store.nextSeq(), true, []),
-  })
+  const brought = brings ?? influenceOf(ledger.store.nextSeq(), true, [])
+  return recordMessage(ledger, to, { from }, { text, brings }, brought)
 }

@@ -14,6 +14,8 @@ import { Monitor } from './monitor.js'
 import { recoverRunningCalls } from './outcomes.js'
 import { assemble, type Parts } from './parts.js'
 import { filesOf, loadPolicy, PACKS_FOLDER, policySettingOf } from './policy-files.js'
+import { refuseSharedKeys } from './records/public-keys.js'
+import { recordInServer } from './records/recorder.js'
 import { reportChanges } from './tool-changes.js'
 
 export interface OpenOptions {
@@ -60,10 +62,15 @@ export async function openMonitor(
       decider: new Keyring(data.keyFolder('decider')),
       token: new Keyring(data.keyFolder('token')),
     }
+    const { recorder } = deployment.settings
+    const recorderKeys = recorder.separate ? undefined : new Keyring(data.keyFolder('recorder'))
+    refuseSharedKeys(data, keys.token, 'token')
     const digestSecret = secretIn(join(data.path, 'keys', 'digest'))
     const sqlite = new SqliteStore(data.storeFile, (head) => seal(head, keys.decider.current))
     const store = options.wrapStore?.(sqlite) ?? sqlite
     closers.push(() => store.close())
+    if (recorderKeys && options.discover)
+      closers.push(recordInServer(data, recorderKeys, recorder.every, log))
 
     const ledger = new Ledger(store, clock, policy, deployment.settings.mode === 'observe')
     const parts = assemble(

@@ -43,11 +43,24 @@ export interface DecisionReceipt extends Who {
   repeats?: number
 }
 
+/** `Who` is the recipient. */
+export interface MessageReceipt extends Who {
+  kind: 'message'
+  context: string
+  from: string
+  /** Set for the principal's own words. */
+  trusted?: true
+  /** Set for an agent's message, which brings what its sender has taken in. */
+  sender?: { request: string; task: string; context: string }
+  /** It brings its sender's labels only. */
+  clean?: true
+}
+
 /** What a receipt says, before it takes its place in the log. Agents' and people's words go in its evidence. */
 export type ReceiptBody =
   | DecisionReceipt
   | (Who & { kind: 'outcome'; call: number; tool: string; status: OutcomeStatus; does: readonly string[] })
-  | (Who & { kind: 'message'; from: string })
+  | MessageReceipt
   | (Who & { kind: 'token'; by: string; expiresAt: number; parent?: string })
   | (Who & {
       kind: 'vote'
@@ -66,6 +79,8 @@ export type ReceiptBody =
   /** The pinned tools changed. `lock` is a digest of their definitions. */
   | { kind: 'tools'; lock: string }
   | { kind: 'endorsement'; tenant: string; principal?: string; by: string; expiresAt?: number }
+  /** Accounts for evidence that is gone: the first and last `seq` of each run of earlier receipts. */
+  | { kind: 'erasure'; tenant?: string; principal?: string; by: string; erased: [number, number][] }
   | { kind: 'delegation'; approver: string; to: string; expiresAt: number }
 
 export interface ReceiptStamp {

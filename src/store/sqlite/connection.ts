@@ -16,11 +16,16 @@ export class Connection {
     // SQLite gives its journal the mode of the database, so the database must be owner-only from the start.
     if (!readonly && file !== ':memory:') closeSync(openSync(file, 'a', 0o600))
     this.database = new Sqlite(file, { readonly, timeout: BUSY_TIMEOUT_MS })
-    if (!readonly) {
+    try {
+      // First, so that a store of a newer format is left as it is.
+      migrate(this.database)
+      if (readonly) return
       this.database.pragma('journal_mode = WAL')
       this.database.pragma('synchronous = FULL')
+    } catch (error) {
+      this.database.close()
+      throw error
     }
-    migrate(this.database)
   }
 
   #prepared(sql: string): Statement {

@@ -1,3 +1,6 @@
+import { sha256 } from '../../receipts/chain.js'
+import type { Receipt } from '../../receipts/receipt.js'
+import type { Position } from '../log-reader.js'
 import type { ReceiptQuery, StoredReceipt } from '../store.js'
 import type { Connection } from './connection.js'
 
@@ -41,4 +44,11 @@ export function queryReceipts(connection: Connection, query: ReceiptQuery): Stor
       text,
       seal: key === null ? undefined : { key, signature },
     }))
+}
+
+export function lastPosition(connection: Connection): Position | undefined {
+  const [last] = queryReceipts(connection, { newestFirst: true, limit: 1 })
+  if (!last) return undefined
+  const { log, index, seq, time } = JSON.parse(last.text) as Receipt
+  return { head: { log, size: index + 1, hash: sha256(last.text) }, seq, time }
 }

@@ -43,6 +43,12 @@ export function migrate(database: Database): void {
     )
   }
   if (version === FORMAT_VERSION) return
+  if (database.readonly) {
+    throw new InterlockError(
+      'invalid',
+      `${database.name} has the older format ${version}. Start Interlock once to bring it up to date.`,
+    )
+  }
   database.transaction(() => {
     for (const migration of MIGRATIONS.slice(version)) database.exec(migration)
     database.pragma(`user_version = ${FORMAT_VERSION}`)

@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto'
 import { InterlockError, messageOf } from '../../base/errors.js'
-import { type Evidence, type Head, link, type Seal, sha256 } from '../../receipts/chain.js'
-import type { DecisionReceipt, Receipt, ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
+import { type Evidence, type Head, link, type Seal } from '../../receipts/chain.js'
+import type { DecisionReceipt, ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
+import type { Position } from '../log-reader.js'
 import type { Documents, ReceiptQuery, Store, StoredReceipt } from '../store.js'
 import { SqliteArchive } from './archive.js'
 import { Connection } from './connection.js'
 import { SqliteDocuments } from './documents.js'
-import { queryReceipts } from './receipt-query.js'
+import { lastPosition, queryReceipts } from './receipt-query.js'
 
 const EVENTUAL_COMMIT_MS = 20
 
@@ -16,12 +17,6 @@ interface Batch {
   /** Where the log ended before it. */
   start: Position
   cancelCommit(): void
-}
-
-interface Position {
-  head: Head
-  seq: number
-  time: number
 }
 
 export class SqliteStore extends SqliteArchive implements Store {
@@ -167,10 +162,8 @@ export class SqliteStore extends SqliteArchive implements Store {
   }
 
   #readPosition(): Position {
-    const [last] = queryReceipts(this.connection, { newestFirst: true, limit: 1 })
-    if (!last) return { head: { log: randomBytes(8).toString('hex'), size: 0, hash: '' }, seq: 0, time: 0 }
-    const { log, index, seq, time } = JSON.parse(last.text) as Receipt
-    return { head: { log, size: index + 1, hash: sha256(last.text) }, seq, time }
+    const fresh = { head: { log: randomBytes(8).toString('hex'), size: 0, hash: '' }, seq: 0, time: 0 }
+    return lastPosition(this.connection) ?? fresh
   }
 }
 

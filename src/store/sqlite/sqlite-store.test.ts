@@ -1,0 +1,66 @@
+import { copyFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import Sqlite from 'better-sqlite3'
+import { expect, onTestFinished, test } from 'vitest'
+import { sha256 } from '../../receipts/chain.js'
+import { storeContract } from '../testing/contract.js'
+import { FORMAT_VERSION } from './schema.js'
+import { SqliteReader } from './sqlite-reader.js'
+import { SqliteStore } from './sqlite-store.js'
+
+const seal = () => ({ key: 'test', signature: '' })
+
+function newFile() {
+  const folder = mkdtempSync(join(tmpdir(), 'interlock-store-'))
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
+  return join(folder, 'interlock.db')
+}
+
+const addStop = (store) =>
+  store.transact(() =>
+    store.addReceipt({
+      kind: 'stop',
+      stop: { kind: 'tool', name: 'a.b' },
+      by: 'test',
+      seq: store.nextSeq(),
+      time: store.lastTime(),
+    }),
+  )
+
+storeContract('SQLite', () => {
+  const file = newFile()
+  return { open: (seal) => new SqliteStore(file, seal), read: () => new SqliteReader(file) }
+})
+
+test('a store of format 1 opens, and its chain goes on', async () => {
+  const file = newFile()
+  copyFileSync(new URL('../../../test/fixtures/stores/format-1/interlock.db', import.meta.url), file)
+  const store = new SqliteStore(file, seal)
+  expect(store.documents('stop').list('all')).toMatchObject([{ kind: 'agent', name: 'ops' }])
+  expect(store.evidence(1)).toBe('{"reason":"A drill."}')
+  await addStop(store)
+  const [added, last] = store.receipts({ newestFirst: true, limit: 2 })
+  expect(JSON.parse(added.text)).toMatchObject({ index: 3, prev: sha256(last.text) })
+  await store.close()
+})
+
+test('a store of a newer format is refused, and left as it is', () => {
+  const file = newFile()
+  new Sqlite(file).exec(`PRAGMA user_version = ${FORMAT_VERSION + 1}`).close()
+  const before = readFileSync(file)
+  expect(() => new SqliteStore(file, seal)).toThrow('Upgrade Interlock')
+  expect(() => new SqliteReader(file)).toThrow('Upgrade Interlock')
+  expect(readFileSync(file)).toEqual(before)
+})
+
+test("another program's lock makes it unavailable until it is gone", async () => {
+  const file = newFile()
+  const store = new SqliteStore(file, seal)
+  const other = new Sqlite(file).exec('BEGIN IMMEDIATE')
+  await expect(addStop(store)).rejects.toMatchObject({ code: 'unavailable' })
+  other.close()
+  await addStop(store)
+  expect(store.receipts({ limit: 10 })).toHaveLength(1)
+  await store.close()
+})

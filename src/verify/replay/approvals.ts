@@ -1,0 +1,83 @@
+import { type Hold, rulesBeyond, rulesOf, voteProblem, withVote } from '../../authority/hold.js'
+import { canonicalJson } from '../../base/json.js'
+import type { Match } from '../../decision/matches.js'
+import type { Call } from '../../history/call.js'
+import type { Policy } from '../../policy/program/compile.js'
+import type { Recorded, RecordedVote } from './recorded.js'
+import type { Scratch } from './scratch.js'
+import type { Case } from './world.js'
+
+const meaningOf = ({ record: { does, reversibility, targets, external, reads, writes, exposes } }: Call) =>
+  canonicalJson([does, reversibility, targets, external, reads, writes, exposes])
+
+/** Holds and their votes, as the log tells them. Methods that check return what is wrong, if anything. */
+export class Approvals {
+  constructor(private readonly scratch: Scratch) {}
+
+  get(id: string | undefined): Hold | undefined {
+    return this.scratch.get('hold', id ?? '')
+  }
+
+  /** The terms come from the rules that the replay matched, and not from the receipt. */
+  open({ receipt, scope }: Case, call: Call, matches: readonly Match[]): void {
+    const { hold: id, policy, seq, time } = receipt
+    if (id === undefined || this.get(id)) return
+    const { tenant, principal, request, task, agent, context } = scope
+    const { tool, does, action } = call.record
+    this.#save({
+      ...{ id, state: 'pending', tenant, principal, request, task, agent, context, chain: [], budget: [] },
+      ...{ tool, does, action, meaning: meaningOf(call), policy, receipt: seq, votes: [] },
+      matches: matches.map(({ rule }) => ({ rule: rule.name, steps: {} })),
+      quorum: Math.max(...matches.map(({ rule }) => rule.approval.quorum)),
+      independent: matches.some(({ rule }) => rule.approval.independent),
+      // How long a hold lasts is the deployment's setting. A `hold` receipt tells of its end.
+      ...{ createdAt: time, expiresAt: Number.MAX_SAFE_INTEGER },
+    })
+  }
+
+  take(receipt: Recorded): void {
+    if (receipt.kind === 'delegation')
+      this.scratch.put(['loan', receipt.approver, receipt.to], receipt.expiresAt)
+    if (receipt.kind !== 'hold') return
+    const { state } = receipt
+    const hold = this.get(receipt.hold)
+    if (hold) this.#save(state === 'escalated' ? { ...hold, escalated: true } : { ...hold, state })
+  }
+
+  vote(vote: RecordedVote, policy: Policy): string | undefined {
+    const { approver, onBehalfOf, verdict, time, seq } = vote
+    const hold = this.get(vote.hold)
+    if (!hold) return `No decision made hold ${vote.hold}.`
+    const seat = policy.approvers.get(onBehalfOf ?? approver)
+    const isLent = !onBehalfOf || time <= (this.scratch.get<number>('loan', onBehalfOf, approver) ?? 0)
+    if (!isLent || seat?.tenant !== hold.tenant || rulesBeyond(seat, hold, policy.rules).length > 0)
+      return `"${approver}" had no authority over hold ${hold.id}.`
+    const problem = voteProblem(hold, vote)
+    if (!problem) this.#save(withVote(hold, { approver, onBehalfOf, verdict, time, receipt: seq }))
+    return problem
+  }
+
+  /** An approval covers one execution of one exact action, as it was shown. */
+  use({ receipt, evidence, scope }: Case, call: Call): string | undefined {
+    const hold = this.get(receipt.hold)
+    if (!hold) return 'It rests on an approval, and no decision held the call.'
+    if (hold.state !== 'approved') return `It rests on hold ${hold.id}, which was ${hold.state}.`
+    this.#save({ ...hold, state: 'used' })
+    const { action, reads, writes } = call.record
+    const held = [hold.context, hold.action, hold.meaning, hold.policy, hold.receipt, rulesOf(hold)]
+    const { shownAt, rules } = evidence.approval ?? {}
+    const claimed = [scope.context, action, meaningOf(call), receipt.policy, shownAt, rules]
+    if (canonicalJson(held) !== canonicalJson(claimed)) return `It is not what hold ${hold.id} showed.`
+    if (canonicalJson(receipt.approvers) !== canonicalJson(hold.votes.map(({ approver }) => approver)))
+      return `Its approvers are not those who voted on hold ${hold.id}.`
+    const isRewritten = (key: string) =>
+      this.scratch.writers(hold.tenant, key, hold.receipt, call.id).length > 0
+    return [...reads, ...writes].some(isRewritten)
+      ? `What it names was written after hold ${hold.id}.`
+      : undefined
+  }
+
+  #save(hold: Hold): void {
+    this.scratch.put(['hold', hold.id], hold)
+  }
+}

@@ -1,0 +1,77 @@
+import type { MatchRecord } from '../../authority/hold.js'
+import type { Stop } from '../../authority/stops.js'
+import type { Place } from '../../contracts/places.js'
+import type { Approval } from '../../decision/decide.js'
+import type { Standing } from '../../decision/standing.js'
+import type { Actor, CallEvidence, OutcomeStatus } from '../../history/events.js'
+import type { Receipt } from '../receipt.js'
+
+// What a replay reads of each kind of receipt, as docs/receipts.md states it.
+
+export type Verdict = 'permit' | 'deny' | 'hold'
+
+export interface About extends Receipt, Omit<Actor, 'context'> {}
+
+export interface RecordedDecision extends About {
+  kind: 'decision'
+  scope: number
+  tool?: string
+  policy: string
+  history: { request?: number }
+  verdict: Verdict
+  rule?: string
+  matches?: MatchRecord[]
+  observed?: MatchRecord[]
+  reversibility?: string
+  hold?: string
+  approvers?: string[]
+  repeats?: number
+}
+
+export interface DecisionEvidence extends CallEvidence {
+  /** Absent when the call was answered before it was judged. */
+  standing?: Pick<Standing, 'used' | 'isRetry' | 'planProgress'>
+  endorsed?: Place[]
+  approval?: Approval
+}
+
+export interface RecordedMessage extends About {
+  kind: 'message'
+  context: string
+  from: string
+  trusted?: true
+  sender?: { request: string; task: string; context: string }
+  clean?: true
+}
+
+export interface RecordedOutcome extends About {
+  kind: 'outcome'
+  call: number
+  status: OutcomeStatus
+}
+
+export interface RecordedVote extends About {
+  kind: 'vote'
+  hold: string
+  approver: string
+  onBehalfOf?: string
+  verdict: 'approve' | 'reject'
+}
+
+export interface RecordedStop extends Receipt {
+  kind: 'stop' | 'unstop'
+  tenant?: string
+  stop: Pick<Stop, 'kind' | 'name' | 'expiresAt'>
+  by: string
+}
+
+export type Recorded =
+  | RecordedDecision
+  | RecordedMessage
+  | RecordedOutcome
+  | RecordedVote
+  | RecordedStop
+  | (About & { kind: 'token' })
+  | (Receipt & { kind: 'policy'; policy: string })
+  | (Receipt & { kind: 'hold'; hold: string; state: 'escalated' | 'expired' | 'void' | 'cancelled' })
+  | (Receipt & { kind: 'delegation'; approver: string; to: string; expiresAt: number })

@@ -1,0 +1,154 @@
+import { messageOf } from '../../base/errors.js'
+import { canonicalJson } from '../../base/json.js'
+import type { Decision } from '../../decision/decide.js'
+import type { Policy } from '../../policy/program/compile.js'
+import { Fault } from '../fault.js'
+import { type Reading, receiptsIn } from '../whole-log.js'
+import { Approvals } from './approvals.js'
+import { Budgets } from './budgets.js'
+import { Policies } from './policies.js'
+import type { Recorded, RecordedDecision, Verdict } from './recorded.js'
+import { actionOf, type Case, World } from './world.js'
+
+export interface Replayed {
+  /** Decided again, with the same result. */
+  replayed: number
+  /** Answered before they were judged, such as bad arguments and duplicates. Nothing ran. */
+  attested: number
+  /** Erasure took what they rested on. */
+  notReplayable: number
+}
+
+const STRICTNESS: Record<Verdict, number> = { permit: 0, hold: 1, deny: 2 }
+
+/** Decides every call of a verified export again. Throws a `Fault` for the first that comes out otherwise. */
+export function replayExport(reading: Reading): Replayed {
+  const replay = new Replay()
+  try {
+    for (const { receipt, evidenceOf } of receiptsIn(reading)) {
+      try {
+        replay.take(receipt as Recorded, evidenceOf(receipt))
+      } catch (error) {
+        throw error instanceof Fault
+          ? error
+          : new Fault(`It cannot be replayed: ${messageOf(error)}`, receipt.seq)
+      }
+    }
+    return replay.counts
+  } finally {
+    replay.world.scratch.close()
+  }
+}
+
+class Replay {
+  readonly counts: Replayed = { replayed: 0, attested: 0, notReplayable: 0 }
+  readonly world = new World()
+  readonly #policies = new Policies(this.world.scratch)
+  readonly #approvals = new Approvals(this.world.scratch)
+  readonly #budgets = new Budgets(this.world.scratch)
+
+  take(receipt: Recorded, evidence: string | undefined): void {
+    if (receipt.kind === 'policy') this.#policies.add(receipt, evidence)
+    const policy = this.#policies.inForce(receipt)
+    if (receipt.kind === 'decision') this.counts[this.#replay(receipt, evidence, policy)]++
+    else if (receipt.kind === 'vote') {
+      const problem = policy && this.#approvals.vote(receipt, policy)
+      const isErased =
+        !this.#approvals.get(receipt.hold) && this.world.scratch.get('erased hold', receipt.hold)
+      if (problem && !isErased) throw new Fault(problem, receipt.seq)
+    } else {
+      this.world.take(receipt, evidence, policy)
+      this.#approvals.take(receipt)
+    }
+  }
+
+  #replay(
+    receipt: RecordedDecision,
+    evidence: string | undefined,
+    policy: Policy | undefined,
+  ): keyof Replayed {
+    const { world } = this
+    const { seq, verdict } = receipt
+    const ran = verdict === 'permit' && receipt.repeats === undefined
+    if (receipt.policy !== this.#policies.versionFor(receipt))
+      throw new Fault(`Policy ${receipt.policy} was not the one in force.`, seq)
+    const recorded = world.caseOf(receipt, evidence)
+    if (!recorded || !policy) return this.#giveUp(receipt, ran)
+    if (!recorded.evidence.standing) return this.#attest(recorded)
+
+    const decision = world.decide(recorded, policy, receipt.mode === 'observe')
+    const problem = this.#difference(recorded, decision, policy) ?? this.#budgets.problemWith(recorded)
+    if (ran && decision.call) world.addPermitted(recorded, decision.call, policy)
+    if (ran && decision.verdict === 'permit') this.#budgets.charge(recorded, decision)
+    if (verdict === 'hold' && decision.verdict === 'hold')
+      this.#approvals.open(recorded, decision.call, decision.matches)
+
+    const gap = world.gapAround(receipt)
+    if (!problem && gap !== 'request') return 'replayed'
+    // What other people did can only have made a verdict stricter, so their erasure excuses no looser one.
+    const isExcused = gap === 'tenant' ? this.#isNoLooser(receipt, decision) : gap !== undefined
+    if (isExcused) return this.#giveUp(receipt, ran && !decision.call)
+    throw new Fault(problem as string, seq)
+  }
+
+  #isNoLooser({ verdict, hold, observed }: RecordedDecision, decision: Decision): boolean {
+    if (verdict !== 'permit') return STRICTNESS[verdict] >= STRICTNESS[decision.verdict]
+    const restsOnErased = hold === undefined ? observed : this.world.scratch.get('erased hold', hold)
+    return decision.verdict === 'permit' && restsOnErased !== undefined
+  }
+
+  #giveUp(receipt: RecordedDecision, leavesGap: boolean): 'notReplayable' {
+    if (leavesGap) this.world.noteGap(receipt)
+    if (receipt.verdict === 'hold') this.world.scratch.put(['erased hold', receipt.hold ?? ''], true)
+    return 'notReplayable'
+  }
+
+  #attest({ receipt, evidence }: Case): keyof Replayed {
+    const { verdict, repeats, seq } = receipt
+    if (verdict === 'deny') return 'attested'
+    if (verdict !== 'permit' || repeats === undefined)
+      throw new Fault(`It is a ${verdict}, and its evidence shows no decision.`, seq)
+    const first = this.world.scratch.event(repeats)?.record
+    if (!first && this.world.gapAround(receipt)) return 'notReplayable'
+    const isSame =
+      first?.kind === 'call' &&
+      first.action === actionOf(receipt.tool, evidence.args) &&
+      first.tenant === receipt.tenant &&
+      first.principal === receipt.principal
+    if (!isSame) throw new Fault(`It does not repeat the call in receipt ${repeats}.`, seq)
+    return 'attested'
+  }
+
+  #difference(recorded: Case, decision: Decision, policy: Policy): string | undefined {
+    const { receipt, evidence } = recorded
+    const { mark } = this.world.historyUnder(policy).request(receipt.request)
+    if (receipt.history.request !== mark)
+      return `It saw its request up to receipt ${receipt.history.request}, and the log goes to ${mark}.`
+    if (receipt.verdict === 'deny' && decision.verdict !== 'deny') {
+      const hold = this.#approvals.get(receipt.hold)
+      if (hold?.state === 'rejected' && hold.action === decision.call.record.action) return undefined
+      if (receipt.rule === 'too-many-holds' && decision.verdict === 'hold') return undefined
+    }
+
+    const isPermit = decision.verdict === 'permit'
+    const rule = isPermit ? undefined : decision.rule
+    if (receipt.verdict !== decision.verdict || receipt.rule !== rule) {
+      const by = (name: string | undefined) => (name ? ` by ${name}` : '')
+      return `It says ${receipt.verdict}${by(receipt.rule)}, and its policy gives ${decision.verdict}${by(rule)}.`
+    }
+    // One rule can match in several ways, and any of them is a good reason, so rules are compared by name.
+    const stated = isPermit ? receipt.observed : receipt.matches
+    const found = isPermit ? decision.observed : decision.matches
+    const isSame = (first: unknown, second: unknown) => canonicalJson(first) === canonicalJson(second)
+    const hasSameReasons =
+      isSame(
+        stated?.map((match) => match.rule) ?? [],
+        found.map((match) => match.rule.name),
+      ) &&
+      (!isPermit ||
+        (receipt.reversibility === decision.call.record.reversibility && receipt.repeats === undefined))
+    if (!hasSameReasons) return 'Its reasons are not those that its policy gives.'
+    const isApproved = evidence.approval ?? receipt.hold ?? receipt.approvers
+    return isPermit && isApproved ? this.#approvals.use(recorded, decision.call) : undefined
+  }
+}

@@ -1,0 +1,143 @@
+import { hash } from 'node:crypto'
+import { LRUCache } from 'lru-cache'
+import type { Scope } from '../../authority/scope.js'
+import { canonicalJson, type JsonObject } from '../../base/json.js'
+import { parseJson } from '../../base/parse-json.js'
+import { Places } from '../../contracts/places.js'
+import { type Decision, decide, denial } from '../../decision/decide.js'
+import type { Call } from '../../history/call.js'
+import type { Influence, StoredCall } from '../../history/events.js'
+import { History } from '../../history/history.js'
+import { influenceOf } from '../../history/influence.js'
+import type { Policy } from '../../policy/program/compile.js'
+import { Fault } from '../fault.js'
+import type {
+  About,
+  DecisionEvidence,
+  Recorded,
+  RecordedDecision,
+  RecordedMessage,
+  RecordedOutcome,
+} from './recorded.js'
+import { Scratch } from './scratch.js'
+import { Stops } from './stops.js'
+
+const CACHED_SCOPES = 2000
+const WHO = ['tenant', 'principal', 'agent', 'request', 'task'] as const
+
+/** A recorded call, with all that is needed to decide it again. */
+export interface Case {
+  receipt: RecordedDecision
+  evidence: DecisionEvidence
+  text: string
+  scope: Scope
+}
+
+export const actionOf = (tool: string | undefined, args: JsonObject) =>
+  hash('sha256', canonicalJson([tool, args]))
+
+/** What the monitor knew at each receipt, rebuilt from the receipts before it. */
+export class World {
+  readonly scratch = new Scratch()
+  readonly #stops = new Stops()
+  readonly #scopes = new LRUCache<number, Scope>({ max: CACHED_SCOPES })
+  #seen: { policy: Policy; history: History } | undefined
+
+  historyUnder(policy: Policy): History {
+    if (this.#seen?.policy !== policy)
+      this.#seen = { policy, history: new History(this.scratch, policy.plans) }
+    return this.#seen.history
+  }
+
+  /** Takes in anything but a decision. */
+  take(receipt: Recorded, evidence: string | undefined, policy: Policy | undefined): void {
+    if (receipt.kind === 'stop' || receipt.kind === 'unstop') this.#stops.take(receipt)
+    if (receipt.kind === 'token') this.scratch.put(['scope', receipt.seq], evidence ?? null)
+    if (receipt.kind !== 'message' && receipt.kind !== 'outcome') return
+    if (evidence === undefined || !policy) this.noteGap(receipt)
+    else this.scratch.addEvidence(receipt.seq, evidence)
+    if (!policy) return
+    if (receipt.kind === 'message') this.#addMessage(receipt, evidence, this.historyUnder(policy))
+    else this.#addOutcome(receipt, evidence, this.historyUnder(policy))
+  }
+
+  /** Undefined when its evidence, or its scope's, was erased. */
+  caseOf(receipt: RecordedDecision, text: string | undefined): Case | undefined {
+    if (receipt.evidence === undefined) throw new Fault('It was signed without evidence.', receipt.seq)
+    const scope = this.#scopeOf(receipt)
+    if (!scope || text === undefined) return undefined
+    if (WHO.some((field) => scope[field] !== receipt[field]))
+      throw new Fault(`The scope in receipt ${receipt.scope} is someone else's.`, receipt.seq)
+    return { receipt, scope, text, evidence: parseJson(text) as unknown as DecisionEvidence }
+  }
+
+  decide({ receipt, evidence, scope }: Case, policy: Policy, observing: boolean): Decision {
+    const { seq, time, tool = '' } = receipt
+    const { standing, endorsed, approval } = evidence
+    const contract = policy.contracts.get(tool)
+    if (!contract) return denial('withheld', 'The tool has no contract.')
+    const { organisation } = policy
+    const places = endorsed && new Places([...organisation.endorsed.all, ...endorsed])
+    return decide(
+      { seq, time, actor: scope, contract, action: actionOf(tool, evidence.args), evidence },
+      places ? { ...policy, organisation: { ...organisation, endorsed: places } } : policy,
+      this.historyUnder(policy),
+      {
+        standing: standing && { ...standing, scope, stops: this.#stops.concerning(scope, tool) },
+        approval,
+        observing,
+      },
+    )
+  }
+
+  addPermitted({ receipt, text }: Case, call: Call, policy: Policy): void {
+    this.scratch.addEvidence(receipt.seq, text)
+    this.historyUnder(policy).addCall(call)
+  }
+
+  /** Something happened here that can no longer be rebuilt. */
+  noteGap({ tenant, principal, request }: About): void {
+    for (const key of [[tenant], [tenant, principal], [tenant, principal, request]])
+      this.scratch.put(['gap', ...key], true)
+  }
+
+  /** The narrowest part of history around this receipt that has a gap. */
+  gapAround({ tenant, principal, request }: About): 'request' | 'principal' | 'tenant' | undefined {
+    if (!this.scratch.get('gap', tenant)) return undefined
+    if (!this.scratch.get('gap', tenant, principal)) return 'tenant'
+    return this.scratch.get('gap', tenant, principal, request) ? 'request' : 'principal'
+  }
+
+  #scopeOf({ scope: issue, seq }: RecordedDecision): Scope | undefined {
+    if (!this.#scopes.has(issue)) {
+      const text = this.scratch.get<string | null>('scope', issue)
+      if (text === undefined)
+        throw new Fault(`Its scope, receipt ${issue}, is not the issue of a token.`, seq)
+      if (text !== null) this.#scopes.set(issue, parseJson(text) as unknown as Scope)
+    }
+    return this.#scopes.get(issue)
+  }
+
+  #addMessage(receipt: RecordedMessage, evidence: string | undefined, history: History): void {
+    const { seq, time, tenant, principal, agent, request, task, context, from, sender } = receipt
+    let brings: Influence | undefined
+    if (sender) {
+      const taken = history.request(sender.request).context(sender.context).influence
+      brings = receipt.clean && taken ? { marks: taken.marks } : taken
+    } else if (!receipt.trusted) brings = JSON.parse(evidence ?? '{}').brings ?? influenceOf(seq, true, [])
+    history.addMessage({
+      ...{ kind: 'message', seq, time, tenant, principal, agent, request, task, context },
+      ...{ from, trusted: receipt.trusted ?? false, sender, brings },
+    })
+  }
+
+  #addOutcome(receipt: RecordedOutcome, evidence: string | undefined, history: History): void {
+    const { seq, time, status } = receipt
+    const stored = this.scratch.event(receipt.call)
+    if (!stored && this.gapAround(receipt) === 'request') return
+    if (stored?.record.kind !== 'call' || stored.outcome || stored.record.request !== receipt.request)
+      throw new Fault(`It is the outcome of receipt ${receipt.call}, which is not a running call.`, seq)
+    const result = status === 'ok' && evidence !== undefined ? (parseJson(evidence) as JsonObject) : undefined
+    history.addOutcome(history.restore(stored as StoredCall), { seq, time, status, result })
+  }
+}
