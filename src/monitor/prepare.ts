@@ -48,7 +48,7 @@ export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Pro
 
   try {
     if (contract.reconcile) await reconcileByLookUp(parts, contract, { ...scope, action }, ask.args)
-    const facts = contract.facts.length > 0 ? await lookUps.facts(contract, ask.args) : undefined
+    const facts = contract.facts.length > 0 ? await lookUps.facts(contract, ask.args, scope) : undefined
     return { contract, action, facts, startedAt }
   } catch (error) {
     return {
@@ -86,7 +86,7 @@ async function reconcileByLookUp(
     const key = ledger.history.evidence.callEvidence(seq)?.key
     const variables = { call: new Proposed(tool, toCel(args)), key: key ?? '' }
     const askedAt = ledger.now()
-    const result = await lookUps.askTool(reconcile.tool, argumentsOf(reconcile, variables))
+    const result = await lookUps.askTool(reconcile.tool, argumentsOf(reconcile, variables), action)
     const happened = reconcile.happened.evaluate({ ...variables, result: toCel(result) })
     // The upstream may still be working on it. With a key that does not matter, because a retry carries the same one.
     const hasSettled =
