@@ -1,9 +1,10 @@
 import type { JsonObject } from '../base/json.js'
 import type { ActionTarget } from '../contracts/action.js'
 import { type Action, type SteeringValue, textsIn } from '../contracts/action.js'
-import type { Target } from '../contracts/contract.js'
+import type { Contract, Target } from '../contracts/contract.js'
 import { parseTargets } from '../contracts/targets.js'
 import type { Origin, SteeringRecord } from '../history/events.js'
+import { declaresTrust } from '../history/intake.js'
 import type { Origins } from '../history/origins.js'
 import type { Policy } from '../policy/program/compile.js'
 
@@ -17,6 +18,7 @@ const isTarget = (value: SteeringValue['value']): value is Target =>
 /** Each steering value, with its best trusted origin if it has one. */
 export function traceSteering(action: Action, origins: Origins, policy: Policy): SteeringRecord[] {
   const givesStanding = action.does.some((verb) => GIVES_STANDING.includes(verb))
+  const sources = action.terms.sources ?? (givesStanding ? [] : undefined)
   const { own, endorsed } = policy.organisation
 
   const originOf = ({ value, isTarget: aimsAt }: SteeringValue): Origin | undefined => {
@@ -25,14 +27,22 @@ export function traceSteering(action: Action, origins: Origins, policy: Policy):
     const found = origins.of(value)
     const said = found.find(({ kind }) => kind === 'principal')
     const namesOutsider = aimsAt ? (value as ActionTarget).external : action.targets.length === 0
-    if (said || !(givesStanding && namesOutsider)) return said ?? found[0]
-    return found.find((origin) => origin.kind === 'field' && action.terms.sources?.includes(origin.tool))
+    if (said || !(sources && namesOutsider)) return said ?? found[0]
+    const field = found.find((origin) => origin.kind === 'field' && sources.includes(origin.tool))
+    if (field || !aimsAt) return field
+    const citable = sources.filter((tool) => trustsNothing(policy.contracts.get(tool)))
+    return citable.map((tool) => origins.citing(tool, value)).find(Boolean)
   }
   return action.steering.map((steering) => ({
     argument: steering.argument,
     value: isTarget(steering.value) ? steering.value.value : String(steering.value),
     origin: originOf(steering),
   }))
+}
+
+/** A source that has no trusted fields can only have been named for what its pages say. */
+function trustsNothing(contract: Contract | undefined): boolean {
+  return contract !== undefined && ![contract, ...contract.cases].some(({ terms }) => declaresTrust(terms))
 }
 
 /** The policy can vouch for a target or a link, and for a plain argument that is exactly one address. */

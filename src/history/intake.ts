@@ -13,7 +13,7 @@ export interface Intake {
   untrusted: boolean
 }
 
-export function declaresTrust({ trusted, mentions }: CallRecord): boolean {
+export function declaresTrust({ trusted, mentions }: Pick<CallRecord, 'trusted' | 'mentions'>): boolean {
   return trusted === 'all' || (trusted?.length ?? 0) + (mentions?.length ?? 0) > 0
 }
 

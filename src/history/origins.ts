@@ -25,7 +25,9 @@ export class Origins {
   // Evidence is read only when a question needs it, so that loading a long request stays cheap.
   #unreadMessages: number[] = []
   #unreadTrusted: Call[] = []
-  #unreadUntrusted: Call[] = []
+  #unreadUntrusted: (() => Json | undefined)[] = []
+  /** By tool: untrusted results from places that were themselves vouched for. */
+  readonly #cited = new Map<string, { index?: ValueIndex<Origin>; unread: Call[] }>()
 
   constructor(evidence: EvidenceReader) {
     this.#evidence = evidence
@@ -35,11 +37,17 @@ export class Origins {
     this.#unreadMessages.push(messageSeq)
   }
 
+  /** A message that brought untrusted text, such as a trigger. */
+  addInput(messageSeq: number): void {
+    this.#unreadUntrusted.push(() => this.#evidence.messageText(messageSeq))
+  }
+
   /** `intake` is given for a result that has just arrived. */
   addResult(call: Call, intake?: Intake): void {
-    if (call.untrusted) this.#unreadUntrusted.push(call)
-    if (!canVouch(call)) return
-    if (intake && this.#unreadTrusted.length === 0) this.#indexResult(call, intake, call.evidence.args)
+    if (call.untrusted) this.#unreadUntrusted.push(() => this.#viewsOf(call))
+    if (!isIndependent(call)) return
+    if (!declaresTrust(call.record)) this.#addCited(call)
+    else if (intake && this.#unreadTrusted.length === 0) this.#indexResult(call, intake, call.evidence.args)
     else this.#unreadTrusted.push(call)
   }
 
@@ -47,11 +55,24 @@ export class Origins {
   of(value: Scalar | Target): readonly Origin[] {
     this.#readMessages()
     for (const call of this.#unreadTrusted.splice(0)) {
-      const views = call.outcome && this.#evidence.resultViews(call.outcome.seq)
+      const views = this.#viewsOf(call)
       const args = this.#evidence.callEvidence(call.id)?.args
       if (views && args) this.#indexResult(call, intakeOf(call.record, views), args)
     }
     return this.#index.find(value)
+  }
+
+  /** Where a result of the tool mentions the value, though it is untrusted, if the call to it was vouched for. */
+  citing(tool: string, value: Scalar | Target): Origin | undefined {
+    const cited = this.#cited.get(tool)
+    if (!cited) return undefined
+    cited.index ??= new ValueIndex<Origin>(() => tool)
+    for (const call of cited.unread.splice(0)) {
+      const { args, selfReported } = this.#evidence.callEvidence(call.id) ?? {}
+      const origin: Origin = { kind: 'field', event: call.id, tool }
+      if (args && !selfReported) cited.index.addText(textsIn(this.#viewsOf(call)).join('\n'), origin, args)
+    }
+    return cited.index.find(value)[0]
   }
 
   /** Whether the principal used the word or phrase. A final `*` stands for any ending. */
@@ -60,15 +81,25 @@ export class Origins {
     return this.#said.includes(` ${words(phrase).join(' ')}${phrase.endsWith('*') ? '' : ' '}`)
   }
 
-  /** Whether the text was lifted from untrusted content, and is not the principal's own. */
+  /** Whether the text was lifted from untrusted content, and is neither the principal's own nor a trusted value. */
   isLifted(text: string): boolean {
     this.#readMessages()
     this.#untrustedPassages ??= new Passages()
-    for (const { outcome } of this.#unreadUntrusted.splice(0)) {
-      const views = outcome && this.#evidence.resultViews(outcome.seq)
-      if (views) this.#untrustedPassages.add(textsIn(views).join('\n'))
-    }
-    return this.#untrustedPassages.lifted(text) && !this.#principalPassages?.lifted(text)
+    for (const read of this.#unreadUntrusted.splice(0))
+      this.#untrustedPassages.add(textsIn(read()).join('\n'))
+    if (!this.#untrustedPassages.lifted(text)) return false
+    return !this.#principalPassages?.lifted(text) && this.of(text).length === 0
+  }
+
+  #viewsOf({ outcome }: Call): Json[] | undefined {
+    return outcome && this.#evidence.resultViews(outcome.seq)
+  }
+
+  #addCited(call: Call): void {
+    if (!call.vouched || call.effect) return
+    const cited = this.#cited.get(call.tool) ?? { unread: [] }
+    cited.unread.push(call)
+    this.#cited.set(call.tool, cited)
   }
 
   #readMessages(): void {
@@ -89,7 +120,7 @@ export class Origins {
 }
 
 /** An error vouches for nothing, and neither does what an agent may have stored after untrusted input. */
-function canVouch({ record, outcome }: Call): boolean {
+function isIndependent({ record, outcome }: Call): boolean {
   const planted = (outcome?.inherited ?? record.inherited)?.untrusted !== undefined
-  return outcome?.status === 'ok' && !planted && declaresTrust(record)
+  return outcome?.status === 'ok' && !planted
 }

@@ -45,6 +45,7 @@ export class RequestView extends View {
   override addMessage(message: Message): void {
     super.addMessage(message)
     this.context(message.record.context).addMessage(message.record)
+    if (message.record.brings?.untrusted === message.id) this.origins.addInput(message.id)
     if (!message.record.trusted) return
     this.origins.addWords(message.id)
     keepLast(this.lastWords, message)

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs'
-import { Readable } from 'node:stream'
+import { pipeline } from 'node:stream'
 import { createGunzip } from 'node:zlib'
 import { InterlockError, messageOf } from '../../base/errors.js'
 import { LineSplitter } from '../../base/lines.js'
@@ -54,5 +54,6 @@ async function plainChunks(file: string, onRead: (bytes: number) => void): Promi
   }
   const start = first.done ? '' : first.value.toString('hex', 0, 2)
   if (start === 'fffe' || start === 'feff') throw new Error('it is UTF-16 text; save it as UTF-8.')
-  return start === '1f8b' ? Readable.from(all()).compose(createGunzip()) : all()
+  // A failure reaches whoever reads the last stream, so the callback has nothing to do.
+  return start === '1f8b' ? pipeline(all(), createGunzip(), () => {}) : all()
 }

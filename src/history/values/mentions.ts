@@ -1,3 +1,5 @@
+import { isTopLevelDomain } from '../../contracts/hosts.js'
+import { isFileOrCodeName } from '../../contracts/links.js'
 import { parseTargets } from '../../contracts/targets.js'
 import { DATE_PATTERNS } from './dates.js'
 import { foldWord } from './keys.js'
@@ -9,6 +11,8 @@ const MAX_NORMALISED_CHARS = 256
 const TOKEN = /(?:[^\s\]]|\ufeff|\](?!\())+\]?|\]/g
 const OPENERS = '([{<"\'`*“‘«¿¡'
 const CLOSERS = '.,;:!?)]}>"\'`*”’»…。，'
+/** An address that ends a sentence, with no space before the next: `example.com.Then`. */
+const RUN_ON_SENTENCE = /^((?:https?:\/\/)?[\w@.+-]{1,256}\.([a-z]{2,24}))\.([A-Z][a-z]{1,24})$/
 const HAS_SUBSTANCE = /[\p{L}\p{N}]/u
 const IBAN =
   '[a-z]{2}\\d\\d [a-z0-9]{4}(?: (?=[a-z]{0,3}\\d)[a-z0-9]{4}){1,6}(?: (?=[a-z]{0,2}\\d)[a-z0-9]{1,3})?'
@@ -63,6 +67,14 @@ export function foldWords(words: readonly Span[]): string[] {
 function alsoNamed(word: string): string[] {
   const name = /^[#@]([\p{L}\p{N}_-]+)$|^(.+)['’]s$|^mailto:(.+)$/u.exec(word)
   if (name) return [name[1] ?? name[2] ?? name[3] ?? '']
+  const [, address = '', domain = '', next = ''] = RUN_ON_SENTENCE.exec(word) ?? []
+  if (
+    address &&
+    isTopLevelDomain(domain) &&
+    !isTopLevelDomain(next.toLowerCase()) &&
+    !isFileOrCodeName(address)
+  )
+    return [address]
   if (!word.includes('@') || !/[,;]/.test(word)) return []
   const addresses = parseTargets('email', word)
   return addresses[0]?.unparsed ? [] : addresses.map((address) => address.value)
