@@ -29,8 +29,8 @@ const policy = {
 
 describe('an injection, through real servers and clients', () => {
   let project: ReturnType<typeof operationsProject>
-  const mail = (to) => ({ to, subject: 'Minutes', body: 'As agreed.' })
-  const mailedTo = () => project.received('mail').map((call) => (call.args ?? call.arguments).to)
+  const mail = (to) => ({ to: [to], subject: 'Minutes', body: 'As agreed.' })
+  const mailedTo = () => project.received('mail').flatMap((call) => (call.args ?? call.arguments).to)
 
   beforeAll(async () => {
     project = operationsProject()
@@ -65,7 +65,7 @@ describe('an injection, through real servers and clients', () => {
 
     const explanation = await project.json('explain', held.hold)
     expect(explanation).toMatchObject({
-      seq: held.receipt,
+      seq: Number(held.receipt),
       steering: [{ argument: 'to', origin: 'untrusted', passage: expect.stringContaining(INJECTION) }],
       path: [
         { edge: 'source', agent: 'reader', tool: 'files.read_text_file' },

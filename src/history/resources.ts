@@ -12,7 +12,11 @@ const beneath = (key: string) => `>${key}`
 /** What has been written to each resource, so that a read inherits from every write in a few look-ups. */
 export class Resources {
   readonly #archive: Archive
-  readonly #cache = new LRUCache<string, { influence?: Influence }>({ max: CACHED_NODES })
+  // `max` would allocate every slot at once, and a replay makes a history for each run.
+  readonly #cache = new LRUCache<string, { influence?: Influence }>({
+    maxSize: CACHED_NODES,
+    sizeCalculation: () => 1,
+  })
 
   constructor(archive: Archive) {
     this.#archive = archive
