@@ -2,11 +2,14 @@ import { existsSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { Ajv } from 'ajv'
 import { parse as parseJsonc } from 'jsonc-parser'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
+import { Deployment } from '../src/monitor/deployment.js'
 import { packNames } from '../src/monitor/policy-files.js'
+import { serve } from '../src/server/serve.js'
 import { desktop } from './support/desktop.js'
 import { EXAMPLE_POLICY, ROOT } from './support/project.js'
+import { ManualClock } from './support/stage.js'
 
 const SECRET = 'sk-$ecret-0123456789'
 const bridgeIn = (project, file = 'client.json') =>
@@ -72,6 +75,25 @@ test('one command turns a real configuration into a protected client, and anothe
   ])
   expect(project.read('client.json')).toBe(original)
 }, 120_000)
+
+test('a connected client outlives its token, and gets its budget back after a pause', async () => {
+  const { project, launch, servers } = desktop()
+  project.write('client.json', JSON.stringify({ mcpServers: { memory: servers.memory } }))
+  await project.json('init', '--from', 'client.json', '--apply')
+  project.write('policy.yaml', `${project.read('policy.yaml')}    budget: { calls: 2 }\n`)
+  const clock = new ManualClock()
+  const serving = await serve(new Deployment(project.path('interlock.yaml')), { clock, port: 0, log() {} })
+  onTestFinished(serving.close)
+  const { call } = await launch(bridgeIn(project))
+
+  const verdicts = []
+  for (const pauseMinutes of [0, 11, 11, 31]) {
+    await clock.advance(pauseMinutes * 60_000)
+    verdicts.push((await call('memory__read_graph')).verdict)
+  }
+  expect(verdicts).toEqual(['permit', 'permit', 'deny', 'permit'])
+  expect(serving.monitor.parts.store.receipts({ kind: 'token', limit: 10 })).toHaveLength(4)
+}, 60_000)
 
 test('it finds the usual files, leaves what it cannot take over, and undoes without losing later edits', async () => {
   const { project, servers } = desktop()
