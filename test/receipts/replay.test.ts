@@ -154,6 +154,13 @@ describe('a correctly signed receipt fails the replay', () => {
 
   test.each([
     [
+      'an outcome signed without its result',
+      (all) => {
+        find(all, ({ kind }) => kind === 'outcome').evidence = undefined
+      },
+      'signed without evidence',
+    ],
+    [
       'a permit that should be a hold',
       (all) => change(held(all), asPermit),
       'its policy gives hold by disclosure',
@@ -229,25 +236,34 @@ describe('a correctly signed receipt fails the replay', () => {
     expect(log.replay()).toEqual({ receipt: expect.any(Number), reason: expect.stringContaining(reason) })
   })
 
-  test("even when someone else's evidence was erased, whose own decisions are not replayable", async () => {
-    const stage = await open()
-    await approvedMail(stage, 'leaver')
-    await approvedMail(stage)
-    const leave = (entries) => erase(entries, ({ principal }) => principal === 'leaver')
-    expect((await (await Exported.of(stage)).forge(leave)).replay()).toEqual({
-      replayed: 3,
-      attested: 0,
-      notReplayable: 3,
-    })
-    const forged = await (await Exported.of(stage)).forge((entries) => {
-      leave(entries)
-      change(
-        entries.findLast(({ receipt }) => receipt.verdict === 'hold'),
-        asPermit,
+  test.each(['someone else', 'person'])(
+    'even after an earlier request of %s was erased',
+    async (principal) => {
+      const stage = await open()
+      const { scope } = await approvedMail(stage, principal)
+      await approvedMail(stage)
+      const replayOf = async (edit) => {
+        const log = await Exported.of(stage)
+        await log.forge((entries) => {
+          erase(entries, ({ request }) => request === scope.request)
+          return edit(
+            entries.filter(({ receipt }) => receipt.request !== scope.request),
+            entries,
+          )
+        })
+        return log.replay()
+      }
+      expect(await replayOf(() => {})).toEqual({ replayed: 3, attested: 0, notReplayable: 3 })
+      expect((await replayOf((kept) => change(held(kept), asPermit))).reason).toContain(
+        'its policy gives hold',
       )
-    })
-    expect(forged.replay().reason).toContain('its policy gives hold')
-  })
+      const unvoted = await replayOf((kept, all) => {
+        change(held(kept), { rule: 'another' })
+        return all.filter((entry) => entry !== vote(kept))
+      })
+      expect(unvoted.reason).toContain('which was pending')
+    },
+  )
 })
 
 describe('what if', () => {

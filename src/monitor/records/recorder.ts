@@ -9,12 +9,18 @@ import type { StoredReceipt } from '../../store/store.js'
 import type { DataFolder } from '../data-folder.js'
 import type { Key, Keyring } from '../keyring.js'
 import { withReader } from './reader.js'
-import { type RecordedChain, type Recording, readRecording, writeRecording } from './recording.js'
+import {
+  RECORDING_FILE,
+  type RecordedChain,
+  type Recording,
+  readRecording,
+  writeRecording,
+} from './recording.js'
 
 function rewritten({ log, size }: Pick<RecordedChain, 'log' | 'size'>): InterlockError {
   return new InterlockError(
     'refused',
-    `Chain ${log} no longer goes on from its checkpoint of ${size} receipts, so no new one is signed. The store was changed, or put back to an earlier state.`,
+    `Chain ${log} no longer goes on from its checkpoint of ${size} receipts, so no new one is signed. The store was changed, or put back to an earlier state. If that was meant, move the recorder's ${RECORDING_FILE} away.`,
   )
 }
 

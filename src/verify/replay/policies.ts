@@ -11,7 +11,7 @@ const COMPILED_POLICIES = 8
 /** The policy in force on each chain, compiled again from the sources in the log. */
 export class Policies {
   readonly #inForce = new Map<string, string>()
-  #latest = ''
+  #latest: string | undefined
   readonly #compiled = new LRUCache<string, Policy>({ max: COMPILED_POLICIES })
 
   constructor(private readonly scratch: Scratch) {}
@@ -25,13 +25,14 @@ export class Policies {
   }
 
   /** A chain that has recorded no policy of its own follows the latest. */
-  versionFor({ log }: Receipt): string {
+  versionFor({ log }: Receipt): string | undefined {
     return this.#inForce.get(log) ?? this.#latest
   }
 
   /** Undefined when its sources were erased. */
   inForce(receipt: Receipt): Policy | undefined {
     const version = this.versionFor(receipt)
+    if (version === undefined) return undefined
     const sources = this.#compiled.has(version)
       ? undefined
       : this.scratch.get<PolicySources>('policy', version)

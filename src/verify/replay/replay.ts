@@ -1,6 +1,7 @@
 import { messageOf } from '../../base/errors.js'
 import { canonicalJson } from '../../base/json.js'
-import type { Decision } from '../../decision/decide.js'
+import type { Approval, Decision } from '../../decision/decide.js'
+import type { Match } from '../../decision/matches.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { Fault } from '../fault.js'
 import { type Reading, receiptsIn } from '../whole-log.js'
@@ -19,7 +20,7 @@ export interface Replayed {
   notReplayable: number
 }
 
-const STRICTNESS: Record<Verdict, number> = { permit: 0, hold: 1, deny: 2 }
+const EVIDENCED = ['policy', 'token', 'message', 'decision', 'outcome']
 
 /** Decides every call of a verified export again. Throws a `Fault` for the first that comes out otherwise. */
 export function replayExport(reading: Reading): Replayed {
@@ -48,14 +49,15 @@ class Replay {
   readonly #budgets = new Budgets(this.world.scratch)
 
   take(receipt: Recorded, evidence: string | undefined): void {
+    if (EVIDENCED.includes(receipt.kind) && receipt.evidence === undefined)
+      throw new Fault('It was signed without evidence.', receipt.seq)
     if (receipt.kind === 'policy') this.#policies.add(receipt, evidence)
     const policy = this.#policies.inForce(receipt)
     if (receipt.kind === 'decision') this.counts[this.#replay(receipt, evidence, policy)]++
     else if (receipt.kind === 'vote') {
       const problem = policy && this.#approvals.vote(receipt, policy)
-      const isErased =
-        !this.#approvals.get(receipt.hold) && this.world.scratch.get('erased hold', receipt.hold)
-      if (problem && !isErased) throw new Fault(problem, receipt.seq)
+      if (problem && !this.world.scratch.get('erased hold', receipt.hold))
+        throw new Fault(problem, receipt.seq)
     } else {
       this.world.take(receipt, evidence, policy)
       this.#approvals.take(receipt)
@@ -70,31 +72,36 @@ class Replay {
     const { world } = this
     const { seq, verdict } = receipt
     const ran = verdict === 'permit' && receipt.repeats === undefined
-    if (receipt.policy !== this.#policies.versionFor(receipt))
+    if (!receipt.policy || receipt.policy !== this.#policies.versionFor(receipt))
       throw new Fault(`Policy ${receipt.policy} was not the one in force.`, seq)
     const recorded = world.caseOf(receipt, evidence)
-    if (!recorded || !policy) return this.#giveUp(receipt, ran)
+    // The approval of a hold whose own evidence is gone cannot be checked either.
+    if (!recorded || !policy) return this.#giveUp(receipt, ran || verdict === 'hold')
     if (!recorded.evidence.standing) return this.#attest(recorded)
 
-    const decision = world.decide(recorded, policy, receipt.mode === 'observe')
-    const problem = this.#difference(recorded, decision, policy) ?? this.#budgets.problemWith(recorded)
+    const gap = world.gapAround(receipt)
+    const { mark } = world.historyUnder(policy).request(receipt.request)
+    if (gap !== 'request' && receipt.history.request !== mark)
+      throw new Fault(
+        `It saw its request up to receipt ${receipt.history.request}, and the log goes to ${mark}.`,
+        seq,
+      )
+    const decideWith = (approval?: Approval) =>
+      world.decide(
+        { ...recorded, evidence: { ...recorded.evidence, approval } },
+        policy,
+        receipt.mode === 'observe',
+      )
+    const decision = decideWith(recorded.evidence.approval)
+    const problem = this.#difference(recorded, decision) ?? this.#budgets.problemWith(recorded)
+    const isExcused = gap === 'request' || (problem && gap && gapExplains(gap, verdict, decideWith()))
+    if (problem && !isExcused) throw new Fault(problem, seq)
+
     if (ran && decision.call) world.addPermitted(recorded, decision.call, policy)
     if (ran && decision.verdict === 'permit') this.#budgets.charge(recorded, decision)
     if (verdict === 'hold' && decision.verdict === 'hold')
       this.#approvals.open(recorded, decision.call, decision.matches)
-
-    const gap = world.gapAround(receipt)
-    if (!problem && gap !== 'request') return 'replayed'
-    // What other people did can only have made a verdict stricter, so their erasure excuses no looser one.
-    const isExcused = gap === 'tenant' ? this.#isNoLooser(receipt, decision) : gap !== undefined
-    if (isExcused) return this.#giveUp(receipt, ran && !decision.call)
-    throw new Fault(problem as string, seq)
-  }
-
-  #isNoLooser({ verdict, hold, observed }: RecordedDecision, decision: Decision): boolean {
-    if (verdict !== 'permit') return STRICTNESS[verdict] >= STRICTNESS[decision.verdict]
-    const restsOnErased = hold === undefined ? observed : this.world.scratch.get('erased hold', hold)
-    return decision.verdict === 'permit' && restsOnErased !== undefined
+    return isExcused ? this.#giveUp(receipt, ran && !decision.call) : 'replayed'
   }
 
   #giveUp(receipt: RecordedDecision, leavesGap: boolean): 'notReplayable' {
@@ -119,11 +126,8 @@ class Replay {
     return 'attested'
   }
 
-  #difference(recorded: Case, decision: Decision, policy: Policy): string | undefined {
+  #difference(recorded: Case, decision: Decision): string | undefined {
     const { receipt, evidence } = recorded
-    const { mark } = this.world.historyUnder(policy).request(receipt.request)
-    if (receipt.history.request !== mark)
-      return `It saw its request up to receipt ${receipt.history.request}, and the log goes to ${mark}.`
     if (receipt.verdict === 'deny' && decision.verdict !== 'deny') {
       const hold = this.#approvals.get(receipt.hold)
       if (hold?.state === 'rejected' && hold.action === decision.call.record.action) return undefined
@@ -151,4 +155,17 @@ class Replay {
     const isApproved = evidence.approval ?? receipt.hold ?? receipt.approvers
     return isPermit && isApproved ? this.#approvals.use(recorded, decision.call) : undefined
   }
+}
+
+const STRICTNESS: Record<Verdict, number> = { permit: 0, hold: 1, deny: 2 }
+
+/**
+ * Whether erasure outside its request can be why a decision comes out otherwise. Less history gives fewer
+ * matches, so it excuses a looser verdict only under rules that fire in the absence of a step.
+ */
+function gapExplains(gap: 'principal' | 'tenant', verdict: Verdict, unapproved: Decision): boolean {
+  if (unapproved.verdict === 'permit' || STRICTNESS[verdict] >= STRICTNESS[unapproved.verdict]) return true
+  const feelsAbsence = ({ rule }: Match) =>
+    (rule.scope === 'tenant' || rule.scope === gap) && (rule.requires.length > 0 || rule.match !== undefined)
+  return unapproved.matches.length > 0 && unapproved.matches.every(feelsAbsence)
 }

@@ -63,7 +63,6 @@ export class World {
 
   /** Undefined when its evidence, or its scope's, was erased. */
   caseOf(receipt: RecordedDecision, text: string | undefined): Case | undefined {
-    if (receipt.evidence === undefined) throw new Fault('It was signed without evidence.', receipt.seq)
     const scope = this.#scopeOf(receipt)
     if (!scope || text === undefined) return undefined
     if (WHO.some((field) => scope[field] !== receipt[field]))
