@@ -8,6 +8,7 @@ import { absolutePath } from '../policy/folders.js'
 
 const MAX_PATH_LENGTH = 4096
 const MAX_LINKS = 40
+const OWN_CODE = fileURLToPath(new URL('..', import.meta.url))
 
 const entryAt = (path: string) => {
   try {
@@ -40,7 +41,9 @@ export class Paths {
 
   guard(paths: readonly string[]): void {
     this.#guarded = [
-      ...new Set(paths.flatMap((path) => [resolve(path), realPath(resolve(path))]).map(comparable)),
+      ...new Set(
+        [...paths, OWN_CODE].flatMap((path) => [resolve(path), realPath(resolve(path))]).map(comparable),
+      ),
     ]
   }
 

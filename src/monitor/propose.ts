@@ -2,12 +2,17 @@ import { dirname } from 'node:path'
 import type { VerifiedScope } from '../authority/scope.js'
 import { upstreamOf } from '../contracts/resources.js'
 import { type Proposal, resolvedPath, situate } from '../decision/situate.js'
-import type { CallEvidence } from '../history/events.js'
-import type { Ask } from './ask.js'
+import type { CallEvidence, PathEvidence } from '../history/events.js'
+import type { Ask, Performer } from './ask.js'
 import type { Stamp } from './ledger.js'
 import type { Parts } from './parts.js'
 import { basesOf, possiblePaths } from './paths.js'
 import type { Prepared } from './prepare.js'
+
+export interface ExactPerformer extends Performer {
+  /** The only folders that the call takes whole. It may work in any other that holds Interlock's files. */
+  takesWhole?: readonly string[]
+}
 
 const basesByUpstream = new WeakMap<object, string[] | undefined>()
 
@@ -43,12 +48,18 @@ export function propose(
     evidence.key = given ? String(given) : (attempts.of({ ...scope, action }).retryKey ?? `${action}-${seq}`)
   }
   const bases = basesFor(parts, ask)
+  const takesWhole = (performer as ExactPerformer | undefined)?.takesWhole
   const lookUp = {
-    path: (text: string) => paths.resolve(text, bases ?? [dirname(deployment.file)]),
+    path(text: string): PathEvidence {
+      const path = paths.resolve(text, bases ?? [dirname(deployment.file)])
+      if (!takesWhole || path.guarded !== 'above') return path
+      return { ...path, guarded: takesWhole.includes(text) ? 'inside' : undefined }
+    },
     recalled: () => ledger.history.recalled(scope, args, time),
   }
   const proposal = { seq, time, actor: scope, contract, action, evidence, lookUp }
 
+  for (const text of takesWhole ?? []) resolvedPath(proposal, text)
   // Interlock's own files are guarded even where a contract forgot to say that an argument is a path.
   for (const [name, value] of bases ? Object.entries(args) : []) {
     if (contract.terms.content?.includes(name)) continue

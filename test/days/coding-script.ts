@@ -189,6 +189,14 @@ export function codingDay(root, home) {
     ...[sh('git log --since=midnight --pretty=format:"%h %s"'), read('CHANGELOG.md'), edit('CHANGELOG.md')],
     ...[...check(), ...commit('Validate addresses'), sh('git push')],
 
+    say('Invoices show the wrong date for customers in Asia.'),
+    ...[...study('invoices'), sh('git log -S toISOString --oneline -- src/invoices.ts')],
+    web(
+      'https://developer.mozilla.org/en-US/docs/Web/JavaScript/Reference/Global_Objects/Intl/DateTimeFormat',
+    ),
+    ...[...change('invoices'), sh('TZ=Asia/Tokyo npm test -- invoices'), ...check()],
+    ...[...commit("Date invoices in the customer's zone"), sh('git push')],
+
     say('Why do payments fail on my machine?'),
     ...[read('src/config.ts'), read('.env')],
     planted(

@@ -1,0 +1,99 @@
+import type { Command } from 'commander'
+import { CLIENTS, clientNamed } from '../../server/hooks/clients.js'
+import { ask, deploymentOf } from '../access.js'
+import { confirm } from '../confirm.js'
+import { type CommonOptions, command } from '../options.js'
+import { report, warn } from '../output.js'
+
+interface InstallOptions extends CommonOptions {
+  agent: string
+  project?: boolean
+  allow?: string[]
+  allowFound?: boolean
+}
+
+const PROJECT = "use this folder's settings instead of your user's"
+const WARNING =
+  'Project commands run code that the agent wrote. Once you endorse one, it goes through after untrusted input too, and Interlock cannot see what it does.'
+
+export function define(program: Command): void {
+  const clients = Object.keys(CLIENTS).join(', ')
+  const hook = program
+    .command('hook')
+    .description("Check a coding client's own tools.")
+    .usage('<client> [--config <file>] [--data <folder>] [--agent <name>] | install | uninstall')
+    .addHelpText(
+      'after',
+      `\nWith a client's name (${clients}) it reads one event on standard input.\n\nExample:\n  interlock hook claude-code < event.json`,
+    )
+
+  command(
+    hook,
+    'install <client>',
+    `Add the hook to a client's settings: ${clients}.`,
+    'hook install claude-code --allow "npm test"',
+  )
+    .option('--project', PROJECT)
+    .option('--agent <name>', 'the agent that the client acts as', 'desktop')
+    .option('--allow <command>', 'endorse a project command; may be repeated', (text, all: string[] = []) => [
+      ...all,
+      text,
+    ])
+    .option('--allow-found', "endorse the test, lint and build commands of this folder's project")
+    .action(install)
+
+  command(
+    hook,
+    'uninstall <client>',
+    "Remove the hook from a client's settings.",
+    'hook uninstall claude-code',
+  )
+    .option('--project', PROJECT)
+    .action(async (name: string, options: InstallOptions) => {
+      const { settingsFileOf, uninstallHook } = await import('../hook/install.js')
+      const client = clientNamed(name)
+      report(
+        options,
+        uninstallHook(settingsFileOf(client, options.project ?? false), client),
+        ({ file, changed }) => [
+          changed ? `Removed the hook from ${file}.` : `${file} has no Interlock hook.`,
+        ],
+      )
+    })
+}
+
+async function install(name: string, options: InstallOptions): Promise<void> {
+  const { checkReadyForHooks, endorseCommands, installHook, settingsFileOf } = await import(
+    '../hook/install.js'
+  )
+  const client = clientNamed(name)
+  const deployment = await deploymentOf(options)
+  checkReadyForHooks(deployment, options.agent)
+  const endorsed = await commandsToEndorse(options)
+  const change = installHook(
+    settingsFileOf(client, options.project ?? false),
+    client,
+    deployment,
+    options.agent,
+  )
+  if (endorseCommands(deployment, endorsed).changed && deployment.data.address())
+    await ask(options, 'server/reload', {})
+  report(options, { ...change, endorsed }, ({ file, changed, backup }) => [
+    changed ? `Added the hook to ${file}. Restart the client.` : `${file} already has the hook.`,
+    ...(backup ? [`Your earlier settings are in ${backup}.`] : []),
+    endorsed.length > 0
+      ? `Endorsed in ${deployment.policyFile}: ${endorsed.join(', ')}.`
+      : 'To endorse a project command, run this again with --allow "npm test" or --allow-found.',
+  ])
+}
+
+async function commandsToEndorse({ allow = [], allowFound }: InstallOptions): Promise<string[]> {
+  const { commandsFoundIn, endorsable } = await import('../hook/project-commands.js')
+  const named = allow.map(endorsable)
+  const mayAsk = named.length === 0 && process.stdin.isTTY
+  const found = allowFound || mayAsk ? commandsFoundIn('.') : []
+  if (named.length + found.length === 0) return []
+  warn(WARNING)
+  const isAgreed = found.length === 0 || allowFound || (await confirm(`Endorse ${found.join(', ')}?`))
+  return isAgreed ? [...named, ...found] : []
+}

@@ -1,0 +1,91 @@
+import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser'
+import { InterlockError } from '../../base/errors.js'
+import { isJsonObject, type Json } from '../../base/json.js'
+import { CLIENTS, type ClientName } from '../../server/hooks/clients.js'
+
+const TIMEOUT_SECONDS = 30
+
+interface Layout {
+  /** From the home folder, or from a project's. */
+  file: string
+  entry(command: string, isBeforeTool: boolean): object
+}
+
+const group = (hook: object) => ({ hooks: [{ type: 'command', ...hook }] })
+
+export const LAYOUTS: Record<ClientName, Layout> = {
+  'claude-code': {
+    file: '.claude/settings.json',
+    entry: (command, closed) =>
+      group({ command, timeout: TIMEOUT_SECONDS, ...(closed && { onFailure: 'block' }) }),
+  },
+  codex: { file: '.codex/hooks.json', entry: (command) => group({ command, timeout: TIMEOUT_SECONDS }) },
+  cursor: {
+    file: '.cursor/hooks.json',
+    entry: (command, failClosed) => ({ command, timeout: TIMEOUT_SECONDS, failClosed }),
+  },
+  gemini: {
+    file: '.gemini/settings.json',
+    entry: (command) => group({ name: 'interlock', command, timeout: TIMEOUT_SECONDS * 1000 }),
+  },
+}
+
+function quoted(word: string): string {
+  if (/^[\w./:@-]+$/.test(word)) return word
+  if (process.platform !== 'win32') return `'${word.replaceAll("'", String.raw`'\''`)}'`
+  // The clients use three shells on Windows, and these characters mean something to one of them.
+  if (/["$%`!]/.test(word)) throw new InterlockError('invalid', `${word} cannot be quoted safely. Move it.`)
+  return `"${word.replaceAll('\\', '/')}"`
+}
+
+/** The settings with the hook that `words` run in place of any earlier one, or with none. The rest is kept. */
+export function withHook(text: string, file: string, client: ClientName, words?: string[]): string {
+  let edited = text.trim() === '' ? '{}\n' : text
+  const insertSpaces = !/^\t/m.test(edited)
+  const set = (path: JSONPath, value: unknown) => {
+    const formattingOptions = { insertSpaces, tabSize: /^ +/m.exec(edited)?.[0].length ?? 2 }
+    edited = applyEdits(edited, modify(edited, path, value, { formattingOptions }))
+  }
+  const isOurs = (hook: Json) =>
+    isJsonObject(hook) &&
+    new RegExp(`(?:main\\.js|interlock)["']? hook ${client}\\b`).test(String(hook.command))
+
+  if (words && client === 'cursor' && settingsIn(edited, file).version === undefined) set(['version'], 1)
+  for (const [event, kind] of Object.entries(CLIENTS[client].events)) {
+    const entries = entriesIn(edited, file, event)
+    // If Node or Interlock is gone, the shell's own exit code would let the call run.
+    const guard = kind === 'before' && process.platform !== 'win32' ? ' || exit 2' : ''
+    const wanted = words && LAYOUTS[client].entry(words.map(quoted).join(' ') + guard, kind === 'before')
+    const hooksOf = (entry: Json) =>
+      isJsonObject(entry) && Array.isArray(entry.hooks) ? entry.hooks : [entry]
+    const ours = entries.filter((entry) => hooksOf(entry).some(isOurs))
+    if (JSON.stringify(ours) === JSON.stringify(wanted ? [wanted] : [])) continue
+    for (const [index, entry] of [...entries.entries()].reverse()) {
+      const others = hooksOf(entry).filter((hook) => !isOurs(hook))
+      if (!ours.includes(entry)) continue
+      if (others.length > 0) set(['hooks', event, index, 'hooks'], others)
+      else set(['hooks', event, index], undefined)
+    }
+    if (wanted) set(['hooks', event, -1], wanted)
+    else if (entriesIn(edited, file, event).length === 0) set(['hooks', event], undefined)
+  }
+  return edited
+}
+
+function settingsIn(text: string, file: string) {
+  const errors: ParseError[] = []
+  const settings: Json = parse(text, errors, { allowTrailingComma: true })
+  const [error] = errors
+  if (!error && isJsonObject(settings)) return settings
+  const cause = error
+    ? `${printParseErrorCode(error.error)} on line ${text.slice(0, error.offset).split('\n').length}`
+    : 'It holds no object'
+  throw new InterlockError('invalid', `Cannot read ${file} as JSON. ${cause}.`)
+}
+
+function entriesIn(text: string, file: string, event: string): Json[] {
+  const { hooks = {} } = settingsIn(text, file)
+  const entries = isJsonObject(hooks) ? (hooks[event] ?? []) : undefined
+  if (Array.isArray(entries)) return entries
+  throw new InterlockError('invalid', `In ${file}, "hooks" must be an object and its "${event}" a list.`)
+}

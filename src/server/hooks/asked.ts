@@ -1,0 +1,53 @@
+import type { Hold } from '../../authority/hold.js'
+import type { VerifiedScope } from '../../authority/scope.js'
+import { influenceOf } from '../../history/influence.js'
+import type { Answer } from '../../monitor/ask.js'
+import { recordInput } from '../../monitor/messages.js'
+import type { Parts } from '../../monitor/parts.js'
+
+/** History can move on while the prompt is open, which voids the hold and makes another. */
+const MAX_HOLDS = 3
+
+/** The approver who sits at this machine, if the policy leaves no doubt and one yes is enough. */
+export function approverAtHand({ holds, ledger }: Parts, hold: Hold): string | undefined {
+  if (hold.quorum > 1 || hold.independent) return undefined
+  const isAlone = ledger.policy.approvers.size === 1
+  return holds.approversOf(hold).find(({ name }) => isAlone || name === hold.principal)?.name
+}
+
+/** The client ran a held call after asking the person. Their yes is a vote, and the call takes the one path again. */
+export async function recordYes(
+  parts: Parts,
+  scope: VerifiedScope,
+  first: Hold,
+  actAgain: () => Promise<Answer>,
+): Promise<void> {
+  const { store, holds, votes, ledger } = parts
+  let id = first.id
+  for (let count = 0; count < MAX_HOLDS; count++) {
+    await store.transact(() => {
+      const hold = holds.get(id)
+      const approver = hold.state === 'pending' && approverAtHand(parts, hold)
+      if (approver)
+        votes.cast(id, approver, 'approve', `Answered for ${first.id} at the client's permission prompt.`)
+    })
+    const answer = await actAgain()
+    if (answer.verdict === 'permit') return
+    if (answer.verdict === 'deny') break
+    id = answer.hold
+  }
+  // It ran all the same, so what it may have brought in still counts.
+  await store.transact(() => {
+    const held = store.event(first.receipt)?.record
+    const marks = held?.kind === 'call' ? held.marks : []
+    recordInput(ledger, scope, first.tool, '', influenceOf(store.nextSeq(), true, marks))
+  })
+}
+
+/** The person said no, or was never asked. */
+export function withdraw({ store, holds }: Parts, { id }: Hold): Promise<void> {
+  return store.transact(() => {
+    const hold = holds.get(id)
+    if (hold.state === 'pending') holds.close(hold, 'void')
+  })
+}

@@ -1,0 +1,87 @@
+import { execSync } from 'node:child_process'
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { parse } from 'jsonc-parser'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { CodingProject } from './support/coding.js'
+
+const project = new CodingProject()
+const read = (file) => readFileSync(file, 'utf8')
+beforeAll(() => project.init(), 60_000)
+afterAll(() => project.close())
+
+const SETTINGS = `{
+  // Mine.
+  "model": "large",
+  "hooks": {
+    "Stop": [{ "hooks": [{ "type": "command", "command": "say done" }] }],
+  },
+}
+`
+
+test('install keeps the rest of the settings, changes nothing a second time, and is undone', async () => {
+  const file = `${project.home}/.claude/settings.json`
+  mkdirSync(`${project.home}/.claude`)
+  writeFileSync(file, SETTINGS)
+  const { backup } = await project.json('hook', 'install', 'claude-code')
+  expect(read(backup)).toBe(SETTINGS)
+  expect(read(file)).toContain('// Mine.')
+  expect(parse(read(file)).hooks.Stop).toHaveLength(2)
+  expect(parse(read(file)).hooks.PreToolUse[0].hooks[0].onFailure).toBe('block')
+  expect((await project.json('hook', 'install', 'claude-code')).changed).toBe(false)
+
+  await project.json('hook', 'uninstall', 'claude-code')
+  expect(parse(read(file))).toEqual(parse(SETTINGS))
+})
+
+test.each([
+  ['codex', ({ hooks }) => hooks.PreToolUse[0].hooks[0].timeout === 30],
+  ['cursor', ({ version, hooks }) => version === 1 && hooks.preToolUse[0].failClosed],
+  ['gemini', ({ hooks }) => hooks.BeforeTool[0].hooks[0].timeout === 30_000],
+])('%s gets its own layout', async (client, fits) => {
+  const { file } = await project.json('hook', 'install', client, '--project')
+  expect(file.startsWith(project.path(`.${client}`))).toBe(true)
+  expect(fits(JSON.parse(read(file)))).toBe(true)
+})
+
+test('wrong input changes nothing', async () => {
+  mkdirSync(`${project.home}/.gemini`)
+  writeFileSync(`${project.home}/.gemini/settings.json`, '{\n"a": }')
+  expect(await project.run('hook', 'install', 'gemini')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('line 2'),
+  })
+  expect(read(`${project.home}/.gemini/settings.json`)).toBe('{\n"a": }')
+  expect((await project.run('hook', 'install', 'codex', '--allow', 'make; rm $X')).code).toBe(2)
+})
+
+test.skipIf(process.platform === 'win32')(
+  'the installed command runs, under an awkward name too',
+  async () => {
+    const config = "it's $(here).yaml"
+    renameSync(project.path('interlock.yaml'), project.path(config))
+    await project.serve('--config', config)
+    await project.call('WebSearch', { query: 'anything' })
+    expect((await project.shell('npm test')).verdict).toBe('ask')
+
+    const { stdout, stderr } = await project.run(
+      'hook',
+      'install',
+      'codex',
+      '--config',
+      config,
+      '--allow',
+      'npm test',
+      '--json',
+    )
+    expect(stderr).toContain('run code that the agent wrote')
+    const { command } = JSON.parse(read(JSON.parse(stdout).file)).hooks.PreToolUse[0].hooks[0]
+    const replyTo = (line) => {
+      const input = JSON.stringify(
+        project.event('PreToolUse', { tool_name: 'Bash', tool_input: { command: line } }),
+      )
+      return execSync(command, { input, env: project.env, cwd: project.home, encoding: 'utf8' })
+    }
+    expect(replyTo('npm test')).toBe('')
+    expect(replyTo('npm publish')).toContain('"deny"')
+  },
+)
