@@ -12,6 +12,10 @@ export interface Flag {
   refusal: number
   /** The call that undid it. */
   undoneBy?: number
+  /** How often the tool refused the undo. Each such answer makes the next try a new call. */
+  failedUndos?: number
+  /** The task whose undo was held. Only that task can use the approval. */
+  heldUndo?: string
 }
 
 const OPEN = 'open'
@@ -53,7 +57,8 @@ export class Flags {
     })
   }
 
-  markUndone(flag: Flag, undoneBy: number): void {
-    this.#flags.put(String(flag.call), { ...flag, undoneBy })
+  update(call: number, change: Partial<Flag>): void {
+    const flag = { ...(this.get(call) as Flag), ...change }
+    this.#flags.put(String(call), flag, flag.undoneBy === undefined ? OPEN : undefined)
   }
 }

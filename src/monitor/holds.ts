@@ -73,6 +73,14 @@ export class Holds extends EventEmitter<{ change: [Hold] }> {
     return this.#holds.list(OPEN).sort((first, second) => first.receipt - second.receipt)
   }
 
+  /** Those that can still be decided, oldest first. With no tenant, every tenant's. */
+  pending(tenant: string | undefined): Hold[] {
+    const now = this.ledger.now()
+    return this.open().filter(
+      (hold) => hold.state === 'pending' && now < hold.expiresAt && (tenant ?? hold.tenant) === hold.tenant,
+    )
+  }
+
   latestFor({ context }: Scope, action: string): Hold | undefined {
     const id = this.#latest.get(`${context}\n${action}`)
     return id === undefined ? undefined : this.get(id)

@@ -1,6 +1,6 @@
 import { Cancellation } from '../base/cancellation.js'
 import { InterlockError, messageOf } from '../base/errors.js'
-import type { JsonObject } from '../base/json.js'
+import { type JsonObject, writeJson } from '../base/json.js'
 import { type Invocation, Proposed } from '../contracts/contract.js'
 import { type Call, MissingEvidence } from '../history/call.js'
 import type { Answer } from './ask.js'
@@ -43,7 +43,11 @@ function resultOf(call: Call): unknown {
 }
 
 /** Runs a flagged call's undo through the one path, under a one-call scope issued to the approver. */
-export async function undoFlagged(monitor: Monitor, seq: number, approver: string): Promise<Answer> {
+export async function undoFlagged(
+  monitor: Monitor,
+  seq: number,
+  approver: string,
+): Promise<Answer & { failure?: string }> {
   const { parts } = monitor
   const { store, flags, votes, tasks, attempts } = parts
   const { flag, undo, scope } = await store.transact(() => {
@@ -54,20 +58,33 @@ export async function undoFlagged(monitor: Monitor, seq: number, approver: strin
     const undo = undoOf(parts, seq)
     if (!undo)
       throw new InterlockError('refused', `The contract of ${flag.tool} has no "undo". Undo it by hand.`)
-    return {
-      flag,
-      undo,
-      scope: tasks.forOneCall(attempts.call(seq).record, `approver:${approver}`, undo.tool),
-    }
+    const by = `approver:${approver}`
+    const scope =
+      flag.heldUndo && tasks.get(flag.heldUndo).scope.agent === by
+        ? tasks.refresh(flag.heldUndo, { by })
+        : tasks.forOneCall(attempts.call(seq).record, by, undo.tool)
+    return { flag, undo, scope }
   })
-  const caller = { cancellation: new Cancellation(), idempotencyKey: `undo-${seq}` }
+  // Two clicks are one call, and a try after the tool's refusal is another.
+  const { failedUndos = 0 } = flag
+  const caller = { cancellation: new Cancellation(), idempotencyKey: `undo-${seq}-${failedUndos}` }
   const answer = await monitor.act(scope, { ...undo, caller, waitMs: 0 })
-  if (
-    answer.verdict === 'permit' &&
-    answer.outcome.status === 'answered' &&
-    answer.outcome.result.isError !== true
-  ) {
-    await store.transact(() => flags.markUndone(flag, answer.receipt))
-  }
-  return answer
+  const failure = failureOf(answer)
+  const wasAnswered = answer.verdict === 'permit' && answer.outcome.status === 'answered'
+  await store.transact(() =>
+    flags.update(seq, {
+      heldUndo: answer.verdict === 'hold' ? scope.task : undefined,
+      ...(wasAnswered && (failure ? { failedUndos: failedUndos + 1 } : { undoneBy: answer.receipt })),
+    }),
+  )
+  return { ...answer, failure }
+}
+
+function failureOf(answer: Answer): string | undefined {
+  if (answer.verdict === 'hold')
+    return `The undo is itself held (${answer.hold}). Undo again once that is approved.`
+  if (answer.verdict === 'deny') return answer.text.split('\n', 1)[0]
+  const { outcome } = answer
+  if (outcome.status === 'answered' && outcome.result.isError !== true) return undefined
+  return `The undo failed: ${writeJson(outcome.status === 'answered' ? outcome.result.content : outcome)}`
 }

@@ -15,6 +15,10 @@ export interface Loan {
   expiresAt: number
 }
 
+/** A principal who signed in is known by address, and an undo is its approver's own request. */
+const hasAsked = ({ name, email }: Approver, { principal, agent }: Hold) =>
+  email?.toLowerCase() === principal.toLowerCase() || agent === `approver:${name}`
+
 /** Approvers' decisions, and who may make them. Writes run inside a transaction. */
 export class Votes {
   readonly #loans: Documents<Loan>
@@ -49,16 +53,27 @@ export class Votes {
     return this.#loans.list(name).filter(({ expiresAt }) => expiresAt > this.ledger.now())
   }
 
-  cast(id: string, name: string, verdict: Vote['verdict'], reason?: string): Hold {
-    const approver = this.approver(name)
-    const hold = this.holds.get(id, approver.tenant)
+  /** The vote that the approver would cast, or why they cannot. */
+  ballot(
+    hold: Hold,
+    name: string,
+    verdict: Vote['verdict'],
+  ): { vote: Omit<Vote, 'time' | 'receipt'>; problem?: string } {
+    const { rules } = this.ledger.policy
     const authority = this.authorityOver(hold, name)
-    if (authority === undefined) {
-      const beyond = rulesBeyond(approver, hold, this.ledger.policy.rules).join(', ')
-      throw new InterlockError('refused', `"${name}" has no authority over ${beyond}.`)
-    }
     const vote = { approver: name, onBehalfOf: authority === name ? undefined : authority, verdict }
-    const problem = voteProblem(hold, vote)
+    if (authority !== undefined) {
+      const principal =
+        [name, authority].find((each) => hasAsked(this.approver(each), hold)) ?? hold.principal
+      return { vote, problem: voteProblem({ ...hold, principal }, vote) }
+    }
+    const beyond = rulesBeyond(this.approver(name), hold, rules).join(', ')
+    return { vote, problem: `"${name}" has no authority over ${beyond}.` }
+  }
+
+  cast(id: string, name: string, verdict: Vote['verdict'], reason?: string): Hold {
+    const hold = this.holds.get(id, this.approver(name).tenant)
+    const { vote, problem } = this.ballot(hold, name, verdict)
     if (problem) throw new InterlockError('refused', problem)
 
     const { seq, time } = this.ledger.record(

@@ -34,17 +34,8 @@ async function undo(call: string, options: AccessOptions): Promise<void> {
   if (options.as === undefined)
     throw new InterlockError('invalid', "--as is needed: an undo is an approver's act.")
   const answer = await ask(options, 'flags/undo', { call })
-  const isUndone =
-    answer.verdict === 'permit' &&
-    answer.outcome.status === 'answered' &&
-    answer.outcome.result.isError !== true
-  report(options, answer, () => {
-    if (answer.verdict !== 'permit') return answer.text.split('\n')
-    return [
-      isUndone
-        ? `Call ${call} is undone (receipt ${answer.receipt}).`
-        : `The undo failed: ${writeJson(answer.outcome)}`,
-    ]
-  })
-  if (!isUndone) process.exitCode = 1
+  report(options, answer, ({ failure, receipt }) => [
+    failure ?? `Call ${call} is undone (receipt ${receipt}).`,
+  ])
+  if (answer.failure) process.exitCode = 1
 }

@@ -1,1 +1,21 @@
-export const approvalSettings = {}
+import { z } from 'zod'
+import { listOf, text } from '../../policy/format/common.js'
+
+const webhook = z.strictObject({
+  url: text.describe('Receives each notice as a JSON POST.'),
+  secret: text.describe('Signs it, as Standard Webhooks does: "whsec_" and at least 24 bytes in base64.'),
+})
+
+export const approvalSettings = {
+  notifications: z
+    .strictObject({
+      webhooks: listOf(webhook).default([]).describe('Services to tell.'),
+      slack: listOf(text).default([]).describe('Addresses of Slack incoming webhooks.'),
+      desktop: z
+        .enum(['rolling', 'always', 'never'])
+        .default('rolling')
+        .describe("When to notify this machine's desktop. `rolling` is for desktop clients' requests only."),
+    })
+    .prefault({})
+    .describe('Who is told when a call is held or a hold is escalated.'),
+}

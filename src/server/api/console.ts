@@ -1,1 +1,138 @@
-export const consoleOperations = {}
+import { z } from 'zod'
+import { approvalCounts } from '../../analysis/approval-counts.js'
+import { requestOverview } from '../../analysis/outcome-path.js'
+import { InterlockError } from '../../base/errors.js'
+import { DEFAULT_TENANT } from '../../policy/policy.js'
+import { activityPage } from '../console/activity.js'
+import { acceptTool, changedTools, policyFiles, policyVersions } from '../console/definitions.js'
+import { Sessions } from '../console/sessions.js'
+import { receiptId } from './fields.js'
+import type { Identity } from './identity.js'
+import { isVisibleTo, operation } from './operation.js'
+
+const nothing = z.strictObject({})
+
+/** The policy and the tools serve every tenant, so they belong to the deployment's own. */
+const speaksForAll = ({ tenant = DEFAULT_TENANT }: Identity) => tenant === DEFAULT_TENANT
+
+function checkSpeaksForAll(identity: Identity): void {
+  if (!speaksForAll(identity))
+    throw new InterlockError(
+      'refused',
+      `This concerns every tenant, so it is for approvers of "${DEFAULT_TENANT}".`,
+    )
+}
+
+export const consoleOperations = {
+  'console/link': operation({
+    summary: 'Make a one-time link that signs the approver in to the console.',
+    roles: ['approver'],
+    input: z.strictObject({ hold: z.string().optional() }),
+    run({ hold }, { identity, parts }) {
+      const page = hold === undefined ? '' : `holds/${parts.holds.get(hold, identity.tenant).id}`
+      return parts.store.transact(() => new Sessions(parts).link(identity.name, page))
+    },
+  }),
+
+  'console/status': operation({
+    summary: 'Say who is signed in, and how much waits for them.',
+    roles: ['approver'],
+    input: nothing,
+    run(_, { identity, parts: { holds, flags, attempts, catalogue, deployment } }) {
+      const visible = (items: { tenant: string }[]) =>
+        items.filter((item) => isVisibleTo(identity, item)).length
+      return {
+        ...{ name: identity.name, tenant: identity.tenant, speaksForAll: speaksForAll(identity) },
+        mode: deployment.settings.mode,
+        waiting: {
+          decisions: holds.pending(identity.tenant).length + visible(flags.open()),
+          outcomes: visible(attempts.unknown().map(({ record }) => record)),
+          tools: speaksForAll(identity) ? catalogue.changes.length : 0,
+        },
+      }
+    },
+  }),
+
+  'activity/list': operation({
+    summary: "Read one page of the log, newest first, with each call's targets and outcome.",
+    roles: ['operator', 'approver'],
+    input: z
+      .strictObject({
+        ...{ principal: z.string(), agent: z.string(), request: z.string(), rule: z.string() },
+        verdict: z.enum(['permit', 'deny', 'hold']),
+        beforeSeq: receiptId,
+      })
+      .partial(),
+    run: (query, { identity, parts }) => activityPage(parts, { ...query, tenant: identity.tenant }),
+  }),
+
+  'requests/show': operation({
+    summary:
+      'Show a request, and the path that led to one of its calls: by default the last that was refused.',
+    roles: ['operator', 'approver'],
+    input: z.strictObject({ request: z.string(), call: receiptId.optional() }),
+    run({ request, call }, { identity, parts }) {
+      const found = parts.tasks.requests.get(request)
+      if (!found || !isVisibleTo(identity, found))
+        throw new InterlockError('not-found', `There is no request "${request}".`)
+      return requestOverview(parts, found, call)
+    },
+  }),
+
+  'agents/list': operation({
+    summary: "List the policy's agents.",
+    roles: ['operator', 'approver'],
+    input: nothing,
+    run: (_, { parts }) =>
+      [...parts.ledger.policy.agents.values()].map(({ name, tools }) => ({ name, tools })),
+  }),
+
+  'approvals/counts': operation({
+    summary: 'Count how the latest holds ended, by rule, and draft templates for what is always approved.',
+    roles: ['operator', 'approver'],
+    input: nothing,
+    run: (_, { identity, parts }) => approvalCounts(parts, identity.tenant),
+  }),
+
+  'tools/changes': operation({
+    summary: 'List the tools that differ from the lock file.',
+    roles: ['operator', 'approver'],
+    input: nothing,
+    run(_, { identity, parts }) {
+      checkSpeaksForAll(identity)
+      return changedTools(parts)
+    },
+  }),
+
+  'tools/accept': operation({
+    summary: 'Pin the definition that "tools/changes" showed under this digest, and reload.',
+    roles: ['operator', 'approver'],
+    input: z.strictObject({ tool: z.string(), digest: z.string() }),
+    async run({ tool, digest }, { identity, parts, reload }) {
+      checkSpeaksForAll(identity)
+      acceptTool(parts, tool, digest)
+      await reload()
+      return { tool }
+    },
+  }),
+
+  'policies/list': operation({
+    summary: 'List the latest policy versions, newest first.',
+    roles: ['operator', 'approver'],
+    input: nothing,
+    run(_, { identity, parts }) {
+      checkSpeaksForAll(identity)
+      return policyVersions(parts)
+    },
+  }),
+
+  'policies/show': operation({
+    summary: "Show a policy version's files, and what changed since another.",
+    roles: ['operator', 'approver'],
+    input: z.strictObject({ receipt: receiptId, since: receiptId.optional() }),
+    run({ receipt, since }, { identity, parts }) {
+      checkSpeaksForAll(identity)
+      return policyFiles(parts, receipt, since)
+    },
+  }),
+}

@@ -1,26 +1,63 @@
 import { z } from 'zod'
+import { placesToEndorse } from '../../analysis/observed-places.js'
+import { outcomeRequest } from '../../analysis/outcome.js'
+import { questionOf } from '../../analysis/outcome-question.js'
 import { type Hold, rulesOf } from '../../authority/hold.js'
+import { InterlockError } from '../../base/errors.js'
+import { type Place, parsePlace } from '../../contracts/places.js'
 import type { Parts } from '../../monitor/parts.js'
 import { undoFlagged } from '../../monitor/undo.js'
+import { duration } from '../../policy/format/common.js'
 import { receiptId, remark } from './fields.js'
-import { isVisibleTo, operation } from './operation.js'
+import type { Identity } from './identity.js'
+import { isVisibleTo, nameOf, operation } from './operation.js'
 
-function summaryOf(hold: Hold, { ledger, holds }: Parts) {
+const INBOX_PAGE_SIZE = 50
+const YEAR_MS = 365 * 86_400_000
+
+const oneHold = z.strictObject({ hold: z.string() })
+
+/** Where a hold stands, and for an approver, whether they can decide it. */
+function standingOf(hold: Hold, parts: Parts, { role, name }: Identity) {
   const { id, state, tenant, principal, agent, request, task, tool, receipt, matches, votes, quorum } = hold
   const rules = rulesOf(hold)
+  const problemWith = (verdict: 'approve' | 'reject') =>
+    role === 'approver' ? parts.votes.ballot(hold, name, verdict).problem : 'Only an approver can decide it.'
   return {
     ...{ id, state, tenant, principal, agent, request, task, tool, receipt, matches, votes, quorum },
-    args: ledger.history.evidence.callEvidence(receipt)?.args,
+    question: questionOf(parts, hold),
     rule: rules[0],
     rules,
-    says: rules.map((name) => ledger.policy.rules.find((rule) => rule.name === name)?.says ?? name),
-    approvers: holds.approversOf(hold).map(({ name }) => name),
+    says: rules.map((name) => parts.ledger.policy.rules.find((rule) => rule.name === name)?.says ?? name),
+    approvers: parts.holds.approversOf(hold).map(({ name }) => name),
+    escalated: hold.escalated ?? false,
+    problem: problemWith('approve'),
+    mayReject: problemWith('reject') === undefined,
+    link: parts.linkToHold?.(id),
     createdAt: new Date(hold.createdAt).toISOString(),
     expiresAt: new Date(hold.expiresAt).toISOString(),
   }
 }
 
-export type HoldSummary = ReturnType<typeof summaryOf>
+export type HoldStanding = ReturnType<typeof standingOf>
+
+function summaryOf(hold: Hold, parts: Parts, identity: Identity) {
+  const args = parts.ledger.history.evidence.callEvidence(hold.receipt)?.args
+  return { ...standingOf(hold, parts, identity), args }
+}
+
+/** An endorsement lets later calls through unasked, so it takes all that approving this one takes. */
+function placesEndorsedBy(hold: Hold, verdict: string, { attempts }: Parts): Place[] {
+  if (verdict !== 'approve' || hold.votes.length + 1 < hold.quorum)
+    throw new InterlockError('refused', 'Only the vote that approves a hold can endorse its places.')
+  const places = placesToEndorse(attempts.call(hold.receipt).record)
+  if (places.length === 0)
+    throw new InterlockError(
+      'refused',
+      `Hold ${hold.id} names no host, folder, repository or address that needs endorsing.`,
+    )
+  return places.flatMap((text) => parsePlace(text, { folder: '', home: '' }) ?? [])
+}
 
 export const holdOperations = {
   'holds/list': operation({
@@ -28,22 +65,63 @@ export const holdOperations = {
     roles: ['operator', 'approver'],
     input: z.strictObject({}),
     run: (_, { identity, parts }) =>
-      parts.holds
-        .open()
-        .filter((hold) => isVisibleTo(identity, hold) && parts.holds.get(hold.id).state === 'pending')
-        .map((hold) => summaryOf(hold, parts)),
+      parts.holds.pending(identity.tenant).map((hold) => summaryOf(hold, parts, identity)),
+  }),
+
+  'holds/inbox': operation({
+    summary: 'Read one page of the holds that wait, without their arguments, nearest deadline first.',
+    roles: ['operator', 'approver'],
+    input: z.strictObject({ skip: z.int().min(0).default(0) }),
+    run({ skip }, { identity, parts }) {
+      const all = parts.holds
+        .pending(identity.tenant)
+        .sort((first, second) => first.expiresAt - second.expiresAt)
+      const holds = all.slice(skip, skip + INBOX_PAGE_SIZE).map((hold) => standingOf(hold, parts, identity))
+      return { holds, later: Math.max(0, all.length - skip - holds.length) }
+    },
+  }),
+
+  'holds/standing': operation({
+    summary: 'Say where one hold stands, decided or not.',
+    roles: ['operator', 'approver'],
+    input: oneHold,
+    run: ({ hold }, { identity, parts }) =>
+      standingOf(parts.holds.get(hold, identity.tenant), parts, identity),
+  }),
+
+  'holds/outcome': operation({
+    summary: 'Show the outcome that a held call would complete.',
+    roles: ['operator', 'approver'],
+    input: oneHold,
+    run: ({ hold }, { identity, parts }) => outcomeRequest(parts, parts.holds.get(hold, identity.tenant)),
   }),
 
   'holds/decide': operation({
-    summary: 'Approve or reject a hold.',
+    summary: 'Approve or reject a hold. With "endorse", also endorse its untraced places for that long.',
     roles: ['approver'],
-    input: z.strictObject({
-      hold: z.string(),
+    input: oneHold.extend({
       verdict: z.enum(['approve', 'reject']),
       reason: remark.optional(),
+      endorse: duration.refine((ms) => ms <= YEAR_MS, 'must be at most 365d').optional(),
     }),
-    run: ({ hold, verdict, reason }, { identity, parts }) =>
-      parts.store.transact(() => summaryOf(parts.votes.cast(hold, identity.name, verdict, reason), parts)),
+    run: ({ hold: id, verdict, reason, endorse }, { identity, parts }) =>
+      parts.store.transact(() => {
+        const places = endorse ? placesEndorsedBy(parts.holds.get(id, identity.tenant), verdict, parts) : []
+        const hold = parts.votes.cast(id, identity.name, verdict, reason)
+        for (const place of places)
+          parts.endorsements.endorsePlace(hold, place, endorse ?? 0, nameOf(identity))
+        return { ...summaryOf(hold, parts, identity), endorsed: places.map(({ text }) => text) }
+      }),
+  }),
+
+  'holds/delegate': operation({
+    summary: "Lend the approver's authority to another for a period. A period of zero takes it back.",
+    roles: ['approver'],
+    input: z.strictObject({ to: z.string(), for: duration }),
+    async run({ to, for: periodMs }, { identity, parts }) {
+      const loan = await parts.store.transact(() => parts.votes.lend(identity.name, to, periodMs))
+      return { ...loan, expiresAt: new Date(loan.expiresAt).toISOString() }
+    },
   }),
 
   'flags/list': operation({

@@ -1,0 +1,50 @@
+import { type ErrorCode, InterlockError } from '../../src/base/errors.js'
+import { parseJson } from '../../src/base/parse-json.js'
+import type { InputOf, OperationName, OutputOf } from '../../src/server/api/api.js'
+
+export type { InputOf, OperationName, OutputOf }
+
+const PROOF = 'interlock-proof'
+/** An answer wraps arguments, which may themselves be nested as deeply as a request allows. */
+const MAX_ANSWER_DEPTH = 96
+
+async function post(path: string, input: unknown): Promise<unknown> {
+  const response = await fetch(`/console/${path}`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json', [PROOF]: localStorage.getItem(PROOF) ?? '' },
+    body: JSON.stringify(input),
+  }).catch(() => {
+    throw new InterlockError('unavailable', 'Interlock does not answer. What you see may be out of date.')
+  })
+  // JSON.parse would round a long number, and show an amount other than the one that runs.
+  const body: unknown = parseJson(await response.text(), MAX_ANSWER_DEPTH)
+  if (response.ok) return body
+  const { code, message } = (body as { error: { code: ErrorCode; message: string } }).error
+  throw new InterlockError(code, message)
+}
+
+export const ask = <Name extends OperationName>(name: Name, input: InputOf<Name>) =>
+  post(`api/${name}`, input) as Promise<OutputOf<Name>>
+
+export interface About {
+  mode: 'enforce' | 'observe'
+  openId: boolean
+}
+
+export const about = () => post('about', {}) as Promise<About>
+
+/** Takes what a sign-in left in the address's fragment, and keeps it out of the browser's history. */
+export async function finishSignIn(): Promise<void> {
+  const fragment = new URLSearchParams(location.hash.slice(1))
+  const [link, isStranger] = [fragment.get('link'), fragment.has('not-an-approver')]
+  if (!link && !isStranger) return
+  history.replaceState(null, '', location.pathname)
+  if (isStranger) throw new InterlockError('refused', 'No approver in the policy has your verified address.')
+  const { proof } = (await post('sign-in', { link })) as { proof: string }
+  localStorage.setItem(PROOF, proof)
+}
+
+export async function signOut(): Promise<void> {
+  await post('sign-out', {})
+  localStorage.removeItem(PROOF)
+}

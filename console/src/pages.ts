@@ -1,0 +1,48 @@
+import type { ComponentType } from 'react'
+import type { OutputOf } from './api.js'
+import { ActivityPage } from './pages/activity.js'
+import { AgentsPage } from './pages/agents.js'
+import { CountsPage } from './pages/counts.js'
+import { HoldPage } from './pages/hold.js'
+import { InboxPage } from './pages/inbox.js'
+import { OutcomesPage } from './pages/outcomes.js'
+import { PolicyPage } from './pages/policy.js'
+import { RequestPage } from './pages/request.js'
+import { ToolsPage } from './pages/tools.js'
+
+export type Status = OutputOf<'console/status'>
+
+export interface Section {
+  /** The first part of its address. */
+  path: string
+  title: string
+  Page: ComponentType
+  /** The page for one item, at `path/ID`. */
+  item?: { path: string; title: string; Page: ComponentType<{ id: string }> }
+  /** The count that stands beside its link. */
+  waiting?: keyof Status['waiting']
+  /** Whether it concerns every tenant. */
+  isShared?: boolean
+}
+
+/** The navigation and the routes, in one table. */
+export const SECTIONS: readonly Section[] = [
+  {
+    path: '',
+    title: 'Approvals',
+    Page: InboxPage,
+    waiting: 'decisions',
+    item: { path: 'holds', title: 'Hold', Page: HoldPage },
+  },
+  {
+    path: 'activity',
+    title: 'Activity',
+    Page: ActivityPage,
+    item: { path: 'requests', title: 'Request', Page: RequestPage },
+  },
+  { path: 'agents', title: 'Agents', Page: AgentsPage },
+  { path: 'outcomes', title: 'Unknown outcomes', Page: OutcomesPage, waiting: 'outcomes' },
+  { path: 'tools', title: 'Changed tools', Page: ToolsPage, waiting: 'tools', isShared: true },
+  { path: 'counts', title: 'Approval counts', Page: CountsPage },
+  { path: 'policy', title: 'Policy', Page: PolicyPage, isShared: true },
+]

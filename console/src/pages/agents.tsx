@@ -1,0 +1,101 @@
+import { counted, listed } from '../../../src/base/wording.js'
+import { ask, type OutputOf } from '../api.js'
+import { LIVE_MS, useAnswer } from '../data.js'
+import { Actions, Answered, Badge, type Choice, Empty, Heading } from '../parts/states.js'
+import { Text } from '../parts/text.js'
+import { Time } from '../parts/time.js'
+import { Link, withQuery } from '../router.js'
+
+type Stop = OutputOf<'stops/list'>[number]
+
+const MOST_SHOWN = 100
+
+const release = ({ kind, name }: Stop): Choice => ({
+  label: 'Release',
+  run: () => ask('stops/remove', { kind, name }),
+})
+
+function waysToStop(name: string): Choice[] {
+  const stop = (reason: string, period?: string) =>
+    ask('stops/add', { kind: 'agent', name, reason, for: period })
+  return [
+    { label: 'Stop for an hour', run: () => stop('a person paused it.', '1h') },
+    { label: 'Quarantine', kind: 'danger', run: () => stop('a person quarantined it.') },
+  ]
+}
+
+function StopNote({ by, reason, expiresAt }: Stop) {
+  return (
+    <div className="quiet">
+      By <Text>{by}</Text>, until {expiresAt ? <Time at={expiresAt} /> : 'released'}: <Text>{reason}</Text>
+    </div>
+  )
+}
+
+export function AgentsPage() {
+  const agents = useAnswer('agents/list', {})
+  const stops = useAnswer('stops/list', {}, LIVE_MS)
+  const both = { value: stops.value && agents.value, error: stops.error ?? agents.error }
+  const others =
+    stops.value?.filter(({ kind }) => kind !== 'agent').sort((a, b) => b.receipt - a.receipt) ?? []
+  return (
+    <>
+      <Heading title="Agents">
+        Stopping an agent cancels its calls and holds at once, with all that it delegated. A quarantine lasts
+        until someone releases it.
+      </Heading>
+      <Answered by={both}>
+        {(all) =>
+          all.length === 0 ? (
+            <Empty title="The policy has no agents">
+              Name one under <code>agents</code>, with the tools that it may use.
+            </Empty>
+          ) : (
+            <ul className="card rows">
+              {all.map(({ name, tools }) => {
+                const stop = stops.value?.find((each) => each.kind === 'agent' && each.name === name)
+                return (
+                  <li key={name}>
+                    <div className="what">
+                      <div className="line">
+                        <Link to={withQuery('activity', { agent: name })}>
+                          <Text>{name}</Text>
+                        </Link>
+                        <Badge tone={stop ? 'bad' : 'good'}>
+                          {stop ? (stop.expiresAt ? 'Stopped' : 'Quarantined') : 'May act'}
+                        </Badge>
+                      </div>
+                      {stop && <StopNote {...stop} />}
+                      <div className="quiet">
+                        <Text>{`${counted(tools.length, 'tool')}: ${listed(tools)}`}</Text>
+                      </div>
+                    </div>
+                    <Actions about={name} choices={stop ? [release(stop)] : waysToStop(name)} />
+                  </li>
+                )
+              })}
+            </ul>
+          )
+        }
+      </Answered>
+      {others.length > 0 && (
+        <section>
+          <h2>
+            Other stops{others.length > MOST_SHOWN && ` (the newest ${MOST_SHOWN} of ${others.length})`}
+          </h2>
+          <ul className="card rows">
+            {others.slice(0, MOST_SHOWN).map((stop) => (
+              <li key={stop.receipt}>
+                <div className="what">
+                  <Text>{`The ${stop.kind} ${stop.name}`}</Text>
+                  <StopNote {...stop} />
+                </div>
+                <Actions about={stop.name} choices={[release(stop)]} />
+              </li>
+            ))}
+          </ul>
+        </section>
+      )}
+    </>
+  )
+}

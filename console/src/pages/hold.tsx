@@ -1,0 +1,99 @@
+import type { Argument, Fact } from '../../../src/analysis/outcome.js'
+import type { OutputOf } from '../api.js'
+import { LIVE_MS, useAnswer } from '../data.js'
+import { Decision } from '../parts/decision.js'
+import { Flags } from '../parts/flags.js'
+import { Answered, Badge } from '../parts/states.js'
+import { Folded, Text } from '../parts/text.js'
+import { TimeLeft } from '../parts/time.js'
+import { Link, withQuery } from '../router.js'
+
+export function HoldPage({ id }: { id: string }) {
+  // What is to be decided stays as it was when the call was held. Only its standing is watched.
+  const outcome = useAnswer('holds/outcome', { hold: id })
+  const { value: hold, error } = useAnswer('holds/standing', { hold: id }, LIVE_MS)
+  const both = {
+    value: hold && outcome.value && { hold, outcome: outcome.value },
+    error: error ?? outcome.error,
+  }
+  return <Answered by={both}>{(value) => <Outcome {...value} />}</Answered>
+}
+
+function Outcome({
+  hold,
+  outcome,
+}: {
+  hold: OutputOf<'holds/standing'>
+  outcome: OutputOf<'holds/outcome'>
+}) {
+  return (
+    <article className="outcome">
+      <div className="line quiet">
+        <Badge tone={hold.state === 'pending' ? 'wary' : 'plain'}>
+          {hold.state === 'pending' ? <TimeLeft until={hold.expiresAt} /> : hold.state}
+        </Badge>
+        {hold.escalated && <Badge tone="bad">Escalated</Badge>}
+        <span className="mono">{hold.id}</span>
+        <Link to={withQuery(`requests/${hold.request}`, { call: hold.receipt })}>How it came to this</Link>
+      </div>
+      <h1>
+        <Text>{outcome.question}</Text>
+      </h1>
+      <div className="columns">
+        <dl className="card facts">
+          {outcome.facts.map((fact) => (
+            <FactRow key={fact.heading} {...fact} />
+          ))}
+        </dl>
+        <section className="card action">
+          <h2>
+            The call that waits{' '}
+            <span className="mono">
+              <Text>{outcome.action.tool}</Text>
+            </span>
+          </h2>
+          <dl>
+            {outcome.action.arguments.map((argument) => (
+              <ArgumentRow key={argument.name} {...argument} />
+            ))}
+          </dl>
+        </section>
+      </div>
+      {hold.state !== 'pending' && <Flags request={hold.request} />}
+      <Decision hold={hold} places={outcome.places} />
+    </article>
+  )
+}
+
+function FactRow({ heading, concerns, lines }: Fact) {
+  return (
+    <div className={concerns ? 'concerns' : undefined}>
+      <dt>{heading}</dt>
+      {lines.map(({ text, isQuote }) => (
+        <dd key={text}>
+          <Folded className={isQuote ? 'quote' : ''}>{text}</Folded>
+        </dd>
+      ))}
+    </div>
+  )
+}
+
+function ArgumentRow({ name, text, origins }: Argument) {
+  return (
+    <div>
+      <dt>
+        <Text>{name}</Text>
+      </dt>
+      <dd>
+        <Folded className="code">{text}</Folded>
+      </dd>
+      {origins.map(({ trusted, says, passage }) => (
+        <dd key={says} className="origin">
+          <Badge tone={trusted ? 'good' : 'bad'}>{trusted ? 'Trusted' : 'Not trusted'}</Badge>{' '}
+          <Text>{says}</Text>
+          {passage && <Folded className="quote untrusted">{passage}</Folded>}
+        </dd>
+      ))}
+    </div>
+  )
+}

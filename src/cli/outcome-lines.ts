@@ -1,0 +1,71 @@
+import type { Argument, Fact, OutcomeRequest } from '../analysis/outcome.js'
+import { counted, listed, roughly } from '../base/wording.js'
+import type { HoldStanding } from '../server/api/holds.js'
+import { type Line, styled } from './output.js'
+
+const FOLDED_LENGTH = 400
+const HEADING_WIDTH = 17
+const INDENT = ' '.repeat(HEADING_WIDTH + 2)
+
+/** An outcome request in the terminal. Unless it is `whole`, long text is folded, and says so. */
+export function outcomeLines(hold: HoldStanding, outcome: OutcomeRequest, isWhole: boolean): Line[] {
+  const folded = (text: string) =>
+    isWhole || text.length <= FOLDED_LENGTH
+      ? text
+      : `${text.slice(0, FOLDED_LENGTH)} [${counted(text.length - FOLDED_LENGTH, 'more character')}: interlock holds ${hold.id}]`
+  const heading = (text: string, concerns = false) =>
+    styled(concerns ? 'red' : 'dim', `${concerns ? '!' : ' '} ${text.padEnd(HEADING_WIDTH)}`)
+  const factLines = (fact: Fact) =>
+    fact.lines.map(
+      ({ text, isQuote }, index): Line => [
+        index === 0 ? heading(fact.heading, fact.concerns) : INDENT,
+        `${isQuote ? '> ' : ''}${folded(text)}`,
+      ],
+    )
+  const argumentLines = ({ name, text, origins }: Argument): Line[] => [
+    [INDENT, styled('bold', `${name}: `), folded(text)],
+    ...origins.flatMap(({ trusted, says, passage }): Line[] => [
+      [`${INDENT}  `, trusted ? styled('green', 'trusted: ') : styled('red', 'NOT TRUSTED: '), folded(says)],
+      ...(passage ? [`${INDENT}  > ${passage}`] : []),
+    ]),
+  ]
+  const left = `${roughly(Date.parse(outcome.deadline) - Date.now())} left`
+  return [
+    [styled('bold', outcome.question)],
+    [heading('Hold'), `${hold.id} is ${hold.state}${hold.escalated ? ', and escalated' : ''}.`],
+    ...outcome.facts.flatMap(factLines),
+    [heading('The call'), outcome.action.tool],
+    ...outcome.action.arguments.flatMap(argumentLines),
+    ...hold.votes.map(
+      ({ approver, verdict, reason }): Line => [
+        heading('Vote'),
+        `${approver}: ${verdict}${reason ? ` (${reason})` : ''}`,
+      ],
+    ),
+    ...(hold.state === 'pending'
+      ? [
+          [heading('Deadline'), `${outcome.deadline} (${left})`],
+          ...waysToDecide(hold, outcome).map((text, index) => [
+            index === 0 ? heading('Decide') : INDENT,
+            text,
+          ]),
+        ]
+      : []),
+    '',
+  ]
+}
+
+function waysToDecide(
+  { id, approvers, votes, quorum, link }: HoldStanding,
+  { places }: OutcomeRequest,
+): string[] {
+  const approver = approvers.find((name) => !votes.some((vote) => vote.approver === name))
+  if (!approver) return ['No further approver has authority over all of these rules.']
+  return [
+    ...(quorum > 1 ? [`It has ${votes.length} of ${quorum} approvals.`] : []),
+    `interlock approve ${id} --as ${approver}`,
+    ...(places.length > 0 ? [`  with --endorse 7d, to trust ${listed(places, Infinity)} for a week`] : []),
+    `interlock reject ${id} --as ${approver}`,
+    ...(link ? [link] : []),
+  ]
+}

@@ -1,0 +1,30 @@
+import type { Parts } from '../../monitor/parts.js'
+import type { Receipt } from '../../receipts/receipt.js'
+import type { ReceiptQuery } from '../../store/store.js'
+
+const PAGE_SIZE = 100
+/** A filter with no index reads this much of the log at a time, so that it never keeps a decision waiting long. */
+const SEARCHED_PER_PAGE = 50_000
+
+export type ActivityQuery = Pick<
+  ReceiptQuery,
+  'tenant' | 'principal' | 'agent' | 'request' | 'verdict' | 'rule' | 'beforeSeq'
+>
+
+/** One page of the log, newest first. `older` is where the next starts. A call's outcome stands in its row. */
+export function activityPage({ store }: Parts, query: ActivityQuery) {
+  const isIndexed = query.request ?? query.rule ?? (query.verdict && query.verdict !== 'permit')
+  const afterSeq = isIndexed ? 0 : Math.max(0, (query.beforeSeq ?? store.nextSeq()) - SEARCHED_PER_PAGE)
+  const found = store.receipts({ ...query, afterSeq, newestFirst: true, limit: PAGE_SIZE })
+  const rows = found.flatMap(({ text }) => {
+    const receipt = JSON.parse(text) as Receipt
+    if (receipt.kind === 'outcome') return []
+    const { record, outcome } = store.event(receipt.seq) ?? {}
+    const targets = record?.kind === 'call' ? record.targets.map(({ value }) => value) : []
+    return [{ receipt, targets, status: outcome?.status }]
+  })
+  const searchedFrom = afterSeq > 0 ? afterSeq + 1 : undefined
+  return { rows, older: found.length === PAGE_SIZE ? found.at(-1)?.seq : searchedFrom }
+}
+
+export type ActivityRow = ReturnType<typeof activityPage>['rows'][number]

@@ -1,0 +1,63 @@
+import { structuredPatch } from 'diff'
+import { InterlockError } from '../../base/errors.js'
+import { canonicalJson } from '../../base/json.js'
+import type { ToolChange } from '../../monitor/catalogue.js'
+import type { Parts } from '../../monitor/parts.js'
+import { indented } from '../../monitor/tool-lock.js'
+import { rulesTouching } from '../../policy/matching.js'
+import type { PolicySources } from '../../policy/policy.js'
+import { sha256 } from '../../receipts/chain.js'
+import type { Receipt } from '../../receipts/receipt.js'
+
+const MAX_VERSIONS = 50
+const MAX_EDITS = 1000
+
+/** Lines that start with "+", "-" or a space. Texts that differ too much are shown whole, one after the other. */
+function differences(before: string, after: string, context: number): string[] {
+  const patch = structuredPatch('', '', before, after, '', '', { context, maxEditLength: MAX_EDITS })
+  const whole = (sign: string, text: string) => text.split('\n').map((line) => sign + line)
+  if (!patch) return [...whole('-', before), ...whole('+', after)]
+  return patch.hunks.flatMap(({ lines }, index) => (index > 0 ? [' …', ...lines] : lines))
+}
+
+const digestOf = ({ offered }: ToolChange) => sha256(canonicalJson(offered ?? null))
+
+export function changedTools({ catalogue, ledger }: Parts) {
+  const textOf = (definition: ToolChange['pinned']) => (definition ? `${indented(definition)}\n` : '')
+  return catalogue.changes.map((change) => ({
+    tool: change.tool,
+    change: change.pinned ? (change.offered ? 'changed' : 'gone') : 'new',
+    digest: digestOf(change),
+    rules: [...new Set(rulesTouching(ledger.policy, change.tool))],
+    lines: differences(textOf(change.pinned), textOf(change.offered), Number.MAX_SAFE_INTEGER),
+  }))
+}
+
+/** Pins the definition with this digest, which is the one that was shown, or nothing. */
+export function acceptTool({ catalogue }: Parts, tool: string, digest: string): void {
+  catalogue.rereadLock()
+  const shown = catalogue.changes.find((change) => change.tool === tool && digestOf(change) === digest)
+  if (!shown) throw new InterlockError('refused', `"${tool}" is no longer as it was shown. Review it again.`)
+  catalogue.accept([shown])
+}
+
+export function policyVersions({ store }: Parts) {
+  return store.receipts({ kind: 'policy', newestFirst: true, limit: MAX_VERSIONS }).map(({ text }) => {
+    const { seq, time, policy } = JSON.parse(text) as Extract<Receipt, { kind: 'policy' }>
+    return { receipt: seq, time, version: policy }
+  })
+}
+
+/** The files of one version, each with what changed since an earlier version. Empty when they were erased. */
+export function policyFiles({ store }: Parts, receipt: number, since: number | undefined) {
+  const filesAt = (seq: number) => {
+    const [found] = store.receipts({ kind: 'policy', afterSeq: seq - 1, beforeSeq: seq + 1, limit: 1 })
+    if (!found) throw new InterlockError('not-found', `Receipt ${seq} is not a policy version.`)
+    return (JSON.parse(store.evidence(seq) ?? '{}') as Partial<PolicySources>).files ?? {}
+  }
+  const [files, earlier] = [filesAt(receipt), since === undefined ? undefined : filesAt(since)]
+  return Object.keys({ ...files, ...earlier }).map((name) => {
+    const text = files[name] ?? ''
+    return { name, text, changes: earlier ? differences(earlier[name] ?? '', text, 3) : [] }
+  })
+}

@@ -1,0 +1,26 @@
+import { type Hold, rulesOf } from '../../authority/hold.js'
+import { printable } from '../../base/printable.js'
+import type { Parts } from '../../monitor/parts.js'
+
+/** All that leaves Interlock about a hold: names from the policy, a time, and a link that grants nothing. */
+export function noticeOf(hold: Hold, { holds, linkToHold }: Parts) {
+  const { id, tenant, agent, tool } = hold
+  return {
+    type: hold.escalated ? 'hold.escalated' : 'hold.created',
+    timestamp: new Date((hold.escalated && hold.escalatesAt) || hold.createdAt).toISOString(),
+    data: {
+      ...{ hold: id, tenant, agent, tool, rules: rulesOf(hold) },
+      approvers: holds.approversOf(hold).map(({ name }) => name),
+      expiresAt: new Date(hold.expiresAt).toISOString(),
+      link: linkToHold?.(id) ?? '',
+    },
+  } as const
+}
+
+export type Notice = ReturnType<typeof noticeOf>
+
+export function sentenceOf({ type, data: { agent, tool, rules } }: Notice): string {
+  const state =
+    type === 'hold.escalated' ? 'still waits for a decision, and is escalated' : 'waits for a decision'
+  return printable(`A call by ${agent} to ${tool} ${state} (${rules.join(', ')}).`)
+}

@@ -1,0 +1,14 @@
+import { existsSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
+import { chromium } from 'playwright-core'
+
+/** The Chromium on the PATH, kept from reaching out by itself. */
+export function launchChromium() {
+  const executablePath = process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, 'chromium'))
+    .find(existsSync)
+  const quiet = ['gpu', 'quic', 'background-networking', 'component-update', 'sync'].map(
+    (what) => `--disable-${what}`,
+  )
+  return chromium.launch({ executablePath, args: [...quiet, '--no-first-run'] })
+}
