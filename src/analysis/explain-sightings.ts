@@ -48,7 +48,8 @@ export class Sightings {
       return undefined
     }
     const json = content()
-    const whole = [...textsIn(json), ...scalarsIn(json).filter((each) => typeof each !== 'string')].join('\n')
+    // A set, because a result's structured content often repeats its text.
+    const whole = [...new Set([...textsIn(json), ...scalarsIn(json)])].join('\n')
     const text = leadingText(whole)
     this.isPartial ||= text.length < whole.length
     this.#charactersLeft -= whole.length + EVENT_CHARACTERS
