@@ -23,8 +23,8 @@ export class Database<Host extends Clock> {
   }
 
   /**
-   * Adds a row that is not there yet, and keeps the array. A rule that throws does not stop a real insert:
-   * every later find that reads what the rule defines throws instead.
+   * Adds a row that is not there yet, and keeps the array. Neither a rule that throws nor the work limit
+   * stops a real insert: every later find that reads what was left incomplete throws instead.
    */
   insert(relation: string, row: Row, host: Host): void {
     const base = this.#program.base.get(relation)
@@ -43,9 +43,11 @@ export class Database<Host extends Clock> {
     try {
       derivation.insert(plan, row)
     } catch (error) {
-      if (undo) for (const table of derivation.added.splice(0)) table.pop()
-      else for (const fed of plan.feeds) this.#fail(fed, error)
-      throw error
+      if (undo) {
+        for (const table of derivation.added.splice(0)) table.pop()
+        throw error
+      }
+      for (const fed of plan.feeds) this.#fail(fed, error)
     } finally {
       this.#size += derivation.added.length
     }

@@ -31,7 +31,7 @@ function givenReader(slots: readonly Slot[], known: Link['known']): (values: Row
 }
 
 /** Has the table keep an index on the slots that `isKey` takes. Returns its number, and where the key's values are. */
-function useIndex(plan: TablePlan, slots: readonly Slot[], isKey: (slot: Slot, column: number) => boolean) {
+function indexFor(plan: TablePlan, slots: readonly Slot[], isKey: (slot: Slot, column: number) => boolean) {
   const columns = slots.flatMap((slot, column) => (isKey(slot, column) ? [column] : []))
   return { which: indexOn(plan, columns), places: slots.filter(isKey).map((slot) => slot.index) }
 }
@@ -39,7 +39,7 @@ function useIndex(plan: TablePlan, slots: readonly Slot[], isKey: (slot: Slot, c
 /** A row arrives no earlier than what it mentions, so one that is older than `windowMs` ends the scan. */
 export function tableScan({ slots }: AtomCondition, plan: TablePlan, windowMs: number, link: Link): Step {
   const { known, bit, next } = link
-  const { which, places } = useIndex(plan, slots, (slot) => known.has(slot))
+  const { which, places } = indexFor(plan, slots, (slot) => known.has(slot))
   const match = freeMatcher(slots, known)
   const windowed = Number.isFinite(windowMs)
   plan.stamped ||= windowed
@@ -63,7 +63,7 @@ export function tableScan({ slots }: AtomCondition, plan: TablePlan, windowMs: n
 }
 
 export function latestStep({ slots }: AtomCondition, plan: TablePlan, { known, blame, next }: Link): Step {
-  const { which, places } = useIndex(plan, slots, (slot, column) => column > 0 && known.has(slot))
+  const { which, places } = indexFor(plan, slots, (slot, column) => column > 0 && known.has(slot))
   const match = matcher(slots, (slot) => known.has(slot))
   return (frame) => {
     const table = frame.run.read(plan)

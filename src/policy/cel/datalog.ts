@@ -18,11 +18,15 @@ function toColumn(value: unknown): unknown {
   return typeof value === 'bigint' ? Number(value) : value
 }
 
-/** CEL between braces in a Datalog file. Without a policy's scope, it has no `values`. */
+/**
+ * CEL between braces in a Datalog file. Without a policy's scope, it has no `values`. The `settled` variables
+ * stand for calls whose outcome is recorded, so that nothing about them can change.
+ */
 export function compileDatalogExpression(
   text: string,
   span: Span,
   { compiler, inspect }: Omit<Scope, 'variables'> = { compiler: new Compiler(new Map()), inspect() {} },
+  settled: ReadonlySet<string> = new Set(),
 ): Expression {
   const inputs = compiler.freeVariables(text).filter((name) => /^[A-Z]/.test(name))
   let compiled: Compiled | undefined
@@ -51,7 +55,7 @@ export function compileDatalogExpression(
             ? type === 'call' && text !== reference.variable
             : OUTCOME_FIELDS.includes(field)
         ) {
-          volatile ||= type === 'call' || type === 'any'
+          volatile ||= (type === 'call' || type === 'any') && !settled.has(reference.variable)
         }
       }
       const member = /^(?:list|optional)<(\w+)>$/.exec(compiled.type)?.[1] ?? compiled.type

@@ -93,6 +93,11 @@ function createBase(): Environment {
     )
     .registerFunction('list.sum(): double', sum, SYNC)
     .registerFunction(
+      'list.indices(): list<int>',
+      (items: unknown[]) => items.map((_, at) => BigInt(at)),
+      SYNC,
+    )
+    .registerFunction(
       'list<A>.distinct(): list<A>',
       (items: unknown[]) => [...new Map(items.map((item) => [identityOf(item), item])).values()],
       SYNC,

@@ -13,7 +13,7 @@ const OVER_CALLS = new Set([...BASE_RELATIONS.map(({ name }) => name), 'running'
 
 const nameOf = (term: Term | undefined) => (term?.kind === 'variable' ? term.name : undefined)
 
-function atomsIn(body: readonly Literal[]): (Literal & Atom)[] {
+export function atomsIn(body: readonly Literal[]): (Literal & Atom)[] {
   return body.flatMap((literal) => {
     if (literal.kind === 'aggregate') return atomsIn(literal.body)
     return 'relation' in literal ? [literal] : []

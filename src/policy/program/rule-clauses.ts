@@ -71,13 +71,17 @@ function joinSteps(
   const bound = new Set(pending.map(({ name }) => name))
   const probe = (index: number, side: StepFormula, probes: boolean) =>
     members(keyFor(index), side, naming, { exact: false, probes, onError: 'deny' })
+  // The call being decided has no result yet, so a side that reads it may turn out to meet anything.
+  const isOpen = (side: StepFormula) =>
+    pending.some(({ name }) => ['result', 'status'].some((field) => side.uses.get(name)?.has(field)))
+  const pairs = [...rule.same.entries()].filter(([, sides]) => !sides.some(isOpen))
   const joins = (step: Step) =>
-    rule.same.flatMap(([left, right], index) => {
+    pairs.flatMap(([index, [left, right]]) => {
       const [known, own] = stepOf(left) === step.name ? [right, left] : [left, right]
       return stepOf(own) === step.name && bound.has(stepOf(known)) ? [{ index, known, own }] : []
     })
 
-  const literals = rule.same.flatMap((sides, index) =>
+  const literals = pairs.flatMap(([index, sides]) =>
     sides.every((side) => bound.has(stepOf(side))) ? sides.map((side) => probe(index, side, false)) : [],
   )
   for (const waiting = [...past]; waiting.length > 0; ) {
