@@ -12,6 +12,7 @@ import {
 import { addressesIn, linksIn } from './links.js'
 import { markOf } from './marks.js'
 import type { Places } from './places.js'
+import { resourceKey } from './resource-key.js'
 import { keysTouched } from './resources.js'
 import { parseTargets } from './targets.js'
 
@@ -241,9 +242,7 @@ function resourceKeys(
   const keys = selectors.flatMap(({ selector, space }) =>
     membersOf(selector.evaluate(variables)).map((member) => {
       const text = textOf(member)
-      // Case is folded because one resource under two keys would lose its labels; the reverse only holds more.
-      const key = (space === 'file' ? resolvePath(text).real : text.trim()).normalize('NFC').toLowerCase()
-      return `${space}:${key.endsWith('/') ? key.slice(0, -1) : key}`
+      return resourceKey(space, space === 'file' ? resolvePath(text).real : text.trim())
     }),
   )
   // A contract that names keys, of which this call gives none, has said nothing about this call.

@@ -33,16 +33,15 @@ export class RollingRequests {
     this.#current = ledger.store.documents('rolling')
   }
 
-  scopeFor(person: Person, agent: string): VerifiedScope {
+  scopeFor(person: Person, agent: string, by = 'desktop'): VerifiedScope {
     const { request, tasks, goal } = this.#current.get(idOf(person)) ?? { tasks: [] }
     const task = tasks.find(([name]) => name === agent)?.[1]
-    if (task && this.#isAsGranted(this.tasks.get(task).scope))
-      return this.tasks.refresh(task, { by: 'desktop' })
+    if (task && this.#isAsGranted(this.tasks.get(task).scope)) return this.tasks.refresh(task, { by })
 
     const scope = this.tasks.open({
       ...person,
       agent,
-      by: 'desktop',
+      by,
       request,
       goal,
       renewsAfterMs: IDLE_RENEWAL_MS,

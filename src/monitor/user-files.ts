@@ -14,7 +14,7 @@ const decoder = new TextDecoder('utf-8', { fatal: true })
 /** The text of a file that a person wrote; undefined when there is no such file. */
 export function readUserFile(file: string): string | undefined {
   try {
-    return decoder.decode(readFileSync(file))
+    return decoder.decode(readFileSync(file)).replace(/\r(?!\n)/g, '\n')
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined
     const cause = error instanceof TypeError ? 'It is not UTF-8 text; save it as that.' : messageOf(error)

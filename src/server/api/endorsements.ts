@@ -10,15 +10,12 @@ import { DEFAULT_TENANT } from '../../policy/policy.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { plainName } from './fields.js'
 import { localPrincipal } from './identity.js'
-import { statusOperations } from './in-force.js'
 import { nameOf, operation, tenantFor } from './operation.js'
 
 const YEAR_MS = 365 * 86_400_000
 const MAX_NAME_CHARS = 4096
 
 export const endorsementOperations = {
-  ...statusOperations,
-
   'endorsements/place': operation({
     summary:
       'Endorse a host, folder, repository or address for one principal and a period. `0s` takes it back.',

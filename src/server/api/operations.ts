@@ -5,6 +5,7 @@ import { endorsementOperations } from './endorsements.js'
 import { explainOperations } from './explain.js'
 import { fleetOperations } from './fleet.js'
 import { holdOperations } from './holds.js'
+import { statusOperations } from './in-force.js'
 import { outcomeOperations } from './outcomes.js'
 import { privacyOperations } from './privacy.js'
 import { reachOperations } from './reach.js'
@@ -24,6 +25,7 @@ export const OPERATIONS = {
   ...holdOperations,
   ...outcomeOperations,
   ...receiptOperations,
+  ...statusOperations,
   ...stopOperations,
   ...tokenOperations,
 }
