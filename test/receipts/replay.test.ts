@@ -79,6 +79,17 @@ describe('every decision replays', () => {
     await expectAllReplay(stage)
   })
 
+  test('an approval outlasts a write to the same upstream that names no resource', async () => {
+    const stage = await open()
+    const ops = await stage.agent('ops')
+    await ops.call('docs.read_document')
+    const grant = ['iam.grant_access', { email: 'eve@outside.example' }]
+    await stage.vote((await ops.call(...grant)).hold, 'security-lead')
+    expect(await ops.verdict('iam.grant_access', { email: 'team@example.com' })).toBe('permit')
+    expect(await ops.verdict(...grant)).toBe('permit')
+    await expectAllReplay(stage)
+  })
+
   test('budgets, stops, duplicates and unknown outcomes', async () => {
     const stage = await open({ tools: { 'iam.grant_access': () => LOST } })
     const thrifty = await stage.agent('thrifty')

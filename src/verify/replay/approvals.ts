@@ -63,7 +63,6 @@ export class Approvals {
     if (!hold) return 'It rests on an approval, and no decision held the call.'
     if (hold.state !== 'approved') return `It rests on hold ${hold.id}, which was ${hold.state}.`
     this.#save({ ...hold, state: 'used' })
-    const { action, reads, writes } = call.record
     const { shownAt, rules = [] } = evidence.approval ?? {}
     const voters = hold.votes.map(({ approver }) => approver)
     // After an erasure the replay can find fewer rules than were shown, and so need fewer votes.
@@ -71,13 +70,20 @@ export class Approvals {
     const claimedRules = isPartial ? rules.filter((rule) => rulesOf(hold).includes(rule)) : rules
     const approvers = isPartial ? receipt.approvers?.slice(0, voters.length) : receipt.approvers
     const held = [hold.context, hold.action, hold.meaning, hold.policy, hold.receipt, rulesOf(hold)]
-    const claimed = [scope.context, action, meaningOf(call), receipt.policy, shownAt, claimedRules]
+    const claimed = [
+      scope.context,
+      call.record.action,
+      meaningOf(call),
+      receipt.policy,
+      shownAt,
+      claimedRules,
+    ]
     if (canonicalJson(held) !== canonicalJson(claimed)) return `It is not what hold ${hold.id} showed.`
     if (canonicalJson(approvers) !== canonicalJson(voters))
       return `Its approvers are not those who voted on hold ${hold.id}.`
     const isRewritten = (key: string) =>
       this.scratch.writers(hold.tenant, key, hold.receipt, call.id).length > 0
-    return [...reads, ...writes].some(isRewritten)
+    return [...call.reads, ...call.writes].some(isRewritten)
       ? `What it names was written after hold ${hold.id}.`
       : undefined
   }
