@@ -41,7 +41,7 @@ function connect(_, observer) {
     close: async () => {},
   }
 }
-const start = () => serve(deployment, { port: 0, log: console.error, connect })
+const start = () => serve(deployment, { port: 0, log() {}, connect })
 
 async function longRequest() {
   const { monitor, close } = await start()

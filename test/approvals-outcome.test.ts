@@ -23,8 +23,9 @@ test('the outcome request tells the whole story, up to the hold', async () => {
     'Should customer data go to an outside address that was given access 2 minutes earlier?',
   )
   expect(linesOf(outcome)).toMatchObject({
-    'Asked by': ['person, of the agent ops.', 'Tidy the customer list.'],
-    Trigger: ['Trusted.', 'Untrusted content came in since, from web.read.'],
+    'Asked by': ['person, through the agent ops.', 'Tidy the customer list.'],
+    Trigger: ['Trusted.'],
+    'Untrusted input': ['web.read'],
     'Sensitive reads': ['customer data from crm.list (3 calls)'],
     'Access changes': [`iam.grant (2 calls): ${MAIL.to} (outside) and new@example.com`],
     Undoing: ['It cannot be undone.'],

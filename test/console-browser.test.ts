@@ -1,8 +1,10 @@
+import { join } from 'node:path'
 import { AxeBuilder } from '@axe-core/playwright'
 import { afterAll, afterEach, beforeEach, expect, test } from 'vitest'
+import { POLICY, startSignIn } from './oauth/support.js'
 import { launchChromium } from './support/browser.js'
 import { needsProgram } from './support/needs.js'
-import { EXAMPLE_POLICY, operationsProject } from './support/project.js'
+import { EXAMPLE_POLICY, operationsProject, ROOT } from './support/project.js'
 
 const PARTNER = 'partner@outside.example'
 const MAIL = { to: ['someone@elsewhere.example'], subject: 'Customers', body: 'The list.' }
@@ -110,6 +112,24 @@ test('an approver without the class is told so, and has no button', async () => 
   expect(await page.getByRole('button', { name: /Approve|Reject/ }).count()).toBe(0)
 })
 
+test.each([
+  ['Dev@example.com', true, 'Every outcome is known'],
+  ['dev@example.com', false, 'No approver in the policy has your verified address.'],
+  ['other@example.com', true, 'No approver in the policy has your verified address.'],
+])('OpenID as %s, verified: %s', async (person, isVerified, shown) => {
+  const { at, gateway } = await startSignIn()
+  Object.assign(at, { person, isVerified })
+  gateway.write('policy.yaml', {
+    ...POLICY,
+    approvers: { dev: { may: ['disclosure'], email: 'dev@example.com' } },
+  })
+  await gateway.restart()
+  await page.goto(`${gateway.url}/console/outcomes`)
+  await page.getByRole('link', { name: 'Sign in with your organisation' }).click()
+  await see(shown)
+  expect(page.url()).toBe(`${gateway.url}/console/outcomes`)
+})
+
 test('an agent is stopped, released and quarantined', async () => {
   const reader = await project.agent('reader')
   const read = async () => (await reader.call('docs__read_document', { id: 'handbook' })).verdict
@@ -149,6 +169,29 @@ test('what an agent wrote stays text, with nothing hidden and nothing cut', asyn
   expect(await page.getByText('THE END').count()).toBe(0)
   await press('Show more (4,407 characters folded)')
   await see('THE END')
+})
+
+test('an unknown outcome is reconciled', async () => {
+  const args = ['--require', './mute.cjs', join(ROOT, 'examples/operations/tools.mjs'), 'mail']
+  const own = operationsProject({ upstreams: { mail: { command: process.execPath, args } } })
+  // The mail server ends instead of answering.
+  own.write(
+    'mute.cjs',
+    `const write = process.stdout.write.bind(process.stdout)
+    process.stdout.write = (text, ...rest) => (String(text).includes('Sent.') ? process.exit() : write(text, ...rest))`,
+  )
+  try {
+    const ops = await (await own.serve()).agent('ops')
+    await ops.call('mail__send', MAIL)
+    await signIn(own)
+    await page.getByRole('link', { name: 'Unknown outcomes 1' }).click()
+    await press('It happened')
+    await see('Every outcome is known')
+    const log = await own.api('receipts/list', { newestFirst: true, limit: 1 })
+    expect(log).toMatchObject([{ kind: 'reconciliation', happened: true, by: 'approver:security-lead' }])
+  } finally {
+    await own.close()
+  }
 })
 
 test('a changed tool is pinned only as it was shown', async () => {

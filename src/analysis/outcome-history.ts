@@ -54,7 +54,8 @@ export function historyFacts(parts: Parts, hold: Hold): Fact[] {
   const steps = grouped(hold, others, ({ record }) => record.tool)
   return [
     asked(parts, hold, messages),
-    trigger(parts, hold, messages, calls),
+    trigger(parts, messages),
+    untrustedInput(parts, hold, calls),
     fact('Sensitive reads', reads.length > 0, ...(reads.length > 0 ? reads : ['None.'])),
     fact('Access changes', changes.length > 0, ...(changes.length > 0 ? changes : ['None.'])),
     ...(steps.length > 0 ? [fact('Other steps', true, ...steps)] : []),
@@ -79,35 +80,26 @@ function asked(parts: Parts, { principal, agent, chain }: Hold, messages: readon
   return fact(
     'Asked by',
     false,
-    `${principal}, of the agent ${agents}.${words.length > 0 ? '' : ' No goal was stated.'}`,
+    `${principal}, through the agent ${agents}.${words.length > 0 ? '' : ' No goal was stated.'}`,
     ...words,
   )
 }
 
-function trigger(
-  parts: Parts,
-  hold: Hold,
-  messages: readonly MessageRecord[],
-  calls: readonly StoredCall[],
-): Fact {
+function trigger(parts: Parts, messages: readonly MessageRecord[]): Fact {
   const triggers = messages.filter(({ from }) => from === 'trigger')
-  const inputs = grouped(
-    hold,
-    calls.filter((call) => parts.ledger.history.restore(call).untrusted),
-    ({ record }) => record.tool,
+  if (triggers.length === 0) return fact('Trigger', false, 'Trusted.')
+  return fact('Trigger', true, 'Not trusted: it came from outside.', ...quoted(parts, triggers))
+}
+
+function untrustedInput({ ledger, attempts }: Parts, hold: Hold, calls: readonly StoredCall[]): Fact {
+  const untrusted = calls.filter((call) => ledger.history.restore(call).untrusted)
+  const inputs = grouped(hold, untrusted, ({ record }) => record.tool)
+  const isTainted = attempts.call(hold.receipt).record.taintedBy !== undefined
+  return fact(
+    'Untrusted input',
+    isTainted,
+    ...(inputs.length > 0 ? inputs : [isTainted ? 'A message.' : 'None.']),
   )
-  const isTainted = parts.attempts.call(hold.receipt).record.taintedBy !== undefined
-  const since = inputs.length > 0 ? [`Untrusted content came in since, from ${inputs.join('; ')}.`] : []
-  if (triggers.length > 0)
-    return fact(
-      'Trigger',
-      true,
-      'Not trusted: something from outside started this request.',
-      ...quoted(parts, triggers),
-      ...since,
-    )
-  if (isTainted && since.length === 0) since.push('Untrusted content came in since, by a message.')
-  return fact('Trigger', isTainted, 'Trusted.', ...since)
 }
 
 /** One line for each kind of call, with how many there were and what they were aimed at. */

@@ -22,6 +22,8 @@ export interface OutcomeRequest {
   question: string
   facts: Fact[]
   action: { tool: string; arguments: Argument[] }
+  /** What each rule that holds it says. */
+  reasons: string[]
   deadline: string
   /** What the approver could endorse along with approving. */
   places: string[]
@@ -35,13 +37,9 @@ export function outcomeRequest(parts: Parts, hold: Hold): OutcomeRequest {
   const erased = explanation.args ? [] : [fact('Arguments', true, 'They were erased, and cannot be shown.')]
   return {
     question: questionOf(parts, hold),
-    facts: [
-      ...historyFacts(parts, hold),
-      undoing(parts, call),
-      fact('Held because', false, ...rules, ...doubts),
-      ...erased,
-    ],
+    facts: [...historyFacts(parts, hold), undoing(parts, call), ...erased],
     action: { tool: hold.tool, arguments: argumentsIn(explanation, hold) },
+    reasons: [...rules, ...doubts],
     deadline: new Date(hold.expiresAt).toISOString(),
     places: placesToEndorse(call),
   }

@@ -36,6 +36,7 @@ export function outcomeLines(hold: HoldStanding, outcome: OutcomeRequest, isWhol
     ...outcome.facts.flatMap(factLines),
     [heading('The call'), outcome.action.tool],
     ...outcome.action.arguments.flatMap(argumentLines),
+    ...outcome.reasons.map((text, index) => [index === 0 ? heading('Held because') : INDENT, text]),
     ...hold.votes.map(
       ({ approver, verdict, reason }): Line => [
         heading('Vote'),

@@ -59,6 +59,13 @@ function Outcome({
           </dl>
         </section>
       </div>
+      <ul className="quiet" aria-label="Held because">
+        {outcome.reasons.map((reason) => (
+          <li key={reason}>
+            <Text>{reason}</Text>
+          </li>
+        ))}
+      </ul>
       {hold.state !== 'pending' && <Flags request={hold.request} />}
       <Decision hold={hold} places={outcome.places} />
     </article>

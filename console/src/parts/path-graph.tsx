@@ -9,7 +9,7 @@ import { Folded, Text } from './text.js'
 const EDGES: Record<NonNullable<PathNode['edge']>, string> = {
   source: 'comes in here',
   cut: 'comes from further back than can be shown',
-  context: 'reaches it through what the agent had taken in',
+  context: 'reaches it through the agent',
   delegation: 'reaches it by delegation',
   message: 'reaches it by a message',
   resource: 'reaches it through something stored',

@@ -71,7 +71,8 @@ export function Actions({ about, choices }: { about: string; choices: readonly C
             className={choice.kind}
             aria-label={`${choice.label}: ${about}`}
             aria-disabled={isBusy}
-            onClick={() => run(choice.run)}
+            // The second half of a double click would land on whatever took this button's place.
+            onClick={({ detail }) => detail < 2 && run(choice.run)}
           >
             {choice.label}
           </button>

@@ -3,8 +3,10 @@ import type { Receipt } from '../../receipts/receipt.js'
 import type { ReceiptQuery } from '../../store/store.js'
 
 const PAGE_SIZE = 100
+/** Outcomes get no row, and parallel calls leave long runs of them. */
+const READ_PER_PAGE = 4 * PAGE_SIZE
 /** A filter with no index reads this much of the log at a time, so that it never keeps a decision waiting long. */
-const SEARCHED_PER_PAGE = 50_000
+const SEARCHED_PER_PAGE = 20_000
 
 export type ActivityQuery = Pick<
   ReceiptQuery,
@@ -15,16 +17,19 @@ export type ActivityQuery = Pick<
 export function activityPage({ store }: Parts, query: ActivityQuery) {
   const isIndexed = query.request ?? query.rule ?? (query.verdict && query.verdict !== 'permit')
   const afterSeq = isIndexed ? 0 : Math.max(0, (query.beforeSeq ?? store.nextSeq()) - SEARCHED_PER_PAGE)
-  const found = store.receipts({ ...query, afterSeq, newestFirst: true, limit: PAGE_SIZE })
-  const rows = found.flatMap(({ text }) => {
-    const receipt = JSON.parse(text) as Receipt
-    if (receipt.kind === 'outcome') return []
-    const { record, outcome } = store.event(receipt.seq) ?? {}
-    const targets = record?.kind === 'call' ? record.targets.map(({ value }) => value) : []
-    return [{ receipt, targets, status: outcome?.status }]
-  })
-  const searchedFrom = afterSeq > 0 ? afterSeq + 1 : undefined
-  return { rows, older: found.length === PAGE_SIZE ? found.at(-1)?.seq : searchedFrom }
+  const found = store.receipts({ ...query, afterSeq, newestFirst: true, limit: READ_PER_PAGE })
+  const rows = found
+    .map(({ text }) => JSON.parse(text) as Receipt)
+    .filter((receipt) => receipt.kind !== 'outcome')
+    .slice(0, PAGE_SIZE)
+    .map((receipt) => {
+      const { record, outcome } = store.event(receipt.seq) ?? {}
+      const targets = record?.kind === 'call' ? record.targets.map(({ value }) => value) : []
+      return { receipt, targets, status: outcome?.status }
+    })
+  if (rows.length === PAGE_SIZE) return { rows, older: rows.at(-1)?.receipt.seq }
+  if (found.length === READ_PER_PAGE) return { rows, older: found.at(-1)?.seq }
+  return { rows, older: afterSeq > 0 ? afterSeq + 1 : undefined }
 }
 
 export type ActivityRow = ReturnType<typeof activityPage>['rows'][number]

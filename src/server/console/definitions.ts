@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { structuredPatch } from 'diff'
 import { InterlockError } from '../../base/errors.js'
 import { canonicalJson } from '../../base/json.js'
@@ -8,9 +9,11 @@ import { rulesTouching } from '../../policy/matching.js'
 import type { PolicySources } from '../../policy/policy.js'
 import { sha256 } from '../../receipts/chain.js'
 import type { Receipt } from '../../receipts/receipt.js'
+import type { Store } from '../../store/store.js'
 
 const MAX_VERSIONS = 50
 const MAX_EDITS = 1000
+const SEARCHED_PER_TURN = 5000
 
 /** Lines that start with "+", "-" or a space. Texts that differ too much are shown whole, one after the other. */
 function differences(before: string, after: string, context: number): string[] {
@@ -41,11 +44,32 @@ export function acceptTool({ catalogue }: Parts, tool: string, digest: string): 
   catalogue.accept([shown])
 }
 
-export function policyVersions({ store }: Parts) {
-  return store.receipts({ kind: 'policy', newestFirst: true, limit: MAX_VERSIONS }).map(({ text }) => {
-    const { seq, time, policy } = JSON.parse(text) as Extract<Receipt, { kind: 'policy' }>
-    return { receipt: seq, time, version: policy }
-  })
+export interface PolicyVersion {
+  receipt: number
+  time: number
+  version: string
+}
+
+const searches = new WeakMap<Store, { untilSeq: number; found: PolicyVersion[] }>()
+
+/** Newest first. The log has no index for them, so it is searched once, a little at a time, between decisions. */
+export async function policyVersions({ store }: Parts): Promise<PolicyVersion[]> {
+  const search = searches.get(store) ?? { untilSeq: 0, found: [] }
+  searches.set(store, search)
+  const lastSeq = store.receipts({ newestFirst: true, limit: 1 })[0]?.seq ?? 0
+  while (search.untilSeq < lastSeq) {
+    const untilSeq = Math.min(lastSeq, search.untilSeq + SEARCHED_PER_TURN)
+    const range = { afterSeq: search.untilSeq, beforeSeq: untilSeq + 1 }
+    const found = store
+      .receipts({ ...range, kind: 'policy', newestFirst: true, limit: MAX_VERSIONS })
+      .map(({ text }) => {
+        const { seq, time, policy } = JSON.parse(text) as Extract<Receipt, { kind: 'policy' }>
+        return { receipt: seq, time, version: policy }
+      })
+    Object.assign(search, { untilSeq, found: [...found, ...search.found].slice(0, MAX_VERSIONS) })
+    await nextTurn()
+  }
+  return search.found
 }
 
 /** The files of one version, each with what changed since an earlier version. Empty when they were erased. */
