@@ -41,11 +41,18 @@ export async function askPlaces(message: string, placeholder: string): Promise<s
   return placesIn(await answerTo<string>(text({ message, placeholder, validate, output })))
 }
 
-export async function askCommands(): Promise<string[]> {
+export async function askCommands(found: readonly string[]): Promise<string[]> {
   const message =
     'Which project commands may a coding agent run with no hold? They run code that the agent wrote.'
   return commaList(
-    await answerTo<string>(text({ message, placeholder: 'npm test, npm run build (or none)', output })),
+    await answerTo<string>(
+      text({
+        message,
+        initialValue: found.join(', '),
+        placeholder: 'npm test, npm run build (or none)',
+        output,
+      }),
+    ),
   )
 }
 

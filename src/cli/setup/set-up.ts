@@ -1,11 +1,13 @@
 import { existsSync, statSync } from 'node:fs'
-import { userInfo } from 'node:os'
+import { homedir, userInfo } from 'node:os'
 import { dirname, isAbsolute, join, resolve } from 'node:path'
 import { InterlockError, messageOf } from '../../base/errors.js'
 import { DataFolder, writeDurably } from '../../monitor/data-folder.js'
 import { Deployment } from '../../monitor/deployment.js'
 import { loadPolicy, packNames } from '../../monitor/policy-files.js'
 import { lockFileBeside, writeLock } from '../../monitor/tool-lock.js'
+import { absolutePath } from '../../policy/folders.js'
+import { commandsFoundIn, endorsable } from '../hook/project-commands.js'
 import type { CommonOptions } from '../options.js'
 import { warn } from '../output.js'
 import { type ClientServer, readClientServers } from './client-file.js'
@@ -23,7 +25,8 @@ export interface SetUpOptions extends CommonOptions {
   from?: string[]
   own?: string[]
   endorse?: string[]
-  allow?: string[]
+  /** False for none, where `--yes` would take those that are found. */
+  allow?: string[] | false
   observe?: boolean
   yes?: boolean
   force?: boolean
@@ -32,6 +35,16 @@ export interface SetUpOptions extends CommonOptions {
 export type SetUp = Awaited<ReturnType<typeof setUp>>
 
 export const canAsk = ({ yes }: SetUpOptions) => !yes && process.stdin.isTTY && process.stderr.isTTY
+
+/** What tests, checks and builds the person's own projects is offered, and `--yes` takes the offer. */
+async function chosenCommands(own: readonly string[], options: SetUpOptions): Promise<string[]> {
+  if (options.allow !== undefined) return (options.allow || []).map(endorsable)
+  const folders = own.map((place) => absolutePath(place, { folder: '.', home: homedir() }))
+  const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory()
+  const found = [...new Set(folders.filter(isFolder).flatMap(commandsFoundIn))]
+  if (canAsk(options)) return (await askCommands(found)).map(endorsable)
+  return options.yes ? found : []
+}
 
 /** Writes the deployment, the policy and the lock file, once the real loader has accepted them. */
 export async function setUp(options: SetUpOptions) {
@@ -65,7 +78,7 @@ export async function setUp(options: SetUpOptions) {
   const { drafts, withheld } = await chosenDrafts(reached, packs, options)
   const hasCoding = packNames().includes(CODING)
   if (hasCoding) packs[CODING] = { pack: CODING }
-  const projectCommands = options.allow ?? (hasCoding && canAsk(options) ? await askCommands() : [])
+  const projectCommands = hasCoding ? await chosenCommands(places.own, options) : []
   const approver = approverNameFor(userInfo().username)
   const upstreams = Object.fromEntries(reached.map(({ name, upstream }) => [name, upstream]))
   const texts = {
