@@ -1,1 +1,12 @@
-export const reachOperations = {}
+import { z } from 'zod'
+import { inventoryOf } from '../../analysis/reach/inventory.js'
+import { operation } from './operation.js'
+
+export const reachOperations = {
+  'reach/inventory': operation({
+    summary: 'List what each agent can reach under the policy in force, and the rules that cover it.',
+    roles: ['operator', 'approver'],
+    input: z.strictObject({}),
+    run: (_, { parts }) => inventoryOf(parts.ledger.policy),
+  }),
+}

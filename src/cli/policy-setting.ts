@@ -1,0 +1,18 @@
+import type { SandboxSetting } from '../analysis/sandbox.js'
+import { loadPolicy } from '../monitor/policy-files.js'
+import { lockFileBeside, readLock } from '../monitor/tool-lock.js'
+import { deploymentOf } from './access.js'
+import type { CommonOptions } from './options.js'
+
+export interface PolicyOptions extends CommonOptions {
+  policy?: string
+}
+
+/** The named policy alone, or else the deployment's, with its lock's schemas. No upstream is started. */
+export async function policySettingFrom(options: PolicyOptions): Promise<SandboxSetting & { file: string }> {
+  const deployment = options.policy === undefined ? await deploymentOf(options) : undefined
+  const file = deployment?.policyFile ?? (options.policy as string)
+  const pinned = readLock(lockFileBeside(file))
+  const policy = loadPolicy(file, { tools: pinned, upstreams: deployment?.upstreamNames })
+  return { file, policy, pinned, deployment }
+}
