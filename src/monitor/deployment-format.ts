@@ -1,17 +1,14 @@
 import { z } from 'zod'
 import { duration, listOf, name, text } from '../policy/format/common.js'
 import { approvalSettings } from './settings/approvals.js'
+import { commandsFormat } from './settings/commands.js'
 import { fleetSettings } from './settings/fleet.js'
 import { mcpUpstreamSettings } from './settings/mcp.js'
 import { recordSettings } from './settings/records.js'
+import { sandboxSettings } from './settings/sandbox.js'
 import { signInSettings, upstreamOAuth } from './settings/sign-in.js'
 import { storeSettings } from './settings/store.js'
-
-const DAY_MS = 86_400_000
-
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)
-const secrets = z.record(text, scalar).default({})
-const timeout = duration.refine((ms) => ms > 0 && ms <= DAY_MS, 'write a time between 1ms and 1d')
+import { scalar, secrets, timeout } from './settings/values.js'
 
 const upstreamName = z
   .string()
@@ -26,20 +23,30 @@ const upstream = z
     args: listOf(scalar).default([]).describe('Its arguments.'),
     env: secrets.describe('Its whole environment, apart from PATH.'),
     cwd: text.optional().describe("Its working folder. Default: this file's."),
-    url: text.optional().describe('The address of a Streamable HTTP MCP server.'),
+    url: text.optional().describe('The address of a Streamable HTTP MCP server, or of an HTTP API.'),
+    openapi: text.optional().describe('The OpenAPI 3 file that describes the API at that address.'),
     headers: secrets.describe('Headers for that address, such as its credential.'),
     oauth: upstreamOAuth.optional().describe('How Interlock gets tokens for that address.'),
     ...mcpUpstreamSettings,
+    commands: commandsFormat.optional().describe('Local commands, each of which is a tool.'),
     local: z
       .literal(true)
       .optional()
       .describe("Tools that the agent's own client runs, after asking Interlock."),
     timeout: timeout.prefault('5m').describe('How long a call may take.'),
   })
-  .refine(({ command, url, local }) => [command, url, local].filter(Boolean).length === 1, {
-    error: 'give exactly one of "command", "url" and "local"',
-  })
+  .refine(
+    ({ command, commands, url, local }) => [command, commands, url, local].filter(Boolean).length === 1,
+    {
+      error: 'give exactly one of "command", "commands", "url" and "local"',
+    },
+  )
   .refine(({ oauth, url }) => !oauth || url, { error: '"oauth" needs a "url"', path: ['oauth'] })
+  .refine(({ openapi, url }) => !openapi || url, { error: '"openapi" needs a "url"', path: ['openapi'] })
+  .refine(({ openapi, oauth }) => !openapi || !oauth, {
+    error: 'an HTTP API takes its credential from "headers"',
+    path: ['oauth'],
+  })
 
 const provider = z.strictObject({
   url: text.describe("Receives a fact's arguments as a JSON POST, and answers with JSON."),
@@ -74,6 +81,7 @@ export const deploymentFormat = z.strictObject({
   ...recordSettings,
   ...storeSettings,
   ...signInSettings,
+  ...sandboxSettings,
   upstreams: z.record(upstreamName, upstream).nullish().describe('Where the tools are.'),
   providers: z.record(name, provider).nullish().describe("HTTP services that contracts' facts may consult."),
 })

@@ -3,9 +3,9 @@ import { dirname, resolve } from 'node:path'
 import { InterlockError } from '../base/errors.js'
 import { absolutePath } from '../policy/folders.js'
 import { readYamlFile, type YamlFile } from '../policy/yaml-file.js'
+import type { AnyUpstreamSpec } from '../upstreams/kinds.js'
 import { isSafeForSecrets, type OAuthClient, type UpstreamOAuth } from '../upstreams/oauth/client.js'
 import type { ProviderSpec } from '../upstreams/provider.js'
-import type { UpstreamSpec } from '../upstreams/upstream.js'
 import { DataFolder } from './data-folder.js'
 import { deploymentFormat, type WrittenDeployment } from './deployment-format.js'
 import type { Launcher } from './launchers.js'
@@ -49,23 +49,37 @@ export class Deployment {
   }
 
   /** Undefined for a local upstream, which Interlock does not reach itself. */
-  upstream(name: string): UpstreamSpec | undefined {
+  upstream(name: string): AnyUpstreamSpec | undefined {
     const written = this.settings.upstreams?.[name]
+    if (!written || written.local) return undefined
     const at = (...path: PropertyKey[]) => ['upstreams', name, ...path]
-    if (written?.url !== undefined) {
-      return { kind: 'http', name, ...this.#endpoint({ ...written, url: written.url }, at()) }
+    if (written.url !== undefined) {
+      const spec = { kind: 'http', name, ...this.#endpoint({ ...written, url: written.url }, at()) } as const
+      return written.openapi === undefined
+        ? spec
+        : { ...spec, document: documentAt(this.path(written.openapi)) }
     }
-    if (written?.command === undefined) return undefined
-    const command = this.expand(written.command, at('command'))
-    return {
+    const spec = {
       kind: 'stdio',
       name,
       timeoutMs: written.timeout,
-      command: /[\\/]/.test(command) ? this.path(command) : command,
+      command: this.#program(written.command ?? '', at('command')),
       args: written.args.map((each, index) => this.expand(each, at('args', index))),
       env: this.#expandAll(written.env, at('env')),
       cwd: this.path(this.expand(written.cwd ?? '.', at('cwd'))),
-    }
+    } as const
+    if (!written.commands) return spec
+    const commands = Object.entries(written.commands).map(([tool, { run, timeout, ...rest }]) => {
+      const program = this.#program(String(run[0]), at('commands', tool, 'run', 0))
+      const groups = run.slice(1).map((words) => [words].flat())
+      return [tool, { ...rest, program, groups, timeoutMs: timeout ?? written.timeout }] as const
+    })
+    return { ...spec, args: [], commands: Object.fromEntries(commands) }
+  }
+
+  /** What is declared for a program under `interlock run`. */
+  sandboxEnvironment(): Record<string, string> {
+    return this.#expandAll(this.settings.sandbox.env, ['sandbox', 'env'])
   }
 
   provider(name: string): ProviderSpec | undefined {
@@ -118,6 +132,11 @@ export class Deployment {
     })
   }
 
+  #program(written: string, path: PropertyKey[]): string {
+    const program = this.expand(written, path)
+    return /[\\/]/.test(program) ? this.path(program) : program
+  }
+
   #expandAll(texts: Record<string, string>, path: PropertyKey[]): Record<string, string> {
     return Object.fromEntries(
       Object.entries(texts).map(([key, text]) => [key, this.expand(text, [...path, key])]),
@@ -154,4 +173,14 @@ export class Deployment {
       timeoutMs: written.timeout,
     }
   }
+}
+
+/** It is read only by a process that connects. */
+function documentAt(file: string) {
+  const read = () => {
+    const text = readUserFile(file)
+    if (text === undefined) throw new InterlockError('invalid', 'There is no such file.')
+    return text
+  }
+  return { file, read }
 }
