@@ -55,11 +55,7 @@ const command = z
   .strictObject({
     description: text.optional().describe('What the agent is told.'),
     run: z
-      .array(
-        z.union([scalar, z.array(scalar).min(1)], {
-          error: 'write a word or a list of words, with "{name}" in quotes',
-        }),
-      )
+      .array(z.union([scalar, z.array(scalar).min(1)]))
       .min(1, 'name the program')
       .describe(
         'The program and its words. "{name}" is an argument; words in an inner list appear together.',

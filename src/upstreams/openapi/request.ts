@@ -8,6 +8,8 @@ const IS_HEADER_VALUE = new RegExp(HEADER_VALUE)
 
 export interface BuiltRequest {
   path: string
+  /** The text of each variable in the path, before encoding. */
+  variables: Map<string, string>
   query: string[]
   headers: Record<string, string>
   body?: string
@@ -23,10 +25,12 @@ export function buildRequest(operation: Operation, args: JsonObject): BuiltReque
       .map((field) => ({ ...field, value: args[field.argument] as Json }))
 
   const inPath = givenIn('path')
+  const variables = new Map<string, string>()
   const path = fillPath(operation.path, (name) => {
     const texts = itemsOf(name, inPath.find((field) => field.name === name)?.value ?? '')
     if (texts.length === 0 || !texts.every((text) => IS_PATH_VALUE.test(text)))
       throw new Error(`"${name}" must be one segment of a path.`)
+    variables.set(name, texts.join(','))
     return texts.map(encodeURIComponent).join(',')
   })
   const headers: Record<string, string> = {}
@@ -35,7 +39,7 @@ export function buildRequest(operation: Operation, args: JsonObject): BuiltReque
     if (!IS_HEADER_VALUE.test(text)) throw new Error(`"${name}" must be printable ASCII.`)
     headers[name.toLowerCase()] = text
   }
-  const request = { path, query: givenIn('query').flatMap(pairsOfField), headers }
+  const request = { path, variables, query: givenIn('query').flatMap(pairsOfField), headers }
 
   const inBody = givenIn('body')
   if (!operation.body || (inBody.length === 0 && !operation.body.required)) return request

@@ -81,10 +81,12 @@ class OpenApiUpstream implements Upstream {
     const operation = operations.get(tool)
     if (!operation || !this.observer.offers(tool)) throw new Error(`The tool "${tool}" is no longer offered.`)
     const { method } = operation
-    const { path, query, headers, body } = buildRequest(operation, args)
+    const { path, variables, query, headers, body } = buildRequest(operation, args)
     // With the id "export", /users/{id} would be /users/export, which has a contract of its own.
-    if (!paths.match(method, path).some(({ value }) => value === tool))
-      throw new Error('With these arguments the path is that of another operation.')
+    const match = paths.match(method, path).find(({ value }) => value === tool)
+    if (!match) throw new Error('With these arguments the path is that of another operation.')
+    if ([...variables].some(([name, text]) => match.variables.get(name) !== text))
+      throw new Error('With these arguments the path can be read in two ways.')
     const search = [this.#url.search.slice(1), ...query].filter(Boolean).join('&')
     return {
       method,
