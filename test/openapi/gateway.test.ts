@@ -64,17 +64,17 @@ test('MCP and plain HTTP make the same request, with the credential and nothing 
 })
 
 test('JSON and form bodies are rebuilt, and a contract names a body field as its target', async () => {
-  expect((await http('POST /messages', { json: MAIL })).status).toBe(200)
   const form = {
     body: 'metadata[order]=7&amount=12345678901234567890',
     headers: { 'content-type': 'application/x-www-form-urlencoded' },
   }
   expect((await http('POST /charges', form)).status).toBe(200)
+  expect((await http('POST /messages', { json: MAIL })).status).toBe(200)
   const denied = await http('POST /messages', { json: { to: 'eve@outside.example' } })
   expect([denied.status, JSON.parse(denied.body).decision.rule]).toEqual([403, 'outsiders'])
   expect(api.received.map(({ body }) => body)).toEqual([
-    JSON.stringify(MAIL),
     'amount=12345678901234567890&metadata%5Border%5D=7',
+    JSON.stringify(MAIL),
   ])
 })
 
