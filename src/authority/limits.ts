@@ -2,6 +2,12 @@ import { decimal, parseDecimal } from '../base/decimal.js'
 import { ExactNumber, type Json, type JsonObject } from '../base/json.js'
 import type { ArgumentLimit, Limits } from '../policy/policy.js'
 
+/**
+ * A folder that lies in another by its name may lead out of it, by a link or by "..", so a narrowed limit
+ * keeps each list of folders that it was narrowed from.
+ */
+type Limit = ArgumentLimit & { alsoUnder?: readonly (readonly string[])[] }
+
 const own = <Value>(record: Readonly<Record<string, Value>> | undefined, key: string) =>
   record && Object.hasOwn(record, key) ? record[key] : undefined
 
@@ -21,17 +27,25 @@ function merge<Value>(
   )
 }
 
-function intersect(first: ArgumentLimit, second: ArgumentLimit): ArgumentLimit {
+function intersect(first: Limit, second: Limit): Limit {
   const either = <Part>(a: Part | undefined, b: Part | undefined, both: (a: Part, b: Part) => Part) =>
     a !== undefined && b !== undefined ? both(a, b) : (a ?? b)
   const inside = (inner: readonly string[], outer: readonly string[]) =>
     inner.filter((path) => outer.some((folder) => isUnder(path, folder)))
+  const under = either(first.under, second.under, (a, b) => [...new Set([...inside(a, b), ...inside(b, a)])])
+  const outer = [first, second]
+    .flatMap(folderListsOf)
+    .filter((folders) => !under?.every((folder) => folders.includes(folder)))
+  const alsoUnder = [...new Map(outer.map((folders) => [JSON.stringify(folders), folders])).values()]
   return {
     values: either(first.values, second.values, (a, b) => a.filter((value) => b.includes(value))),
     max: either(first.max, second.max, (a, b) => (decimal(a) <= decimal(b) ? a : b)),
-    under: either(first.under, second.under, (a, b) => [...new Set([...inside(a, b), ...inside(b, a)])]),
+    under,
+    alsoUnder: alsoUnder.length > 0 ? alsoUnder : undefined,
   }
 }
+
+const folderListsOf = ({ under, alsoUnder = [] }: Limit) => (under ? [under, ...alsoUnder] : [])
 
 /** Allows just what both allow. */
 export function intersectLimits(first: Limits, second: Limits): Limits {
@@ -71,18 +85,15 @@ export function brokenLimit(
   return undefined
 }
 
-function problemWith(given: Json, { values, max, under }: ArgumentLimit, realPath: (text: string) => string) {
+function problemWith(given: Json, limit: Limit, realPath: (text: string) => string) {
+  const { values, max } = limit
   if (values && !values.some((value) => value === given)) return `one of ${JSON.stringify(values)}`
   if (max !== undefined) {
     const isNumeric = typeof given === 'number' || typeof given === 'string' || given instanceof ExactNumber
     const amount = isNumeric ? parseDecimal(String(given)) : undefined
     if (amount === undefined || amount > decimal(max)) return `a number no greater than ${max}`
   }
-  if (
-    under &&
-    !(typeof given === 'string' && under.some((folder) => isUnder(realPath(given), realPath(folder))))
-  ) {
-    return `a path under ${under.join(' or ')}`
-  }
-  return undefined
+  const holdsIt = (folder: string) => typeof given === 'string' && isUnder(realPath(given), realPath(folder))
+  const missed = folderListsOf(limit).find((folders) => !folders.some(holdsIt))
+  return missed && `a path under ${missed.join(' or ')}`
 }

@@ -106,6 +106,14 @@ function narrow(whole: Scope, wanted: Narrowing, granted: string): Scope {
   }
 }
 
+/** The agents whose grants bound the scope: its own, and each that it was derived through. */
+export function grantorsOf(
+  { chain, agent }: Pick<Scope, 'chain' | 'agent'>,
+  agents: ReadonlyMap<string, Agent>,
+): (Agent | undefined)[] {
+  return [...chain.map((link) => agents.get(link.agent)), agents.get(agent)]
+}
+
 /** The same task for longer. Its accounts keep their ids, so nothing that it has used is forgotten. */
 export function refreshScope(scope: Scope, expiresAt: number, parentExpiresAt = Infinity): Scope {
   return { ...scope, expiresAt: Math.min(expiresAt, parentExpiresAt) }

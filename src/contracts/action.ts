@@ -1,4 +1,4 @@
-import { formatDecimal, parseDecimal } from '../base/decimal.js'
+import { decimal, formatDecimal, parseDecimal } from '../base/decimal.js'
 import { isJsonObject, type Json, type JsonObject, type Scalar, scalarsIn, writeJson } from '../base/json.js'
 import { fromCel, membersOf, toCel } from './cel-values.js'
 import {
@@ -65,6 +65,12 @@ type Aimed = { argument: string; target: ActionTarget }
 
 /** These act on someone, so a call that does not say on whom is taken to reach anyone. */
 const NEEDS_TARGET = ['send', 'grant', 'pay', 'edit-payee']
+/** Far below what a decimal can hold, so that no number of calls makes a total that cannot be read back. */
+const MAX_SPEND = decimal('1e30')
+/** A key is indexed under each key above it, which costs its length times its depth. */
+const MAX_KEY_CHARS = 8192
+const MAX_KEY_LEVELS = 128
+const LONE_SURROGATE = /\p{Surrogate}/gu
 const PLAIN_KEY = /^[A-Za-z_]\w*$/
 
 /** Throws when one of the contract's expressions does. */
@@ -123,6 +129,7 @@ function amountSpent(spend: Selector, args: JsonObject, variables: Variables): s
   const given = Object.hasOwn(args, spend.text) ? args[spend.text] : spend.evaluate(variables)
   const amount = parseDecimal(String(given))
   if (amount === undefined || amount < 0n) throw new Error(`${spend.text} is not an amount of zero or more.`)
+  if (amount > MAX_SPEND) throw new Error(`${spend.text} is too large an amount.`)
   return formatDecimal(amount)
 }
 
@@ -242,7 +249,13 @@ function resourceKeys(
   const keys = selectors.flatMap(({ selector, space }) =>
     membersOf(selector.evaluate(variables)).map((member) => {
       const text = textOf(member)
-      return resourceKey(space, space === 'file' ? resolvePath(text).real : text.trim())
+      const name = space === 'file' ? resolvePath(text).real : text.trim()
+      if (name.length > MAX_KEY_CHARS || name.split('/').length > MAX_KEY_LEVELS)
+        throw new Error(
+          `A resource's name has ${MAX_KEY_CHARS} characters and ${MAX_KEY_LEVELS} levels at most.`,
+        )
+      // An upstream that stores the name as UTF-8 makes the same replacement.
+      return resourceKey(space, name.replace(LONE_SURROGATE, '\ufffd'))
     }),
   )
   // A contract that names keys, of which this call gives none, has said nothing about this call.

@@ -1,5 +1,6 @@
 import { InterlockError } from '../base/errors.js'
 import { foldAliases } from '../contracts/aliases.js'
+import { isNamedKey } from '../contracts/resources.js'
 import type { Actor, CallRecord, OutcomeStatus, StoredCall } from '../history/events.js'
 import { whoOf } from '../receipts/receipt.js'
 import type { Documents } from '../store/store.js'
@@ -26,6 +27,10 @@ export const attemptIdOf = ({ tenant, principal, action }: Action) => `${tenant}
 /** Whether running the call a second time by accident would do harm. */
 export const mustRunOnce = ({ effect, repeatable }: CallRecord) => effect && !repeatable
 
+export const isPayment = (record: CallRecord) => mustRunOnce(record) && record.does.includes('pay')
+
+const owedPaymentsOf = ({ tenant, principal }: Actor) => `owed\n${tenant}\n${principal}`
+
 /** Keeps an effect from happening twice. Writes run inside a transaction. */
 export class Attempts {
   readonly #unsettled: Documents<Unsettled>
@@ -48,8 +53,26 @@ export class Attempts {
 
   /** The calls of this action whose results are still owed, oldest first. */
   owed(action: Action): StoredCall[] {
-    const calls = this.of(action).owed.map((seq) => this.call(seq))
-    return calls.filter(({ record }) => this.ledger.now() - record.time < OWED_FOR_MS)
+    return this.#stillOwed(this.of(action).owed)
+  }
+
+  /** The principal's payments that went through, and whose callers were not told. */
+  owedPayments(actor: Actor): StoredCall[] {
+    const calls = this.#stillOwed(this.#unsettled.list(owedPaymentsOf(actor)).flatMap(({ owed }) => owed))
+    return calls.filter(({ outcome }) => outcome?.status !== 'error')
+  }
+
+  #stillOwed(calls: readonly number[]): StoredCall[] {
+    return calls
+      .map((seq) => this.call(seq))
+      .filter(({ record }) => this.ledger.now() - record.time < OWED_FOR_MS && !this.#isOverwritten(record))
+  }
+
+  /** Making a reversible write again is harmless, and its old result would now be a lie. */
+  #isOverwritten({ reversibility, tenant, writes, seq }: CallRecord): boolean {
+    const { store } = this.ledger
+    const isWritten = (key: string) => store.writers(tenant, key, seq, store.nextSeq()).length > 0
+    return reversibility === 'reversible' && writes.filter(isNamedKey).some(isWritten)
   }
 
   unknown(): StoredCall[] {
@@ -58,11 +81,16 @@ export class Attempts {
   }
 
   /** A model that tries a payment again may word it differently, so a payment is known by what steers it. */
-  unknownPaymentLike(record: CallRecord): StoredCall | undefined {
-    if (!record.does.includes('pay') || record.repeatable) return undefined
-    const gist = ({ tenant, principal, tool, steering, spend }: CallRecord) =>
-      JSON.stringify([tenant, principal, tool, spend, steering.map(({ value }) => foldAliases(value)).sort()])
-    return this.unknown().find((earlier) => gist(earlier.record) === gist(record))
+  gistOf({ tenant, principal, tool, steering, spend }: CallRecord): string {
+    const keyArgument = this.ledger.policy.contracts.get(tool)?.idempotency?.argument
+    const values = steering.filter(({ argument }) => argument !== keyArgument)
+    return JSON.stringify([
+      tenant,
+      principal,
+      tool,
+      spend,
+      values.map(({ value }) => foldAliases(value)).sort(),
+    ])
   }
 
   /** The call that a caller's key was last used for. */
@@ -124,10 +152,11 @@ export class Attempts {
     if (retryKey !== undefined) this.#save(record, rest)
   }
 
-  #save(action: Action, unsettled: Unsettled): void {
+  #save(record: CallRecord, unsettled: Unsettled): void {
     const { unknown, owed, retryKey } = unsettled
+    const owedGroup = owed.length > 0 && isPayment(record) ? owedPaymentsOf(record) : undefined
     if (unknown.length + owed.length === 0 && retryKey === undefined)
-      this.#unsettled.remove(attemptIdOf(action))
-    else this.#unsettled.put(attemptIdOf(action), unsettled, unknown.length > 0 ? UNKNOWN : undefined)
+      this.#unsettled.remove(attemptIdOf(record))
+    else this.#unsettled.put(attemptIdOf(record), unsettled, unknown.length > 0 ? UNKNOWN : owedGroup)
   }
 }

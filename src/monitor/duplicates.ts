@@ -1,7 +1,9 @@
 import type { VerifiedScope } from '../authority/scope.js'
 import { type Denial, denial } from '../decision/decide.js'
-import type { StoredCall } from '../history/events.js'
+import type { CallRecord, StoredCall } from '../history/events.js'
+import { marksOf } from '../history/influence.js'
 import type { Ask } from './ask.js'
+import { isPayment } from './attempts.js'
 import type { Flight } from './flights.js'
 import { hasGone } from './hold-wait.js'
 import type { Parts } from './parts.js'
@@ -29,7 +31,8 @@ export function duplicateOf(
   const action = { tenant: scope.tenant, principal: scope.principal, action: prepared.action }
   const key = callerKeyOf(ask, prepared)
   const keyed = key === undefined ? undefined : attempts.underKey(scope, ask.tool, key)
-  if (keyed) {
+  // Another task's read is made again, so that this task's limits and history judge it.
+  if (keyed && (keyed.record.effect || keyed.record.task === scope.task)) {
     if (keyed.record.action !== action.action)
       return denial('arguments', 'This idempotency key was used with other arguments.')
     const flight = flights.get(keyed.record.seq)
@@ -41,13 +44,46 @@ export function duplicateOf(
   if (unknown[0] !== undefined) return unknownOutcome(unknown[0])
   if (key !== undefined) return undefined
   for (const flight of flights.withAction(action)) {
-    if (hasGone(flight.caller) || flight.isUnanswered) return { verdict: 'join', flight }
+    if (isAbandoned(flight)) return { verdict: 'join', flight }
   }
   const first = owed.length > 0 && attempts.owed(action).find(({ record }) => !flights.get(record.seq))
   return first ? { verdict: 'repeat', first } : undefined
 }
 
-export function unknownOutcome(earlier: number): Denial {
+const isAbandoned = ({ caller, isUnanswered }: Flight) => hasGone(caller) || isUnanswered
+
+/** Whether this payment is an unanswered one over again, in other words. Its caller is told so once. */
+export function rewordedPaymentOf(
+  { attempts, flights }: Parts,
+  record: CallRecord,
+): Exclude<Duplicate, { verdict: 'repeat' }> | undefined {
+  if (!isPayment(record)) return undefined
+  const isLike = ({ record: earlier }: StoredCall) =>
+    earlier.action !== record.action && attempts.gistOf(earlier) === attempts.gistOf(record)
+  const unknown = attempts.unknown().find(isLike)
+  if (unknown) return unknownOutcome(unknown.record.seq)
+  const flight = flights.all.find((each) => isAbandoned(each) && isLike(each.call))
+  if (flight) return { verdict: 'join', flight }
+  const made = attempts.owedPayments(record).find((each) => !flights.get(each.record.seq) && isLike(each))
+  if (!made) return undefined
+  attempts.noteDelivered(made.record)
+  return denial(
+    'duplicate',
+    `The same payment has been made (receipt ${made.record.seq}), and its answer was lost.`,
+  )
+}
+
+/**
+ * A repeat is not judged, so it shows the first result only where nothing would have kept that from this
+ * caller. Labels must not cross contexts this way, because rules would find no read that brought them.
+ */
+export function maySeeResult(scope: VerifiedScope, { record, outcome }: StoredCall): boolean {
+  if (record.task === scope.task) return true
+  if (record.agent !== scope.agent || scope.plan || Object.hasOwn(scope.limits, record.tool)) return false
+  return record.context === scope.context || marksOf(record, outcome).length === 0
+}
+
+function unknownOutcome(earlier: number): Denial {
   return denial(
     'unknown-outcome',
     `The same call was made before (receipt ${earlier}), and nobody knows yet whether it took effect.`,

@@ -7,7 +7,6 @@ import { type Approval, type Decision, type Denial, decide, denial } from '../de
 import type { Proposal } from '../decision/situate.js'
 import type { Standing } from '../decision/standing.js'
 import type { Ask } from './ask.js'
-import { unknownOutcome } from './duplicates.js'
 import { withEndorsed } from './endorsements.js'
 import { hasGone } from './hold-wait.js'
 import type { Stamp } from './ledger.js'
@@ -56,10 +55,6 @@ export function judge(
     decide(proposal, policy, ledger.history, { standing, approval, observing: ledger.observing })
   const judgement: Judgement = { decision: decideWith(), proposal, standing, endorsed }
   const { decision } = judgement
-
-  const unsettled = decision.verdict !== 'deny' && parts.attempts.unknownPaymentLike(decision.call.record)
-  if (unsettled)
-    return { proposal, decision: { ...unknownOutcome(unsettled.record.seq), call: decision.call } }
 
   const latest = holds.latestFor(scope, prepared.action)
   const open = latest && isOpen(latest) ? latest : undefined

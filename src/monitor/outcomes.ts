@@ -43,8 +43,9 @@ export function recordOutcome(
 /** What an earlier call answered, for its duplicate. */
 export function storedOutcome({ store }: Parts, { record, outcome }: StoredCall): UpstreamOutcome {
   const kept = outcome && outcome.status !== 'unknown' ? store.evidence(outcome.seq) : undefined
-  const notice = `This call already took effect (receipt ${record.seq}), so it was not run again. Its result was not kept.`
-  const text = kept ?? writeJson(textResult(notice, false))
+  const failed = store.event(record.seq)?.outcome?.status === 'error'
+  const notice = `This call already ${failed ? 'failed' : 'took effect'} (receipt ${record.seq}), so it was not run again. Its result cannot be shown.`
+  const text = kept ?? writeJson(textResult(notice, failed))
   return { status: 'answered', text, result: parseJson(text) as JsonObject }
 }
 

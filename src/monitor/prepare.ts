@@ -1,4 +1,5 @@
-import type { VerifiedScope } from '../authority/scope.js'
+import { grantorsOf, type VerifiedScope } from '../authority/scope.js'
+import { describeStop } from '../authority/stops.js'
 import { messageOf } from '../base/errors.js'
 import { canonicalJson, type JsonObject } from '../base/json.js'
 import { toCel } from '../contracts/cel-values.js'
@@ -41,9 +42,12 @@ export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Pro
     ask.caller.idempotencyKey !== undefined || parts.attempts.of({ ...scope, action }).owed.length > 0
   if (bar && !(bar.rule === 'budget' && mayBeDuplicate())) return denial(bar.rule, bar.reason)
 
+  // A call that waited for a person may have been authenticated under an earlier policy.
+  if (grantorsOf(scope, ledger.policy.agents).some((agent) => agent?.tools.includes(ask.tool) === false))
+    return denial('scope', 'The policy no longer grants this tool.')
   const contract = ledger.policy.contracts.get(ask.tool)
   if (!contract) return denial('withheld', 'The tool has no contract.')
-  const problem = argumentDenial(parts, ask)
+  const problem = argumentDenial(parts, ask) ?? stoppedLookUp(parts, scope, contract)
   if (problem) return problem
 
   try {
@@ -74,15 +78,24 @@ function argumentDenial({ catalogue }: Parts, { tool, args, performer }: Ask): D
   }
 }
 
+function stoppedLookUp({ stops }: Parts, scope: VerifiedScope, { facts }: Contract): Denial | undefined {
+  for (const { tool, fromProvider } of facts) {
+    const stop = fromProvider ? undefined : stops.covering({ scope, tool })
+    if (stop) return denial('stop', describeStop(stop))
+  }
+  return undefined
+}
+
 /** Asks the contract's look-up whether earlier tries of this action took effect. */
 async function reconcileByLookUp(
-  { attempts, lookUps, ledger, store }: Parts,
+  { attempts, lookUps, ledger, store, stops }: Parts,
   { tool, reconcile }: Contract,
-  action: Parameters<Parts['attempts']['of']>[0],
+  action: VerifiedScope & { action: string },
   args: JsonObject,
 ): Promise<void> {
   if (!reconcile) return
   for (const seq of attempts.of(action).unknown) {
+    if (stops.covering({ scope: action, tool: reconcile.tool })) return
     const key = ledger.history.evidence.callEvidence(seq)?.key
     const variables = { call: new Proposed(tool, toCel(args)), key: key ?? '' }
     const askedAt = ledger.now()

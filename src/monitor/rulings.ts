@@ -8,7 +8,7 @@ import { influenceOf } from '../history/influence.js'
 import type { SafeState } from '../policy/policy.js'
 import { type DecisionReceipt, whoOf } from '../receipts/receipt.js'
 import type { Ask, Refused } from './ask.js'
-import { callerKeyOf, duplicateOf } from './duplicates.js'
+import { callerKeyOf, duplicateOf, maySeeResult, rewordedPaymentOf } from './duplicates.js'
 import type { Flight } from './flights.js'
 import { matchRecordOf } from './holds.js'
 import { type Judgement, judge } from './judge.js'
@@ -21,7 +21,7 @@ import { denialText, holdText } from './refusals.js'
 export type Ruling =
   | { verdict: 'permit'; flight: Flight }
   | { verdict: 'repeat'; first: StoredCall; receipt: number }
-  /** The same call is under way. Nothing was recorded; ask again when it has landed. */
+  /** The same call is under way, or the policy has just changed. Nothing was recorded; ask again once `landed`. */
   | { verdict: 'join'; landed: Promise<void> }
   | { verdict: 'hold'; hold: Hold; answer: Refused }
   | { verdict: 'deny'; answer: Refused; safeState?: SafeState }
@@ -41,6 +41,8 @@ export class Turn {
   rule(prepared: Prepared | Denial): Ruling {
     const { parts, scope, ask } = this
     if ('verdict' in prepared) return this.#deny(prepared, { decision: prepared })
+    if (prepared.contract !== parts.ledger.policy.contracts.get(ask.tool))
+      return { verdict: 'join', landed: Promise.resolve() }
     const duplicate = duplicateOf(parts, scope, ask, prepared)
     if (duplicate?.verdict === 'join') return { verdict: 'join', landed: duplicate.flight.landed() }
     if (duplicate?.verdict === 'repeat') return this.#repeat(duplicate.first)
@@ -48,6 +50,11 @@ export class Turn {
     const judgement = duplicate ? { decision: duplicate } : judge(parts, scope, ask, prepared, this.#stamp)
     const { decision } = judgement
     if (decision.verdict === 'deny') return this.#deny(decision, judgement)
+    const { call } = decision
+    const reworded = rewordedPaymentOf(parts, call.record)
+    if (reworded?.verdict === 'join') return { verdict: 'join', landed: reworded.flight.landed() }
+    if (reworded)
+      return this.#deny(reworded, { proposal: judgement.proposal, decision: { ...reworded, call } })
     return decision.verdict === 'hold'
       ? this.#hold(decision, judgement)
       : this.#permit(decision, judgement, prepared)
@@ -136,6 +143,9 @@ export class Turn {
     const { record } = first
     this.#record(undefined, { verdict: 'permit', repeats: record.seq })
     attempts.noteDelivered(record)
+    // Without its outcome, the caller is told only that the call took effect.
+    if (!maySeeResult(this.scope, first))
+      return { verdict: 'repeat', first: { record }, receipt: this.#stamp.seq }
     if (record.context !== this.scope.context) {
       // The result now reaches a context that has not seen it.
       const { untrusted, marks } = ledger.history.restore(first)

@@ -40,12 +40,17 @@ export class Stops extends EventEmitter<{ stop: [Stop] }> {
   }
 
   add(wanted: Omit<Stop, 'receipt'>): Stop {
-    const { tenant, kind, name, expiresAt, by, reason } = wanted
+    const { tenant, kind, name, by, reason } = wanted
+    // Whoever may stop work may not always lift a stop, so a second one never shortens the first.
+    const ends = [wanted, this.#documents.get(idOf(wanted)) ?? wanted].map(
+      (each) => each.expiresAt ?? Infinity,
+    )
+    const expiresAt = ends.includes(Infinity) ? undefined : Math.max(...ends)
     const { seq } = this.ledger.record(
       { kind: 'stop', tenant, stop: { kind, name, expiresAt }, by },
       { reason },
     )
-    const stop = { ...wanted, receipt: seq }
+    const stop = { ...wanted, expiresAt, receipt: seq }
     this.#unindex(stop)
     this.#documents.put(idOf(stop), stop, LISTED)
     addTo(this.#index(), stop)

@@ -1,6 +1,8 @@
+import { intersectLimits } from '../authority/limits.js'
 import type { BoundPlan } from '../authority/plan.js'
 import {
   deriveScope,
+  grantorsOf,
   type Narrowing,
   openScope,
   refreshScope,
@@ -146,7 +148,15 @@ export class Tasks {
     if (scope.expiresAt <= this.ledger.now()) {
       throw new InterlockError('refused', `Its parent has expired. Refresh task ${parent?.task} first.`)
     }
-    return this.#issue({ ...task, scope: { ...scope, audience: this.tokens.audiences[0] } }, launcher.by)
+    // Otherwise a task that is refreshed for ever would never meet a limit that the policy has tightened.
+    const limits = grantorsOf(scope, this.ledger.policy.agents).reduce(
+      (joined, agent) => intersectLimits(joined, agent?.limits ?? {}),
+      scope.limits,
+    )
+    return this.#issue(
+      { ...task, scope: { ...scope, limits, audience: this.tokens.audiences[0] } },
+      launcher.by,
+    )
   }
 
   /** A scope for one call to one tool, for an approver's undo or a safe state. It is never signed or handed out. */

@@ -2,7 +2,7 @@ import { JWTClaimValidationFailed, JWTExpired } from 'jose/errors'
 import { SignJWT } from 'jose/jwt/sign'
 import { jwtVerify } from 'jose/jwt/verify'
 import { LRUCache } from 'lru-cache'
-import type { Scope, VerifiedScope } from '../authority/scope.js'
+import { grantorsOf, type Scope, type VerifiedScope } from '../authority/scope.js'
 import { InterlockError } from '../base/errors.js'
 import type { Key, Keyring } from './keyring.js'
 import type { Ledger } from './ledger.js'
@@ -84,11 +84,17 @@ export class Tokens {
     const { payload, protectedHeader } = await this.#read(token)
     const { sub, aud, exp, jti, tenant, request, task, agent, context, tools, limits, budget, chain, plan } =
       payload
-    // A tool that the policy has since taken from the agent is gone from its tokens too.
-    const granted = new Set(this.#ledger.policy.agents.get(agent)?.tools)
+    // A tool that the policy has since taken from an agent is gone from its tokens, and from those it derived.
+    const grants = grantorsOf(payload, this.#ledger.policy.agents).map((each) => new Set(each?.tools))
     const scope: Scope = {
       ...{ tenant, principal: sub, request, task, agent, context, audience: aud, expiresAt: exp * 1000 },
-      ...{ tools: tools.filter((tool) => granted.has(tool)), limits, budget, chain, plan },
+      ...{
+        tools: tools.filter((tool) => grants.every((granted) => granted.has(tool))),
+        limits,
+        budget,
+        chain,
+        plan,
+      },
     }
     const verified = {
       scope: { ...scope, receipt: Number(jti) } as VerifiedScope,
