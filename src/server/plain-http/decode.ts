@@ -1,7 +1,7 @@
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import { parseJson } from '../../base/parse-json.js'
-import { listIn, objectOf } from '../../upstreams/openapi/document.js'
+import { listIn, objectOf } from '../../upstreams/openapi/loose-json.js'
 
 const MAX_KEY_DEPTH = 16
 const MAX_SHAPES = 64

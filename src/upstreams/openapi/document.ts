@@ -1,11 +1,9 @@
-import { parse } from 'yaml'
+import { CORE_SCHEMA, load, mergeTag } from 'js-yaml'
 import { messageOf } from '../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
+import { objectOf } from './loose-json.js'
 
 const MAX_REFERENCE_HOPS = 32
-
-export const objectOf = (value: Json | undefined): JsonObject => (isJsonObject(value) ? value : {})
-export const listIn = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : [])
 
 /** An OpenAPI document. Nothing outside its own text is ever read. */
 export class OpenApiDocument {
@@ -45,9 +43,12 @@ export class OpenApiDocument {
   }
 }
 
+/** The YAML library that keeps positions for Interlock's own files takes several times as long over a large API. */
 function parseText(text: string): Json {
   try {
-    return /^\s*\{/.test(text) ? JSON.parse(text) : parse(text, { merge: true, logLevel: 'error' })
+    return /^\s*\{/.test(text)
+      ? JSON.parse(text)
+      : (load(text, { schema: CORE_SCHEMA.withTags(mergeTag) }) as Json)
   } catch (error) {
     throw new Error(`It is not valid JSON or YAML: ${messageOf(error).split('\n', 1)[0]}`)
   }

@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../../base/json.js'
-import { listIn, type OpenApiDocument, objectOf } from './document.js'
+import type { OpenApiDocument } from './document.js'
+import { listIn, objectOf } from './loose-json.js'
 import { type Field, FORM, isJsonType, mediaTypeOf, type Operation } from './operation.js'
 
 const MAX_BODY_PARTS = 256

@@ -1,7 +1,10 @@
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
-import { listIn, type OpenApiDocument, objectOf } from './document.js'
+import type { OpenApiDocument } from './document.js'
+import { listIn, objectOf } from './loose-json.js'
 
 const MAX_DEPTH = 64
+/** A few lines of YAML aliases can stand for any number of schemas. */
+const MAX_SCHEMAS = 1_000_000
 const MAX_DEFINITIONS_PER_TOOL = 1000
 
 const words = (text: string) => new Set(text.split(' '))
@@ -23,6 +26,7 @@ interface Definition {
 /** Turns a document's schemas into JSON Schema 2020-12. Each shared one is converted once, however many use it. */
 export class Schemas {
   readonly #definitions = new Map<string, Definition>()
+  #converted = 0
 
   constructor(private readonly document: OpenApiDocument) {}
 
@@ -55,6 +59,7 @@ export class Schemas {
   #convert(written: Json, references: Set<string>, depth: number): Json {
     if (!isJsonObject(written)) return written !== false
     if (depth > MAX_DEPTH) throw new Error(`A schema is nested more than ${MAX_DEPTH} deep.`)
+    if (++this.#converted > MAX_SCHEMAS) throw new Error(`The document has more than ${MAX_SCHEMAS} schemas.`)
     const convert = (each: Json) => this.#convert(each, references, depth + 1)
     const schema: JsonObject = {}
     for (const [key, value] of Object.entries(written)) {

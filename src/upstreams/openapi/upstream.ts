@@ -8,7 +8,7 @@ import { exchange } from './exchange.js'
 import { placeKey } from './inputs.js'
 import { buildRequest } from './request.js'
 import { outcomeOf } from './response.js'
-import { type Described, describeApi } from './tools.js'
+import type { Described } from './tools.js'
 
 const MAX_PENDING_CALLS = 256
 const MAX_LOGGED_OMISSIONS = 20
@@ -26,7 +26,7 @@ class OpenApiUpstream implements Upstream {
   readonly #url: URL
   readonly #headers: Record<string, string>
   readonly #redact: Redact
-  #described: Described | undefined
+  #described: Promise<Described> | undefined
   #pool: Promise<Pool> | undefined
   #pendingCalls = 0
 
@@ -48,7 +48,7 @@ class OpenApiUpstream implements Upstream {
   }
 
   async listTools(): Promise<ToolDefinition[]> {
-    return this.#describe().tools
+    return (await this.#describe()).tools
   }
 
   async call(tool: string, args: JsonObject, { cancellation }: Caller): Promise<UpstreamOutcome> {
@@ -58,10 +58,11 @@ class OpenApiUpstream implements Upstream {
     const pool = await this.#pool
     let request: Dispatcher.DispatchOptions
     try {
+      const described = await this.#describe()
       if (cancellation.reason !== undefined) throw new Error(cancellation.reason)
       if (this.#pendingCalls >= MAX_PENDING_CALLS)
         throw new Error(`The limit of ${MAX_PENDING_CALLS} calls under way has been reached.`)
-      request = this.#requestFor(tool, args)
+      request = this.#requestFor(described, tool, args)
     } catch (error) {
       return { status: 'unsent', reason: this.#printable(messageOf(error)) }
     }
@@ -76,8 +77,7 @@ class OpenApiUpstream implements Upstream {
     await (await this.#pool)?.destroy()
   }
 
-  #requestFor(tool: string, args: JsonObject): Dispatcher.DispatchOptions {
-    const { operations, paths } = this.#describe()
+  #requestFor({ operations, paths }: Described, tool: string, args: JsonObject): Dispatcher.DispatchOptions {
     const operation = operations.get(tool)
     if (!operation || !this.observer.offers(tool)) throw new Error(`The tool "${tool}" is no longer offered.`)
     const { method } = operation
@@ -99,8 +99,14 @@ class OpenApiUpstream implements Upstream {
     }
   }
 
-  #describe(): Described {
-    if (this.#described) return this.#described
+  #describe(): Promise<Described> {
+    this.#described ??= this.#readDocument()
+    return this.#described
+  }
+
+  async #readDocument(): Promise<Described> {
+    // Loaded here, because most deployments have no document to parse.
+    const { describeApi } = await import('./tools.js')
     const { name, document } = this.spec
     const configured = [
       ...Object.keys(this.#headers).map((header) => placeKey('header', header)),
@@ -120,7 +126,6 @@ class OpenApiUpstream implements Upstream {
     if (omissions.length > MAX_LOGGED_OMISSIONS)
       this.observer.log(`Left out ${omissions.length} operations in all.`)
     this.observer.onTools(tools)
-    this.#described = described
     return described
   }
 
