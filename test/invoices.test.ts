@@ -9,7 +9,12 @@ let project
 beforeAll(async () => {
   const standIn = (name) => [
     name,
-    { command: process.execPath, args: [join(EXAMPLE, 'tools.mjs'), name], env: { CALL_LOG: 'calls.jsonl' } },
+    {
+      command: process.execPath,
+      args: [join(EXAMPLE, 'tools.mjs'), name],
+      env: { CALL_LOG: 'calls.jsonl' },
+      shared: true,
+    },
   ]
   project = new Project({
     'interlock.yaml': {

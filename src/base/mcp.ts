@@ -9,6 +9,7 @@ export const META = {
   clientInfo: 'io.modelcontextprotocol/clientInfo',
   clientCapabilities: 'io.modelcontextprotocol/clientCapabilities',
   serverInfo: 'io.modelcontextprotocol/serverInfo',
+  logLevel: 'io.modelcontextprotocol/logLevel',
   subscriptionId: 'io.modelcontextprotocol/subscriptionId',
 } as const
 
@@ -23,6 +24,20 @@ export const RPC_ERROR = {
   unsupportedVersion: -32022,
 } as const
 
+export const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks'
+
+/** From the least severe. */
+export const LOG_LEVELS: readonly unknown[] = [
+  'debug',
+  'info',
+  'notice',
+  'warning',
+  'error',
+  'critical',
+  'alert',
+  'emergency',
+]
+
 const BASE64_PREFIX = '=?base64?'
 const BASE64_SUFFIX = '?='
 
@@ -34,7 +49,10 @@ export function encodeHeaderValue(text: string): string {
   return isPlain ? text : `${BASE64_PREFIX}${Buffer.from(text).toString('base64')}${BASE64_SUFFIX}`
 }
 
-export function decodeHeaderValue(value: string): string {
-  if (!looksEncoded(value)) return value
-  return Buffer.from(value.slice(BASE64_PREFIX.length, -BASE64_SUFFIX.length), 'base64').toString()
+/** Undefined for a value that is not well formed, which readers could take in different ways. */
+export function decodeHeaderValue(value: string): string | undefined {
+  if (!looksEncoded(value)) return /^[\t -~]*$/.test(value) ? value : undefined
+  const encoded = value.slice(BASE64_PREFIX.length, -BASE64_SUFFIX.length)
+  const text = Buffer.from(encoded, 'base64').toString()
+  return Buffer.from(text).toString('base64') === encoded ? text : undefined
 }

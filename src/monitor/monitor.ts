@@ -11,6 +11,7 @@ import { recordOutcome, storedOutcome } from './outcomes.js'
 import type { Parts } from './parts.js'
 import { prepare } from './prepare.js'
 import { denialText } from './refusals.js'
+import { callUpstream } from './relayed.js'
 import { type Ruling, Turn } from './rulings.js'
 
 const RECORD_RETRY_MS = 1000
@@ -102,11 +103,9 @@ export class Monitor {
     return { verdict: 'permit', receipt: call.id, outcome }
   }
 
-  async #dispatch(
-    { scope, call, cancellation }: Flight,
-    { args, caller, performer }: Ask,
-  ): Promise<UpstreamOutcome> {
-    const { stops, catalogue, ledger } = this.parts
+  async #dispatch(flight: Flight, { args, caller, performer }: Ask): Promise<UpstreamOutcome> {
+    const { scope, call, cancellation } = flight
+    const { stops, ledger } = this.parts
     const stop = stops.covering({ scope, tool: call.tool, does: call.does })
     const halted = stop ? describeStop(stop) : (cancellation.reason ?? caller.gone?.reason)
     if (halted !== undefined) return { status: 'unsent', reason: halted }
@@ -114,8 +113,8 @@ export class Monitor {
     const { key } = call.evidence
     const keyArgument = key && ledger.policy.contracts.get(call.tool)?.idempotency?.argument
     const sent = keyArgument && !args[keyArgument] ? { ...args, [keyArgument]: key } : args
-    const onward = { cancellation, onProgress: caller.onProgress }
-    return performer ? performer.perform(sent, onward, call.id) : catalogue.call(call.tool, sent, onward, scope)
+    if (!performer) return callUpstream(this.parts, flight, sent, caller)
+    return performer.perform(sent, { cancellation, onProgress: caller.onProgress }, call.id)
   }
 
   #recordLater(flight: Flight, outcome: UpstreamOutcome): void {

@@ -2,8 +2,10 @@ import { sha256 } from '../receipts/chain.js'
 
 const SAFE_NAME = /^[a-zA-Z0-9_-]{1,64}$/
 
-/** How clients see `upstream.tool`. It depends on no other tool, so it never changes or collides. */
-export function clientNameOf(tool: string): string {
+/** How clients see `upstream.tool`. It depends on no other tool, so it never changes; with its prefix it never collides. */
+export function clientNameOf(tool: string, isPrefixed = true): string {
+  const bare = tool.slice(tool.indexOf('.') + 1)
+  if (!isPrefixed && SAFE_NAME.test(bare)) return bare
   const name = tool.replace('.', '__')
   // "a_" + "b" and "a" + "_b" would otherwise be one name.
   if (SAFE_NAME.test(name) && !/^[^.]*(_\.|\._)/.test(tool)) return name

@@ -35,6 +35,8 @@ class McpUpstream implements Upstream {
   readonly #backoff = new Backoff()
   #retryTimer: NodeJS.Timeout | undefined
   #pendingCalls = 0
+  readonly #subscribedUris = new Set<string>()
+  keepsState: boolean | null
   readonly #redact: Redact
 
   constructor(
@@ -42,6 +44,7 @@ class McpUpstream implements Upstream {
     private readonly observer: UpstreamObserver,
   ) {
     this.#redact = redactorFor(spec)
+    this.keepsState = spec.kind === 'stdio' || null
   }
 
   async listTools(): Promise<ToolDefinition[]> {
@@ -139,19 +142,26 @@ class McpUpstream implements Upstream {
 
   async #connect(): Promise<void> {
     this.#state = { phase: 'connecting' }
-    const connection: Connection = new Connection(this.spec, {
-      onTools: (tools) => this.observer.onTools(tools),
-      onLost: (reason) => {
-        const state = this.#state
-        if (state.phase === 'ready' && state.connection === connection)
-          this.#retry('Lost the connection.', reason)
+    const connection: Connection = new Connection(
+      this.spec,
+      {
+        onTools: (tools) => this.observer.onTools(tools),
+        onLost: (reason) => {
+          const state = this.#state
+          if (state.phase === 'ready' && state.connection === connection)
+            this.#retry('Lost the connection.', reason)
+        },
+        onClosed: () => this.#connections.delete(connection),
+        onNotice: (notice) => this.observer.onNotice?.(notice),
+        redact: this.#redact,
+        log: (line) => this.observer.log(this.#printable(line)),
       },
-      onClosed: () => this.#connections.delete(connection),
-      log: (line) => this.observer.log(this.#printable(line)),
-    })
+      this.#subscribedUris,
+    )
     this.#connections.add(connection)
     try {
       const firstTools = await connection.open()
+      this.keepsState = connection.keepsState
       if (!this.#isClosed) this.#settle({ phase: 'ready', connection, firstTools })
     } catch (error) {
       void connection.close(messageOf(error))

@@ -48,7 +48,7 @@ function discover(rpc: RpcClient, timeoutMs: number): Promise<UpstreamOutcome> {
 
 function greet(rpc: RpcClient, timeoutMs: number): Promise<UpstreamOutcome> {
   rpc.transport.version = undefined
-  const params = { protocolVersion: LEGACY_VERSIONS[0], capabilities: {}, clientInfo: CLIENT_INFO }
+  const params = { protocolVersion: LEGACY_VERSIONS[0], capabilities: rpc.offered, clientInfo: CLIENT_INFO }
   return rpc.request('initialize', params, { timeoutMs })
 }
 

@@ -43,6 +43,10 @@ export class HttpTransport implements Transport {
     this.#configuredHeaders = Object.fromEntries(headers.map(([name, value]) => [name.toLowerCase(), value]))
   }
 
+  get keepsState(): boolean {
+    return this.#sessionId !== undefined
+  }
+
   send(message: Outgoing, onDone?: () => void): Delivery {
     const { id } = message
     const token = this.#bearer?.token

@@ -5,7 +5,7 @@ import type { Progress, UpstreamOutcome } from './upstream.js'
 
 export type Incoming =
   | { kind: 'reply'; id: Json | undefined; outcome: UpstreamOutcome }
-  | { kind: 'request'; id: Json; method: string }
+  | { kind: 'request'; id: Json; method: string; params: JsonObject }
   | { kind: 'notification'; method: string; params: JsonObject }
   | { kind: 'unreadable'; cause: string }
 
@@ -20,10 +20,11 @@ export function readMessage(text: string): Incoming {
   }
   const { value, members } = parsed
   if (isJsonObject(value) && value.jsonrpc === '2.0') {
-    const { id, method, params } = value
+    const { id, method } = value
     if (typeof method !== 'string') return { kind: 'reply', id, outcome: outcomeOf(value, members) }
-    if (id !== undefined) return { kind: 'request', id, method }
-    return { kind: 'notification', method, params: isJsonObject(params) ? params : {} }
+    const params = isJsonObject(value.params) ? value.params : {}
+    if (id !== undefined) return { kind: 'request', id, method, params }
+    return { kind: 'notification', method, params }
   }
   return { kind: 'unreadable', cause: 'It is not a JSON-RPC message.' }
 }

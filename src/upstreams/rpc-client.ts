@@ -3,7 +3,8 @@ import { formatDuration } from '../base/duration.js'
 import { messageOf } from '../base/errors.js'
 import { type Json, type JsonObject, writeJson } from '../base/json.js'
 import { META, MODERN_VERSION, RPC_ERROR } from '../base/mcp.js'
-import { progressOf, readMessage, replyIdAtEdges } from './messages.js'
+import { type Incoming, progressOf, readMessage, replyIdAtEdges } from './messages.js'
+import { askCaller, capabilitiesFor } from './questions.js'
 import {
   type Delivery,
   type Failure,
@@ -11,17 +12,22 @@ import {
   type Transport,
   type TransportEvents,
 } from './transport.js'
-import type { Caller, UpstreamOutcome } from './upstream.js'
+import type { Caller, McpOptions, UpstreamOutcome } from './upstream.js'
 
 export const CLIENT_INFO = {
   name: 'interlock',
   version: String(createRequire(import.meta.url)('../../package.json').version),
 }
-const MODERN_META_MEMBERS = writeJson({
-  [META.protocolVersion]: MODERN_VERSION,
-  [META.clientInfo]: CLIENT_INFO,
-  [META.clientCapabilities]: {},
-}).slice(1, -1)
+const modernMeta = (capabilities: JsonObject, logLevel?: string) =>
+  writeJson({
+    [META.protocolVersion]: MODERN_VERSION,
+    [META.clientInfo]: CLIENT_INFO,
+    [META.clientCapabilities]: capabilities,
+    [META.logLevel]: logLevel,
+  }).slice(1, -1)
+const PLAIN_META = modernMeta({})
+/** A server's requests that may wait for callers at one time. */
+const MAX_OPEN_QUESTIONS = 256
 const OPENING_METHODS = new Set(['server/discover', 'initialize'])
 
 export interface RequestOptions {
@@ -32,7 +38,8 @@ export interface RequestOptions {
 }
 
 export interface RpcListener {
-  onNotification(method: string): void
+  /** `caller` is the one whose call it belongs to, if that is certain. */
+  onNotification(method: string, params: JsonObject, caller: Caller | undefined): void
   /** The connection should take no new requests. */
   onLost(reason: string): void
   log(line: string): void
@@ -53,15 +60,20 @@ export class RpcClient {
   closedReason: string | undefined
   readonly #pending = new Map<Json | undefined, Pending>()
   #lastId = 0
+  #openQuestions = 0
   #transport: Transport | undefined
 
-  private constructor(private readonly listener: RpcListener) {}
+  private constructor(
+    private readonly listener: RpcListener,
+    private readonly options: McpOptions,
+  ) {}
 
   static async over(
     open: (events: TransportEvents) => Promise<Transport>,
     listener: RpcListener,
+    options: McpOptions,
   ): Promise<RpcClient> {
-    const rpc = new RpcClient(listener)
+    const rpc = new RpcClient(listener, options)
     rpc.#transport = await open(rpc.#events)
     return rpc
   }
@@ -70,13 +82,18 @@ export class RpcClient {
     return this.#transport as Transport
   }
 
+  /** The capabilities of a legacy session, which outlasts any one caller. */
+  get offered(): JsonObject {
+    return capabilitiesFor(this.options.mayAsk)
+  }
+
   /** Any MCP request. `params` holds no `_meta`: that is written here. */
   request(method: string, params: JsonObject, options: RequestOptions): Promise<UpstreamOutcome> {
     const { timeoutMs, caller, headers } = options
     const refusal = this.closedReason ?? caller?.cancellation.reason
     if (refusal !== undefined) return Promise.resolve({ status: 'unsent', reason: refusal })
     const id = ++this.#lastId
-    const paramsText = this.#withMeta(writeJson(params), caller?.onProgress && id)
+    const paramsText = this.#withMeta(writeJson(params), id, caller)
     const text = `{"jsonrpc":"2.0","id":${id},"method":"${method}","params":${paramsText}}`
     return new Promise((resolve) => {
       this.#pending.set(id, {
@@ -123,9 +140,16 @@ export class RpcClient {
     log: (line) => this.listener.log(line),
   }
 
-  #withMeta(paramsText: string, progressToken: number | undefined): string {
-    let meta = this.transport.version === MODERN_VERSION ? MODERN_META_MEMBERS : ''
-    if (progressToken !== undefined) meta += `${meta && ','}"progressToken":${progressToken}`
+  #modernMetaFor(caller: Caller | undefined): string {
+    const { mayAsk } = this.options
+    const dialogue = caller?.dialogue
+    if (!dialogue || (!mayAsk?.length && dialogue.logLevel === undefined)) return PLAIN_META
+    return modernMeta(capabilitiesFor(mayAsk, dialogue.capabilities), dialogue.logLevel)
+  }
+
+  #withMeta(paramsText: string, id: number, caller: Caller | undefined): string {
+    let meta = this.transport.version === MODERN_VERSION ? this.#modernMetaFor(caller) : ''
+    if (caller?.onProgress) meta += `${meta && ','}"progressToken":${id}`
     if (meta === '') return paramsText
     return `${paramsText.slice(0, -1)}${paramsText === '{}' ? '' : ','}"_meta":{${meta}}}`
   }
@@ -136,7 +160,7 @@ export class RpcClient {
     const isOwn = (id: Json | undefined) => requestId === undefined || id === requestId
     if (message.kind === 'reply') {
       if (isOwn(message.id)) this.#take(message.id, message.outcome)?.delivery.finish()
-    } else if (message.kind === 'request') this.#answer(message.id, message.method)
+    } else if (message.kind === 'request') void this.#answer(message, this.#callerOf(requestId))
     else if (message.kind === 'unreadable') {
       const id = requestId ?? replyIdAtEdges(text, text)
       if (id === undefined) this.listener.log(`Skipped output that is not MCP: ${text}`)
@@ -149,14 +173,35 @@ export class RpcClient {
       const id = message.params.requestId
       if (this.#pending.get(id)?.method !== 'subscriptions/listen') return
       this.#fail(id, { status: 'unknown', reason: 'The server ended the subscription.' })
-    } else this.listener.onNotification(message.method)
+    } else this.listener.onNotification(message.method, message.params, this.#callerOf(requestId))
   }
 
-  #answer(id: Json, method: string): void {
-    const error = { code: RPC_ERROR.methodNotFound, message: 'Method not found' }
-    this.transport.send({
-      text: writeJson({ jsonrpc: '2.0', id, ...(method === 'ping' ? { result: {} } : { error }) }),
-    })
+  /** Over stdio nothing says which call a message belongs to, so it must be the only one of a private process. */
+  #callerOf(requestId: number | undefined): Caller | undefined {
+    if (requestId !== undefined) return this.#pending.get(requestId)?.caller
+    if (this.options.shared || !this.transport.keepsState) return undefined
+    let only: Caller | undefined
+    for (const { caller, method } of this.#pending.values()) {
+      if (!caller || method === 'subscriptions/listen') continue
+      if (only) return undefined
+      only = caller
+    }
+    return only
+  }
+
+  async #answer({ id, method, params }: Incoming & { kind: 'request' }, caller: Caller | undefined) {
+    const send = (reply: object) => this.transport.send({ text: writeJson({ jsonrpc: '2.0', id, ...reply }) })
+    if (method === 'ping') return send({ result: {} })
+    try {
+      if (++this.#openQuestions > MAX_OPEN_QUESTIONS) throw new Error('Too many requests are open.')
+      const { _meta, ...asked } = params
+      const answers = await askCaller({ input: { method, params: asked } }, caller, this.options.mayAsk)
+      return send({ result: answers.input })
+    } catch (error) {
+      return send({ error: { code: RPC_ERROR.methodNotFound, message: messageOf(error) } })
+    } finally {
+      this.#openQuestions--
+    }
   }
 
   #take(id: Json | undefined, outcome: UpstreamOutcome): Pending | undefined {

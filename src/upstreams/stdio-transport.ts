@@ -37,6 +37,7 @@ class QueuedLine implements Delivery {
 class StdioTransport implements Transport {
   version: string | undefined
   readonly hasReplyStreams = false
+  readonly keepsState = true
   readonly #queue = new Set<QueuedLine>()
   #isWriting = false
 

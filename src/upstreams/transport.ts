@@ -42,6 +42,8 @@ export interface Transport {
   version: string | undefined
   /** Whether a modern server takes `abandon` as a cancellation. */
   readonly hasReplyStreams: boolean
+  /** Whether the server is a process of ours, or has given a session. */
+  readonly keepsState: boolean
   close(): Promise<void>
 }
 

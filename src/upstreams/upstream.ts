@@ -1,6 +1,7 @@
 import type { Cancellation } from '../base/cancellation.js'
 import type { Json, JsonObject } from '../base/json.js'
 import type { ToolDefinition } from '../contracts/contract.js'
+import type { ListKind } from './features.js'
 import type { Bearer } from './oauth/bearer.js'
 
 export interface Person {
@@ -8,10 +9,20 @@ export interface Person {
   principal: string
 }
 
-export type UpstreamSpec = { name: string; timeoutMs: number; bearer?: Bearer } & (
-  | { kind: 'stdio'; command: string; args: string[]; env: Record<string, string>; cwd: string }
-  | { kind: 'http'; url: string; headers: Record<string, string> }
-)
+/** `choices` is elicitation whose every field is a yes or no, or one of a list. */
+export type QuestionKind = 'choices' | 'elicitation' | 'sampling' | 'roots'
+
+export interface McpOptions {
+  /** The lists that are reported with the tools, to be pinned like them. */
+  pin?: readonly ListKind[]
+  mayAsk?: readonly QuestionKind[]
+  shared?: boolean
+}
+
+export type UpstreamSpec = McpOptions & { name: string; timeoutMs: number; bearer?: Bearer } & (
+    | { kind: 'stdio'; command: string; args: string[]; env: Record<string, string>; cwd: string }
+    | { kind: 'http'; url: string; headers: Record<string, string> }
+  )
 
 export interface Progress {
   progress: number
@@ -21,6 +32,23 @@ export interface Progress {
 
 /** The reason for a cancellation that may be no more than a broken connection. */
 export const DISCONNECTED = 'The caller disconnected.'
+
+/** What an upstream can say to an MCP client during its call. */
+export interface Dialogue {
+  /** What the client has declared, if that is known. */
+  readonly capabilities: JsonObject | undefined
+  /** Undefined when the client wants no log messages. */
+  readonly logLevel: string | undefined
+  log(entry: JsonObject): void
+  /** Resolves with an answer under each question's key. */
+  ask(questions: JsonObject): Promise<JsonObject>
+}
+
+/** A change that a server announced. It holds no text but a URI that was subscribed to. */
+export type Notice = ({ list: ListKind } | { uri: string }) & {
+  /** The key of the principal on whose own connection it came. */
+  owner?: string
+}
 
 /** The one who waits for a call. */
 export interface Caller {
@@ -34,6 +62,7 @@ export interface Caller {
   idempotencyKey?: string
   /** Present when the caller asked for progress. */
   onProgress?: (progress: Progress) => void
+  dialogue?: Dialogue
 }
 
 export type UpstreamOutcome =
@@ -47,6 +76,8 @@ export type UpstreamOutcome =
   | { status: 'unknown'; reason: string }
 
 export interface Upstream {
+  /** Whether it is a process or a session, in which a caller can leave things. Null until that is known. */
+  readonly keepsState?: boolean | null
   listTools(): Promise<ToolDefinition[]>
   /** Never rejects, and never sends a call twice. */
   call(tool: string, args: JsonObject, caller: Caller, who?: Person): Promise<UpstreamOutcome>
@@ -61,6 +92,7 @@ export interface UpstreamObserver {
   onTools(tools: ToolDefinition[]): void
   /** Whether the tool may still be called; asked at the last moment before sending. */
   offers(tool: string): boolean
+  onNotice?(notice: Notice): void
   /** One line for the operator: noise on the child's output, a lost connection. */
   log(line: string): void
 }

@@ -152,6 +152,7 @@ export function operationsProject({ policy = EXAMPLE_POLICY, upstreams = {}, ...
     command: process.execPath,
     args: [join(ROOT, 'examples/operations/tools.mjs'), name],
     env: { CALL_LOG: 'calls.jsonl' },
+    shared: true,
   })
   const standIns = Object.fromEntries(['docs', 'crm', 'iam', 'mail'].map((name) => [name, standIn(name)]))
   return new Project({

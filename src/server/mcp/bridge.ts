@@ -5,7 +5,7 @@ import { RPC_ERROR } from '../../base/mcp.js'
 import { parseJson } from '../../base/parse-json.js'
 import { MAX_BODY_BYTES, tooLarge } from '../http.js'
 import { type Connection, GatewayLink } from './gateway-link.js'
-import { errorText, idOf, onOneLine, type RequestId, RpcError, readMessage } from './message.js'
+import { errorText, idOf, isResponse, onOneLine, type RequestId, RpcError, readMessage } from './message.js'
 import { Relay } from './relay.js'
 
 const PROBE_MS = 250
@@ -14,6 +14,9 @@ const ID = String.raw`"id"\s*:\s*(-?(?:0|[1-9]\d*)|"[ !#-[\]-~]*")\s*`
 const TEXT_MEMBER = String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*`
 const ID_AT_HEAD = new RegExp(String.raw`^\s*\{\s*(?:${TEXT_MEMBER},\s*){0,2}${ID},`)
 const ID_AT_TAIL = new RegExp(String.raw`,\s*${ID}(?:,\s*${TEXT_MEMBER}){0,2}\}\s*$`)
+
+/** An answer travels as a notification does: nothing comes back for it. */
+const RESPONSE = { id: undefined, method: '', params: {}, meta: {} }
 
 export interface BridgeOptions {
   input: Readable
@@ -41,6 +44,7 @@ export async function bridgeStdio({ input, output, connection }: BridgeOptions):
       let id: RequestId | undefined
       try {
         const body = parseJson(line)
+        if (isResponse(body)) return relay.send(RESPONSE, line)
         id = idOf(body)
         relay.send(readMessage(body), line)
       } catch (error) {

@@ -1,51 +1,65 @@
 import { Cancellation } from '../../base/cancellation.js'
-import { isJsonObject, type JsonObject, writeJson } from '../../base/json.js'
-import { RPC_ERROR } from '../../base/mcp.js'
+import { type JsonObject, writeJson } from '../../base/json.js'
+import { LOG_LEVELS, META, RPC_ERROR } from '../../base/mcp.js'
 import { type Caller, DISCONNECTED } from '../../upstreams/upstream.js'
+import type { ToolReply } from './backend.js'
+import { LegacyQuestions, Paused, Rounds } from './dialogues.js'
 import type { Exchange } from './exchange.js'
-import { isRequestId, notificationText, RpcError, unknownMember } from './message.js'
+import type { LegacyClients } from './legacy-clients.js'
+import { isRequestId, notificationText, RpcError } from './message.js'
 import { OpenReplies } from './open-replies.js'
-import type { Reply } from './reply.js'
-import { toolResultText } from './results.js'
 
 const MAX_CALLS_PER_KEY = 1024
-/** A server that does not offer tasks must accept `task` and run the call as usual. */
-const CALL_MEMBERS = ['name', 'arguments', '_meta', 'task']
 
 interface OpenCall {
-  reply: Reply
+  /** The latest, when a call takes several rounds. */
+  exchange: Exchange
   cancellation: Cancellation
   gone: Cancellation
   /** Set by the first round of keep-alives, so that a quick call never becomes a stream. */
   isSlow: boolean
+  ended?: Promise<ToolReply>
+  rounds?: Rounds
 }
 
-/** Tool calls in flight. */
+export interface Work {
+  start(caller: Caller): Promise<ToolReply>
+  textOf(answer: Extract<ToolReply, { result: unknown }>): string
+}
+
+/** Requests in flight that take the one path. */
 export class Calls {
+  readonly questions = new LegacyQuestions()
   readonly #open = new OpenReplies<OpenCall>('calls', MAX_CALLS_PER_KEY)
+  readonly #paused = new Paused<OpenCall>()
 
-  async run({ access, era, message, reply }: Exchange): Promise<void> {
-    const { name, args } = readCall(message.params)
-    const cancellation = new Cancellation()
-    const gone = new Cancellation()
-    const caller: Caller = { cancellation, gone }
-    const { progressToken, 'interlock/idempotency-key': key } = message.meta
-    if (key !== undefined) caller.idempotencyKey = typeof key === 'string' ? key : writeJson(key)
-    if (isRequestId(progressToken)) {
-      caller.onProgress = (progress) =>
-        reply.notify(notificationText('notifications/progress', { ...progress, progressToken }))
-    }
+  constructor(private readonly legacyClients: LegacyClients) {}
 
-    const call = { reply, cancellation, gone, isSlow: false }
+  async run(exchange: Exchange, work: Work): Promise<void> {
+    const { access, era, message, reply } = exchange
+    const call: OpenCall =
+      message.params.requestState === undefined
+        ? { exchange, cancellation: new Cancellation(), gone: new Cancellation(), isSlow: false }
+        : Object.assign(this.#paused.take(exchange), { exchange })
     this.#open.add(access.key, call)
     const stopListening = reply.onDisconnect(() => {
-      gone.cancel(DISCONNECTED)
-      if (era === 'modern') cancellation.cancel(DISCONNECTED)
+      call.gone.cancel(DISCONNECTED)
+      if (era === 'modern') call.cancellation.cancel(DISCONNECTED)
     })
     try {
-      const answer = await access.callTool(name, args, caller)
-      if ('error' in answer) reply.error(200, answer.error)
-      else reply.result(toolResultText(era, answer.result, answer.text))
+      call.rounds?.answer(message.params.inputResponses)
+      call.ended ??= work.start(this.#callerOf(call))
+      const answer = await (call.rounds?.next(call.ended) ?? call.ended)
+      if ('result' in answer) reply.result(work.textOf(answer))
+      else if ('error' in answer) {
+        const isMalformed = era === 'modern' && answer.error.code === RPC_ERROR.missingClientCapability
+        reply.error(isMalformed ? 400 : 200, answer.error)
+      } else {
+        const requestState = this.#paused.add(exchange, call, call.ended)
+        reply.result(
+          writeJson({ resultType: 'input_required', inputRequests: answer.questions, requestState }),
+        )
+      }
     } finally {
       stopListening()
       this.#open.delete(access.key, call)
@@ -54,16 +68,18 @@ export class Calls {
 
   cancel({ access, message }: Exchange): void {
     const idText = writeJson(message.params.requestId)
-    const [call, another] = this.#open.under(access.key).filter(({ reply }) => writeJson(reply.id) === idText)
+    const [call, another] = this.#open
+      .under(access.key)
+      .filter(({ exchange }) => writeJson(exchange.reply.id) === idText)
     // Two clients of one task may use the same id, and nothing says which of them is cancelling.
     if (!call || another) return
-    call.reply.end()
-    stop(call, 'The caller cancelled the call.')
+    call.exchange.reply.end()
+    for (const signal of [call.gone, call.cancellation]) signal.cancel('The caller cancelled the call.')
   }
 
   keepAlive(): void {
     for (const call of this.#open.all()) {
-      if (call.isSlow) call.reply.keepAlive()
+      if (call.isSlow) call.exchange.reply.keepAlive()
       call.isSlow = true
     }
   }
@@ -72,18 +88,39 @@ export class Calls {
   close(): void {
     for (const { gone } of this.#open.all()) gone.cancel('Interlock is shutting down.')
   }
+
+  #callerOf(call: OpenCall): Caller {
+    const { access, era, message } = call.exchange
+    const caller: Caller = { cancellation: call.cancellation, gone: call.gone }
+    const notify = (method: string, params: object) =>
+      call.exchange.reply.notify(notificationText(method, params))
+    const key = message.meta['interlock/idempotency-key']
+    if (key !== undefined) caller.idempotencyKey = typeof key === 'string' ? key : writeJson(key)
+    if (isRequestId(message.meta.progressToken)) {
+      caller.onProgress = (progress) => {
+        const { progressToken } = call.exchange.message.meta
+        if (isRequestId(progressToken)) notify('notifications/progress', { ...progress, progressToken })
+      }
+    }
+
+    const legacy = era === 'legacy' ? this.legacyClients.find(access.key) : undefined
+    const level = era === 'legacy' ? legacy?.logLevel : message.meta[META.logLevel]
+    if (level === undefined && !access.mayBeAsked) return caller
+    const rounds = era === 'modern' ? new Rounds(message.params.inputResponses) : undefined
+    call.rounds = rounds
+    caller.dialogue = {
+      capabilities: rounds ? (message.meta[META.clientCapabilities] as JsonObject) : legacy?.capabilities,
+      logLevel: level === undefined ? undefined : logLevelOf(level),
+      log: (entry) => notify('notifications/message', entry),
+      ask: (questions) =>
+        rounds?.ask(questions) ??
+        this.questions.ask(call.exchange, questions, call.ended as Promise<ToolReply>),
+    }
+    return caller
+  }
 }
 
-function stop({ gone, cancellation }: OpenCall, reason: string): void {
-  gone.cancel(reason)
-  cancellation.cancel(reason)
-}
-
-function readCall(params: JsonObject): { name: string; args: JsonObject } {
-  const { name, arguments: args = {} } = params
-  const unknown = unknownMember(params, CALL_MEMBERS)
-  if (unknown) throw new RpcError(RPC_ERROR.invalidParams, unknown)
-  if (typeof name !== 'string') throw new RpcError(RPC_ERROR.invalidParams, '"name" must be a string.')
-  if (!isJsonObject(args)) throw new RpcError(RPC_ERROR.invalidParams, '"arguments" must be an object.')
-  return { name, args }
+export function logLevelOf(level: unknown): string {
+  if (LOG_LEVELS.includes(level)) return level as string
+  throw new RpcError(RPC_ERROR.invalidParams, `A log level is one of: ${LOG_LEVELS.join(', ')}.`)
 }

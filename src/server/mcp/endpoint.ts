@@ -7,8 +7,9 @@ import type { McpBackend } from './backend.js'
 import { Calls } from './calls.js'
 import { eraOf, eraOfHeaders } from './eras.js'
 import type { Exchange } from './exchange.js'
-import { idOf, quote, RpcError, readMessage } from './message.js'
-import { createMethods } from './methods.js'
+import { LegacyClients } from './legacy-clients.js'
+import { idOf, isResponse, quote, RpcError, readMessage } from './message.js'
+import { createMethods, methodNotFound } from './methods.js'
 import { Reply } from './reply.js'
 import { Subscriptions } from './subscriptions.js'
 
@@ -24,9 +25,11 @@ export interface McpEndpoint {
 /** Streamable HTTP for clients of both eras. It keeps no sessions, so a client outlives a restart. */
 export function createMcpEndpoint(backend: McpBackend, metadataUrl?: string): McpEndpoint {
   const challenge = `Bearer realm="interlock"${metadataUrl ? `, resource_metadata="${metadataUrl}"` : ''}`
-  const calls = new Calls()
-  const subscriptions = new Subscriptions()
-  const methods = createMethods(calls, subscriptions)
+  const legacyClients = new LegacyClients()
+  const calls = new Calls(legacyClients)
+  const subscriptions = new Subscriptions(legacyClients)
+  const methods = createMethods(calls, subscriptions, legacyClients)
+  const stopRelaying = backend.onNotice((upstream, notice) => subscriptions.relay(upstream, notice))
   const stopWatching = backend.onToolsChanged(() => subscriptions.toolsChanged())
   const keepAlive = setInterval(() => {
     calls.keepAlive()
@@ -44,9 +47,7 @@ export function createMcpEndpoint(backend: McpBackend, metadataUrl?: string): Mc
     }
     const method = methods[era].get(message.method)
     if (method) return method(exchange)
-    // To a legacy client, 404 means that its session has ended.
-    const status = era === 'modern' ? 404 : 200
-    throw new RpcError(RPC_ERROR.methodNotFound, `Method not found: ${quote(message.method)}.`, status)
+    throw methodNotFound(exchange)
   }
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -56,10 +57,14 @@ export function createMcpEndpoint(backend: McpBackend, metadataUrl?: string): Mc
       const access = await backend.authenticate(token)
       if (request.method === 'POST') {
         const body = await readJsonBody(request).catch(asParseError)
+        if (isResponse(body)) {
+          calls.questions.answer(access.key, body)
+          return reply.accept()
+        }
         reply.id = idOf(body)
         const message = readMessage(body)
         const era = eraOf(message, request.headers)
-        if (!reply.isOver) await dispatch({ access, era, message, reply })
+        if (!reply.isOver) await dispatch({ access, era, message, headers: request.headers, reply })
       } else if (request.method === 'GET' && eraOfHeaders(request.headers) === 'legacy') {
         if (!reply.isOver) subscriptions.stream(access, reply)
       } else {
@@ -78,6 +83,7 @@ export function createMcpEndpoint(backend: McpBackend, metadataUrl?: string): Mc
   function close(): void {
     clearInterval(keepAlive)
     stopWatching()
+    stopRelaying()
     subscriptions.close()
     calls.close()
   }

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http'
-import { isJsonObject } from '../../base/json.js'
+import { isJsonObject, type JsonObject } from '../../base/json.js'
 import {
   decodeHeaderValue,
   LEGACY_VERSIONS,
@@ -8,6 +8,7 @@ import {
   RPC_ERROR,
   SUPPORTED_VERSIONS,
 } from '../../base/mcp.js'
+import { mirrorArguments, type ParamHeaders, paramHeadersOf } from '../../upstreams/param-headers.js'
 import { type Message, quote, RpcError, statedVersion } from './message.js'
 
 /** `legacy` clients open with `initialize`; `modern` ones state their version in each request. */
@@ -15,6 +16,15 @@ export type Era = 'legacy' | 'modern'
 
 /** Clients of 2025-03-26 send no version header. They are served too, except for batches. */
 export const SERVED_LEGACY_VERSIONS: readonly string[] = [...LEGACY_VERSIONS, '2025-03-26']
+
+const NAMING_MEMBERS = new Map([
+  ['tools/call', 'name'],
+  ['prompts/get', 'name'],
+  ['resources/read', 'uri'],
+  ['tasks/get', 'taskId'],
+  ['tasks/update', 'taskId'],
+  ['tasks/cancel', 'taskId'],
+])
 
 export function eraOfHeaders(headers: IncomingHttpHeaders): Era {
   const version = headers['mcp-protocol-version']
@@ -42,14 +52,45 @@ export function eraOf(message: Message, headers: IncomingHttpHeaders): Era {
   const name = mirroredName(message)
   if (name !== undefined) {
     const header = headers['mcp-name']
-    checkHeader('Mcp-Name', header && decodeHeaderValue(String(header)), name, isModernRequest)
+    checkHeader('Mcp-Name', header && (decodeHeaderValue(String(header)) ?? ''), name, isModernRequest)
   }
   return era
 }
 
 /** What the `Mcp-Name` header repeats. */
 export function mirroredName({ method, params }: Message): string | undefined {
-  return method === 'tools/call' && typeof params.name === 'string' ? params.name : undefined
+  const name = params[NAMING_MEMBERS.get(method) ?? '']
+  return typeof name === 'string' ? name : undefined
+}
+
+const paramHeadersBySchema = new WeakMap<JsonObject, ParamHeaders>()
+
+/** Throws unless each argument that the schema wants repeated in a header is repeated there, and no other. */
+export function checkParamHeaders(
+  schema: JsonObject | undefined,
+  args: JsonObject,
+  headers: IncomingHttpHeaders,
+): void {
+  if (!schema) return
+  let wanted = paramHeadersBySchema.get(schema)
+  if (!wanted) {
+    wanted = paramHeadersOf(schema) ?? new Map()
+    paramHeadersBySchema.set(schema, wanted)
+  }
+  if (wanted.size === 0) return
+  const expected = mirrorArguments(wanted, args)
+  for (const [name, path] of wanted) {
+    const [given, due] = [headers[name], expected[name]]
+    if (given === undefined && due === undefined) continue
+    if (
+      given !== undefined &&
+      due !== undefined &&
+      decodeHeaderValue(String(given)) === decodeHeaderValue(due)
+    )
+      continue
+    const reason = `The ${name} header does not say what the argument ${quote(path.join('.'))} says.`
+    throw new RpcError(RPC_ERROR.headerMismatch, reason, 400, { headers: expected })
+  }
 }
 
 function checkHeader(name: string, header: unknown, inBody: string, isRequired: boolean): void {

@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http'
 import type { McpAccess } from './backend.js'
 import type { Era } from './eras.js'
 import type { Message } from './message.js'
@@ -8,5 +9,6 @@ export interface Exchange {
   access: McpAccess
   era: Era
   message: Message
+  headers: IncomingHttpHeaders
   reply: Reply
 }

@@ -35,6 +35,12 @@ export function idOf(body: Json): RequestId | undefined {
   return isJsonObject(body) && isRequestId(body.id) ? body.id : undefined
 }
 
+/** A legacy client's answer to a question that was put to it. */
+export function isResponse(body: Json): body is JsonObject {
+  if (!isJsonObject(body) || body.method !== undefined || body.jsonrpc !== '2.0') return false
+  return typeof body.id === 'string' && (body.result !== undefined || body.error !== undefined)
+}
+
 export function readMessage(body: Json): Message {
   if (Array.isArray(body)) throw malformed('Batches are not accepted. Send each message by itself.')
   if (!isJsonObject(body) || body.jsonrpc !== '2.0' || typeof body.method !== 'string') {
@@ -81,10 +87,11 @@ export function notificationText(method: string, params?: object): string {
   return writeJson({ jsonrpc: '2.0', method, params })
 }
 
-/** The notice that the tools changed, for the `subscriptions/listen` request with that id if there is one. */
-export function toolsChangedText(subscription: RequestId | undefined): string {
-  const params = subscription === undefined ? undefined : { _meta: { [META.subscriptionId]: subscription } }
-  return notificationText('notifications/tools/list_changed', params)
+/** A notification for a stream, marked with the id of its `subscriptions/listen` request if it has one. */
+export function noticeText(name: string, subscription: RequestId | undefined, params?: object): string {
+  const marked =
+    subscription === undefined ? params : { ...params, _meta: { [META.subscriptionId]: subscription } }
+  return notificationText(`notifications/${name}`, marked)
 }
 
 /** In JSON text a raw line break can only be white space. */

@@ -1,9 +1,8 @@
 import { RPC_ERROR } from '../../base/mcp.js'
 import { RpcError } from './message.js'
-import type { Reply } from './reply.js'
 
 /** Replies that are still open, by the access key that they were asked under. */
-export class OpenReplies<Entry extends { reply: Reply }> {
+export class OpenReplies<Entry> {
   readonly #byKey = new Map<string, Set<Entry>>()
 
   constructor(

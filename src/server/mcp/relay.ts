@@ -12,7 +12,7 @@ import {
   readText,
   wasRefused,
 } from './gateway-link.js'
-import { errorText, type Message, quote, RpcError, statedVersion, toolsChangedText } from './message.js'
+import { errorText, type Message, noticeText, quote, RpcError, statedVersion } from './message.js'
 
 /** Room for the gateway's own limits on calls and streams, which give the more exact refusal. */
 const MAX_OPEN_MESSAGES = 2048
@@ -87,7 +87,7 @@ export class Relay {
     }
   }
 
-  async #exchange(relayed: Relayed): Promise<void> {
+  async #exchange(relayed: Relayed, mayMend = true): Promise<void> {
     const { message, headers } = relayed
     const response = await this.link.send(relayed, { wakes: true })
     if (isStream(response)) {
@@ -100,7 +100,13 @@ export class Relay {
     }
     if (message.id === undefined) return
     if (response.statusCode !== 200 || !response.headers['content-type']?.startsWith('application/json')) {
-      throw refusalIn(response, text)
+      const refusal = refusalIn(response, text)
+      // A stdio client sends no headers. The gateway, which knows the tool's schema, names those that it lacked.
+      const lacked =
+        refusal.code === RPC_ERROR.headerMismatch && isJsonObject(refusal.data) && refusal.data.headers
+      if (!mayMend || !isJsonObject(lacked)) throw refusal
+      Object.assign(headers, lacked)
+      return this.#exchange(relayed, false)
     }
     if (message.method === 'initialize') this.#legacyVersion = JSON.parse(text).result?.protocolVersion
     this.write(text)
@@ -125,7 +131,8 @@ export class Relay {
     for (let isFirst = true; outgoing.hangUp.reason === undefined; isFirst = false) {
       try {
         const response = (isFirst && opened) || (await this.link.send(outgoing, { wakes: false }))
-        if (!isFirst && wantsTools && isStream(response)) this.write(toolsChangedText(listen?.id))
+        if (!isFirst && wantsTools && isStream(response))
+          this.write(noticeText('tools/list_changed', listen?.id))
         await readEvents(response, (text) => {
           const { method } = JSON.parse(text)
           if (method && (isFirst || method !== 'notifications/subscriptions/acknowledged')) this.write(text)

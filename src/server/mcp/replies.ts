@@ -1,4 +1,5 @@
-import type { JsonObject } from '../../base/json.js'
+import { isJsonObject, type JsonObject } from '../../base/json.js'
+import { RPC_ERROR } from '../../base/mcp.js'
 import type { Answer } from '../../monitor/ask.js'
 import type { ToolReply } from './backend.js'
 
@@ -23,4 +24,14 @@ export function replyFor(answer: Answer): ToolReply {
       ? `The call was permitted, but did not reach its tool. ${outcome.reason}`
       : `The call may or may not have taken effect. ${outcome.reason} Do not assume either.`
   return textReply(text, true, { 'interlock/outcome': { status: outcome.status, receipt } })
+}
+
+/** Resources and prompts have no results that are errors, so a refusal is a protocol error with the same `_meta` as its data. */
+export function featureReplyFor(answer: Answer): ToolReply {
+  const reply = replyFor(answer)
+  if ('error' in reply) return reply
+  const { structuredContent, content, _meta } = reply.result
+  if (isJsonObject(structuredContent)) return { result: structuredContent }
+  const code = answer.verdict === 'permit' ? RPC_ERROR.internal : RPC_ERROR.invalidRequest
+  return { error: { code, message: String((content as JsonObject[])[0]?.text), data: _meta } }
 }

@@ -1,8 +1,8 @@
-import { hash } from 'node:crypto'
 import { InterlockError, messageOf } from '../../base/errors.js'
-import { canonicalJson, type JsonObject } from '../../base/json.js'
+import type { JsonObject } from '../../base/json.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
 import { connectUpstream } from '../connect.js'
+import { keyOf, Line, type LineLimits, Lines, Listing } from '../lines.js'
 import type {
   Caller,
   Person,
@@ -14,8 +14,6 @@ import type {
 import { Bearer, type HeldTokens, heldTokensOf, isFresh, noTokenFrom } from './bearer.js'
 import { causeOf, type Discovered, discoverLazily, type UpstreamOAuth } from './client.js'
 
-const MAX_CONNECTIONS = 200
-const IDLE_MS = 600_000
 /** How many principals' tokens are tried for a listing. */
 const MAX_LISTERS = 3
 
@@ -26,30 +24,23 @@ export interface TokenVault {
   keys(): string[]
 }
 
-interface Line {
-  upstream: Upstream
-  bearer: Bearer
-  users: number
-  idleTimer?: NodeJS.Timeout
-}
-
-const keyOf = ({ tenant, principal }: Person) => hash('sha256', JSON.stringify([tenant, principal]))
+type SignedLine = Line & { bearer: Bearer }
 
 /** An upstream that each principal reaches on a connection of their own, with their own token. */
 export class PerPrincipalUpstream implements Upstream {
   readonly discover: () => Promise<Discovered>
-  /** The least recently used comes first. */
-  readonly #lines = new Map<string, Line>()
-  /** Principals may be shown different tools. This is all of them, each as it was last listed. */
-  #tools: ToolDefinition[] = []
-  #isClosed = false
+  readonly #lines: Lines<SignedLine>
+  readonly #listing: Listing
 
   constructor(
     private readonly spec: UpstreamSpec,
     readonly oauth: UpstreamOAuth,
     private readonly vault: TokenVault,
     private readonly observer: UpstreamObserver,
+    limits: LineLimits,
   ) {
+    this.#listing = new Listing(observer, true)
+    this.#lines = new Lines(limits, (key) => this.#open(key))
     this.discover = discoverLazily(oauth)
   }
 
@@ -59,7 +50,7 @@ export class PerPrincipalUpstream implements Upstream {
     this.vault.write(key, tokens)
     const line = this.#lines.get(key)
     if (line?.users) line.bearer.hold(tokens)
-    else void this.#drop(key)
+    else this.#lines.drop(key)
     await this.#using(key, (upstream) => upstream.listTools()).catch((error) =>
       this.observer.log(messageOf(error)),
     )
@@ -88,60 +79,19 @@ export class PerPrincipalUpstream implements Upstream {
     }
   }
 
-  async close(): Promise<void> {
-    this.#isClosed = true
-    await Promise.all([...this.#lines.keys()].map((key) => this.#drop(key)))
+  close(): Promise<void> {
+    return this.#lines.close()
   }
 
   async #using<Result>(key: string, work: (upstream: Upstream) => Promise<Result>): Promise<Result> {
-    const line = this.#lines.get(key) ?? this.#open(key)
-    this.#lines.delete(key)
-    this.#lines.set(key, line)
-    clearTimeout(line.idleTimer)
-    line.users++
-    try {
-      return await work(line.upstream)
-    } finally {
-      if (--line.users === 0) line.idleTimer = setTimeout(() => this.#drop(key), IDLE_MS).unref()
-    }
+    if (!this.#lines.get(key) && !this.vault.read(key)) throw this.#notSignedIn()
+    return this.#lines.using(key, work)
   }
 
-  #open(key: string): Line {
-    if (this.#isClosed) throw new InterlockError('unavailable', 'The upstream has been closed.')
-    if (!this.vault.read(key)) throw this.#notSignedIn()
-    if (this.#lines.size >= MAX_CONNECTIONS) {
-      const idle = [...this.#lines].find(([, { users }]) => users === 0)
-      if (!idle)
-        throw new InterlockError(
-          'unavailable',
-          `${MAX_CONNECTIONS} principals have calls under way, which is the limit.`,
-        )
-      void this.#drop(idle[0])
-    }
+  #open(key: string): SignedLine {
     const bearer = new Bearer((spent) => this.#tokensOf(key, spent))
-    return { bearer, users: 0, upstream: connectUpstream({ ...this.spec, bearer }, this.#observerOfOne()) }
-  }
-
-  /** A principal's call goes out only if they were shown the definition that was compared with the pinned one. */
-  #observerOfOne(): UpstreamObserver {
-    let own = new Map<string, ToolDefinition>()
-    return {
-      log: this.observer.log,
-      onTools: (tools) => {
-        own = new Map(tools.map((tool) => [tool.name, tool]))
-        const all = [...this.#tools.filter(({ name }) => !own.has(name)), ...tools]
-        this.observer.onTools(all)
-        this.#tools = all
-      },
-      offers: (tool) => {
-        const [shown, compared] = [own.get(tool), this.#tools.find(({ name }) => name === tool)]
-        if (!shown || !compared) return false
-        return (
-          (shown === compared || canonicalJson(shown) === canonicalJson(compared)) &&
-          this.observer.offers(tool)
-        )
-      },
-    }
+    const line = new Line((observer) => connectUpstream({ ...this.spec, bearer }, observer), this.#listing)
+    return Object.assign(line, { bearer })
   }
 
   /** Reads the vault each time, because a command that lists tools may have renewed them. */
@@ -171,12 +121,5 @@ export class PerPrincipalUpstream implements Upstream {
   #notSignedIn(problem = `The principal is not signed in to "${this.spec.name}".`): InterlockError {
     const command = `interlock sign-in ${this.spec.name} --principal NAME`
     return new InterlockError('unavailable', `${problem} The operator makes a link with "${command}".`)
-  }
-
-  #drop(key: string): Promise<void> | undefined {
-    const line = this.#lines.get(key)
-    this.#lines.delete(key)
-    clearTimeout(line?.idleTimer)
-    return line?.upstream.close()
   }
 }

@@ -37,6 +37,9 @@ export class FakeBackend implements McpBackend {
     return {
       key: token,
       expiresAt: this.expiresAt,
+      mayBeAsked: false,
+      features: () => ({ offers: () => false }),
+      inputSchemaOf: (name: string) => this.tools.find((tool) => tool.name === name)?.inputSchema,
       listTools: () => this.tools,
       callTool: (name: string, args: JsonObject, caller: Caller) =>
         new Promise<ToolReply>((answer) => {
@@ -49,6 +52,10 @@ export class FakeBackend implements McpBackend {
   onToolsChanged(listener: () => void) {
     this.listeners.add(listener)
     return () => this.listeners.delete(listener)
+  }
+
+  onNotice() {
+    return () => {}
   }
 
   changeTools() {
