@@ -6,6 +6,7 @@ import { Project, ROOT } from '../support/project.js'
 export const PATIENT = { timeout: 20_000 }
 export const MODERN = { versionNegotiation: { mode: { pin: MODERN_VERSION } } }
 export const READ = { does: 'read' }
+const APPROVERS = { lead: { may: ['untrusted-steering', 'disclosure'] } }
 
 export const fixtureOverStdio = (name, era, settings = {}) => ({
   command: process.execPath,
@@ -17,7 +18,12 @@ export const fixtureOverStdio = (name, era, settings = {}) => ({
 export function projectWith(upstreams, tools, { agents = {}, ...policy } = {}) {
   return new Project({
     'interlock.yaml': { holds: { wait: '0s' }, upstreams },
-    'policy.yaml': { tools, agents: { all: { tools: Object.keys(tools) }, ...agents }, ...policy },
+    'policy.yaml': {
+      tools,
+      agents: { all: { tools: Object.keys(tools) }, ...agents },
+      approvers: APPROVERS,
+      ...policy,
+    },
   })
 }
 

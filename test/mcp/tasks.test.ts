@@ -9,7 +9,6 @@ beforeAll(async () => {
   project = await projectWith(
     { mail: fixtureOverStdio('mail', 'legacy', { shared: true }) },
     { 'mail.echo': { does: 'send', target: { to: 'email' } }, 'mail.count': READ },
-    { approvers: { lead: { may: ['untrusted-steering'] } } },
   ).serve()
 })
 afterAll(() => project.close())
@@ -54,12 +53,10 @@ test('an approved call runs once, at a poll, and its task outlasts restarts', as
 test('a rejected call completes with its denial', async () => {
   const { poll, decide, sent } = await heldTask()
   await decide('reject')
-  await expect
-    .poll(poll, PATIENT)
-    .toMatchObject({
-      status: 'completed',
-      result: { isError: true, _meta: { 'interlock/decision': { verdict: 'deny' } } },
-    })
+  await expect.poll(poll, PATIENT).toMatchObject({
+    status: 'completed',
+    result: { isError: true, _meta: { 'interlock/decision': { verdict: 'deny' } } },
+  })
   expect(sent()).toEqual([])
 })
 
