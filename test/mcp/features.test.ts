@@ -43,7 +43,7 @@ beforeAll(async () => {
 })
 afterAll(() => project.close())
 
-const send = (agent) => agent.call('legacy__echo', { to: 'ana@example.com' })
+const send = (agent) => agent.call('legacy__echo', { to: 'ana@outside.example' })
 const reads = () => project.received().filter(({ method }) => method === 'resources/read')
 
 describe.each([
@@ -103,7 +103,6 @@ describe.each([
     await user.call(`${upstream}__test_trigger_prompt_change`)
     await expect.poll(() => user.heard.slice(0, 2), PATIENT).toEqual([uri, 'prompts/list_changed'])
     expect(other.heard).toEqual([])
-    // The fixture has one prompt more than is pinned, or as many.
     expect((await user.client.listPrompts()).prompts.filter(({ name }) => /extra/.test(name))).toEqual([])
   })
 })

@@ -127,7 +127,7 @@ describe.each([
       if (wantsLog && era === 'legacy') await client.setLoggingLevel('info')
       const _meta = wantsLog && era === 'modern' ? { 'io.modelcontextprotocol/logLevel': 'info' } : undefined
       await call(`${upstream}__${tool}`, args, { _meta, onprogress: ({ message }) => heard.push(message) })
-      return (await call('plain__echo', { to: 'bo@example.com' })).verdict
+      return (await call('plain__echo', { to: 'bo@outside.example' })).verdict
     }
     expect(await verdictAfter('test_tool_with_progress', {})).toBe('permit')
     expect(await verdictAfter('test_tool_with_logging', {})).toBe('permit')
