@@ -15,7 +15,7 @@ import type { RunToken } from './run-token.js'
 /** A token names each of its tools. */
 const MAX_TOKEN_HEADER_BYTES = 256 * 1024
 /** The ways in that take an agent's token. The console, sign-in and hooks are for people and their clients. */
-const AGENT_PATH = /^\/(?:mcp(?:$|\?)|http\/|api\/)/
+const AGENT_PATH = /^\/(?:mcp(?:$|\?)|http\/|calls\/|api\/)/
 
 /**
  * The sandbox's only way to the gateway. It passes on the tokens of this run's request and no other credential,
@@ -26,7 +26,10 @@ export function gatewayRelay(gatewayUrl: () => string, token: RunToken): Server 
     const given = bearerToken(request)
     if (request.url === '/healthz') return ''
     if (!AGENT_PATH.test(request.url ?? ''))
-      throw new InterlockError('refused', 'From the sandbox, only /mcp, /http/ and /api/ can be reached.')
+      throw new InterlockError(
+        'refused',
+        'From the sandbox, only /mcp, /http/, /calls/ and /api/ can be reached.',
+      )
     if (given === token.first.token) return token.current()
     if (given !== undefined && requestOf(given) === token.first.request) return given
     throw new InterlockError(
