@@ -61,7 +61,12 @@ export async function withApi<Result>(
     import('../monitor/open.js'),
     import('../server/api/api.js'),
   ])
-  const opened = await openMonitor(deployment, found.unlock, { log: warn, discover: false })
+  const { passesItsTests } = await import('../analysis/policy-tests/vet.js')
+  const opened = await openMonitor(deployment, found.unlock, {
+    log: warn,
+    discover: false,
+    vet: passesItsTests,
+  })
   try {
     const api = new Api(opened, () => {})
     const identity = await api.identities.of(credentialFor(folder, options))

@@ -13,7 +13,8 @@ import { Ledger } from './ledger.js'
 import { Monitor } from './monitor.js'
 import { recoverRunningCalls } from './outcomes.js'
 import { assemble, type Parts } from './parts.js'
-import { filesOf, loadPolicy, PACKS_FOLDER, policySettingOf } from './policy-files.js'
+import { filesOf, PACKS_FOLDER } from './policy-files.js'
+import { policyToEnforce, type Vet } from './policy-source.js'
 import { refuseSharedKeys } from './records/public-keys.js'
 import { recordInServer } from './records/recorder.js'
 import { reportChanges } from './tool-changes.js'
@@ -22,6 +23,7 @@ export interface OpenOptions {
   log(line: string): void
   /** Whether to connect to the upstreams now, as a server does, and pin their tools if this is the first start. */
   discover: boolean
+  vet?: Vet
   clock?: Clock
   connect?: Connect
   /** Wraps the store, so that a test or an audit can make it fail. */
@@ -55,8 +57,6 @@ export async function openMonitor(
     const catalogue = new Catalogue(deployment, log, options.connect)
     closers.push(() => catalogue.close())
     for (const { reason } of options.discover ? await catalogue.discover() : []) log(reason)
-    const load = () => loadPolicy(deployment.policyFile, policySettingOf(deployment, catalogue))
-    const policy = load()
 
     const keys = {
       decider: new Keyring(data.keyFolder('decider')),
@@ -72,6 +72,8 @@ export async function openMonitor(
     if (recorderKeys && options.discover)
       closers.push(recordInServer(data, recorderKeys, recorder.every, log))
 
+    const load = () => policyToEnforce(deployment, catalogue, store, options.vet)
+    const policy = await load()
     const ledger = new Ledger(store, clock, policy, deployment.settings.mode === 'observe')
     const parts = assemble(
       { deployment, ledger, catalogue, keys, digestSecret, log },
@@ -81,6 +83,7 @@ export async function openMonitor(
       parts.paths.guard([
         data.path,
         deployment.file,
+        deployment.policyFile,
         catalogue.lockFile,
         PACKS_FOLDER,
         ...filesOf(next),
@@ -97,7 +100,7 @@ export async function openMonitor(
 
     const reload = async () => {
       catalogue.rereadLock()
-      return activate(load())
+      return activate(await load())
     }
     return { monitor: new Monitor(parts), reload, close }
   } catch (error) {

@@ -56,7 +56,16 @@ export function readPolicy(
 
 /** Throws with every mistake. */
 export function loadPolicy(file: string, setting?: PolicySetting): Policy {
-  const { policy, problems } = readPolicy(file, setting)
+  return sound(readPolicy(file, setting))
+}
+
+/** A policy from texts that were gathered elsewhere. Throws with every mistake. */
+export function compileSources({ files, ...origin }: PolicySources, setting: PolicySetting): Policy {
+  const read = (name: string) => (Object.hasOwn(files, name) ? files[name] : undefined)
+  return sound(compilePolicy({ ...origin, ...setting, packs: [], read }))
+}
+
+function sound({ policy, problems }: ReturnType<typeof compilePolicy>): Policy {
   if (!policy) throw new ProblemsError(problems)
   return policy
 }

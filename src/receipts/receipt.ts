@@ -75,6 +75,7 @@ export type ReceiptBody =
   | { kind: 'stop' | 'unstop'; tenant?: string; stop: Pick<Stop, 'kind' | 'name' | 'expiresAt'>; by: string }
   /** A person ended their rolling request. */
   | { kind: 'renewal'; tenant: string; principal: string; request?: string; by: string }
+  | { kind: 'bundle'; of: 'policy' | 'stops'; version: number; publisher: string }
   | { kind: 'policy'; policy: string }
   /** The pinned tools changed. `lock` is a digest of their definitions. */
   | { kind: 'tools'; lock: string }

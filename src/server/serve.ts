@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
+import { passesItsTests } from '../analysis/policy-tests/vet.js'
 import { InterlockError, messageOf } from '../base/errors.js'
 import { writeJson } from '../base/json.js'
 import type { Deployment } from '../monitor/deployment.js'
@@ -41,7 +42,11 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
       `Interlock already serves ${data.path} at ${folder.server.url} (process ${folder.server.pid}).`,
     )
   }
-  const opened = await openMonitor(deployment, folder.unlock, { ...options, discover: true })
+  const opened = await openMonitor(deployment, folder.unlock, {
+    ...options,
+    discover: true,
+    vet: passesItsTests,
+  })
   const { monitor } = opened
   const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: 65_000 })
   let routes: Route[] = []
