@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest'
+import { parseJson } from '../src/base/parse-json.js'
+import { argumentCheckFor } from '../src/monitor/arguments.js'
 import { Stage } from './support/stage.js'
 
 const trusted = { returns: { trusted: 'all' } }
@@ -82,4 +84,52 @@ describe('an argument that the contract does not call a path', () => {
     expect(await helper.verdict('web.search', { query })).toBe('deny')
     expect(stage.received).toEqual([])
   })
+})
+
+test('a call with more paths than can be followed quickly is refused', async () => {
+  const { stage, helper } = await open()
+  const query = Array.from({ length: 300 }, (_, index) => `/${index}${'/a'.repeat(100)}`)
+  expect(await helper.call('web.search', { query })).toMatchObject({ rule: 'arguments' })
+  expect(stage.received).toEqual([])
+})
+
+test('arguments nested as deep as a route allows can be read back after a restart', async () => {
+  const { stage, helper } = await open()
+  await helper.call('web.search', parseJson(`${'{"a":'.repeat(64)}1${'}'.repeat(64)}`))
+  await stage.restart()
+  expect(await stage.actAs(helper.scope).verdict('mail.send', { to: 'eve@outside.example' })).toBe('permit')
+})
+
+test('a long list that must be unique is checked without comparing every pair', () => {
+  const check = argumentCheckFor({ properties: { rows: { uniqueItems: true } } })
+  let reads = 0
+  const rows = Array.from({ length: 500 }, (_, id) => ({
+    get id() {
+      reads++
+      return id
+    },
+  }))
+  expect(check({ rows })).toBeUndefined()
+  expect(reads).toBeLessThan(10 * rows.length)
+  expect(check({ rows: [{ a: 1, b: 2 }, 3, { b: 2, a: 1 }] })).toContain('duplicate')
+})
+
+test("odd results fail nobody else's call, and leave the same history after a restart", async () => {
+  const { stage, helper, other } = await open()
+  const results = [
+    '{"__proto__":{"to":"a@b.example"},"constructor":{"toString":1}}',
+    ...['[', '(', '{"a":', "{'a':", '- ', 'a:\n '].map((opening) => opening.repeat(20_000)),
+    `[${'1e999,'.repeat(150_000)}1]`,
+    'a\ud800\0 https://[ x@',
+  ]
+  for (const result of results) {
+    stage.tools['web.search'] = () => result
+    const answers = await Promise.all([helper.call('web.search'), other.call('web.news')])
+    expect(answers.map(({ outcome }) => outcome.status)).toEqual(['answered', 'answered'])
+  }
+  await helper.call('web.news')
+  const ruleOf = async () => (await stage.actAs(helper.scope).call('mail.send', { to: 'c@d.example' })).rule
+  expect(await ruleOf()).toBe('untrusted-steering')
+  await stage.restart()
+  expect(await ruleOf()).toBe('untrusted-steering')
 })

@@ -9,6 +9,8 @@ import { resultValue, resultViews } from './values/parse-result.js'
 
 const CACHED_CHARACTERS = 16_000_000
 const ENTRY_OVERHEAD_CHARACTERS = 100
+/** Evidence wraps values that may be as deep as outside JSON is allowed to be. */
+const MAX_EVIDENCE_DEPTH = 128
 
 interface Parsed {
   json: JsonObject
@@ -48,7 +50,7 @@ export class EvidenceReader implements EvidenceSource, TextSource {
     if (cached) return cached
     const text = this.#archive.evidence(seq)
     if (text === undefined) return undefined
-    const parsed = { json: parseJson(text) as JsonObject }
+    const parsed = { json: parseJson(text, MAX_EVIDENCE_DEPTH) as JsonObject }
     this.#cache.set(seq, parsed, { size: text.length + ENTRY_OVERHEAD_CHARACTERS })
     return parsed
   }

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
-import type { ErrorObject, Options, ValidateFunction } from 'ajv'
-import { isJsonObject, type Json, type JsonObject, replaceExactNumbers } from '../base/json.js'
+import type { ErrorObject, FuncKeywordDefinition, Options, ValidateFunction } from 'ajv'
+import { canonicalJson, isJsonObject, type Json, type JsonObject, replaceExactNumbers } from '../base/json.js'
 import { printable } from '../base/printable.js'
 import { suggest } from '../base/suggest.js'
 
@@ -27,11 +27,23 @@ const OPTIONS: Options = {
   code: { regExp: Object.assign(linearRegExp, { code: 'linearRegExp' }) },
 }
 
+/** Ajv's own check compares every pair of items. */
+const UNIQUE_ITEMS: FuncKeywordDefinition = {
+  keyword: 'uniqueItems',
+  type: 'array',
+  errors: false,
+  error: { message: 'must NOT have duplicate items' },
+  validate: (isWanted: unknown, items: unknown[]) =>
+    !isWanted || new Set(items.map(canonicalJson)).size === items.length,
+}
+
 const dialects = new Map<string, { compile(schema: object): ValidateFunction }>()
 
 function compile(schema: JsonObject): ValidateFunction {
   const module = /draft-0[467]/.test(String(schema.$schema)) ? 'ajv' : 'ajv/dist/2020.js'
-  const ajv = dialects.get(module) ?? new (require(module).default)(OPTIONS)
+  const ajv =
+    dialects.get(module) ??
+    new (require(module).default)(OPTIONS).removeKeyword('uniqueItems').addKeyword(UNIQUE_ITEMS)
   dialects.set(module, ajv)
   // An asynchronous validator returns a promise, which would pass for a yes.
   return ajv.compile({ ...(approximate(schema) as object), $async: undefined })

@@ -14,6 +14,9 @@ export interface ExactPerformer extends Performer {
   takesWhole?: readonly string[]
 }
 
+/** Each level costs a question to the file system, and every other call waits meanwhile. */
+const MAX_PATH_LEVELS_PER_CALL = 20_000
+
 const basesByUpstream = new WeakMap<object, string[] | undefined>()
 
 /** Where the tool takes relative paths from. Undefined for a remote upstream, whose files are not this machine's. */
@@ -49,8 +52,12 @@ export function propose(
   }
   const bases = basesFor(parts, ask)
   const takesWhole = (performer as ExactPerformer | undefined)?.takesWhole
+  let levels = 0
   const lookUp = {
     path(text: string): PathEvidence {
+      levels += text.split('/').length
+      if (levels > MAX_PATH_LEVELS_PER_CALL)
+        throw new Error(`The paths of one call have ${MAX_PATH_LEVELS_PER_CALL} levels at most, in all.`)
       const path = paths.resolve(text, bases ?? [dirname(deployment.file)])
       if (!takesWhole || path.guarded !== 'above') return path
       return { ...path, guarded: takesWhole.includes(text) ? 'inside' : undefined }
