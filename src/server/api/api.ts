@@ -1,27 +1,31 @@
 import type { z } from 'zod'
+import type { Cancellation } from '../../base/cancellation.js'
 import { InterlockError } from '../../base/errors.js'
 import { suggest } from '../../base/suggest.js'
 import type { OpenMonitor } from '../../monitor/open.js'
+import { AgentCalls } from '../calls/agent-calls.js'
 import { Identities, type Identity } from './identity.js'
-import type { Operation } from './operation.js'
+import { type Operation, parseInput } from './operation.js'
 import { OPERATIONS } from './operations.js'
 
 export type OperationName = keyof typeof OPERATIONS
 export type InputOf<Name extends OperationName> = z.input<(typeof OPERATIONS)[Name]['input']>
 export type OutputOf<Name extends OperationName> = Awaited<ReturnType<(typeof OPERATIONS)[Name]['run']>>
 
-/** What people, launchers and agents can ask of Interlock, tool calls aside. It is the same over HTTP and in process. */
+/** What people, launchers and agents can ask of Interlock. It is the same over HTTP and in process. */
 export class Api {
   readonly identities: Identities
+  readonly calls: AgentCalls
 
   constructor(
     private readonly opened: OpenMonitor,
     private readonly shutDown: () => void,
   ) {
     this.identities = new Identities(opened.monitor)
+    this.calls = new AgentCalls(opened.monitor)
   }
 
-  async run(identity: Identity, name: string, given: unknown): Promise<unknown> {
+  async run(identity: Identity, name: string, given: unknown, gone?: Cancellation): Promise<unknown> {
     if (!Object.hasOwn(OPERATIONS, name)) {
       throw new InterlockError(
         'not-found',
@@ -35,14 +39,16 @@ export class Api {
         `"${name}" needs the credential of: ${roles.join(', ')}. This one is of: ${identity.role}.`,
       )
     }
-    const parsed = input.safeParse(given)
-    if (!parsed.success) {
-      const issues = parsed.error.issues.map(({ path, message }) =>
-        path.length > 0 ? `${path.join('.')}: ${message}` : message,
-      )
-      throw new InterlockError('invalid', issues.join('\n'))
-    }
     const { monitor, reload } = this.opened
-    return run(parsed.data, { identity, monitor, parts: monitor.parts, reload, shutDown: this.shutDown })
+    const { calls, shutDown } = this
+    return run(parseInput(input, given), {
+      identity,
+      monitor,
+      parts: monitor.parts,
+      calls,
+      gone,
+      reload,
+      shutDown,
+    })
   }
 }

@@ -1,14 +1,19 @@
 import type { z } from 'zod'
+import type { Cancellation } from '../../base/cancellation.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Monitor } from '../../monitor/monitor.js'
 import type { OpenMonitor } from '../../monitor/open.js'
 import type { Parts } from '../../monitor/parts.js'
+import type { AgentCalls } from '../calls/agent-calls.js'
 import type { Identity, Role } from './identity.js'
 
 export interface Setting<Caller extends Identity = Identity> {
   identity: Caller
   monitor: Monitor
   parts: Parts
+  calls: AgentCalls
+  /** Fires if the caller leaves before the answer. Absent where the route does not watch for that. */
+  gone?: Cancellation
   reload: OpenMonitor['reload']
   /** Ends the server, once this call has been answered. */
   shutDown(): void
@@ -33,6 +38,15 @@ export function operation<Input extends z.ZodType, Output, Allowed extends Role>
   definition: Operation<Input, Output, Allowed>,
 ): Operation<Input, Output, Allowed> {
   return definition
+}
+
+export function parseInput<Input extends z.ZodType>(input: Input, given: unknown): z.output<Input> {
+  const parsed = input.safeParse(given)
+  if (parsed.success) return parsed.data
+  const issues = parsed.error.issues.map(({ path, message }) =>
+    path.length > 0 ? `${path.join('.')}: ${message}` : message,
+  )
+  throw new InterlockError('invalid', issues.join('\n'))
 }
 
 /** The tenant that the caller names, which for anyone but the operator must be their own. */
