@@ -97,6 +97,11 @@ export class Endorsements {
     return endorsement
   }
 
+  /** For an erasure. Fewer endorsements can only hold more calls. */
+  forget({ tenant, principal }: Person): void {
+    this.#places.remove(`${tenant}\n${principal}`)
+  }
+
   /**
    * Reading the resource stops being untrusted input, until it changes. Its labels stay.
    * In the space `file`, the name is an absolute path.

@@ -2,6 +2,7 @@ import type { Command } from 'commander'
 import { printClause } from '../../datalog/print.js'
 import { Catalogue } from '../../monitor/catalogue.js'
 import { policySettingOf, readPolicy } from '../../monitor/policy-files.js'
+import { retentionProblems } from '../../monitor/privacy/retention.js'
 import { describeChange } from '../../monitor/tool-changes.js'
 import { ProblemsError } from '../../monitor/user-files.js'
 import { formatProblem, type Problem } from '../../policy/problem.js'
@@ -79,13 +80,14 @@ async function withDeployment(options: Options): Promise<Findings> {
   try {
     const failures = await catalogue.discover()
     const { policy, problems } = readPolicy(deployment.policyFile, policySettingOf(deployment, catalogue))
+    const tooShort = policy ? retentionProblems(deployment, policy) : []
     const uncovered = [...catalogue.definitions.keys()].filter(
       (tool) => policy && !policy.contracts.has(tool),
     )
     const against = catalogue.pinned ? 'checked against the lock file' : 'not checked'
     return {
-      policy,
-      problems,
+      policy: tooShort.length > 0 ? undefined : policy,
+      problems: [...problems, ...tooShort],
       withheld: policy ? catalogue.changes.map((change) => describeChange(change, policy)) : [],
       notes: [
         ...failures.map(({ reason }) => `${reason} Its arguments are ${against}.`),

@@ -2,6 +2,10 @@ import { z } from 'zod'
 import { duration } from '../../policy/format/common.js'
 
 export const recordSettings = {
+  retention: duration
+    .refine((ms) => ms >= 3_600_000, 'write a time of 1h or more')
+    .optional()
+    .describe("How long after a request's last receipt its evidence is erased. Default: never."),
   recorder: z
     .strictObject({
       separate: z

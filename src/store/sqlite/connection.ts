@@ -22,6 +22,8 @@ export class Connection {
       if (readonly) return
       this.database.pragma('journal_mode = WAL')
       this.database.pragma('synchronous = FULL')
+      // Always on, because any write can leave a copy of a row behind, long before that row is erased.
+      this.database.pragma('secure_delete = ON')
     } catch (error) {
       this.database.close()
       throw error

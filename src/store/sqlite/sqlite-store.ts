@@ -1,7 +1,10 @@
 import { randomBytes } from 'node:crypto'
+import { setTimeout as pause } from 'node:timers/promises'
 import { InterlockError, messageOf } from '../../base/errors.js'
+import type { StoredEvent } from '../../history/events.js'
 import { type Evidence, type Head, link, type Seal } from '../../receipts/chain.js'
 import type { DecisionReceipt, ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
+import type { Erasable } from '../erasable.js'
 import type { Position } from '../log-reader.js'
 import type { Documents, ReceiptQuery, Store, StoredReceipt } from '../store.js'
 import { SqliteArchive } from './archive.js'
@@ -10,6 +13,8 @@ import { SqliteDocuments } from './documents.js'
 import { lastPosition, queryReceipts } from './receipt-query.js'
 
 const EVENTUAL_COMMIT_MS = 20
+const PURGE_TRIES = 8
+const PURGE_PAUSE_MS = 500
 
 /** The transactions of one turn of the event loop. They are committed, or lost, together. */
 interface Batch {
@@ -19,7 +24,7 @@ interface Batch {
   cancelCommit(): void
 }
 
-export class SqliteStore extends SqliteArchive implements Store {
+export class SqliteStore extends SqliteArchive implements Store, Erasable {
   readonly #seal: (head: Head) => Seal
   readonly #documents = new Map<string, SqliteDocuments<unknown>>()
   readonly #discardListeners: (() => void)[] = []
@@ -145,6 +150,26 @@ export class SqliteStore extends SqliteArchive implements Store {
 
   saltedEvidence(seq: number): Evidence | undefined {
     return this.connection.get<Evidence>('SELECT salt, text FROM evidence WHERE seq = ?', seq)
+  }
+
+  eraseEvidence(seq: number): void {
+    this.connection.write('DELETE FROM evidence WHERE seq = ?', seq)
+  }
+
+  replaceEvent({ record }: StoredEvent): void {
+    this.connection.write('UPDATE events SET record = ? WHERE seq = ?', JSON.stringify(record), record.seq)
+  }
+
+  async purge(): Promise<void> {
+    for (let tries = 0; tries < PURGE_TRIES; tries++) {
+      this.#commit()
+      if (this.connection.database.pragma('wal_checkpoint(TRUNCATE)', { simple: true }) === 0) return
+      await pause(PURGE_PAUSE_MS)
+    }
+    throw new InterlockError(
+      'unavailable',
+      'The evidence is erased, but another program is reading the store, so its files still hold a copy. Erase again when that has ended.',
+    )
   }
 
   documents<Value>(kind: string): Documents<Value> {

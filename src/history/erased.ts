@@ -1,0 +1,13 @@
+import type { CallRecord } from './events.js'
+
+/** Stands for a steering value that is gone. */
+export const ERASED = '(erased)'
+
+/** The call with its step facts alone: of the values that steered it, only the targets stay. */
+export function withoutWords(record: CallRecord): CallRecord {
+  const targets = new Set(record.targets.map(({ value }) => value))
+  const steering = record.steering.map((each) =>
+    targets.has(each.value) ? each : { ...each, value: ERASED },
+  )
+  return { ...record, steering }
+}

@@ -1,0 +1,34 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { Api } from '../../src/server/api/api.js'
+
+export const filesUnder = (folder) =>
+  readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name))
+
+/** Which of the texts stand anywhere in the bytes of the folders' files. */
+export function foundIn(folders, texts) {
+  const contents = folders.flatMap(filesUnder).map((file) => readFileSync(file))
+  return texts.filter((text) => contents.some((bytes) => bytes.includes(text)))
+}
+
+export const OPERATOR = { role: 'operator', name: 'operator' }
+
+export const ask = (stage, identity, name, input = {}) =>
+  new Api(stage.opened, () => {}).run(identity, name, input)
+
+export const erase = (stage, principal) => ask(stage, OPERATOR, 'evidence/erase', { principal })
+
+export const POLICY = {
+  organisation: { domains: ['example.com'] },
+  labels: { customers: { audience: 'internal' } },
+  tools: {
+    'crm.list': { does: 'read', inert: ['query'], returns: { labels: 'customers', trusted: 'all' } },
+    'web.read': { does: 'read', inert: ['page'] },
+    'notes.save': { does: 'write', reversibility: 'reversible', steers: ['topic'], content: ['text'] },
+    'mail.send': { does: 'send', target: { to: 'email' }, content: ['body'] },
+  },
+  agents: { clerk: { tools: ['crm.list', 'web.read', 'notes.save', 'mail.send'] } },
+  approvers: { lead: { may: ['disclosure', 'untrusted-steering'] } },
+}
