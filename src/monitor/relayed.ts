@@ -1,14 +1,16 @@
 import { InterlockError, messageOf } from '../base/errors.js'
 import { type JsonObject, writeJson } from '../base/json.js'
+import type { CallRecord } from '../history/events.js'
 import { declaresTrust } from '../history/intake.js'
 import { kindOf } from '../upstreams/questions.js'
-import type { Caller, Dialogue, UpstreamOutcome } from '../upstreams/upstream.js'
+import { type Caller, type Dialogue, SERVER_SAID, type UpstreamOutcome } from '../upstreams/upstream.js'
 import type { Flight } from './flights.js'
 import { recordInput } from './messages.js'
 import type { Parts } from './parts.js'
 
 /** Each costs a receipt. Later messages of the call are dropped. */
 const MAX_RECORDED_MESSAGES = 100
+const UNKEYED_FILE = 'To read "file:" URIs, the contract must say "reads: { uri: file }".'
 
 /**
  * Sends a permitted call to its upstream. Whatever the upstream says to the agent besides a result is
@@ -21,8 +23,7 @@ export function callUpstream(
   { onProgress, dialogue }: Caller,
 ): Promise<UpstreamOutcome> {
   const { scope, call, cancellation } = flight
-  if (!onProgress && !dialogue && call.record.trusted !== 'all')
-    return parts.catalogue.call(call.tool, args, { cancellation }, scope)
+  if (isUnkeyedFileRead(call.record, args)) return Promise.resolve({ status: 'unsent', reason: UNKEYED_FILE })
   const relay = new Relay(parts, flight)
   const onward: Caller = {
     cancellation,
@@ -30,6 +31,12 @@ export function callUpstream(
     dialogue: dialogue && relay.guard(dialogue),
   }
   return parts.catalogue.call(call.tool, args, onward, scope).then((outcome) => relay.finish(outcome))
+}
+
+/** Such a read would miss the labels and the taint that other routes wrote to the file. */
+function isUnkeyedFileRead({ tool, reads }: CallRecord, { uri }: JsonObject): boolean {
+  const isFileRead = tool.endsWith('.resources/read') && /^file:/i.test(String(uri))
+  return isFileRead && !reads.some((key) => key.startsWith('file:'))
 }
 
 class Relay {
@@ -78,6 +85,7 @@ class Relay {
   /** A contract vouches for a tool's results. An error is other text, and often repeats what it was given. */
   async finish(outcome: UpstreamOutcome): Promise<UpstreamOutcome> {
     if (this.#queue) await this.#queue
+    if ('reason' in outcome && outcome.reason.includes(SERVER_SAID)) await this.#record(outcome.reason)
     if (this.flight.call.record.trusted !== 'all') return outcome
     if (outcome.status === 'rejected') await this.#record(writeJson(outcome.error))
     else if (outcome.status === 'answered' && outcome.result.isError === true)

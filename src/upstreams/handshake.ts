@@ -2,7 +2,7 @@ import { InterlockError } from '../base/errors.js'
 import { isJsonObject, type Json, type JsonObject, writeJson } from '../base/json.js'
 import { LEGACY_VERSIONS, MODERN_VERSION, RPC_ERROR } from '../base/mcp.js'
 import { CLIENT_INFO, type RpcClient } from './rpc-client.js'
-import type { UpstreamOutcome } from './upstream.js'
+import { SERVER_SAID, type UpstreamOutcome } from './upstream.js'
 
 /** Some legacy servers never answer a method that they do not know. */
 const PROBE_TIMEOUT_MS = 3000
@@ -18,7 +18,9 @@ const MODERN_ERRORS: number[] = [
 export function resultOf(method: string, outcome: UpstreamOutcome): JsonObject {
   if (outcome.status === 'answered') return outcome.result
   const cause =
-    outcome.status === 'rejected' ? `${outcome.error.message} (${outcome.error.code})` : outcome.reason
+    outcome.status === 'rejected'
+      ? `${SERVER_SAID} ${outcome.error.message} (${outcome.error.code})`
+      : outcome.reason
   throw new InterlockError('unavailable', `${method} failed. ${cause}`)
 }
 
@@ -80,6 +82,6 @@ function requireLegacyVersion(offered: Json[]): void {
   const spoken = [MODERN_VERSION, ...ACCEPTED_LEGACY_VERSIONS].join(', ')
   throw new InterlockError(
     'unavailable',
-    `The server speaks MCP ${writeJson(offered)}, and Interlock speaks ${spoken}.`,
+    `Interlock speaks MCP ${spoken}. ${SERVER_SAID} ${writeJson(offered)}.`,
   )
 }

@@ -147,7 +147,7 @@ test('a token that the server repeats is redacted', async () => {
     response.writeHead(401).end(JSON.stringify({ jsonrpc: '2.0', id: null, error }))
   })
   const { upstream, logs } = connect({ ...spec, headers: { Authorization: 'Bearer t0ken' } })
-  await expect(upstream.listTools()).rejects.toThrow('401 ([redacted] has expired)')
+  await expect(upstream.listTools()).rejects.toThrow('401. The server said: [redacted] has expired')
   expect(logs).toContainEqual(expect.stringContaining('[redacted] has expired'))
 })
 

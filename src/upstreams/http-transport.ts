@@ -12,7 +12,7 @@ import {
   type Transport,
   type TransportEvents,
 } from './transport.js'
-import type { UpstreamSpec } from './upstream.js'
+import { SERVER_SAID, type UpstreamSpec } from './upstream.js'
 
 /** For messages that get no reply, which no caller is timing. */
 const ONE_WAY_TIMEOUT_MS = 10_000
@@ -139,9 +139,9 @@ export class HttpTransport implements Transport {
     const isSessionGone = status === 404 && this.#sessionId !== undefined
     if (error && reply.id === id && !isSessionGone) return void this.events.onMessage(body, id)
 
-    const detail = error ? ` (${error.message})` : ''
+    const detail = error ? ` ${SERVER_SAID} ${error.message}` : ''
     const redirect = status < 400 ? ' Redirects are not followed: configure the final URL.' : ''
-    const reason = `The server answered with HTTP status ${status}${detail}.${redirect}`
+    const reason = `The server answered with HTTP status ${status}.${redirect}${detail}`
     const wasRefused = REFUSALS.has(status) || (status === 400 && error)
     this.events.onFailure(id, { status: wasRefused ? 'unsent' : 'unknown', reason })
     // Many servers say 400 for a session that they have forgotten.

@@ -1,7 +1,7 @@
 import { InterlockError } from '../base/errors.js'
 import { isJsonObject, type Json, type JsonObject } from '../base/json.js'
 import { parseJsonMembers } from '../base/parse-json.js'
-import type { Progress, UpstreamOutcome } from './upstream.js'
+import { type Progress, SERVER_SAID, type UpstreamOutcome } from './upstream.js'
 
 export type Incoming =
   | { kind: 'reply'; id: Json | undefined; outcome: UpstreamOutcome }
@@ -16,7 +16,10 @@ export function readMessage(text: string): Incoming {
   } catch (error) {
     // The native parser quotes a few characters of the text, and half a secret cannot be redacted.
     const isOurs = error instanceof InterlockError && error.cause === undefined
-    return { kind: 'unreadable', cause: isOurs ? error.message : 'It is not JSON.' }
+    return {
+      kind: 'unreadable',
+      cause: isOurs ? `${SERVER_SAID} malformed JSON. ${error.message}` : 'It is not JSON.',
+    }
   }
   const { value, members } = parsed
   if (isJsonObject(value) && value.jsonrpc === '2.0') {

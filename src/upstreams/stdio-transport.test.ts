@@ -38,7 +38,7 @@ describe('finding the era', () => {
   })
 
   test('names the versions when none is shared', async () => {
-    await expect(connect(unruly('future')).upstream.listTools()).rejects.toThrow(/2099-01-01.*2026-07-28/)
+    await expect(connect(unruly('future')).upstream.listTools()).rejects.toThrow(/2026-07-28.*2099-01-01/)
   })
 })
 

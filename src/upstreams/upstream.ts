@@ -30,6 +30,9 @@ export interface Progress {
   message?: string
 }
 
+/** Stands before a server's own words in the reason for a failure, which makes the reason untrusted input. */
+export const SERVER_SAID = 'The server said:'
+
 /** The reason for a cancellation that may be no more than a broken connection. */
 export const DISCONNECTED = 'The caller disconnected.'
 

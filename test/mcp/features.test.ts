@@ -143,6 +143,9 @@ test("what is outside the scope, ambiguous or Interlock's own never reaches an u
       data: { 'interlock/decision': { verdict: 'deny' } },
     })
   }
+  await expect(read('user', `modern+${pathToFileURL(project.path('out/a.txt'))}`)).rejects.toThrow(
+    'reads: { uri: file }',
+  )
   expect(reads()).toHaveLength(before)
 })
 
