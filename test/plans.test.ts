@@ -29,7 +29,7 @@ test('a task and what it derives follow the signed plan together', async () => {
 
 test('a plan is refused if it is altered, old, too wide, or not signed for this work', async () => {
   const gateway = await startGateway()
-  const { key } = await gateway.json('plan', 'key', 'north.pem')
+  const { key } = await gateway.json('key', 'north.pem')
   await gateway.restart({
     launchers: { north: { secret: secret(), tenant: 'north', principals: 'ann', key } },
   })

@@ -35,9 +35,9 @@ export function warn(message: string): void {
 }
 
 /** One line of JSON. Characters that a terminal would obey are escaped, which leaves the value the same. */
-export function printJson(value: unknown): void {
+export function printJson(value: unknown, stream: NodeJS.WriteStream = process.stdout): void {
   const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
-  process.stdout.write(`${writeJson(value).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escaped)}\n`)
+  stream.write(`${writeJson(value).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escaped)}\n`)
 }
 
 /** The result as JSON if that was asked for, and otherwise as lines for a person. */

@@ -64,6 +64,8 @@ function summaryOf(receipt: Receipt): string {
       return `${receipt.stop.kind} ${receipt.stop.name}${until(receipt.stop.expiresAt)}, by ${receipt.by}`
     case 'renewal':
       return `${receipt.principal} starts a clean request`
+    case 'bundle':
+      return `${receipt.of} ${receipt.version}, signed by ${receipt.publisher}`
     case 'policy':
       return `${receipt.policy} is in force`
     case 'tools':

@@ -24,14 +24,6 @@ function apiRoute({ api }: Gateway): Route {
   }
 }
 
-function healthRoute({ monitor }: Gateway): Route {
-  const mode = monitor.parts.deployment.settings.mode
-  return {
-    path: '/healthz',
-    handle: (_, response) => sendJson(response, 200, writeJson({ status: 'ready', mode })),
-  }
-}
-
 /** Every way in over HTTP. The first whose path fits takes the request. */
 export function routesOf(gateway: Gateway): Route[] {
   return [
@@ -40,7 +32,6 @@ export function routesOf(gateway: Gateway): Route[] {
       ...createMcpEndpoint(monitorBackend(gateway.monitor), resourceMetadataUrl(gateway).href),
     },
     apiRoute(gateway),
-    healthRoute(gateway),
     ...callRoutes(gateway),
     ...plainHttpRoutes(gateway),
     ...hookRoutes(gateway),

@@ -1,26 +1,25 @@
-import { once } from 'node:events'
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
+import type { Server } from 'node:http'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { passesItsTests } from '../analysis/policy-tests/vet.js'
-import { InterlockError, messageOf } from '../base/errors.js'
-import { writeJson } from '../base/json.js'
+import { InterlockError } from '../base/errors.js'
 import type { Deployment } from '../monitor/deployment.js'
 import { lockOrFindServer } from '../monitor/folder-lock.js'
 import type { Monitor } from '../monitor/monitor.js'
 import { type OpenOptions, openMonitor } from '../monitor/open.js'
 import { Api } from './api/api.js'
+import { dispatcher } from './dispatch.js'
 import { createGuard } from './guard.js'
-import { sendJson, statusOf } from './http.js'
-import type { Route } from './route.js'
+import { checkExposure, listen } from './listeners.js'
+import { followBundles } from './operations/follow-bundles.js'
+import { probeRoutes } from './operations/probes.js'
+import { WatchedMonitor, type Watcher } from './operations/watched-monitor.js'
 import { routesOf } from './routes.js'
 
 export const DEFAULT_PORT = 7411
-const LOOPBACK = '127.0.0.1'
-/** A token names each of its tools, so it can be far longer than Node allows by default. */
-const MAX_HEADER_BYTES = 256 * 1024
 
 export interface ServeOptions extends Omit<OpenOptions, 'discover'> {
   port?: number
+  watcher?: Watcher
 }
 
 export interface Serving {
@@ -35,6 +34,7 @@ export interface Serving {
 
 export async function serve(deployment: Deployment, options: ServeOptions): Promise<Serving> {
   const { data, settings } = deployment
+  checkExposure(deployment)
   const folder = await lockOrFindServer(data)
   if ('server' in folder) {
     throw new InterlockError(
@@ -47,66 +47,60 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
     discover: true,
     vet: passesItsTests,
   })
-  const { monitor } = opened
-  const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: 65_000 })
-  let routes: Route[] = []
+  const { parts } = opened.monitor
+
+  // New work is turned away first, running calls then finish, and only then are their connections cut.
+  const beforeMonitor: (() => unknown)[] = [followBundles(opened)]
+  const afterMonitor: (() => unknown)[] = []
+  const closed = new Promise<void>((resolve) => afterMonitor.push(resolve))
   let closing: Promise<void> | undefined
   const close = () => {
     closing ??= (async () => {
       data.announce(undefined)
-      server.close()
-      for (const route of routes) route.close?.()
-      await opened.close()
-      server.closeAllConnections()
-      server.emit('finished')
+      for (const step of [...beforeMonitor.reverse(), opened.close, ...afterMonitor.reverse()]) await step()
     })()
     return closing
   }
 
   try {
-    const port = await listen(server, options.port ?? settings.port ?? DEFAULT_PORT)
-    const localUrl = `http://${LOOPBACK}:${port}`
-    const url = settings.url?.replace(/\/+$/, '') ?? localUrl
-    if (!settings.url) monitor.parts.tokens.audiences.unshift(`${url}/mcp`)
-    routes = routesOf({ monitor, url, api: new Api(opened, close) })
-    server.on('request', dispatcher(routes, createGuard({ url, port }), options.log))
+    const metrics = settings.metrics ? (await import('./operations/metrics.js')).metricsOf(parts) : undefined
+    const tracing =
+      settings.tracing && (await import('./operations/tracing.js')).tracingTo(deployment, settings.tracing)
+    if (tracing) afterMonitor.push(tracing.close)
+    const watchers = [options.watcher, metrics?.watcher, tracing?.watcher].filter(
+      (each) => each !== undefined,
+    )
+    const monitor = watchers.length > 0 ? new WatchedMonitor(parts, watchers) : opened.monitor
+
+    const { servers, localUrl, ...listening } = await listen(
+      deployment,
+      options.port ?? settings.port ?? DEFAULT_PORT,
+    )
+    beforeMonitor.push(...servers.map((server) => () => void server.close()))
+    afterMonitor.push(...servers.map((server) => () => server.closeAllConnections()))
+    const url = settings.url?.replace(/\/+$/, '') ?? listening.url
+    if (!settings.url) parts.tokens.audiences.unshift(`${url}/mcp`)
+
+    const routes = routesOf({ monitor, url, api: new Api({ ...opened, monitor }, close) })
+    beforeMonitor.push(...routes.map((route) => () => route.close?.()))
+    const unguarded = [
+      ...probeRoutes(parts, () => closing !== undefined),
+      ...(metrics ? [metrics.route] : []),
+    ]
+    for (const [index, server] of servers.entries()) {
+      const port = Number(new URL(index === 0 ? listening.url : localUrl).port)
+      const handle = dispatcher({ unguarded, routes, guard: createGuard({ url, port }), log: options.log })
+      server.on(
+        'request',
+        tracing ? (request, response) => tracing.within(request, () => handle(request, response)) : handle,
+      )
+    }
+    // A load balancer needs time to see that this node is no longer ready.
+    if (settings.drain > 0) beforeMonitor.push(() => sleep(settings.drain))
     data.announce({ url: localUrl, pid: process.pid })
-    const closed = new Promise<void>((resolve) => server.once('finished', resolve))
-    return { url, monitor, server, reload: opened.reload, close, closed }
+    return { url, monitor, server: servers[0], reload: opened.reload, close, closed }
   } catch (error) {
     await close()
     throw error
-  }
-}
-
-async function listen(server: Server, port: number): Promise<number> {
-  try {
-    await once(server.listen(port, LOOPBACK), 'listening')
-  } catch (error) {
-    const cause = (error as NodeJS.ErrnoException).code === 'EADDRINUSE' ? 'It is in use.' : messageOf(error)
-    throw new InterlockError('refused', `Cannot listen on port ${port}. ${cause} Choose another with --port.`)
-  }
-  return (server.address() as AddressInfo).port
-}
-
-function dispatcher(routes: Route[], guard: ReturnType<typeof createGuard>, log: (line: string) => void) {
-  return async (request: IncomingMessage, response: ServerResponse) => {
-    try {
-      const refusal = guard(request)
-      if (refusal) throw new InterlockError('refused', refusal)
-      const path = (request.url ?? '').split('?', 1)[0] as string
-      const route = routes.find((each) =>
-        each.path.endsWith('/') ? path.startsWith(each.path) : path === each.path,
-      )
-      if (!route) throw new InterlockError('not-found', 'There is nothing here. MCP is at /mcp.')
-      await route.handle(request, response, path)
-    } catch (error) {
-      if (!(error instanceof InterlockError))
-        log(`A request failed: ${error instanceof Error ? error.stack : error}`)
-      const { code, message } =
-        error instanceof InterlockError ? error : new InterlockError('unavailable', 'Interlock failed.')
-      if (response.headersSent) response.destroy()
-      else sendJson(response, statusOf(code), writeJson({ error: { code, message } }))
-    }
   }
 }

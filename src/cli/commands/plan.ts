@@ -1,9 +1,7 @@
-import { existsSync } from 'node:fs'
 import type { Command } from 'commander'
 import { parseDuration } from '../../base/duration.js'
-import { InterlockError, messageOf } from '../../base/errors.js'
-import type { Key } from '../../monitor/keyring.js'
 import { dataFolderOf } from '../access.js'
+import { existingKey, keyFrom } from '../key-file.js'
 import { type CommonOptions, command, durationText } from '../options.js'
 import { report } from '../output.js'
 
@@ -22,41 +20,18 @@ export function define(program: Command): void {
     .option('--key <file>', "a launcher's private key (default: the operator's, made at first use)")
     .option('--ttl <duration>', 'how long tasks can be opened with it', durationText, '1d')
     .action(sign)
-
-  command(
-    plan,
-    'key <file>',
-    "Print the public half of a launcher's key, which is made if the file is not there.",
-    'plan key billing.pem',
-  ).action(async (file: string, options: CommonOptions) => {
-    const { x = '' } = (await keyFrom(file)).publicKey.export({ format: 'jwk' })
-    report(options, { key: x }, ({ key }) => [key])
-  })
 }
 
 async function sign(file: string, options: SignOptions): Promise<void> {
   const { operatorPlanKeyFile, readPlan, signPlan } = await import('../../monitor/signed-plans.js')
   const plan = readPlan(file)
-  let keyFile = options.key
-  if (keyFile === undefined) {
+  const operatorKey = async () => {
     const data = await dataFolderOf(options)
     data.create()
-    keyFile = operatorPlanKeyFile(data)
-  } else if (!existsSync(keyFile)) {
-    throw new InterlockError('invalid', `There is no ${keyFile}. "interlock plan key" makes a key.`)
+    return keyFrom(operatorPlanKeyFile(data))
   }
+  const key = options.key === undefined ? await operatorKey() : existingKey(options.key)
   const expiresAt = Date.now() + (parseDuration(options.ttl) ?? 0)
-  const signed = await signPlan(plan, await keyFrom(keyFile), expiresAt)
+  const signed = await signPlan(plan, key, expiresAt)
   report(options, { plan: signed, expiresAt: new Date(expiresAt).toISOString() }, () => [signed])
-}
-
-async function keyFrom(file: string): Promise<Key> {
-  const { keyIn } = await import('../../monitor/keyring.js')
-  try {
-    const key = keyIn(file)
-    if (key.privateKey.asymmetricKeyType !== 'ed25519') throw new Error('It is of another kind.')
-    return key
-  } catch (error) {
-    throw new InterlockError('invalid', `Cannot use ${file} as an Ed25519 private key. ${messageOf(error)}`)
-  }
 }

@@ -1,11 +1,37 @@
 import type { Server } from 'node:http'
 import { type Command, Option } from 'commander'
 import { messageOf } from '../../base/errors.js'
+import type { ServeOptions } from '../../server/serve.js'
 import { deploymentOf } from '../access.js'
 import { type CommonOptions, command, wholeNumber } from '../options.js'
-import { report, warn } from '../output.js'
+import { printJson, report, warn } from '../output.js'
 
 const BACKGROUND_IDLE_MS = 1_800_000
+
+const logJson = (fields: object) => printJson({ time: new Date().toISOString(), ...fields }, process.stderr)
+
+/** Permits are left to `interlock log`: a line for each would cost as much as deciding it. */
+const JSON_LOGGING: Pick<ServeOptions, 'log' | 'watcher'> = {
+  log: (message) => logJson({ level: 'warn', message }),
+  watcher:
+    ({ tenant, principal, agent, request }, tool) =>
+    (answer) => {
+      if (answer.verdict === 'permit') return
+      const { verdict, rule, receipt } = answer
+      logJson({
+        level: 'info',
+        message: 'refused',
+        verdict,
+        rule,
+        receipt,
+        tool,
+        tenant,
+        principal,
+        agent,
+        request,
+      })
+    },
+}
 
 export function define(program: Command): void {
   command(program, 'serve', 'Run the gateway. MCP is at /mcp.', 'serve --port 7411')
@@ -24,10 +50,11 @@ export function define(program: Command): void {
       const deployment = await deploymentOf(options)
       const { serve } = await import('../../server/serve.js')
       const port = options.port ?? (options.background ? (deployment.settings.port ?? 0) : undefined)
-      const serving = await serve(deployment, { port, log: warn })
+      const logging = deployment.settings.logs === 'json' ? JSON_LOGGING : { log: warn }
+      const serving = await serve(deployment, { port, ...logging })
 
       for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, serving.close)
-      process.on('SIGHUP', () => serving.reload().catch((error) => warn(messageOf(error))))
+      process.on('SIGHUP', () => serving.reload().catch((error) => logging.log(messageOf(error))))
       if (options.background) closeWhenUnused(serving.server, serving.close)
       const { mode } = deployment.settings
       report(

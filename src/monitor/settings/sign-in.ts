@@ -39,9 +39,9 @@ const launcher = z.strictObject({
   principals: listOf(text, 1).optional().describe('Whom it may launch them for. Default: anyone.'),
   key: z
     .string()
-    .regex(/^[\w-]{43}$/, 'write the public key as "interlock plan key" prints it')
+    .regex(/^[\w-]{43}$/, 'write the public key as "interlock key" prints it')
     .optional()
-    .describe('The public key that its plans are signed with, from "interlock plan key".'),
+    .describe('The public key that its plans are signed with, from "interlock key".'),
 })
 
 export const upstreamOAuth = z

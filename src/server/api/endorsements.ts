@@ -5,6 +5,7 @@ import { summariseObserved } from '../../analysis/observed.js'
 import { InterlockError } from '../../base/errors.js'
 import { suggest } from '../../base/suggest.js'
 import { parsePlace } from '../../contracts/places.js'
+import type { Parts } from '../../monitor/parts.js'
 import { duration } from '../../policy/format/common.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
 import type { Policy } from '../../policy/program/compile.js'
@@ -35,6 +36,7 @@ export const endorsementOperations = {
           'invalid',
           `"${written}" is not a host, an absolute folder, a repository or an address.`,
         )
+      checkMayEndorse(identity.name, parts)
       const person = { tenant: identity.tenant, principal }
       return parts.store.transact(() =>
         parts.endorsements.endorsePlace(person, place, periodMs, nameOf(identity)),
@@ -47,6 +49,7 @@ export const endorsementOperations = {
     roles: ['approver'],
     input: z.strictObject({ resource: z.string().max(MAX_NAME_CHARS) }),
     run({ resource }, { identity, parts }) {
+      checkMayEndorse(identity.name, parts)
       const keyed = isAbsolute(resource) ? `file:${resource}` : resource
       const colon = keyed.indexOf(':')
       const [space, name] = [keyed.slice(0, Math.max(colon, 0)), keyed.slice(colon + 1)]
@@ -83,6 +86,15 @@ export const endorsementOperations = {
     run: ({ tenant, sinceTime }, { identity, parts }) =>
       summariseObserved(parts, { tenant: tenantFor(identity, tenant), sinceTime }),
   }),
+}
+
+/** An endorsement stands for many approvals of steering holds, so it needs the authority to give one. */
+function checkMayEndorse(name: string, { votes }: Parts): void {
+  if (votes.approver(name).may.includes('untrusted-steering')) return
+  throw new InterlockError(
+    'refused',
+    `"${name}" has no authority over untrusted-steering, so cannot endorse.`,
+  )
 }
 
 function readSpacesOf({ contracts }: Policy): string[] {

@@ -1,0 +1,37 @@
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { InterlockError } from '../base/errors.js'
+import { writeJson } from '../base/json.js'
+import { sendJson, statusOf } from './http.js'
+import type { Route } from './route.js'
+
+export interface Dispatch {
+  /** For probes and scrapers, which reach a node by its own address and not by the deployment's. */
+  unguarded: readonly Route[]
+  routes: readonly Route[]
+  /** Says why a request is refused. */
+  guard(request: IncomingMessage): string | undefined
+  log(line: string): void
+}
+
+export function dispatcher({ unguarded, routes, guard, log }: Dispatch) {
+  return async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
+    try {
+      const path = (request.url ?? '').split('?', 1)[0] as string
+      const fits = (each: Route) =>
+        each.path.endsWith('/') ? path.startsWith(each.path) : path === each.path
+      const open = unguarded.find(fits)
+      const refusal = open ? undefined : guard(request)
+      if (refusal) throw new InterlockError('refused', refusal)
+      const route = open ?? routes.find(fits)
+      if (!route) throw new InterlockError('not-found', 'There is nothing here. MCP is at /mcp.')
+      await route.handle(request, response, path)
+    } catch (error) {
+      if (!(error instanceof InterlockError))
+        log(`A request failed: ${error instanceof Error ? error.stack : error}`)
+      const { code, message } =
+        error instanceof InterlockError ? error : new InterlockError('unavailable', 'Interlock failed.')
+      if (response.headersSent) response.destroy()
+      else sendJson(response, statusOf(code), writeJson({ error: { code, message } }))
+    }
+  }
+}
