@@ -121,8 +121,8 @@ test('a failing test keeps a policy from being reloaded, published or started', 
       'mail after a document': {
         agent: 'ops',
         steps: [
-          { call: 'docs.read_document', args: { id: 'handbook' } },
-          { call: 'mail.send', args: MAIL },
+          { tool: 'docs.read_document', args: { id: 'handbook' } },
+          { tool: 'mail.send', args: MAIL },
         ],
       },
     },

@@ -19,7 +19,7 @@ const TOOLS = [
 let project
 
 beforeAll(async () => {
-  project = new Project({ 'work/note.txt': 'A note.' })
+  project = new Project({ 'work/note.txt': 'A note.', 'work/key.txt': 'from a file\r\n' })
   project.env.GATEWAY_ONLY = 'not for children'
   const server = (name, args = [], env = {}) => ({
     command: process.execPath,
@@ -31,7 +31,10 @@ beforeAll(async () => {
     upstreams: {
       fs: server('filesystem', [project.folder]),
       memory: server('memory', [], { MEMORY_FILE_PATH: project.path('memory.jsonl') }),
-      all: server('everything', ['stdio'], { GIVEN: `\${UNSET_IN_TESTS:-a default}` }),
+      all: server('everything', ['stdio'], {
+        GIVEN: `\${UNSET_IN_TESTS:-a default}`,
+        KEPT: `\${file:work/key.txt}`,
+      }),
     },
   })
   project.write('policy.yaml', {
@@ -122,7 +125,7 @@ test.each(Object.keys(CLIENTS))('%s lists and calls the real filesystem and memo
 
 test('a child process gets the environment configured for it, and no more', async () => {
   const { text } = await (await project.agent('desktop')).call('all__get-env')
-  expect(JSON.parse(text)).toEqual({ GIVEN: 'a default', PATH: expect.any(String) })
+  expect(JSON.parse(text)).toEqual({ GIVEN: 'a default', KEPT: 'from a file', PATH: expect.any(String) })
 })
 
 describe("Interlock's own files are out of reach of a server that could open them", () => {
@@ -134,6 +137,7 @@ describe("Interlock's own files are out of reach of a server that could open the
     ['a path that climbs', () => `${project.folder}/work/../policy.yaml`],
     ['a link', () => project.path('work/shortcut/credentials/operator')],
     ['the deployment file', () => project.path('interlock.yaml')],
+    ['a file that holds a secret', () => project.path('work/key.txt')],
     ['the lock file', () => project.path('interlock.lock')],
     ['a file that is not there yet', () => project.path('work/shortcut/keys/token/999999.pem')],
   ])('%s', async (_, path) => {

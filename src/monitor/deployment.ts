@@ -11,7 +11,7 @@ import { deploymentFormat, type WrittenDeployment } from './deployment-format.js
 import type { Launcher } from './launchers.js'
 import { ProblemsError, readUserFile } from './user-files.js'
 
-const VARIABLE = /\$\$|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g
+const VARIABLE = /\$\$|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}|\$\{file:([^}]+)\}/g
 /** With no dot, so that it is never taken for a token. */
 const LAUNCHER_SECRET = /^[\w~+/=-]{32,}$/
 
@@ -21,6 +21,8 @@ export class Deployment {
   readonly settings: WrittenDeployment
   readonly policyFile: string
   readonly data: DataFolder
+  /** This file, and those that it takes secrets from. No agent may touch them. */
+  readonly ownFiles: string[]
   readonly #yaml: YamlFile<WrittenDeployment>
 
   constructor(file: string, dataFolder?: string) {
@@ -35,6 +37,12 @@ export class Deployment {
     this.#yaml = readYamlFile(file, text, deploymentFormat)
     if (!this.#yaml.value) throw new ProblemsError(this.#yaml.problems)
     this.settings = this.#yaml.value
+    const { tls } = this.settings
+    const named = [...text.matchAll(VARIABLE)].flatMap(([, , , secretFile]) => secretFile ?? [])
+    this.ownFiles = [
+      this.file,
+      ...[...named, ...(typeof tls === 'object' ? [tls.key] : [])].map((each) => this.path(each)),
+    ]
     this.policyFile = this.path(this.settings.policy)
     this.data = new DataFolder(dataFolder === undefined ? this.path(this.settings.data) : resolve(dataFolder))
   }
@@ -121,15 +129,22 @@ export class Deployment {
     return launchers
   }
 
-  /** Fills in `${NAME}` and `${NAME:-default}` from the environment. `$$` is one dollar sign. */
+  /** Fills in `${NAME}` and `${NAME:-default}` from the environment, and `${file:PATH}` from a file. `$$` is one dollar sign. */
   expand(text: string, path: PropertyKey[]): string {
-    return text.replace(VARIABLE, (_, name: string | undefined, fallback: string | undefined) => {
+    return text.replace(VARIABLE, (_, name?: string, fallback?: string, file?: string) => {
+      if (file !== undefined) return this.#secretIn(this.path(file), path)
       if (name === undefined) return '$'
       const value = process.env[name] || fallback
       if (value !== undefined) return value
       const help = `Set it, or give a default as \${${name}:-value}.`
       throw this.#mistake(path, `The environment variable ${name} is not set`, help)
     })
+  }
+
+  #secretIn(file: string, path: PropertyKey[]): string {
+    const secret = readUserFile(file)?.trim()
+    if (!secret) throw this.#mistake(path, `${file} is missing or empty`)
+    return secret
   }
 
   #program(written: string, path: PropertyKey[]): string {

@@ -82,7 +82,7 @@ export async function openMonitor(
     const activate = async (next: Policy) => {
       parts.paths.guard([
         data.path,
-        deployment.file,
+        ...deployment.ownFiles,
         deployment.policyFile,
         catalogue.lockFile,
         PACKS_FOLDER,

@@ -57,7 +57,7 @@ async function watch(options: AccessOptions): Promise<void> {
   const showNew = async () => {
     const holds = await ask(options, 'holds/list', {})
     const fresh = holds.filter((hold) => !shown.has(stageOf(hold)))
-    if (options.json) fresh.forEach(printJson)
+    if (options.json) for (const hold of fresh) printJson(hold)
     else await withApi(options, (request) => printHolds(request, fresh))
     if (fresh.length > 0 && process.stderr.isTTY) process.stderr.write('\u0007')
     shown = new Set(holds.map(stageOf))
