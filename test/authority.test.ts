@@ -338,3 +338,28 @@ describe('safe states', () => {
     await expect(stage.agent('clerk')).rejects.toThrow('has been stopped')
   })
 })
+
+describe('a rolling request', () => {
+  const person = { tenant: 'default', principal: 'person' }
+  const fetchScope = (stage) => stage.transact(({ rolling }) => rolling.scopeFor(person, 'clerk'))
+
+  test('stays under a stop on its token when the policy changes', async () => {
+    const stage = await open()
+    await stop(stage, 'token', (await fetchScope(stage)).task)
+    stage.project.write('policy.yaml', `${stage.project.read('policy.yaml')}\nvalues: { edited: true }\n`)
+    await stage.opened.reload()
+    await expect(fetchScope(stage)).rejects.toThrow('stopped')
+  })
+
+  test('that has ended runs no call that was waiting in it', async () => {
+    const stage = await open({ rules: holdLarge })
+    const waiting = stage
+      .actAs(await fetchScope(stage))
+      .call('bank.pay', { to: 'A', amount: 5000 }, { waitMs: HOUR_MS })
+    await settle()
+    await stage.transact(({ rolling }) => rolling.renew(person, 'test'))
+    await stage.vote(stage.parts.holds.open()[0].id, 'lead')
+    expect(await waiting).toMatchObject({ verdict: 'deny', rule: 'token' })
+    expect(stage.received).toEqual([])
+  })
+})

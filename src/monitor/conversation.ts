@@ -1,5 +1,4 @@
 import type { VerifiedScope } from '../authority/scope.js'
-import { describeStop } from '../authority/stops.js'
 import { InterlockError } from '../base/errors.js'
 import { type Json, writeJson } from '../base/json.js'
 import { parseJson } from '../base/parse-json.js'
@@ -8,7 +7,6 @@ import type { Documents } from '../store/store.js'
 import { fitsClosedSchema } from './closed-schema.js'
 import type { Ledger } from './ledger.js'
 import { recordAgentMessage } from './messages.js'
-import type { Stops } from './stops.js'
 import type { Tasks } from './tasks.js'
 
 export interface IsolatedAnswer {
@@ -24,13 +22,12 @@ export class Conversation {
   constructor(
     private readonly ledger: Ledger,
     private readonly tasks: Tasks,
-    private readonly stops: Stops,
   ) {
     this.#answers = ledger.store.documents('answer')
   }
 
   send(sender: VerifiedScope, toTask: string, text: string): number {
-    this.#checkNotStopped(sender)
+    this.tasks.checkNotStopped(sender)
     const { scope: recipient } = this.tasks.get(toTask, sender.tenant)
     if (recipient.request !== sender.request)
       throw new InterlockError('refused', `Task ${toTask} is in another request.`)
@@ -48,7 +45,7 @@ export class Conversation {
 
   /** An isolated task answers once: many clean answers could spell out an instruction. */
   answer(sender: VerifiedScope, answer: Json): { clean: boolean } {
-    this.#checkNotStopped(sender)
+    this.tasks.checkNotStopped(sender)
     const { isolation } = this.tasks.get(sender.task)
     if (!isolation) throw new InterlockError('refused', 'Only an isolated task gives an answer.')
     if (this.#answers.get(sender.task)) throw new InterlockError('refused', 'This task has already answered.')
@@ -70,10 +67,5 @@ export class Conversation {
     const text = given && this.ledger.history.evidence.messageText(given.message)
     if (!given || text === undefined) throw new InterlockError('refused', `Task ${task} has not answered.`)
     return { answer: parseJson(text), clean: given.clean }
-  }
-
-  #checkNotStopped(scope: VerifiedScope): void {
-    const stop = this.stops.covering({ scope })
-    if (stop) throw new InterlockError('refused', describeStop(stop))
   }
 }

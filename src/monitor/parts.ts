@@ -46,7 +46,7 @@ export function assemble(foundation: Foundation, audience: string) {
   return {
     ...{ ...foundation, store: ledger.store, tokens, budgets, stops, flags, flights, holds, tasks },
     attempts: new Attempts(ledger),
-    conversation: new Conversation(ledger, tasks, stops),
+    conversation: new Conversation(ledger, tasks),
     endorsements: new Endorsements(ledger),
     lookUps: new LookUps(ledger, catalogue, deployment),
     paths: new Paths(),

@@ -42,7 +42,8 @@ export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Pro
     ask.caller.idempotencyKey !== undefined || parts.attempts.of({ ...scope, action }).owed.length > 0
   if (bar && !(bar.rule === 'budget' && mayBeDuplicate())) return denial(bar.rule, bar.reason)
 
-  // A call that waited for a person may have been authenticated under an earlier policy.
+  // A call that waited for a person was authenticated before its request ended, or under an earlier policy.
+  if (parts.rolling.hasEnded(scope)) return denial('token', 'Its request has ended.')
   if (grantorsOf(scope, ledger.policy.agents).some((agent) => agent?.tools.includes(ask.tool) === false))
     return denial('scope', 'The policy no longer grants this tool.')
   const contract = ledger.policy.contracts.get(ask.tool)

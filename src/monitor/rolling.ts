@@ -38,6 +38,8 @@ export class RollingRequests {
     const task = tasks.find(([name]) => name === agent)?.[1]
     if (task && this.#isAsGranted(this.tasks.get(task).scope)) return this.tasks.refresh(task, { by })
 
+    // A new policy means a new task, which must not be a way out from under a stop.
+    if (task) this.tasks.checkNotStopped(this.tasks.get(task).scope)
     const scope = this.tasks.open({
       ...person,
       agent,

@@ -182,9 +182,13 @@ export class Tasks {
     return { ...actorOf(scope), context: request }
   }
 
-  #issue(task: Task, by: string): VerifiedScope {
-    const stop = this.stops.covering({ scope: task.scope })
+  checkNotStopped(scope: Scope): void {
+    const stop = this.stops.covering({ scope })
     if (stop) throw new InterlockError('refused', describeStop(stop))
+  }
+
+  #issue(task: Task, by: string): VerifiedScope {
+    this.checkNotStopped(task.scope)
     return this.#record(task, by)
   }
 

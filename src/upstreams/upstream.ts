@@ -61,6 +61,8 @@ export interface Caller {
    * call, but a held call must not start after it.
    */
   gone?: Cancellation
+  /** The W3C trace that the call is part of. */
+  traceparent?: string
   /** Calls with the same key are one call. */
   idempotencyKey?: string
   /** Present when the caller asked for progress. */

@@ -96,6 +96,7 @@ export class Calls {
       call.exchange.reply.notify(notificationText(method, params))
     const key = message.meta['interlock/idempotency-key']
     if (key !== undefined) caller.idempotencyKey = typeof key === 'string' ? key : writeJson(key)
+    if (typeof message.meta.traceparent === 'string') caller.traceparent = message.meta.traceparent
     if (isRequestId(message.meta.progressToken)) {
       caller.onProgress = (progress) => {
         const { progressToken } = call.exchange.message.meta

@@ -37,8 +37,7 @@ export function tracingTo(
   const propagator = new W3CTraceContextPropagator()
   const requests = new AsyncLocalStorage<IncomingMessage>()
 
-  const watcher: Watcher = ({ agent, request, task }, tool, { caller }) => {
-    const { traceparent } = caller as { traceparent?: string }
+  const watcher: Watcher = ({ agent, request, task }, tool, { caller: { traceparent } }) => {
     const carrier = traceparent ? { traceparent } : (requests.getStore()?.headers ?? {})
     const attributes = {
       'gen_ai.operation.name': 'execute_tool',
