@@ -13,6 +13,7 @@ test('the first run plays the story and honest work through a real gateway, and 
   const verdicts = [...stdout.matchAll(/^ {2}(permit|hold|deny) /gm)].map(([, verdict]) => verdict)
   expect(verdicts.join(' ')).toBe('permit permit permit deny permit permit permit permit permit hold')
   expect(stdout).toContain('The mail server received mail for: team@example.com\n')
+  expect(stdout).toMatch(/http:\/\/127\.0\.0\.1:\d+\/console\/\S+\n$/)
   expect(project.read('interlock-demo/work/report.txt')).toBe('We have 3 customers.')
 
   expect((await project.run('demo', 'mine')).code).toBe(2)

@@ -140,10 +140,12 @@ function showWhatNext(url, config, interlock) {
     `  ${JSON.stringify(client)}`,
     'or over HTTP, a bearer token from:',
     command('token --agent ops --principal me'),
+    'For a new link to the console:',
+    command('console --as security-lead'),
     'To protect the servers that your client already uses:',
     '  npx interlock init',
     '',
-    `One call waits for your approval (${interlock('holds')[0].id}):`,
-    command('holds'),
+    'One call waits for your approval. This link works once, for five minutes:',
+    `  ${interlock('console', interlock('holds')[0].id, '--as', 'security-lead').url}`,
   )
 }

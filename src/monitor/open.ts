@@ -56,7 +56,7 @@ export async function openMonitor(
   try {
     const catalogue = new Catalogue(deployment, log, options.connect)
     closers.push(() => catalogue.close())
-    for (const { reason } of options.discover ? await catalogue.discover() : []) log(reason)
+    for (const { reason } of options.discover ? await catalogue.start() : []) log(reason)
 
     const keys = {
       decider: new Keyring(data.keyFolder('decider')),
