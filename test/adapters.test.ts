@@ -3,7 +3,7 @@ import { AIMessage } from '@langchain/core/messages'
 import { Command, MemorySaver } from '@langchain/langgraph'
 import { Agent, Runner, RunState, setTracingDisabled } from '@openai/agents'
 import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing'
-import { generateText, stepCountIs } from 'ai'
+import { generateText, simulateReadableStream, stepCountIs, streamText } from 'ai'
 import { MockLanguageModelV3 } from 'ai/test'
 import { createAgent, fakeModel } from 'langchain'
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest'
@@ -45,40 +45,54 @@ afterAll(async () => {
 
 // Each driver plays turns of tool calls on its framework's mock model. `start` and `resume` say whether the run
 // paused. They make the tools anew, as another process would. `heard` is what the model was last sent.
-const DRIVERS = {
-  'Vercel AI SDK'(task, turns, options) {
-    const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } }
-    const replies = turns.map((calls) => ({
-      content: calls.map(({ id, name, args }) => ({
-        ...{ type: 'tool-call', toolCallId: id, toolName: name },
-        input: JSON.stringify(args),
-      })),
-      finishReason: { unified: 'tool-calls' },
+const vercelDriver = (generate) => (task, turns, options) => {
+  const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } }
+  const replies = turns.map((calls) => ({
+    content: calls.map(({ id, name, args }) => ({
+      ...{ type: 'tool-call', toolCallId: id, toolName: name },
+      input: JSON.stringify(args),
+    })),
+    finishReason: { unified: 'tool-calls' },
+  }))
+  replies.push({ content: [{ type: 'text', text: 'Done.' }], finishReason: { unified: 'stop' } })
+  let prompt
+  const doGenerate = async (asked) => {
+    prompt = asked.prompt
+    return { ...replies.shift(), usage, warnings: [] }
+  }
+  const doStream = async (asked) => {
+    const { content, finishReason } = await doGenerate(asked)
+    const chunks = [
+      ...content.filter(({ type }) => type === 'tool-call'),
+      { type: 'finish', finishReason, usage },
+    ]
+    return { stream: simulateReadableStream({ chunks }) }
+  }
+  const model = new MockLanguageModelV3({ doGenerate, doStream })
+  const messages = [{ role: 'user', content: 'Go.' }]
+  let requests = []
+  const start = async () => {
+    const tools = await forAi.interlockTools(task, options)
+    const result = await generate({ model, tools, messages, stopWhen: stepCountIs(10) })
+    messages.push(...(await result.response).messages)
+    requests = (await result.content).filter(({ type }) => type === 'tool-approval-request')
+    return requests.length > 0
+  }
+  const resume = () => {
+    const content = requests.map(({ approvalId }) => ({
+      type: 'tool-approval-response',
+      approvalId,
+      approved: true,
     }))
-    replies.push({ content: [{ type: 'text', text: 'Done.' }], finishReason: { unified: 'stop' } })
-    const model = new MockLanguageModelV3({
-      doGenerate: async () => ({ ...replies.shift(), usage, warnings: [] }),
-    })
-    const messages = [{ role: 'user', content: 'Go.' }]
-    let requests = []
-    const start = async () => {
-      const tools = await forAi.interlockTools(task, options)
-      const result = await generateText({ model, tools, messages, stopWhen: stepCountIs(10) })
-      messages.push(...result.response.messages)
-      requests = result.content.filter(({ type }) => type === 'tool-approval-request')
-      return requests.length > 0
-    }
-    const resume = () => {
-      const content = requests.map(({ approvalId }) => ({
-        type: 'tool-approval-response',
-        approvalId,
-        approved: true,
-      }))
-      messages.push({ role: 'tool', content })
-      return start()
-    }
-    return { start, resume, heard: () => JSON.stringify(model.doGenerateCalls.at(-1).prompt) }
-  },
+    messages.push({ role: 'tool', content })
+    return start()
+  }
+  return { start, resume, heard: () => JSON.stringify(prompt) }
+}
+
+const DRIVERS = {
+  'Vercel AI SDK': vercelDriver(generateText),
+  'Vercel AI SDK, streaming': vercelDriver(streamText),
 
   'OpenAI Agents'(task, turns, options) {
     const model = new ScriptedModel([
