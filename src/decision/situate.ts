@@ -90,6 +90,7 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
     trusted: evidence.selfReported ? undefined : evidence.cleared ? 'all' : action.terms.trusted,
     mentions: evidence.selfReported ? undefined : action.terms.mentions,
     cleared: evidence.cleared,
+    selfReported: evidence.selfReported || undefined,
     spend: action.spend,
     repeatable: evidence.repeatable || action.terms.repeatable,
   }

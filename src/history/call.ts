@@ -39,10 +39,11 @@ export class Call {
     this.#args = undefined
   }
 
-  /** The same call, except that while it runs its status is missing evidence: it may yet become any. */
+  /** The same call, except that its status is missing evidence while it runs, or if only the agent says so. */
   get unsettled(): Call {
-    if (this.outcome) return this
+    if (this.outcome && !this.record.selfReported) return this
     const copy = new Call(this.record, this.#source, this.#evidence)
+    copy.outcome = this.outcome
     copy.#statusIsOpen = true
     return copy
   }
@@ -141,7 +142,8 @@ export class Call {
     return status === 'unsent' ? 'error' : status
   }
   get result(): unknown {
-    const result = this.outcome?.status === 'ok' ? this.#source.result(this.outcome.seq) : undefined
+    const isKnown = this.outcome?.status === 'ok' && !this.record.selfReported
+    const result = isKnown && this.outcome ? this.#source.result(this.outcome.seq) : undefined
     if (result === undefined) throw new MissingEvidence(`Call ${this.record.seq} has no result.`)
     return toCel(result)
   }

@@ -67,6 +67,8 @@ export interface CallRecord extends Stamped, Actor {
   /** Whether running it twice does no more than running it once. */
   repeatable?: boolean
   cleared?: boolean
+  /** Whether its outcome is only the agent's word, which can meet no requirement and lift no hold. */
+  selfReported?: boolean
 }
 
 /** `unsent` never reached the upstream; `unknown` may have run. */

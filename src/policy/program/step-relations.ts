@@ -1,5 +1,4 @@
 import type { Atom, Clause, Literal } from '../../datalog/syntax.js'
-import type { Call } from '../../history/call.js'
 import type { Rule, Step, StepFormula } from '../policy.js'
 import {
   atom,
@@ -114,5 +113,9 @@ export class StepRelations {
 }
 
 function succeeded(name: string): Literal {
-  return nativeTest(`${name}.status == "ok"`, [name], ([call]) => (call as Call).status === 'ok')
+  return nativeTest(
+    `${name}.status == "ok"`,
+    [name],
+    ([call]) => call?.status === 'ok' && !call.record.selfReported,
+  )
 }
