@@ -82,7 +82,8 @@ function add(first: Amounts, second: Amounts): Amounts {
 
 export function usedOf(account: Account, usage: Usage, now: number): Used {
   const { periods, runtimeMs } = advance(account, usage, now)
-  return { ...periods.reduce(add, NOTHING), runtimeMs }
+  const { calls, retries, spend } = periods.reduce(add, NOTHING)
+  return { calls, retries, spend, runtimeMs }
 }
 
 /** Says what the account has no room for. */
@@ -103,8 +104,10 @@ export function charge(account: Account, usage: Usage, amounts: Amounts, now: nu
   const periodOf = (time: number) => Math.floor(time / ((account.withinMs ?? Infinity) / PERIODS_PER_WINDOW))
   const last = current.periods.at(-1)
   const continues = last !== undefined && periodOf(last.lastAt) === periodOf(now)
-  const period = { ...add(continues ? last : NOTHING, amounts), lastAt: now }
-  return { ...current, periods: [...(continues ? current.periods.slice(0, -1) : current.periods), period] }
+  const { calls, retries, spend } = add(continues ? last : NOTHING, amounts)
+  const periods = current.periods.slice(0, continues ? -1 : undefined)
+  periods.push({ calls, retries, spend, lastAt: now })
+  return { periods, runtimeMs: current.runtimeMs, at: now, holds: current.holds }
 }
 
 /** Stops the account's clock until the deadline, or with none, lets it run again. */

@@ -16,7 +16,13 @@ export function isJsonObject(value: unknown): value is JsonObject {
   )
 }
 
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/
+
+const quoted = (text: string) =>
+  text.length < 200 && NEEDS_NO_ESCAPE.test(text) ? `"${text}"` : JSON.stringify(text)
+
 function write(value: unknown, sortKeys: boolean): string {
+  if (typeof value === 'string') return quoted(value)
   if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? 'null'
   if (value instanceof ExactNumber) return value.text
   if (Array.isArray(value)) return `[${value.map((item) => write(item, sortKeys)).join(',')}]`
@@ -25,14 +31,14 @@ function write(value: unknown, sortKeys: boolean): string {
   let members = ''
   for (const key of keys) {
     const member = (value as Record<string, unknown>)[key]
-    if (member !== undefined) members += `${members && ','}${JSON.stringify(key)}:${write(member, sortKeys)}`
+    if (member !== undefined) members += `${members && ','}${quoted(key)}:${write(member, sortKeys)}`
   }
   return `{${members}}`
 }
 
 /** `JSON.stringify`, with exact numbers written as they came. */
 export function writeJson(value: unknown): string {
-  return write(value, false)
+  return holdsExactNumber(value) ? write(value, false) : (JSON.stringify(value) ?? 'null')
 }
 
 /** RFC 8785 text. Exact numbers, which that form cannot carry, keep their digits. */
@@ -49,9 +55,12 @@ export function replaceExactNumbers(value: Json, replace: (exact: ExactNumber) =
   return Object.fromEntries(members.map(([key, member]) => [key, replaceExactNumbers(member, replace)]))
 }
 
-function holdsExactNumber(value: Json): boolean {
+function holdsExactNumber(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false
-  return value instanceof ExactNumber || Object.values(value).some(holdsExactNumber)
+  if (value instanceof ExactNumber) return true
+  if (Array.isArray(value)) return value.some(holdsExactNumber)
+  for (const key in value) if (holdsExactNumber((value as JsonObject)[key])) return true
+  return false
 }
 
 export type Scalar = boolean | number | string | ExactNumber

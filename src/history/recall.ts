@@ -16,12 +16,15 @@ export class Recall {
   readonly #evidence: EvidenceReader
   /** Fingerprinted only when something is sent, so that reading costs nothing. */
   #unread: Call[]
+  /** The one request that all of those are from, if there is one. Its own sends have no use for them. */
+  #unreadFrom: string | undefined
   #newer = new Map<number, Call>()
   #older = new Map<number, Call>()
 
   constructor(evidence: EvidenceReader, labelled: Call[]) {
     this.#evidence = evidence
-    this.#unread = labelled
+    this.#unread = []
+    for (const call of labelled) this.add(call)
   }
 
   get weight(): number {
@@ -29,13 +32,15 @@ export class Recall {
   }
 
   add(labelled: Call): void {
+    const isSameRequest = this.#unread.length === 0 || this.#unreadFrom === labelled.request
+    this.#unreadFrom = isSameRequest ? labelled.request : undefined
     if (this.#unread.push(labelled) > 2 * RECALLED_RESULTS)
       this.#unread = this.#unread.slice(-RECALLED_RESULTS)
   }
 
   /** The marks of results from other requests that recur in the arguments, each with its call. */
   marksIn(args: Json, request: string, view: RequestView, now: number): Record<string, number> | undefined {
-    this.#read()
+    if (this.#unreadFrom !== request) this.#read()
     if (this.#newer.size + this.#older.size === 0) return undefined
     let seenHere: Set<number> | undefined
     const marks = new Map<string, number>()

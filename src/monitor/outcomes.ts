@@ -3,7 +3,6 @@ import { type JsonObject, writeJson } from '../base/json.js'
 import { parseJson } from '../base/parse-json.js'
 import type { Call } from '../history/call.js'
 import type { OutcomeStatus, StoredCall } from '../history/events.js'
-import { whoOf } from '../receipts/receipt.js'
 import type { UpstreamOutcome } from '../upstreams/upstream.js'
 import type { Parts } from './parts.js'
 
@@ -31,11 +30,12 @@ export function recordOutcome(
     outcome.status === 'answered'
       ? outcome.text
       : writeJson(textResult(outcome.status === 'rejected' ? outcome.error.message : outcome.reason, true))
-  const stamp = ledger.record(
-    { kind: 'outcome', ...whoOf(record), call: record.seq, tool: record.tool, does: record.does, status },
+  const { tenant, principal, agent, request, task, tool, does } = record
+  const { seq, time } = ledger.record(
+    { kind: 'outcome', tenant, principal, agent, request, task, call: record.seq, tool, does, status },
     evidence,
   )
-  ledger.history.addOutcome(call, { ...stamp, status, result })
+  ledger.history.addOutcome(call, { seq, time, status, result })
   attempts.noteOutcome(record, status)
   budgets.noteOutcome(record, status, scope)
 }

@@ -25,7 +25,8 @@ export function standingOf(
   tool: string,
   action: string,
 ): Standing {
-  return { scope, stops: stops.concerning({ scope, tool }), ...budgets.standing(scope, action, ledger.now()) }
+  const { used, isRetry, planProgress } = budgets.standing(scope, action, ledger.now())
+  return { scope, stops: stops.concerning({ scope, tool }), used, isRetry, planProgress }
 }
 
 /**

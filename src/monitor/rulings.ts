@@ -6,7 +6,7 @@ import type { Call } from '../history/call.js'
 import type { StoredCall } from '../history/events.js'
 import { influenceOf } from '../history/influence.js'
 import type { SafeState } from '../policy/policy.js'
-import { type DecisionReceipt, whoOf } from '../receipts/receipt.js'
+import type { DecisionReceipt } from '../receipts/receipt.js'
 import type { Ask, Refused } from './ask.js'
 import { callerKeyOf, duplicateOf, maySeeResult, rewordedPaymentOf } from './duplicates.js'
 import type { Flight } from './flights.js'
@@ -168,29 +168,39 @@ export class Turn {
     const { scope, ask } = this
     const { decision, proposal, standing, endorsed, approval } = judgement ?? {}
     const call = decision?.call
-    const receipt: DecisionReceipt = {
-      kind: 'decision',
-      ...whoOf(scope),
-      chain: scope.chain.length > 0 ? scope.chain : undefined,
-      scope: scope.receipt,
-      tool: ledger.policy.contracts.has(ask.tool) ? ask.tool : undefined,
-      policy: ledger.policy.version,
-      history: { request: ledger.history.request(scope.request).mark },
-      reversibility: call?.record.reversibility,
-      ...verdict,
-    }
-    const evidence = {
-      ...(proposal?.evidence ?? { args: ask.args }),
-      tool: receipt.tool ? undefined : ask.tool,
-      reason: decision?.verdict === 'deny' ? decision.reason : undefined,
-      standing: standing && {
-        used: standing.used,
-        isRetry: standing.isRetry,
-        planProgress: standing.planProgress,
+    // This runs for every call, and on Node 20 spreading an object costs several times what assigning does.
+    const receipt: DecisionReceipt = Object.assign(
+      {
+        kind: 'decision' as const,
+        tenant: scope.tenant,
+        principal: scope.principal,
+        agent: scope.agent,
+        request: scope.request,
+        task: scope.task,
+        chain: scope.chain.length > 0 ? scope.chain : undefined,
+        scope: scope.receipt,
+        tool: ledger.policy.contracts.has(ask.tool) ? ask.tool : undefined,
+        policy: ledger.policy.version,
+        history: { request: ledger.history.request(scope.request).mark },
+        reversibility: call?.record.reversibility,
       },
-      endorsed: endorsed?.length ? endorsed : undefined,
-      approval,
-    }
+      verdict,
+    )
+    const evidence = Object.assign(
+      {
+        args: ask.args,
+        tool: receipt.tool ? undefined : ask.tool,
+        reason: decision?.verdict === 'deny' ? decision.reason : undefined,
+        standing: standing && {
+          used: standing.used,
+          isRetry: standing.isRetry,
+          planProgress: standing.planProgress,
+        },
+        endorsed: endorsed?.length ? endorsed : undefined,
+        approval,
+      },
+      proposal?.evidence,
+    )
     ledger.record(receipt, evidence, this.#stamp)
     if (call && verdict.verdict !== 'permit') store.addRefusedCall(call.record)
   }
