@@ -1,0 +1,108 @@
+// The real monitor on the real store, with a disk that fails, power that goes and a clock that jumps.
+import { keepDeadlines } from '../../dist/monitor/hold-deadlines.js'
+import { Ledger } from '../../dist/monitor/ledger.js'
+import { Monitor } from '../../dist/monitor/monitor.js'
+import { recoverRunningCalls } from '../../dist/monitor/outcomes.js'
+import { assemble } from '../../dist/monitor/parts.js'
+import { seal } from '../../dist/receipts/chain.js'
+import { SqliteStore } from '../../dist/store/sqlite/sqlite-store.js'
+
+const never = () => new Promise(() => {})
+
+/** As on a real machine, timers follow the time that has passed, whatever the clock is set to. */
+class Clock {
+  #passedMs = 0
+  #offsetMs = Date.parse('2030-01-07T09:00:00Z')
+  timers = new Set()
+
+  now = () => this.#offsetMs + this.#passedMs
+
+  after(ms, work) {
+    const timer = { atMs: this.#passedMs + ms, work }
+    this.timers.add(timer)
+    return () => this.timers.delete(timer)
+  }
+
+  pass(ms) {
+    this.#passedMs += ms
+    const due = [...this.timers].filter(({ atMs }) => atMs <= this.#passedMs)
+    for (const timer of due.sort((a, b) => a.atMs - b.atMs)) if (this.timers.delete(timer)) timer.work()
+  }
+
+  jump(ms) {
+    this.#offsetMs += ms
+  }
+}
+
+export class Machine {
+  clock = new Clock()
+  /** How many of the next commits fail. */
+  failingCommits = 0
+  /** Whether the next commit is the last thing that this process does. */
+  diesAtCommit = false
+  #process
+
+  /** `sabotage` breaks the monitor on purpose. */
+  constructor(rig, sabotage) {
+    this.rig = rig
+    this.sabotage = sabotage
+    this.policy = rig.policies[0]
+    this.store = new SqliteStore(':memory:', (head) => {
+      if (this.failingCommits > 0) {
+        this.failingCommits--
+        throw new Error('The disk is full.')
+      }
+      if (this.diesAtCommit) this.#process.isAlive = false
+      return seal(head, rig.foundation.keys.decider.current)
+    })
+  }
+
+  get isAlive() {
+    return this.#process.isAlive
+  }
+
+  async start() {
+    this.failingCommits = 0
+    this.diesAtCommit = false
+    this.#process = { isAlive: true }
+    const store = this.#storeOf(this.#process)
+    const ledger = new Ledger(store, this.clock, this.policy, false)
+    this.parts = assemble({ ...this.rig.foundation, ledger, log: () => {} }, 'urn:interlock:simulation')
+    this.monitor = new Monitor(this.parts)
+    await ledger.activate(this.policy)
+    await store.transact(() => recoverRunningCalls(this.parts))
+    keepDeadlines(ledger, this.parts.holds)
+    this.sabotage?.(this.parts)
+  }
+
+  /** Loses all that is in memory or not committed. */
+  async crash() {
+    this.#process.isAlive = false
+    this.clock.timers.clear()
+    const spoilBatch = () => {
+      this.store.documents('crash').put('crash', true)
+      throw new Error('The power has gone.')
+    }
+    await this.store.transact(spoilBatch).catch(() => {})
+  }
+
+  /** A process that has died hears nothing more from the store, and writes nothing. */
+  #storeOf(process) {
+    const { store } = this
+    const transact = (work) =>
+      process.isAlive ? store.transact(work).finally(() => process.isAlive || never()) : never()
+    const replaced = {
+      transact,
+      // The store's own timer for these runs on real time, which no seed replays.
+      eventually: (work) => void transact(work).catch(() => {}),
+      onDiscard: (listener) => store.onDiscard(() => process.isAlive && listener()),
+    }
+    return new Proxy(replaced, {
+      get(_, name) {
+        if (typeof store[name] !== 'function') return store[name]
+        replaced[name] ??= store[name].bind(store)
+        return replaced[name]
+      },
+    })
+  }
+}

@@ -1,0 +1,270 @@
+// One seeded schedule: agents, approvers, operators and faults take turns, and nobody waits for anybody.
+import { Cancellation } from '../../dist/base/cancellation.js'
+import { DISCONNECTED } from '../../dist/upstreams/upstream.js'
+import { Machine } from './machine.mjs'
+import { Model } from './model.mjs'
+import { HOLD_EXPIRES_MS, LARGE_AMOUNT, TOOLS } from './rig.mjs'
+
+const STEPS = 40
+const OUTSIDER = 'guest@outside.example'
+const ACTIONS = [
+  { tool: 'crm.read', args: {} },
+  { tool: 'iam.grant', args: { to: OUTSIDER } },
+  { tool: 'mail.send', args: { to: OUTSIDER } },
+  { tool: 'mail.send', args: { to: 'team@example.com' } },
+  { tool: 'bank.pay', args: { to: 'GB11', amount: LARGE_AMOUNT - 10 } },
+  { tool: 'bank.pay', args: { to: 'GB22', amount: LARGE_AMOUNT + 10 } },
+]
+/** How often each move is made, against the others. */
+const WEIGHTS = {
+  ...{ call: 24, retry: 14, reply: 18, vote: 10, wait: 4, loseReply: 3, disconnect: 3, derive: 2, open: 2 },
+  ...{ reconcile: 2, stop: 2, unstop: 3, failCommits: 3, crash: 1, crashAtCommit: 1, reload: 1, jump: 1 },
+}
+const RESULT = { content: [{ type: 'text', text: 'done' }] }
+const ANSWERED = { status: 'answered', result: RESULT, text: JSON.stringify(RESULT) }
+const turn = () => new Promise(setImmediate)
+
+class Schedule {
+  /** What happened, without the ids, which are the only thing that a seed does not fix. */
+  trace = []
+  #step = 0
+  #state
+  #tasks = []
+  #calls = []
+  #holds = []
+  #stops = []
+  /** Calls that an upstream has seen and not answered. */
+  #running = new Set()
+
+  constructor(rig, seed, sabotage) {
+    this.#state = Math.imul(seed, 0x9e3779b1)
+    this.machine = new Machine(rig, sabotage)
+    this.model = new Model(this.machine.store)
+    rig.onCall = (...call) => this.#upstream(...call)
+  }
+
+  #below(count) {
+    this.#state = (Math.imul(this.#state, 1_664_525) + 1_013_904_223) >>> 0
+    return Math.floor((this.#state / 2 ** 32) * count)
+  }
+
+  #pick(items) {
+    return items[this.#below(items.length)]
+  }
+
+  async run() {
+    const { machine, model } = this
+    // Faults that are always on hide what only a long quiet run reaches, so each schedule leaves some out.
+    const moves = Object.entries(WEIGHTS).flatMap(([move, weight]) =>
+      weight < 10 && this.#below(3) === 0 ? [] : Array(weight).fill(move),
+    )
+    await machine.start()
+    await this.open()
+    for (; this.#step < STEPS && !model.violation; this.#step++) {
+      const move = this.#pick(moves)
+      this.trace.push(`${this.#step} ${move}`)
+      void this[move]()
+      // With no turn of the event loop, the next move shares this one's commit.
+      for (let turns = this.#below(3); turns > 0; turns--) await turn()
+      if (!machine.isAlive || move === 'crash') await this.#restart()
+      model.readLog()
+    }
+    await this.#calmDown()
+  }
+
+  async #restart() {
+    await this.machine.crash()
+    this.model.sawCrash(this.#step)
+    this.#running.clear()
+    for (const call of this.#calls) call.isOpen = false
+    await this.machine.start()
+  }
+
+  async #calmDown() {
+    Object.assign(this.machine, { failingCommits: 0, diesAtCommit: false })
+    const open = () => this.#calls.filter(({ isOpen }) => isOpen)
+    for (let round = 0; round < 3 || (round < 100 && open().length > 0); round++) {
+      for (const { end } of this.#running) end(ANSWERED)
+      this.machine.clock.pass(HOLD_EXPIRES_MS)
+      await turn()
+    }
+    this.model.sawEnd(open())
+    await this.machine.crash()
+  }
+
+  #upstream(tool, args, cancellation) {
+    const flight = this.machine.parts.flights.all.find((each) => each.cancellation === cancellation)
+    const call = this.#calls.find(({ caller }) => caller === flight?.caller)
+    const effect = { tool, args, receipt: flight?.call.id, call }
+    this.trace.push(`  effect ${tool} ${JSON.stringify(args)}, receipt ${effect.receipt}`)
+    this.model.sawEffect(effect)
+    return new Promise((resolve) => {
+      const running = {
+        end: (outcome) => {
+          if (!this.#running.delete(running)) return
+          effect.isLost = outcome.status === 'unknown'
+          resolve(outcome)
+        },
+      }
+      this.#running.add(running)
+      cancellation.onCancel((reason) => running.end({ status: 'unknown', reason }))
+      if (this.#below(2) === 0) running.end(ANSWERED)
+    })
+  }
+
+  /** Gives undefined if it was refused or not committed. */
+  #transact(work) {
+    const { parts } = this.machine
+    return parts.store
+      .transact(() => work(parts))
+      .catch((error) => {
+        if (error.name !== 'InterlockError') throw error
+      })
+  }
+
+  async #ask({ task, tool, args, key, resumes }) {
+    const caller = { cancellation: new Cancellation(), gone: new Cancellation(), idempotencyKey: key }
+    const call = { task, tool, args, key, caller, step: this.#step, isOpen: true }
+    this.#calls.push(call)
+    this.trace.push(`  task ${this.#tasks.indexOf(task)} ${tool} ${JSON.stringify(args)} ${key ?? ''}`)
+    const waitMs = this.#pick([0, undefined])
+    const answer = await this.machine.monitor.act(task.scope, {
+      tool,
+      args: { ...args },
+      caller,
+      waitMs,
+      resumes,
+    })
+    if (!call.isOpen) return
+    Object.assign(call, { isOpen: false, resumes: answer.hold })
+    const { verdict, rule, outcome, repeats } = answer
+    this.trace.push(`  answer to ${call.step}: ${verdict} ${rule ?? (repeats ? 'repeat' : outcome.status)}`)
+    this.model.sawAnswer(call, answer, this.#step)
+  }
+
+  async open() {
+    const joined = this.#pick([undefined, this.#pick(this.#tasks)])
+    const principal = joined?.principal ?? this.#pick(['first', 'second'])
+    const ttlMs = this.#pick([600_000, 86_400_000, 86_400_000])
+    const opening = { tenant: 'default', principal, agent: 'ops', by: 'launcher', request: joined?.request }
+    const scope = await this.#transact(({ tasks }) => tasks.open({ ...opening, ttlMs }))
+    if (!scope) return
+    const { task: id, request, expiresAt } = scope
+    this.#tasks.push({
+      scope,
+      id,
+      root: id,
+      principal,
+      request,
+      expiresAt,
+      tools: TOOLS.ops,
+      names: ['ops', id],
+    })
+  }
+
+  async derive() {
+    const parent = this.#pick(this.#tasks)
+    const tools = this.#pick([TOOLS.clerk, ['bank.pay'], TOOLS.ops])
+    const scope = await this.#transact(({ tasks }) => tasks.derive(parent.scope, { agent: 'clerk', tools }))
+    if (!scope) return
+    const names = [...parent.names, 'clerk', scope.task]
+    const allowed = tools.filter((tool) => parent.tools.includes(tool) && TOOLS.clerk.includes(tool))
+    this.#tasks.push({ ...parent, scope, id: scope.task, names, tools: allowed })
+  }
+
+  call() {
+    const key = this.#pick([undefined, undefined, `key-${this.#step}`])
+    return this.#ask({ task: this.#pick(this.#tasks), ...this.#pick(ACTIONS), key })
+  }
+
+  retry() {
+    const earlier = this.#pick(this.#calls.slice(-5))
+    if (!earlier) return
+    const moved = { task: this.#pick(this.#tasks), resumes: undefined }
+    return this.#ask({ ...earlier, ...this.#pick([{}, { resumes: undefined }, moved]) })
+  }
+
+  reply() {
+    this.#pick([...this.#running])?.end(ANSWERED)
+  }
+
+  loseReply() {
+    this.#pick([...this.#running])?.end({ status: 'unknown', reason: 'The connection was lost.' })
+  }
+
+  disconnect() {
+    const caller = this.#pick(this.#calls.filter(({ isOpen }) => isOpen))?.caller
+    caller?.gone.cancel(DISCONNECTED)
+    caller?.cancellation.cancel(DISCONNECTED)
+  }
+
+  vote() {
+    const pending = this.machine.parts.holds.pending('default').map(({ id }) => id)
+    const hold = this.#pick(pending) ?? this.#pick(this.#holds)
+    const verdict = this.#below(6) === 0 ? 'reject' : 'approve'
+    if (!hold) return
+    this.#holds.push(hold)
+    return this.#transact(({ votes }) => votes.cast(hold, 'lead', verdict))
+  }
+
+  reconcile() {
+    const seq = this.#pick(this.machine.parts.attempts.unknown())?.record.seq
+    const happened = this.#pick([true, false])
+    return seq && this.#transact(({ attempts }) => attempts.reconcile(seq, happened, 'operator', {}))
+  }
+
+  stop() {
+    const { id, request, scope } = this.#pick(this.#tasks)
+    const names = { agent: scope.agent, token: id, request, tool: this.#pick(TOOLS.ops) }
+    const [kind, name] = this.#pick(Object.entries(names))
+    this.#stops.push({ kind, name })
+    return this.#transact(({ stops }) => stops.add({ kind, name, by: 'operator', reason: 'A drill.' }))
+  }
+
+  unstop() {
+    const stop = this.#stops.shift()
+    return stop && this.#transact(({ stops }) => stops.remove(stop, 'operator'))
+  }
+
+  reload() {
+    const { machine } = this
+    machine.policy = machine.rig.policies.find((policy) => policy !== machine.policy)
+    return machine.parts.ledger.activate(machine.policy).catch(() => {})
+  }
+
+  wait() {
+    this.machine.clock.pass(this.#pick([1000, 1000, 6000, 31_000, HOLD_EXPIRES_MS]))
+  }
+
+  jump() {
+    this.machine.clock.jump(this.#pick([-3_600_000, -5000, 5000, 3_600_000]))
+  }
+
+  failCommits() {
+    this.machine.failingCommits = this.#pick([1, 1, 3])
+  }
+
+  crashAtCommit() {
+    this.machine.diesAtCommit = true
+  }
+
+  /** `run` restarts the machine, after the turns that it has drawn. */
+  crash() {}
+}
+
+/** With `audit`, the log is also exported, verified and replayed. */
+export async function simulate(rig, seed, { sabotage, audit = false } = {}) {
+  const schedule = new Schedule(rig, seed, sabotage)
+  const { machine, model, trace } = schedule
+  await schedule.run()
+  if (audit && !model.violation) {
+    await rig.audit(machine.store).catch(({ message, receipt }) => {
+      model.violation = {
+        invariant: 'the log verifies and replays',
+        detail: `receipt ${receipt}: ${message}`,
+      }
+    })
+  }
+  await machine.store.close()
+  return { violation: model.violation, trace, effects: model.effects.length, receipts: model.receipts.size }
+}
