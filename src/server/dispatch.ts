@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { InterlockError } from '../base/errors.js'
 import { writeJson } from '../base/json.js'
-import { sendJson, statusOf } from './http.js'
+import { countBodyOf, sendJson, statusOf } from './http.js'
 import type { Route } from './route.js'
 
 export interface Dispatch {
@@ -16,6 +16,7 @@ export interface Dispatch {
 export function dispatcher({ unguarded, routes, guard, log }: Dispatch) {
   return async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     try {
+      countBodyOf(request, response)
       const path = (request.url ?? '').split('?', 1)[0] as string
       const fits = (each: Route) =>
         each.path.endsWith('/') ? path.startsWith(each.path) : path === each.path

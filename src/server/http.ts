@@ -6,6 +6,34 @@ import { parseJson } from '../base/parse-json.js'
 
 const MIB = 1024 * 1024
 export const MAX_BODY_BYTES = 16 * MIB
+export const MAX_BYTES_IN_FLIGHT = 256 * MIB
+/** A body up to this size is never refused for the sake of others, so a stop always gets in. */
+const SMALL_BODY_BYTES = 64 * 1024
+
+/** Memory is the whole process's, so this count is too. */
+let bytesInFlight = 0
+const responses = new WeakMap<IncomingMessage, ServerResponse>()
+
+/** Makes the request's body count as in flight until its response has ended: a call keeps it for that long. */
+export function countBodyOf(request: IncomingMessage, response: ServerResponse): void {
+  const { 'content-length': length, 'transfer-encoding': encoding } = request.headers
+  if (encoding || Number(length) > SMALL_BODY_BYTES) responses.set(request, response)
+}
+
+/** Returns the way to say how large the body has grown, which tells whether there is room for it. */
+function roomUntil(response: ServerResponse): (sizeBytes: number) => boolean {
+  let takenBytes = 0
+  response.once('close', () => {
+    bytesInFlight -= takenBytes
+  })
+  return (sizeBytes) => {
+    if (sizeBytes <= SMALL_BODY_BYTES) return true
+    if (response.destroyed || bytesInFlight - takenBytes + sizeBytes > MAX_BYTES_IN_FLIGHT) return false
+    bytesInFlight += sizeBytes - takenBytes
+    takenBytes = sizeBytes
+    return true
+  }
+}
 
 const STATUS: Record<ErrorCode, number> = {
   invalid: 400,
@@ -56,18 +84,27 @@ export function readBody(message: IncomingMessage, limitBytes: number): Promise<
     if (message.destroyed) return cutShort()
     const chunks: Buffer[] = []
     let sizeBytes = 0
+    const response = responses.get(message)
+    const hasRoom = response && roomUntil(response)
     const finish = () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks))
     const keep = (chunk: Buffer) => {
       chunks.push(chunk)
       sizeBytes += chunk.length
-      if (sizeBytes <= limitBytes) return
+      if (sizeBytes <= limitBytes && hasRoom?.(sizeBytes) !== false) return
       // The rest flows on unread: closing now would keep the sender from seeing the refusal.
       message.off('data', keep).off('end', finish)
       chunks.length = 0
-      reject(tooLarge(limitBytes))
+      reject(sizeBytes > limitBytes ? tooLarge(limitBytes) : noRoom())
     }
     message.on('data', keep).on('end', finish).on('error', cutShort)
   })
+}
+
+function noRoom(): InterlockError {
+  return new InterlockError(
+    'unavailable',
+    `Requests under way already take the limit of ${MAX_BYTES_IN_FLIGHT / MIB} MiB. Try again shortly.`,
+  )
 }
 
 export function tooLarge(limitBytes: number): InterlockError {

@@ -4,10 +4,19 @@ import type { AddressInfo } from 'node:net'
 import { InterlockError, messageOf } from '../base/errors.js'
 import type { Deployment } from '../monitor/deployment.js'
 import { readUserFile } from '../monitor/user-files.js'
+import { limitWaitingConnections } from './connections.js'
 
 export const LOOPBACK = '127.0.0.1'
-/** A token names each of its tools, so it can be far longer than Node allows by default. */
-const OPTIONS = { maxHeaderSize: 256 * 1024, keepAliveTimeout: 65_000 }
+const OPTIONS = {
+  // A token names each of its tools, so it can be far longer than Node allows by default.
+  maxHeaderSize: 256 * 1024,
+  keepAliveTimeout: 65_000,
+  // These bound the sending of a request, and not the wait for its answer.
+  handshakeTimeout: 20_000,
+  headersTimeout: 20_000,
+  requestTimeout: 120_000,
+  connectionsCheckingInterval: 5000,
+}
 
 export interface Listeners {
   servers: [Server, ...Server[]]
@@ -65,6 +74,7 @@ async function secureServer(deployment: Deployment, files: { cert: string; key: 
 }
 
 async function listenOn(server: Server, host: string, port: number): Promise<number> {
+  limitWaitingConnections(server)
   try {
     await once(server.listen(port, host), 'listening')
   } catch (error) {

@@ -6,7 +6,7 @@ import type { Deployment } from '../monitor/deployment.js'
 import { lockOrFindServer } from '../monitor/folder-lock.js'
 import type { Monitor } from '../monitor/monitor.js'
 import { type OpenOptions, openMonitor } from '../monitor/open.js'
-import { Api } from './api/api.js'
+import { AdmittingApi, AdmittingMonitor } from './admission.js'
 import { dispatcher } from './dispatch.js'
 import { createGuard } from './guard.js'
 import { checkExposure, listen } from './listeners.js'
@@ -70,7 +70,9 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
     const watchers = [options.watcher, metrics?.watcher, tracing?.watcher].filter(
       (each) => each !== undefined,
     )
-    const monitor = watchers.length > 0 ? new WatchedMonitor(parts, watchers) : opened.monitor
+    const monitor = new AdmittingMonitor(
+      watchers.length > 0 ? new WatchedMonitor(parts, watchers) : opened.monitor,
+    )
 
     const { servers, localUrl, ...listening } = await listen(
       deployment,
@@ -81,7 +83,7 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
     const url = settings.url?.replace(/\/+$/, '') ?? listening.url
     if (!settings.url) parts.tokens.audiences.unshift(`${url}/mcp`)
 
-    const routes = routesOf({ monitor, url, api: new Api({ ...opened, monitor }, close) })
+    const routes = routesOf({ monitor, url, api: new AdmittingApi({ ...opened, monitor }, close) })
     beforeMonitor.push(...routes.map((route) => () => route.close?.()))
     const unguarded = [
       ...probeRoutes(parts, () => closing !== undefined),

@@ -1,0 +1,97 @@
+import type { VerifiedScope } from '../authority/scope.js'
+import { InterlockError } from '../base/errors.js'
+import { isJsonObject, type Json, writeJson } from '../base/json.js'
+import type { Answer, Ask } from '../monitor/ask.js'
+import { Monitor } from '../monitor/monitor.js'
+import type { OpenMonitor } from '../monitor/open.js'
+import { Allowances } from './allowances.js'
+import { Api } from './api/api.js'
+import type { Identity } from './api/identity.js'
+
+export const REFUSALS = { atOnce: 2000, perSecond: 2 }
+export const DELEGATIONS = { atOnce: 10_000, perSecond: 20 }
+export const MAX_ARGUMENT_VALUES = 100_000
+/** What was refused is kept as evidence, so each piece of this size counts as one more. */
+const PIECE_CHARS = 16 * 1024
+/** An agent's operations that write receipts, and that no budget counts. */
+const DELEGATING = ['tasks/derive', 'tasks/message']
+
+/** Not the task, because an agent can derive as many of those as it likes. */
+const keyOf = ({ request, agent }: VerifiedScope) => `${request}\n${agent}`
+const costOf = (value: unknown) => 1 + Math.floor(writeJson(value as Json).length / PIECE_CHARS)
+
+/** Turns a flood away before the one path, where each refusal costs a receipt. It permits nothing. */
+export class AdmittingMonitor extends Monitor {
+  readonly #refusals = new Allowances(REFUSALS, this.parts.ledger.clock)
+
+  constructor(private readonly inner: Monitor) {
+    super(inner.parts)
+  }
+
+  override async act(scope: VerifiedScope, ask: Ask): Promise<Answer> {
+    const waitSeconds = this.#refusals.isUnused ? 0 : this.#refusals.waitSeconds(keyOf(scope))
+    if (waitSeconds > 0) {
+      return turnedAway(
+        'too-many-refusals',
+        `Too many of this agent's calls were denied or held. Stop repeating them, and wait ${waitSeconds}s.`,
+      )
+    }
+    if (valuesLeftAfter(ask.args, MAX_ARGUMENT_VALUES) < 0) {
+      return turnedAway(
+        'arguments',
+        `Its arguments hold more than ${MAX_ARGUMENT_VALUES} values. Split it into smaller calls.`,
+      )
+    }
+    const answer = await this.inner.act(scope, ask)
+    const isRecordedRefusal = answer.verdict !== 'permit' && answer.receipt !== undefined
+    if (isRecordedRefusal && this.#refusals.spend(keyOf(scope), costOf([ask.tool, ask.args]))) {
+      this.parts.log(
+        `Agent ${JSON.stringify(scope.agent)} of request ${scope.request} has had too many calls refused. Most are now turned away unrecorded.`,
+      )
+    }
+    return answer
+  }
+}
+
+function turnedAway(rule: string, reason: string): Answer {
+  return {
+    verdict: 'deny',
+    rule,
+    text: `Interlock denied this call, and it was not run (${rule}). ${reason}`,
+  }
+}
+
+function valuesLeftAfter(value: Json | undefined, allowed: number): number {
+  let left = allowed - 1
+  if (!Array.isArray(value) && !isJsonObject(value)) return left
+  for (const member of Array.isArray(value) ? value : Object.values(value)) {
+    left = valuesLeftAfter(member, left)
+    if (left < 0) break
+  }
+  return left
+}
+
+/** The API, with a bound on how fast an agent derives tasks and sends messages. */
+export class AdmittingApi extends Api {
+  readonly #delegations: Allowances
+
+  constructor(opened: OpenMonitor, shutDown: () => void) {
+    super(opened, shutDown)
+    this.#delegations = new Allowances(DELEGATIONS, opened.monitor.parts.ledger.clock)
+  }
+
+  override async run(identity: Identity, name: string, given: unknown): Promise<unknown> {
+    if (identity.role === 'agent' && DELEGATING.includes(name)) {
+      const key = keyOf(identity.scope)
+      const waitSeconds = this.#delegations.waitSeconds(key)
+      if (waitSeconds > 0) {
+        throw new InterlockError(
+          'refused',
+          `This agent has derived too many tasks or sent too many messages. Wait ${waitSeconds}s.`,
+        )
+      }
+      this.#delegations.spend(key, costOf(given))
+    }
+    return super.run(identity, name, given)
+  }
+}
