@@ -3,10 +3,12 @@ import type { OutputOf } from './api.js'
 import { ActivityPage } from './pages/activity.js'
 import { AgentsPage } from './pages/agents.js'
 import { CountsPage } from './pages/counts.js'
+import { FleetPage } from './pages/fleet.js'
 import { HoldPage } from './pages/hold.js'
 import { InboxPage } from './pages/inbox.js'
 import { OutcomesPage } from './pages/outcomes.js'
 import { PolicyPage } from './pages/policy.js'
+import { ReachPage } from './pages/reach.js'
 import { RequestPage } from './pages/request.js'
 import { ToolsPage } from './pages/tools.js'
 
@@ -41,8 +43,10 @@ export const SECTIONS: readonly Section[] = [
     item: { path: 'requests', title: 'Request', Page: RequestPage },
   },
   { path: 'agents', title: 'Agents', Page: AgentsPage },
+  { path: 'reach', title: 'Reach', Page: ReachPage },
   { path: 'outcomes', title: 'Unknown outcomes', Page: OutcomesPage, waiting: 'outcomes' },
   { path: 'tools', title: 'Changed tools', Page: ToolsPage, waiting: 'tools', isShared: true },
   { path: 'counts', title: 'Approval counts', Page: CountsPage },
   { path: 'policy', title: 'Policy', Page: PolicyPage, isShared: true },
+  { path: 'fleet', title: 'Fleet', Page: FleetPage, isShared: true },
 ]
