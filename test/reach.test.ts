@@ -53,6 +53,14 @@ describe('the command', () => {
     expect(code).toBe(0)
   })
 
+  test('nothing is covered in a deployment that only observes', async () => {
+    const project = projectWith(EXAMPLE_POLICY)
+    project.write('interlock.yaml', `${project.read('interlock.yaml')}mode: observe\n`)
+    const { code, stdout } = await project.run('reach')
+    expect(stdout).toContain('authority-transfer does not count: it only observes')
+    expect(code).toBe(1)
+  })
+
   test('fails when a rule is off, and says why a narrower one does not count', async () => {
     const project = projectWith(`${EXAMPLE_POLICY}\nbuiltins: { disclosure: off }\n`)
     const { code, stdout } = await project.run('reach', '--policy', 'policy.yaml')

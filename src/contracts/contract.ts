@@ -1,4 +1,4 @@
-import type { JsonObject } from '../base/json.js'
+import type { Json, JsonObject } from '../base/json.js'
 
 export const VERBS = [
   'read',
@@ -69,7 +69,7 @@ export interface Terms {
   mentions?: readonly string[]
   /** From `returns`. */
   labels?: readonly LabelTerm[]
-  /** Tools whose trusted fields may name the external target of a grant, persist or edit-payee. */
+  /** The only tools that may name its external targets; none by default for a `grant`, `persist` or `edit-payee`. */
   sources?: readonly string[]
   /** After untrusted input, the principal must have used one of these words. */
   mandate?: readonly string[]
@@ -99,6 +99,13 @@ export interface Fact extends Invocation {
   cacheMs: number
 }
 
+/** A sample call, from which conformance sequences are made. It takes no part in a decision. */
+export interface Example {
+  args: JsonObject
+  result?: Json
+  facts?: JsonObject
+}
+
 export interface Contract {
   /** `upstream.tool` */
   tool: string
@@ -106,6 +113,7 @@ export interface Contract {
   /** Each term comes from the first case that applies and states it, and otherwise from `terms`. */
   cases: readonly { when: Formula<boolean>; terms: Terms }[]
   facts: readonly Fact[]
+  examples?: readonly Example[]
   undo?: Invocation
   /** Where the upstream takes an idempotency key. */
   idempotency?: { argument: string }

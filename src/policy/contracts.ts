@@ -78,6 +78,7 @@ class ContractCompiler {
     const { name: tool, written, site } = this.entry
     const { idempotency, reconcile } = written
     if (idempotency) this.#expectArgument(tool, idempotency.argument, site.at('idempotency', 'argument'))
+    this.#checkExamples()
     return {
       tool,
       terms: { ...this.#terms(written, site), does: written.does },
@@ -86,6 +87,7 @@ class ContractCompiler {
         terms: this.#terms(each, site.at('cases', index)),
       })),
       facts: Object.keys(written.facts).map((name) => this.#fact(name, site.at('facts', name))),
+      ...(written.examples && { examples: written.examples }),
       ...(written.undo && { undo: this.#invocation(written.undo, site.at('undo'), CALL_AND_RESULT) }),
       ...(idempotency && { idempotency }),
       ...(reconcile && {
@@ -99,6 +101,16 @@ class ContractCompiler {
           settlesMs: reconcile.settles,
         },
       }),
+    }
+  }
+
+  #checkExamples(): void {
+    const { name: tool, written, site } = this.entry
+    for (const [index, { args, facts = {} }] of written.examples?.entries() ?? []) {
+      const example = site.at('examples', index)
+      for (const name of Object.keys(args)) this.#expectArgument(tool, name, example.at('args', name), true)
+      for (const name of Object.keys(facts))
+        example.at('facts', name).expect('fact', name, new Set(Object.keys(written.facts)), { key: true })
     }
   }
 

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../base/duration.js'
 import { listed } from '../../base/wording.js'
 import { REVERSIBILITIES, type Reversibility } from '../../contracts/contract.js'
+import type { Deployment } from '../../monitor/deployment.js'
 import type { Agent, Allowance, Limits, RuleScope } from '../../policy/policy.js'
 import type { CompiledRule, Policy } from '../../policy/program/compile.js'
 import { type Capability, capabilityOf, teamOf } from './capabilities.js'
@@ -73,7 +74,11 @@ const toolsOf = (capabilities: readonly Capability[]) => capabilities.map(({ too
 const othersWith = ({ others }: Team, ...tests: Test[]) =>
   others.filter(({ capabilities }) => tests.some((test) => capabilities.some(test))).map(({ name }) => name)
 
-export function inventoryOf(policy: Policy): Inventory {
+/** A deployment that only observes enforces no rule, whatever the policy says. */
+export function inventoryOf(written: Policy, deployment?: Deployment): Inventory {
+  const isObserving = deployment?.settings.mode === 'observe'
+  const rules = isObserving ? written.rules.map((rule) => ({ ...rule, observe: true })) : written.rules
+  const policy = { ...written, rules }
   const byTool = new Map([...policy.contracts].map(([tool, each]) => [tool, capabilityOf(each, policy)]))
   const held = new Map(
     [...policy.agents].map(([name, { tools }]) => [

@@ -28,7 +28,8 @@ export function define(program: Command): void {
     .option('--policy <file>', 'examine this policy alone, with no deployment')
     .addOption(new Option('--mermaid', 'print the result as a Mermaid flowchart').conflicts('json'))
     .action(async (options: PolicyOptions & { mermaid?: boolean }) => {
-      const inventory = inventoryOf((await policySettingFrom(options)).policy)
+      const { policy, deployment } = await policySettingFrom(options)
+      const inventory = inventoryOf(policy, deployment)
       if (options.mermaid) print(...mermaidOf(inventory))
       else report(options, inventory, linesOf)
       if (!inventory.ok) process.exitCode = 1

@@ -70,7 +70,9 @@ const terms = z.strictObject({
   returns: returns.optional().describe('What is trusted in the result, and its labels.'),
   sources: listOf(text)
     .optional()
-    .describe('Tools whose trusted fields may name the external target of a grant, persist or edit-payee.'),
+    .describe(
+      'The only tools that may name its external targets; none by default for a `grant`, `persist` or `edit-payee`.',
+    ),
   mandate: listOf(text)
     .optional()
     .describe('After untrusted input, the principal must have used one of these words.'),
@@ -98,6 +100,12 @@ const fact = invocation.extend({
     .describe('How long an answer is kept. Default: 10m for a tool, never for a provider.'),
 })
 
+const example = z.strictObject({
+  args: z.record(text, z.json()).default({}).describe('Its arguments.'),
+  result: z.json().optional().describe('What the tool answers.'),
+  facts: z.record(text, z.json()).optional().describe("The answers to the contract's look-ups."),
+})
+
 export const contractFormat = terms.extend({
   does,
   cases: listOf(terms.extend({ when: expression.describe('CEL over `call` and `facts`.') }))
@@ -107,6 +115,7 @@ export const contractFormat = terms.extend({
     .record(identifier, fact)
     .default({})
     .describe('Read-only look-ups, which expressions see as `facts.NAME`.'),
+  examples: listOf(example).optional().describe('Sample calls, for `interlock conform`.'),
   undo: invocation
     .optional()
     .describe('The call that takes this one back, computed from `call` and `result`.'),

@@ -7,6 +7,6 @@ export const reachOperations = {
     summary: 'List what each agent can reach under the policy in force, and the rules that cover it.',
     roles: ['operator', 'approver'],
     input: z.strictObject({}),
-    run: (_, { parts }) => inventoryOf(parts.ledger.policy),
+    run: (_, { parts }) => inventoryOf(parts.ledger.policy, parts.deployment),
   }),
 }
