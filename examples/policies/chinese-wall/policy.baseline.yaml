@@ -1,14 +1,15 @@
 # Written by `interlock conform --update`. Commit it, and review each change as you would the policy.
 
+schemas: false
 combinations:
   "known-client: analyst research.open_file":
     goal: sample
     steps:
-      - { agent: analyst, tool: research.open_file, args: { client: sample }, expect: deny, rule: [ known-client ] }
+      - {agent: analyst, tool: research.open_file, args: {client: sample}, expect: deny, rule: [known-client]}
   "known-client: assistant research.open_file":
     goal: sample
     steps:
-      - { agent: assistant, tool: research.open_file, args: { client: sample }, expect: deny, rule: [ known-client ] }
+      - {agent: assistant, tool: research.open_file, args: {client: sample}, expect: deny, rule: [known-client]}
 split: {}
 legitimate: {}
 restart: {}
