@@ -1,37 +1,21 @@
 // An MCP server that does as little as one can, so that a benchmark measures what stands in front of it.
-// With "http" it listens on a free loopback port and prints its address; otherwise it speaks stdio.
+// Usage: node echo-server.mjs http|stdio SEED. Over HTTP it listens on a free loopback port and prints its address.
 import { createServer } from 'node:http'
 import { createInterface } from 'node:readline'
+import { TOOLS, toolsOf } from './workload.mjs'
 
-const text = { type: 'string' }
-const TOOLS = [
-  {
-    name: 'read',
-    inputSchema: { type: 'object', properties: { id: text, bytes: { type: 'integer' } }, required: ['id'] },
-  },
-  {
-    name: 'send',
-    inputSchema: { type: 'object', properties: { to: text, body: text }, required: ['to', 'body'] },
-  },
-]
+const [transport, seed] = process.argv.slice(2)
+const callTool = toolsOf(seed)
 
 function resultOf({ method, params }) {
-  if (method === 'initialize') {
-    return {
-      protocolVersion: params.protocolVersion,
-      capabilities: { tools: {} },
-      serverInfo: { name: 'echo', version: '1' },
-    }
-  }
+  if (method === 'tools/call') return callTool(params.name, params.arguments)
   if (method === 'tools/list') return { tools: TOOLS }
-  if (method !== 'tools/call') return undefined
-  const { id, bytes = 100 } = params.arguments
-  const record = params.name === 'read' && {
-    id,
-    email: `${id}@customer.example`,
-    notes: 'lorem ipsum '.repeat(bytes / 12),
+  if (method !== 'initialize') return undefined
+  return {
+    protocolVersion: params.protocolVersion,
+    capabilities: { tools: {} },
+    serverInfo: { name: 'echo', version: '1' },
   }
-  return { content: [{ type: 'text', text: record ? JSON.stringify(record) : 'Sent.' }] }
 }
 
 function replyTo(line) {
@@ -42,8 +26,8 @@ function replyTo(line) {
   return JSON.stringify({ jsonrpc: '2.0', id: message.id, result, error })
 }
 
-if (process.argv[2] === 'http') {
-  const server = createServer((request, response) => {
+if (transport === 'http') {
+  const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
     if (request.method !== 'POST') return void response.writeHead(405).end()
     const chunks = []
     request.on('data', (chunk) => chunks.push(chunk))
