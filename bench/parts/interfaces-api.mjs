@@ -19,7 +19,10 @@ export async function* rows() {
     },
     async SDK() {
       const task = connectTask({ url, token: await open() })
-      return (name, args) => task.call(`echo.${name}`, args)
+      return async (name, args) => {
+        const { text, isError } = await task.call(`echo.${name}`, args)
+        return { content: [{ text }], isError }
+      }
     },
   }
   for (const kilobytes of [1, 10]) {
