@@ -38,9 +38,10 @@ shared:
   - &own-files
     when: call.endorsed && !call.args.reads.exists(path, path.glob(values.foreignPaths))
     returns: { trusted: all }
+  # A file named HEAD makes its folder a bare repository, whose settings git obeys.
   - &starts-up >-
     (call.args.writes + call.args.deletes).exists(path, !path.glob(values.scratchPaths)
-      && (path.glob(values.startUpPaths) || path.glob(values.startUpParents)))
+      && (path.glob(values.startUpPaths) || path.glob(values.startUpParents) || path.glob("**/HEAD")))
   - &anything >-
     call.args.unknown.exists(command, !values.projectCommands.exists(known, (command + " ").startsWith(known + " ")))
 

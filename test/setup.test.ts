@@ -41,9 +41,10 @@ test('one command turns a real configuration into a protected client, and anothe
     init.stdout,
     init.stderr,
     applied.stdout,
-    ...['policy.yaml', 'interlock.lock', 'client.json'].map((name) => project.read(name)),
+    ...['interlock.yaml', 'policy.yaml', 'interlock.lock', 'client.json'].map((name) => project.read(name)),
   ])
     expect(text).not.toContain('ecret-0123456789')
+  expect(new Deployment(project.path('interlock.yaml')).upstream('memory').env.API_KEY).toBe(SECRET)
   if (process.platform !== 'win32') expect(statSync(project.path('interlock.yaml')).mode & 0o777).toBe(0o600)
   expect(schemaErrors('interlock', project.read('interlock.yaml'))).toBeNull()
   expect(schemaErrors('policy', project.read('policy.yaml'))).toBeNull()

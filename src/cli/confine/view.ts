@@ -41,7 +41,11 @@ export function viewOf(deployment: Deployment, policy: Policy, workingFolder: st
       OWN_CODE,
       ...upstreamFiles(deployment),
     ],
-    hidden: [deployment.data.path, deployment.file, ...declared('hidden')],
+    hidden: [
+      deployment.data.path,
+      ...deployment.ownFiles.filter((path) => existsSync(path)),
+      ...declared('hidden'),
+    ],
   }
 }
 

@@ -1,4 +1,6 @@
+import { isAbsolute } from 'node:path'
 import type { UpstreamSpec } from '../../upstreams/upstream.js'
+import { literal, mapValues, type WrittenUpstream } from './upstream-of.js'
 
 const SECRET_NAME = /token|secret|passw|key|auth|credential|cookie|(?<![a-z])pat(?![a-z])/i
 const URL_SECRET = /:\/\/[^\s/:@]{0,200}:([^\s/@]{1,500})@|[?&][\w-]{1,50}=([^\s&#]+)/g
@@ -24,6 +26,32 @@ export function secretsOf(spec: UpstreamSpec): string[] {
     ),
   ]
   return values.filter((value) => value.length >= MIN_SECRET_CHARS)
+}
+
+/** The upstream with `${file:…}` in place of each secret that is written out in it. `keep` returns the file. */
+export function withSecretsMoved(
+  upstream: WrittenUpstream,
+  secrets: readonly string[],
+  keep: (secret: string) => string,
+): WrittenUpstream {
+  const movable = secrets.filter((secret) => secret === secret.trim() && !isAbsolute(secret))
+  const moved = (text: string): string => {
+    const secret = movable.find((each) => text.includes(literal(each)))
+    // One placeholder cannot stand inside another's default.
+    if (secret === undefined || text.replaceAll('$$', '').includes('${')) return text
+    return text
+      .split(literal(secret))
+      .map(moved)
+      .join(`\${file:${keep(secret)}}`)
+  }
+  const { args, env, url, headers } = upstream
+  return {
+    ...upstream,
+    args: args?.map(moved),
+    env: env && mapValues(env, moved),
+    url: url && moved(url),
+    headers: headers && mapValues(headers, moved),
+  }
 }
 
 export function hide(text: string, secrets: readonly string[]): string {

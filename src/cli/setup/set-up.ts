@@ -17,6 +17,7 @@ import { draftContract } from './draft.js'
 import { packFor } from './known-servers.js'
 import { approverNameFor, CODING, type Draft, type PolicyChoices, policyText } from './policy-text.js'
 import { askAboutDraft, askCommands, askPlaces, askWhich } from './questions.js'
+import { withSecretsMoved } from './secrets.js'
 import { type Reached, survey, withDraftFiles } from './survey.js'
 import { planChanges, readChanges, saveChanges } from './switch-over.js'
 import { placeText } from './written-places.js'
@@ -80,7 +81,18 @@ export async function setUp(options: SetUpOptions) {
   if (hasCoding) packs[CODING] = { pack: CODING }
   const projectCommands = hasCoding ? await chosenCommands(places.own, options) : []
   const approver = approverNameFor(userInfo().username)
-  const upstreams = Object.fromEntries(reached.map(({ name, upstream }) => [name, upstream]))
+  // A search or a commit of the project would show what the deployment file holds.
+  const secretFiles = new Map<string, string>()
+  const upstreams = Object.fromEntries(
+    reached.map(({ name, upstream, secrets }) => {
+      const keep = (secret: string) => {
+        const file = secretFiles.get(secret) ?? `secrets/${name}.${secretFiles.size + 1}`
+        secretFiles.set(secret, file)
+        return `${options.data ? data.path : '.interlock'}/${file}`
+      }
+      return [name, withSecretsMoved(upstream, secrets, keep)]
+    }),
+  )
   const texts = {
     'interlock.yaml': deploymentText({
       upstreams: { ...upstreams, ...(hasCoding && { [CODING]: { local: true } }) },
@@ -97,6 +109,8 @@ export async function setUp(options: SetUpOptions) {
     loadPolicy(draft.policyFile, { tools, upstreams: draft.upstreamNames })
   })
 
+  data.create()
+  for (const [secret, file] of secretFiles) writeDurably(join(data.path, file), secret, 0o600)
   writeLock(files[2], tools)
   writeDurably(policyFile, texts['policy.yaml'], 0o644)
   writeDurably(config, texts['interlock.yaml'], 0o600)

@@ -15,6 +15,7 @@ export interface Reached extends Translation {
   name: string
   sources: ClientServer[]
   tools: ToolDefinition[]
+  secrets: string[]
 }
 
 /** A server that stays in the client's configuration as it is. */
@@ -40,7 +41,7 @@ export async function withDraftFiles<Result>(
   }
 }
 
-async function listTools({ name, upstream }: Reached): Promise<ToolDefinition[]> {
+async function listTools({ name, upstream }: Reached): Promise<Pick<Reached, 'tools' | 'secrets'>> {
   const files = { 'interlock.yaml': deploymentText({ upstreams: { [name]: upstream } }) }
   const deployment = await withDraftFiles(files, (folder) => new Deployment(join(folder, 'interlock.yaml')))
   const { catalogue, failures, secrets } = await probe(deployment)
@@ -49,7 +50,7 @@ async function listTools({ name, upstream }: Reached): Promise<ToolDefinition[]>
   const listed = writeJson(tools)
   if (secrets.some((secret) => listed.includes(writeJson(secret).slice(1, -1))))
     throw new Error("Its tools' definitions repeat one of its secrets, which the lock file may not hold.")
-  return tools
+  return { tools, secrets }
 }
 
 /** Starts each of the clients' servers, and finds out what it offers. */
@@ -74,6 +75,7 @@ export async function survey(
           name: upstreamNameFor(source.name, taken),
           sources: [],
           tools: [],
+          secrets: [],
         }
         server.sources.push(source)
         distinct.set(key, server)
@@ -85,7 +87,7 @@ export async function survey(
   }
   const listings = [...distinct.values()].map((server) =>
     listTools(server).then(
-      (tools) => [{ ...server, tools }],
+      (found) => [{ ...server, ...found }],
       (error) => {
         left.push(
           ...server.sources.map((source) => ({ source, reason: reasonOf(error), isUnprotected: true })),

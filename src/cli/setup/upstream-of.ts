@@ -30,10 +30,10 @@ const LAUNCHERS_NEED =
   /^(https?_proxy|no_proxy|npm_config_registry|UV_(DEFAULT_INDEX|INDEX_URL)|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|DOCKER_HOST|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY)$/i
 const MAX_NAME_CHARS = 32
 
-const literal = (text: string) => text.replaceAll('$', () => '$$')
+export const literal = (text: string) => text.replaceAll('$', () => '$$')
 const refuse = (reason: string) => new InterlockError('invalid', reason)
 
-function mapValues(record: Record<string, string | null | undefined>, map: (text: string) => string) {
+export function mapValues(record: Record<string, string | null | undefined>, map: (text: string) => string) {
   return Object.fromEntries(
     Object.entries(record).flatMap(([key, text]) => (typeof text === 'string' ? [[key, map(text)]] : [])),
   )

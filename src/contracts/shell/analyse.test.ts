@@ -11,6 +11,7 @@ const machine = {
   remoteUrls: (_, remote) =>
     ({ origin: ['git@host.example:a/b'], fork: ['https://far.example/b'] })[remote] ?? [],
   trackedFiles: () => ['a.ts', 'src/c.ts'],
+  looseSettings: () => [],
   defaultRemotes: () => ['origin'],
 }
 

@@ -33,7 +33,7 @@ const SYSTEM_PROGRAM = /^(?:\/usr)?\/bin\/(?=[^/]+$)/
 const INTERLOCK = /(?:^|\/)(?:agent-)?interlock(?:\.cmd|\.ps1|@[^/]*)?$/i
 const SECRET_VARIABLE = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|DATABASE_URL/i
 /** Bash runs commands that it finds in the values these work on, or they redefine what a name means. */
-const EVALUATING = /^(?:Arithmetic(?:Expansion|Command|For)|TestCommand|Function|Coproc|Select)$/
+const EVALUATING = /^(?:Arithmetic(?:Expansion|Command|For)|TestCommand|Function|Coproc|Select|ExtendedGlob)$/
 
 const refuse = (reason: string) => new InterlockError('invalid', reason)
 
@@ -97,6 +97,8 @@ class Analysis implements Shell {
       if (INTERLOCK.test(piece) && !this.machine.isFolder(absolute(piece, cwd)))
         footprint.runsInterlock = true
       footprint.mentions.add(absolute(piece.replace(/^~(?=\/)/, this.machine.home), cwd))
+      // A path may be attached to an option.
+      if (/^-\w./.test(piece)) footprint.mentions.add(absolute(piece.slice(2), cwd))
     }
     if (INTERLOCK.test(words[0] ?? '') || /\binterlock [a-z]/i.test(shown)) footprint.runsInterlock = true
     if (footprint.mentions.size > MAX_MENTIONS) throw refuse('The command has too many words to check.')
@@ -130,6 +132,11 @@ class Analysis implements Shell {
 
   #describe(node: SyntaxNode): void {
     if (EVALUATING.test(node.type)) this.#unknownSyntax(node.type)
+    // "{PATH}>file" sets a variable, and an array's subscripts are arithmetic.
+    if ('descriptor' in node && node.descriptor?.type === 'FileDescriptorVariable')
+      this.#unknownSyntax('{name}>')
+    if (node.type === 'ArrayValue' && node.elements.some(({ text }) => text.startsWith('[')))
+      this.#unknownSyntax(node.type)
     const visitedBefore = this.#visited.size
     switch (node.type) {
       case 'Script':

@@ -47,7 +47,11 @@ function sed(command: Invocation): void {
   const scripts = has('e', 'expression') ? values('e', 'expression') : operands.splice(0, 1)
   if (has('i', 'in-place')) command.touch('writes', operands)
   command.touch('reads', operands)
-  if (!scripts.every(isPlainSed) || values('in-place').some(Boolean)) giveUp()
+  // What follows "i" is a suffix, so the script would be another word than the one checked.
+  const hasSuffix =
+    values('in-place').some(Boolean) ||
+    args.some((word) => /^-[nErsuz]*i.*e./s.test(word) && !word.startsWith('-i.'))
+  if (!scripts.every(isPlainSed) || hasSuffix) giveUp()
 }
 
 /** Copies, moves and links. What is moved or linked can be changed under its new name. */
@@ -96,38 +100,43 @@ function find(command: Invocation): void {
 
 const orHere = (words: string[]) => (words.length > 0 ? words : ['.'])
 
+/** With --files0-from, wc and du show a file's text in their errors. */
+const measured = ({ args }: Invocation) =>
+  args.some((word) => word.startsWith('--f')) ? giveUp() : wordsOf(args)
+
 export const FILE_COMMANDS: Record<string, Describe> = {
-  ...each(
-    'echo true false : pwd sleep seq basename dirname which type whoami id uname tr exit wait df',
-    () => {},
-  ),
-  printf: ({ args }) => /^[-\0]/.test(args[0] ?? '') && giveUp(),
+  ...each('echo true false : pwd sleep seq basename dirname which type whoami id uname tr exit df', () => {}),
+  // Their options and "%n" set variables.
+  wait: ({ args }) => args.some((word) => word.startsWith('-')) && giveUp(),
+  printf: ({ args }) => /^-|\0|%[-+ #'\d.*]*[hjlLtz]*n/.test(args[0] ?? '') && giveUp(),
   date: ({ args }) => args.every((word) => /^(?:\+|-u$|-I)/.test(word)) || giveUp(),
   set: ({ args }) =>
     (args.length > 0 && args.every((word) => /^(?:[-+][euxo]+|pipefail)$/.test(word))) || giveUp(),
   printenv({ footprint }) {
     footprint.readsEnvironment = true
   },
-  ...each('ls du stat realpath readlink', (command) => command.touch('lists', orHere(wordsOf(command.args)))),
+  ...each('ls stat realpath readlink', (command) => command.touch('lists', orHere(wordsOf(command.args)))),
   ...each('test [', (command) =>
     command.args.includes('-v') ? giveUp() : command.touch('lists', wordsOf(command.args)),
   ),
   tree: (command) =>
     command.touch('lists', orHere(optionsOf('adfL:I:P:', 'gitignore')(command.args).operands)),
-  wc(command) {
-    // With this option it shows a file's text in its errors.
-    if (command.args.some((word) => word.startsWith('--f'))) giveUp()
-    command.touch('lists', wordsOf(command.args))
-  },
-  ...each(
-    'cat tac head tail nl cut paste column comm cmp od strings fold rev md5sum shasum sha256sum',
-    (command) => command.touch('reads', wordsOf(command.args)),
+  wc: (command) => command.touch('lists', measured(command)),
+  du: (command) => command.touch('lists', orHere(measured(command))),
+  // It takes further arguments from "@file", and shows them in its errors.
+  strings: (command) =>
+    command.args.some((word) => word.startsWith('@'))
+      ? giveUp()
+      : command.touch('reads', wordsOf(command.args)),
+  ...each('cat tac head tail nl cut paste column comm cmp od fold rev md5sum shasum sha256sum', (command) =>
+    command.touch('reads', wordsOf(command.args)),
   ),
   base64: (command) => command.touch('reads', optionsOf('dDw:', 'decode')(command.args).operands),
   diff(command) {
     const { operands } = diffOptions(command.args)
     command.touch('reads', operands)
     command.touch('takesWhole', operands)
+    command.readsThrough(operands)
   },
   sort(command) {
     const { operands, values } = sortOptions(command.args)
@@ -140,10 +149,10 @@ export const FILE_COMMANDS: Record<string, Describe> = {
     command.touch('writes', operands.slice(1))
   },
   jq(command) {
-    const [filter = '', ...files] = jqOptions(command.args).operands
+    const [, ...files] = jqOptions(command.args).operands
     command.touch('reads', files)
-    if (/\$ENV|(?<![.\w])env\b/.test(command.args.join(' '))) command.footprint.readsEnvironment = true
-    if (/\b(?:import|include) /.test(filter)) giveUp()
+    if (/\$\s*ENV|(?<![.\w])env\b/.test(command.args.join(' '))) command.footprint.readsEnvironment = true
+    if (/\b(?:import|include)\s*["#]/.test(command.args.join(' '))) giveUp()
   },
   awk(command) {
     const [program = '', ...files] = awkOptions(command.args).operands

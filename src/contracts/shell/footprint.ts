@@ -49,6 +49,8 @@ export interface Machine {
   namesIn(folder: string): string[]
   /** What `git ls-files` prints; nothing if it fails. */
   trackedFiles(folder: string, patterns: string[]): string[]
+  /** The repository's `.env` files that git neither tracks nor ignores, from this folder. */
+  looseSettings(folder: string): string[]
   /** The addresses of a repository's remote; none if it has no such remote. */
   remoteUrls(folder: string, remote: string): string[]
   /** The remotes that a push may go to when it names none. */

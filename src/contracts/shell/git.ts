@@ -6,7 +6,7 @@ import { isOpaque } from './words.js'
 /** These run programs, or reach files that are not the repository's. Git takes any start of a name for the name. */
 const RISKY_OPTIONS =
   `output ext-diff exec open-files-in-pager no-index untracked no-exclude-standard contents
-  pathspec-from-file strategy file`.split(/\s+/)
+  pathspec-from-file strategy file ignore-revs-file`.split(/\s+/)
 const PLAIN_SETTINGS = /^(?:user\.(?:name|email)|init\.defaultbranch|pull\.(?:rebase|ff)|color\.\w+)$/i
 
 const globalOptions = optionsOf('PC:', 'no-pager version', { stopAtOperand: true })
@@ -22,6 +22,7 @@ const fetchOptions = optionsOf(
   'pqrtv',
   'all prune tags quiet rebase no-rebase ff-only no-edit autostash depth=',
 )
+const restoreOptions = optionsOf('qSWs:', 'quiet staged worktree ours theirs source=')
 const cloneOptions = optionsOf('qb:', 'quiet single-branch branch= depth=')
 
 function checkedWords({ args }: Invocation, riskyLetters?: RegExp): string[] {
@@ -34,7 +35,29 @@ function checkedWords({ args }: Invocation, riskyLetters?: RegExp): string[] {
   return wordsOf(args.filter((word) => !word.startsWith('--') || isOpaque(word)))
 }
 
+const isPattern = (path: string) => /^:|[*?[]/.test(path)
 const changes = ({ footprint, cwd }: Invocation) => footprint.folders.add(cwd)
+
+/** Once staged or stashed, a file can be shown and pushed under no name of its own. */
+function takesUntracked(command: Invocation, paths: string[]): void {
+  const { footprint, machine, cwd } = command
+  const folders = paths.map((path) => posix.resolve(cwd, path))
+  const takesAll = paths.length === 0 || paths.some(isPattern)
+  if (!takesAll && !folders.some((folder) => machine.isFolder(folder))) return
+  const isTaken = (file: string) =>
+    takesAll || folders.some((folder) => posix.resolve(cwd, file).startsWith(`${folder}/`))
+  command.touch('reads', machine.looseSettings(cwd).filter(isTaken))
+  if ([...footprint.writes, ...footprint.deletes].some((path) => path.endsWith('/.gitignore'))) giveUp()
+}
+
+/** Another tree may be a subfolder that the agent filled, so its files can have any name and text. */
+function takesFrom(command: Invocation, source: string | undefined, paths: string[]): void {
+  if (source !== undefined && !/^(?:HEAD[~^\d]*|\.)$/.test(source))
+    command.touch(
+      'takesWhole',
+      paths.map((path) => (isPattern(path) ? '.' : path)),
+    )
+}
 
 /** Adds the people behind a remote. Its `origin` is the one that the person gave the repository. */
 export function reachRemote(command: Invocation, remote: string, uploads: boolean): void {
@@ -51,46 +74,68 @@ export function reachRemote(command: Invocation, remote: string, uploads: boolea
 const remotesOf = (command: Invocation, named: string | undefined) =>
   named === undefined ? command.machine.defaultRemotes(command.cwd) : [named]
 
+function shows(command: Invocation): void {
+  // "HEAD:.env" names a file too.
+  const paths = checkedWords(command, /^-[a-z]*[Of]/).map((word) => word.slice(word.indexOf(':') + 1))
+  command.touch('reads', ['.', ...paths])
+  // Given a path outside the repository, diff compares whole folders.
+  if (paths.some((path) => /^(?:\/|\.\.\/)/.test(path))) command.touch('takesWhole', paths)
+}
+
+const restores = (command: Invocation, words: string[]) =>
+  command.touch(
+    'writes',
+    words.filter((word) => !/^\.$|(?:^|\/)HEAD$/.test(word)),
+  )
+
 const SUBCOMMANDS: Record<string, Describe> = {
   ...each('status ls-files ls-tree rev-parse rev-list describe shortlog merge-base check-ignore', (command) =>
     command.touch('lists', ['.', ...checkedWords(command)]),
   ),
-  ...each('diff log show blame grep cat-file', (command) => {
-    // "HEAD:.env" names a file too.
-    const paths = checkedWords(command, /^-[a-z]*[Of]/).map((word) => word.slice(word.indexOf(':') + 1))
-    command.touch('reads', ['.', ...paths])
-    // Given a path outside the repository, diff compares whole folders.
-    if (paths.some((path) => /^(?:\/|\.\.\/)/.test(path))) command.touch('takesWhole', paths)
-  }),
+  ...each('diff log show grep cat-file', shows),
+  // The errors of -S quote the file that it names.
+  blame: (command) => (command.args.some((word) => /^-[a-zA-Z]*S/.test(word)) ? giveUp() : shows(command)),
   add(command) {
     const paths = checkedWords(command)
     command.touch('reads', paths)
     if (command.args.some((word) => /^(?:--f|-\w*f)/.test(word))) command.touch('takesWhole', ['.', ...paths])
     changes(command)
+    takesUntracked(command, paths)
   },
   ...each('commit tag', (command) => {
     const { operands, values } = messageOptions(command.args)
     command.touch('reads', [...operands, ...values('F', 'file')])
     changes(command)
   }),
-  ...each('branch switch merge rebase cherry-pick revert reset reflog', (command) => {
-    checkedWords(command, /^-[a-z]*[xs]/)
+  ...each('branch switch merge rebase cherry-pick revert reflog', (command) => {
+    if (command.args.some((word) => /(?:^|X|=)subtree(?:=|$)/.test(word))) command.touch('takesWhole', ['.'])
+    checkedWords(command, /^-[a-z]*[xsF]/)
     changes(command)
   }),
+  reset(command) {
+    const [source, ...paths] = checkedWords(command)
+    takesFrom(command, source, paths)
+    changes(command)
+  },
   stash(command) {
     // Stashing ignored files would take Interlock's data along.
     if (command.args.some((word) => /^(?:--a|-\w*a)/.test(word))) command.touch('takesWhole', ['.'])
     checkedWords(command)
     changes(command)
+    if (command.args.some((word) => /^(?:--in|-\w*[au])/.test(word))) takesUntracked(command, [])
   },
-  ...each('checkout restore', (command) => {
+  checkout(command) {
     const words = checkedWords(command)
-    command.touch(
-      'writes',
-      command.args.some((word) => /^-[bB]$/.test(word)) ? [] : words.filter((word) => word !== '.'),
-    )
+    if (!command.args.some((word) => /^-[bB]$/.test(word))) restores(command, words)
+    takesFrom(command, words[0], words.slice(1))
     changes(command)
-  }),
+  },
+  restore(command) {
+    const { operands, values } = restoreOptions(command.args)
+    restores(command, operands)
+    takesFrom(command, values('s', 'source').at(-1), operands)
+    changes(command)
+  },
   rm: (command) => command.shell.run(['rm', ...checkedWords(command)], command.cwd),
   mv: (command) => command.shell.run(['mv', ...checkedWords(command)], command.cwd),
   clean(command) {

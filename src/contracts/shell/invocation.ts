@@ -4,8 +4,8 @@ import { giveUp } from './options.js'
 import { absolute, isOpaque, type Place } from './words.js'
 
 const STREAMS = /^(?:-?|\/dev\/(?:null|zero|u?random|tty|std(?:in|out|err)|fd\/\d))$/
-/** Bash opens a connection for the first two, and the rest name the hook's own process when resolved here. */
-const NOT_FILES = /^\/(?:dev|proc)\//
+/** Bash and gawk open connections for some of these, and the rest name the hook's own process when resolved here. */
+const NOT_FILES = /^\/(?:dev|proc|inet[46]?)\//
 
 export interface Shell {
   run(words: readonly string[], cwd: string): void
@@ -38,6 +38,12 @@ export class Invocation implements Place {
     for (const word of words) if (!STREAMS.test(word)) this.footprint[how].add(this.pathOf(word))
     // A glob later in the line would hand such a file to a command as an option.
     if (how === 'writes' && words.some((word) => /(?:^|\/)-./.test(word))) giveUp()
+  }
+
+  /** It can show or send any file in those that are folders. */
+  readsThrough(words: readonly string[]): void {
+    for (const word of words)
+      this.footprint.searches.push({ folder: this.pathOf(word), names: [], skipsIgnored: false })
   }
 
   contact(urls: readonly string[]): void {

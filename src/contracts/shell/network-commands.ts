@@ -17,6 +17,11 @@ const wgetOptions = optionsOf(
   'quiet continue output-document= timeout= post-data= post-file= header=',
 )
 
+/** In these a file can be named after any field name, after a comma, and as a part's headers. */
+const CURL_FIELDS = ['F', 'form', 'data-urlencode']
+const PLAIN_FIELD =
+  /^(?:[\w-]+=[@<][^,;"]+(?:;(?:type|filename)=[^,;]*)*|[\w-]*@[^=;"]+|[^@<]*|[^=@]*=[^@<;][^;]*)$/
+
 const fileNamesIn = (urls: string[]) => urls.map((url) => posix.basename(url.split(/[?#]/, 1)[0] as string))
 
 function curl(command: Invocation): void {
@@ -33,15 +38,20 @@ function curl(command: Invocation): void {
   // Braces and brackets make curl try several addresses or files, and unknown text may name a file.
   const varies = [...urls, ...values('T', 'upload-file')].some((word) => /[{[]|^file:/i.test(word))
   if (varies || data.some((value) => /^[\w-]*=?\0/.test(value))) giveUp()
+  if (values(...CURL_FIELDS).some((value) => isOpaque(value) || !PLAIN_FIELD.test(value))) giveUp()
   command.contact(urls)
 }
+
+/** Unlike curl, wget decodes the name that it saves under. */
+const decoded = (name: string) =>
+  name.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)))
 
 function wget(command: Invocation): void {
   const { operands, has, values } = wgetOptions(command.args)
   command.touch('reads', values('post-file'))
   command.touch(
     'writes',
-    has('O', 'output-document') ? values('O', 'output-document') : fileNamesIn(operands),
+    has('O', 'output-document') ? values('O', 'output-document') : fileNamesIn(operands).map(decoded),
   )
   command.footprint.uploads ||= has('post-data', 'post-file', 'header')
   command.contact(operands)
@@ -55,6 +65,7 @@ function scp(command: Invocation): void {
   const sources = operands.slice(0, -1).filter(isLocal)
   command.touch('reads', sources)
   command.touch('takesWhole', sources)
+  command.readsThrough(sources)
   command.footprint.uploads = true
   command.contact(operands.flatMap((word) => REMOTE_PATH.exec(word)?.[1] ?? []))
   // What a download writes is up to the other machine.
@@ -62,9 +73,13 @@ function scp(command: Invocation): void {
 }
 
 function ssh(command: Invocation): void {
-  const [host = giveUp()] = optionsOf('nqtTvp:', '', { stopAtOperand: true })(command.args).operands
+  const [host = giveUp(), next = ''] = optionsOf('nqtTvp:', '', { stopAtOperand: true })(
+    command.args,
+  ).operands
   command.footprint.uploads = true
   command.contact([host.slice(host.indexOf('@') + 1)])
+  // It takes options after the host too, and some of them run programs here.
+  if (/^[-\0]/.test(next)) giveUp()
 }
 
 const ghOptions = optionsOf(
@@ -81,7 +96,7 @@ function gh(command: Invocation): void {
   const sends = GH_SENDS.test(action)
   const isApi = operands[0] === 'api'
   // With a field, "gh api" posts, and its filters can read the environment.
-  const isPlain = !(isApi && has('F', 'H')) && !values('q', 'jq').some((filter) => /env\b/i.test(filter))
+  const isPlain = !(isApi && has('F', 'H')) && !values('q', 'jq').some((filter) => /env\b|\0/i.test(filter))
   if (!isPlain || !(sends || GH_READS.test(action))) giveUp()
   command.touch('reads', values('F', 'body-file'))
   const urls = operands.filter((word) => word.includes('://'))

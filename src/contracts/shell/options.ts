@@ -28,6 +28,8 @@ export function optionsOf(short: string, long = '', { stopAtOperand = false } = 
       const word = next()
       if (word === '--' || (stopAtOperand && !word.startsWith('-'))) {
         operands = operands.concat(args.slice(word === '--' ? index : index - 1))
+        // Unknown text may be a program, as awk's is. What a wrapper passes on is looked at in its turn.
+        if (!stopAtOperand && operands.some(isOpaque)) giveUp()
         break
       }
       if (word.startsWith('--')) {
@@ -58,6 +60,7 @@ export function optionsOf(short: string, long = '', { stopAtOperand = false } = 
 export function wordsOf(args: readonly string[]): string[] {
   return args.flatMap((word) => {
     if (isOpaque(word)) giveUp()
-    return word.startsWith('-') ? word.split('=').slice(1, 2) : word
+    // After "--" it is a path, by way of a folder named "-".
+    return word.startsWith('-') && !word.includes('/../') ? word.split('=').slice(1, 2) : word
   })
 }

@@ -6,7 +6,7 @@ const MIN_LITERAL_CHARS = 3
 const MAX_ALTERNATIVES = 16
 const MAX_PATTERN_CHARS = 1000
 /** Look-arounds, optional groups and escapes that take an argument, any of which can make a word optional. */
-const HIDES_WORDS = /\(\?|\)\\?[?*{]|\\[xpPuUkocgQN\d]/
+const HIDES_WORDS = /\(\?|\)\\?[?*{]|(?:\)|(?<!\\)\w)\\?\+\\?[?*+{]|\\[xpPuUkocgQN\d]/
 
 /** Words of which any match of the pattern holds one, in every common dialect. Undefined if that is not sure. */
 export function literalsOf(pattern: string): string[] | undefined {
@@ -45,7 +45,9 @@ function search(command: Invocation, { operands, has, values }: Parsed, isRipgre
   if (!recurses) return
   const showsAnything = has('v', 'invert-match', 'a')
   const globs = values('include', 'g', 'glob')
-  const names = globs.some((glob) => glob.startsWith('!')) ? [] : globs
+  // If --exclude comes first, grep searches every file that no glob fits.
+  const excludesFirst = command.args.find((word) => /^--(?:in|ex)clude(?:=|$)/.test(word))?.startsWith('--ex')
+  const names = excludesFirst || globs.some((glob) => glob.startsWith('!')) ? [] : globs
   for (const path of paths) {
     command.footprint.searches.push({
       folder: command.pathOf(path),

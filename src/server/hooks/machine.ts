@@ -23,6 +23,9 @@ function git(folder: string, ...args: string[]): string[] {
   return status === 0 ? stdout.split(/\r?\n/).filter(Boolean) : []
 }
 
+export const isIgnored = (folder: string, name: string) =>
+  git(folder, 'check-ignore', '--no-index', '--', name).length > 0
+
 export const thisMachine: Machine = {
   home: slashed(homedir()),
   isFolder: (path) => statOf(path)?.isDirectory() ?? false,
@@ -35,6 +38,11 @@ export const thisMachine: Machine = {
   },
   trackedFiles: (folder, patterns) =>
     git(folder, '-c', 'core.fsmonitor=false', 'ls-files', '--', ...patterns),
+  looseSettings: (folder) =>
+    git(folder, '-c', 'core.fsmonitor=false', 'ls-files', '-zo', '--exclude-standard', ':(top,glob)**/.env*')
+      .join('\n')
+      .split('\0')
+      .filter(Boolean),
   remoteUrls: (folder, remote) =>
     remote.includes('\0') ? [] : git(folder, 'remote', 'get-url', '--push', '--all', '--', remote),
   defaultRemotes(folder) {

@@ -24,6 +24,8 @@ const INTERNAL = new Set(
   codebase_investigator`.split(/\s+/),
 )
 const PATCHED_FILE = /^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm
+const GEMINI_TOOLS = /^(?:run_shell_command|grep_search)$/
+const NOT_GEMINIS = /^(?:cwd|workdir|working_directory|path|file_path|target_directory|glob)$/
 const MAX_PATHS = 2000
 
 export const isInternal = ({ name, mcp }: ToolUse) => !mcp && INTERNAL.has(name)
@@ -31,7 +33,14 @@ export const isInternal = ({ name, mcp }: ToolUse) => !mcp && INTERNAL.has(name)
 export function translate(use: ToolUse, parts: Parts, port: number): Translated {
   const { input } = use
   const cwd = slashed(use.cwd)
-  const given = (...names: string[]) => firstText(...names.map((name) => input[name]))
+  const given = (...names: string[]) => {
+    // A client may ignore an argument that it does not know, and then run another call than the one judged.
+    const present = names.filter((name) => firstText(input[name]))
+    const stray = GEMINI_TOOLS.test(use.name) ? present.find((name) => NOT_GEMINIS.test(name)) : undefined
+    const extra = stray ?? present.find((name) => input[name] !== input[present[0] as string])
+    if (extra) throw new InterlockError('invalid', `The call does not take "${extra}" here. Leave it out.`)
+    return firstText(...present.map((name) => input[name]))
+  }
   const needed = (...names: string[]) => {
     const value = given(...names)
     if (value === undefined) throw new InterlockError('invalid', `The call has no "${names[0]}".`)
@@ -63,7 +72,7 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
       const literals = literalsOf(given('pattern') ?? '')
       const skipsIgnored = glob === undefined && input.no_ignore !== true
       const search = { folder: folder(), literals, names: glob ? [glob] : [], skipsIgnored }
-      const reads = [search.folder, ...sensitiveFilesIn(search, parts.deployment.data)]
+      const reads = [search.folder, ...sensitiveFilesIn(search, parts.deployment)]
       return touching('search', { reads, lists: [] }, { input })
     }
     case 'Write':
@@ -88,7 +97,9 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
     case 'WebFetch':
     case 'web_fetch': {
       const url = given('url')
-      const urls = url ? [url] : linksIn(needed('prompt')).map(({ value }) => value)
+      // Gemini CLI fetches the links in its prompt, whatever else it is given.
+      const prompt = !url ? needed('prompt') : use.name === 'web_fetch' ? given('prompt') : undefined
+      const urls = [...(url ? [url] : []), ...linksIn(prompt ?? '').map(({ value }) => value)]
       return { tool: 'fetch', args: { urls, reachesInterlock: namesPort(urls, port) } }
     }
     case 'WebSearch':
@@ -131,7 +142,7 @@ function shellCall(
   const resolve = (paths: Iterable<string>) => resolved(paths, parts, cwd)
   // An unknown command may read or change any file that it names.
   const mentions = [...footprint.mentions].filter((path) => statOf(path)?.isCharacterDevice() === false)
-  const searched = footprint.searches.flatMap((search) => sensitiveFilesIn(search, parts.deployment.data))
+  const searched = footprint.searches.flatMap((search) => sensitiveFilesIn(search, parts.deployment))
   const args = {
     command,
     reads: resolve([...footprint.reads, ...searched, ...mentions]),
