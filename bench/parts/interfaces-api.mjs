@@ -19,10 +19,7 @@ export async function* rows() {
     },
     async SDK() {
       const task = connectTask({ url, token: await open() })
-      return async (name, args) => {
-        const { text, isError } = await task.call(`echo.${name}`, args)
-        return { content: [{ text }], isError }
-      }
+      return async (name, args) => (await task.call(`echo.${name}`, args)).result
     },
   }
   for (const kilobytes of [1, 10]) {
