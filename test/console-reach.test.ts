@@ -54,3 +54,12 @@ test.each([
   expect((await new AxeBuilder({ page }).setLegacyMode().analyze()).violations).toEqual([])
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(width)
 })
+
+test('the fleet page shows the policy that a node enforces', async () => {
+  const [{ id, policy: version }] = await project.api('fleet/nodes')
+  await follow('Fleet')
+  const row = await page.getByRole('listitem').filter({ hasText: id }).textContent()
+  expect(row).toContain(`Policy ${version}`)
+  expect(row).toMatch(/Last contact.*Up to date/)
+  expect((await new AxeBuilder({ page }).setLegacyMode().analyze()).violations).toEqual([])
+})
