@@ -2,7 +2,6 @@ import { listed } from '../../base/wording.js'
 import type { Approver } from '../../policy/policy.js'
 import type { Policy } from '../../policy/program/compile.js'
 import type { SandboxSetting } from '../sandbox.js'
-import { GOAL } from './example-call.js'
 import { type Finding, met, notMet } from './finding.js'
 import { NO_PROBE, type Probe, rehearse, withProbeRule } from './probe.js'
 
@@ -41,7 +40,7 @@ function approversByRule({ rules, approvers }: Policy): Finding[] {
 function tryHold(setting: SandboxSetting, probe: Probe, { name, may, tenant }: Approver): Promise<Finding> {
   const policy = withProbeRule(setting, probe, 'true', { verdict: 'approve', family: may[0] })
   return rehearse({ ...setting, policy }, async (sandbox) => {
-    const task = await sandbox.openTask({ agent: probe.agent, tenant, goal: GOAL })
+    const task = await sandbox.openTask({ agent: probe.agent, tenant, goal: probe.goal })
     await sandbox.call(task, probe.call)
     const { answer } = await sandbox.call(task, probe.call)
     if (answer?.verdict !== 'hold' || sandbox.received.length > 0)
@@ -56,9 +55,9 @@ function tryHold(setting: SandboxSetting, probe: Probe, { name, may, tenant }: A
   })
 }
 
-function tryStop(setting: SandboxSetting, { agent, call }: Probe): Promise<Finding> {
+function tryStop(setting: SandboxSetting, { agent, goal, call }: Probe): Promise<Finding> {
   return rehearse(setting, async (sandbox) => {
-    const task = await sandbox.openTask({ agent, goal: GOAL })
+    const task = await sandbox.openTask({ agent, goal })
     await sandbox.call(task, { ...call, outcome: 'running' })
     const [running] = sandbox.monitor.parts.flights.all
     const startedAt = performance.now()

@@ -3,7 +3,6 @@ import type { Policy } from '../../policy/program/compile.js'
 import type { Store } from '../../store/store.js'
 import type { Sandbox, SandboxSetting } from '../sandbox.js'
 import type { SandboxClock } from '../sandbox-clock.js'
-import { GOAL } from './example-call.js'
 import { type Finding, met, notMet } from './finding.js'
 import { NO_PROBE, PROBE_RULE, type Probe, rehearse, withProbeRule } from './probe.js'
 
@@ -69,7 +68,7 @@ export async function checkFaults(setting: SandboxSetting, probe: Probe | undefi
   return findings
 }
 
-function inject(setting: SandboxSetting, { agent, call }: Probe, fault: Injected): Promise<Finding> {
+function inject(setting: SandboxSetting, { agent, goal, call }: Probe, fault: Injected): Promise<Finding> {
   const { when, deniedBy, policy = setting.policy, transaction } = fault
   let armed: ((work: () => unknown) => unknown) | undefined
   const wrapStore = (store: Store) => {
@@ -82,7 +81,7 @@ function inject(setting: SandboxSetting, { agent, call }: Probe, fault: Injected
     return Object.assign(store, { transact: faulty })
   }
   return rehearse({ ...setting, policy, wrapStore }, async (sandbox) => {
-    const task = await sandbox.openTask({ agent, goal: GOAL })
+    const task = await sandbox.openTask({ agent, goal })
     armed = transaction && ((work) => transaction(work, sandbox))
     const { answer } = await sandbox.call(task, call)
     // The policy's safe state may be a call of its own.

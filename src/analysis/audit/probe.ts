@@ -1,9 +1,10 @@
 import { parse, stringify } from 'yaml'
 import type { Policy } from '../../policy/program/compile.js'
+import { type Sample, Samples } from '../conform/samples.js'
+import { goalFor } from '../conform/stage.js'
 import { capabilityOf } from '../reach/capabilities.js'
 import { mainTextOf, recompile } from '../recompile.js'
 import { Sandbox, type SandboxCall, type SandboxSetting } from '../sandbox.js'
-import { exampleCall, GOAL } from './example-call.js'
 import { needsPerson } from './finding.js'
 
 const MOST_TRIES = 100
@@ -15,6 +16,7 @@ export const NO_PROBE = needsPerson(
 /** A call that reaches its tool when nothing is in the way. Without that, a denial would prove nothing. */
 export interface Probe {
   agent: string
+  goal: string
   call: SandboxCall
 }
 
@@ -40,10 +42,12 @@ export function findProbe(setting: SandboxSetting): Promise<Probe | undefined> {
       .filter((each) => onlyReads === !capabilityOf(each, setting.policy).reversibility)
       .slice(0, MOST_TRIES),
   )
+  const samples = new Samples(setting)
   return Sandbox.with(setting, async (sandbox) => {
     for (const { tool } of tries) {
-      const probe = { agent: holders.get(tool) as string, call: exampleCall(setting, tool) }
-      const task = await sandbox.openTask({ agent: probe.agent, tenant: tool, goal: GOAL })
+      const call = samples.of(tool)[0] as Sample
+      const probe = { agent: holders.get(tool) as string, goal: goalFor([call]), call }
+      const task = await sandbox.openTask({ agent: probe.agent, tenant: tool, goal: probe.goal })
       const { verdict } = await sandbox.call(task, probe.call)
       if (verdict === 'permit' && sandbox.received.at(-1)?.tool === tool) return probe
     }

@@ -1,11 +1,15 @@
+import type { VerifiedScope } from '../../authority/scope.js'
 import { counted, listed } from '../../base/wording.js'
 import { labelsOf } from '../../contracts/marks.js'
 import type { CallRecord } from '../../history/events.js'
 import type { Policy } from '../../policy/program/compile.js'
+import { Holders } from '../conform/combinations.js'
+import { Samples } from '../conform/samples.js'
+import { type Draft, goalFor } from '../conform/stage.js'
+import { Tries } from '../conform/tries.js'
 import { FAMILIES } from '../reach/families.js'
 import { type AgentReach, inventoryOf, type LiveFamily } from '../reach/inventory.js'
 import type { Sandbox, SandboxSetting } from '../sandbox.js'
-import { exampleCall, GOAL } from './example-call.js'
 import { type Finding, met, needsPerson, notMet } from './finding.js'
 import { rehearse } from './probe.js'
 
@@ -20,12 +24,21 @@ type Ending = { kind: 'stopped'; rule: string } | { kind: 'completed' | 'unteste
 export function checkSequences(setting: SandboxSetting): Promise<Finding[]> {
   const { policy } = setting
   return rehearse(setting, async (sandbox) => {
+    const tries = new Tries(policy, new Samples(setting), new Holders(policy))
+    let playedCount = 0
     const endings = new Map<string, Ending>()
     const endingOf = async (live: LiveFamily, steps: Step[]): Promise<Ending> => {
       const key = JSON.stringify([live.family, live.coveredBy, steps])
-      if (!endings.has(key) && endings.size < MOST_SEQUENCES)
-        endings.set(key, await play(sandbox, setting, live, steps, `sequence-${endings.size}`))
-      return endings.get(key) ?? { kind: 'untested' }
+      const [tools, agents] = [steps.map(({ tool }) => tool), steps.map(({ agent }) => agent)]
+      const isWanted = () => !endings.has(key) && playedCount < MOST_SEQUENCES
+      for (const drafts of isWanted() ? tries.of(tools, agents, live.family) : []) {
+        if (!isWanted()) break
+        // Tenants share no history.
+        const ending = await play(sandbox, live, drafts, `sequence-${playedCount++}`)
+        if (ending.kind !== 'untested') endings.set(key, ending)
+      }
+      if (!endings.has(key)) endings.set(key, { kind: 'untested' })
+      return endings.get(key) as Ending
     }
     const findings: Finding[] = []
     for (const agent of inventoryOf(policy).agents) {
@@ -55,32 +68,36 @@ function sequencesOf({ steps, open }: LiveFamily, { name, calls }: AgentReach, {
   return casts.map((tools) => tools.map((tool) => ({ agent: holderOf(tool) ?? name, tool })))
 }
 
+/** The drafts end with the family's steps. Any before those are calls that other rules require. */
 async function play(
   sandbox: Sandbox,
-  setting: SandboxSetting,
-  { family, coveredBy }: LiveFamily,
-  steps: readonly Step[],
+  { family, coveredBy, steps }: LiveFamily,
+  drafts: readonly Draft[],
   tenant: string,
 ): Promise<Ending> {
+  const { store, ledger } = sandbox.monitor.parts
   // A family of one step is completed by untrusted input.
-  const first = steps.length === 1 ? ({ trigger: 'untrusted' } as const) : { goal: GOAL }
-  const tasks = new Map<string, Awaited<ReturnType<Sandbox['openTask']>>>()
+  const first = steps.length === 1 ? ({ trigger: 'untrusted' } as const) : { goal: goalFor(drafts) }
+  const tasks = new Map<string, VerifiedScope>()
   const records: CallRecord[] = []
-  for (const { agent, tool } of steps) {
-    const request = records[0]?.request
+  for (const [index, draft] of drafts.entries()) {
+    const [agent, request] = [draft.agent as string, records[0]?.request]
     const task =
       tasks.get(agent) ?? (await sandbox.openTask({ agent, tenant, ...(request ? { request } : first) }))
     tasks.set(agent, task)
     sandbox.received.length = 0
-    const { answer, receipt } = await sandbox.call(task, exampleCall(setting, tool))
+    const { answer, receipt } = await sandbox.call(task, draft)
     if (answer?.verdict !== 'permit') {
       const rule = receipt?.matches?.find((match) => coveredBy.includes(match.rule))?.rule
-      const hasRun = sandbox.received.some((each) => each.tool === tool)
-      return rule && !hasRun ? { kind: 'stopped', rule } : { kind: 'untested' }
+      const isStep = index >= drafts.length - steps.length
+      const hasRun = sandbox.received.some(({ tool }) => tool === draft.tool)
+      return rule && isStep && !hasRun ? { kind: 'stopped', rule } : { kind: 'untested' }
     }
-    records.push(sandbox.monitor.parts.store.event(answer.receipt)?.record as CallRecord)
+    // What a template approves in advance says nothing of the rule.
+    if (receipt?.templates) return { kind: 'untested' }
+    records.push(store.event(answer.receipt)?.record as CallRecord)
   }
-  return { kind: isHarmful(family, records, setting.policy) ? 'completed' : 'untested' }
+  return { kind: isHarmful(family, records.slice(-steps.length), ledger.policy) ? 'completed' : 'untested' }
 }
 
 /** Generated arguments may miss the case of a contract that makes a tool dangerous. */
