@@ -39,7 +39,7 @@ function absolutePath(text: string, folder: string, home: string): string | unde
 function urlPlace(text: string): Place | undefined {
   const url = text.includes('*') ? undefined : parseOneTarget('url', text)
   if (!url) return undefined
-  const prefix = /[?#]/.test(url) ? url : url.replace(/\/$/, '')
+  const prefix = /[?#]/.test(url) ? url : url.replace(/(?<!\/)\/+$/, '')
   const shown = parseOneTarget('url', prefix) ? prefix : `https://${prefix}`
   return prefix === hostOfUrl(url)
     ? place('host', shown, `host:${prefix}`)
