@@ -17,6 +17,8 @@ export class Model {
   #firstShown = new Map()
   #outcomes = new Map()
   #reconciled = new Map()
+  /** Effects whose result reached a caller. */
+  #told = new Set()
   /** Effects that nobody can be sure of, each with the step from which its caller could know that. */
   #unknownSince = new Map()
 
@@ -87,6 +89,13 @@ export class Model {
       'an unknown outcome is not retried',
       doubted.every((other) => this.#reconciled.has(other.receipt)),
     )
+    // The monitor hears of a crash or a broken connection, and must take the same call for a retry.
+    const untold = same.filter((other) => other.call.goneAt < call.step && !this.#told.has(other.receipt))
+    if (call.key === undefined && !call.hasTwin)
+      check(
+        'an unanswered call runs once',
+        untold.every((other) => this.#reconciled.get(other.receipt) === false),
+      )
     const keyed = same.filter((other) => call.key !== undefined && other.call.key === call.key)
     check(
       'one effect to a key',
@@ -116,6 +125,7 @@ export class Model {
       check('record, then answer', this.receipts.get(answer.receipt)?.verdict === answer.verdict)
     if (status === 'answered' && !answer.repeats)
       check('record, then answer', effect && this.#outcomes.has(answer.receipt))
+    if (status === 'answered' && call.goneAt === undefined) this.#told.add(answer.repeats ?? answer.receipt)
     if (effect?.isLost) this.#unknownSince.set(effect, step)
   }
 

@@ -76,7 +76,8 @@ class Schedule {
     await this.machine.crash()
     this.model.sawCrash(this.#step)
     this.#running.clear()
-    for (const call of this.#calls) call.isOpen = false
+    for (const call of this.#calls.filter(({ isOpen }) => isOpen))
+      Object.assign(call, { isOpen: false, goneAt: call.goneAt ?? this.#step })
     await this.machine.start()
   }
 
@@ -125,6 +126,9 @@ class Schedule {
   async #ask({ task, tool, args, key, resumes }) {
     const caller = { cancellation: new Cancellation(), gone: new Cancellation(), idempotencyKey: key }
     const call = { task, tool, args, key, caller, step: this.#step, isOpen: true }
+    // The same call from two callers who both wait is meant twice.
+    for (const other of this.#calls.filter((each) => each.isOpen && each.goneAt === undefined))
+      if (other.args === args && other.task.principal === task.principal) call.hasTwin = other.hasTwin = true
     this.#calls.push(call)
     this.trace.push(`  task ${this.#tasks.indexOf(task)} ${tool} ${JSON.stringify(args)} ${key ?? ''}`)
     const waitMs = this.#pick([0, undefined])
@@ -193,9 +197,11 @@ class Schedule {
   }
 
   disconnect() {
-    const caller = this.#pick(this.#calls.filter(({ isOpen }) => isOpen))?.caller
-    caller?.gone.cancel(DISCONNECTED)
-    caller?.cancellation.cancel(DISCONNECTED)
+    const call = this.#pick(this.#calls.filter(({ isOpen }) => isOpen))
+    if (!call) return
+    call.goneAt ??= this.#step
+    call.caller.gone.cancel(DISCONNECTED)
+    call.caller.cancellation.cancel(DISCONNECTED)
   }
 
   vote() {
