@@ -66,6 +66,8 @@ async function* rowsOf({ name, loopbackOnly, inProcess }, settings) {
   ]
   if (inProcess && settings.profile)
     args.unshift('--cpu-prof', `--cpu-prof-dir=${resolve(settings.profile, name)}`)
+  // Node 20's optimiser can crash on calls into cedar-wasm that it has inlined.
+  if (name === 'decide-rules') args.unshift('--no-turbo-inline-js-wasm-calls')
   const child = spawn(program, args, { stdio: ['ignore', 'pipe', 'inherit'] })
   runningPart = child
   const closed = once(child, 'close')

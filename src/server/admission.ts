@@ -1,4 +1,5 @@
 import type { VerifiedScope } from '../authority/scope.js'
+import type { Cancellation } from '../base/cancellation.js'
 import { InterlockError } from '../base/errors.js'
 import { isJsonObject, type Json, writeJson } from '../base/json.js'
 import type { Answer, Ask } from '../monitor/ask.js'
@@ -80,7 +81,12 @@ export class AdmittingApi extends Api {
     this.#delegations = new Allowances(DELEGATIONS, opened.monitor.parts.ledger.clock)
   }
 
-  override async run(identity: Identity, name: string, given: unknown): Promise<unknown> {
+  override async run(
+    identity: Identity,
+    name: string,
+    given: unknown,
+    gone?: Cancellation,
+  ): Promise<unknown> {
     if (identity.role === 'agent' && DELEGATING.includes(name)) {
       const key = keyOf(identity.scope)
       const waitSeconds = this.#delegations.waitSeconds(key)
@@ -92,6 +98,6 @@ export class AdmittingApi extends Api {
       }
       this.#delegations.spend(key, costOf(given))
     }
-    return super.run(identity, name, given)
+    return super.run(identity, name, given, gone)
   }
 }
