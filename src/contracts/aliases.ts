@@ -27,6 +27,14 @@ function foldNumber(text: string): string {
  * in which a match makes a rule fire, and never one that grants trust.
  */
 export function foldAliases(value: string): string {
+  if (value !== last.value) last = { value, folded: fold(value) }
+  return last.folded
+}
+
+/** Rule after rule asks about the same value of one call. */
+let last = { value: '', folded: '' }
+
+function fold(value: string): string {
   if (value.length > MAX_FOLDED_CHARS) return value.trim().toLowerCase()
   const plain = value.replace(INVISIBLE, '').normalize('NFKC').toLowerCase().normalize('NFKC')
   const text = plain.replace(/\s+/g, ' ').trim()
