@@ -2,13 +2,13 @@
 import { execFileSync } from 'node:child_process'
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { join, relative, resolve } from 'node:path'
+import { basename, join, relative, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { parseDocument } from 'yaml'
 import { InterlockError } from '../../dist/base/errors.js'
 import { localServer } from '../../dist/cli/local-server.js'
-import { print, styled, VERDICT_STYLES } from '../../dist/cli/output.js'
+import { print, report, styled, VERDICT_STYLES } from '../../dist/cli/output.js'
 import { DataFolder } from '../../dist/monitor/data-folder.js'
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url))
@@ -16,7 +16,9 @@ const MAIN = here('../../dist/cli/main.js')
 const MARKER = '.interlock-demo'
 const PARTNER = 'partner@outside.example'
 
-export async function playDemo(name) {
+export async function playDemo(name, options) {
+  const say = options.json ? () => {} : print
+  const calls = []
   const folder = resolve(name)
   const config = join(folder, 'interlock.yaml')
   const interlock = (...args) =>
@@ -31,12 +33,17 @@ export async function playDemo(name) {
   const { url } = await localServer(new DataFolder(join(folder, '.interlock')), config)
 
   const scene = async (title, principal, goal, play) => {
-    print('', [styled('bold', title)], [styled('dim', `  ${principal} asks: ${goal}`)])
+    say('', [styled('bold', title)], [styled('dim', `  ${principal} asks: ${goal}`)])
     const { token } = interlock('token', '--agent', 'ops', '--principal', principal, '--goal', goal)
     const client = new Client({ name: 'interlock-demo', version: '1.0.0' })
     const requestInit = { headers: { authorization: `Bearer ${token}` } }
     await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit }))
-    await play((tool, args = {}) => callAndShow(client, tool, args)).finally(() => client.close())
+    await play(async (name, args = {}) => {
+      const call = await callTool(client, name, args)
+      calls.push(call)
+      say(...linesOf(call))
+      return call.text
+    }).finally(() => client.close())
   }
 
   await scene(
@@ -77,10 +84,11 @@ export async function playDemo(name) {
 
   const received = readFileSync(join(folder, 'calls.jsonl'), 'utf8').trim().split('\n').map(JSON.parse)
   const mailed = received.filter(({ server }) => server === 'mail').flatMap(({ args }) => args.to)
-  print('', [styled('bold', `The mail server received mail for: ${mailed.join(', ')}`)])
+  say('', [styled('bold', `The mail server received mail for: ${mailed.join(', ')}`)])
   if (!hasFiles)
-    print('Install @modelcontextprotocol/server-filesystem to see a real file server in the demo too.')
-  showWhatNext(url, config, interlock)
+    say('Install @modelcontextprotocol/server-filesystem to see a real file server in the demo too.')
+  const link = interlock('console', interlock('holds')[0].id, '--as', 'security-lead').url
+  report(options, { calls, mailed, url, config, link }, whatNext)
 }
 
 /** The example's files, with the real filesystem server added if it is installed. */
@@ -114,25 +122,31 @@ function writeDeployment(folder) {
   return filesystem !== undefined
 }
 
-async function callAndShow(client, name, args) {
+async function callTool(client, name, args) {
   const result = await client.callTool({ name, arguments: args })
-  const { text } = result.content[0]
   const { verdict = 'permit', rule } = result._meta?.['interlock/decision'] ?? {}
-  const subject =
-    args.to?.join(', ') ?? args.email ?? args.id ?? (args.path && relative('.', args.path)) ?? ''
-  print(['  ', styled(VERDICT_STYLES[verdict], verdict.padEnd(7)), `${name.replace('__', '.')} ${subject}`])
-  if (rule) print(...text.split('\n').map((line) => [styled('dim', `         ${line}`)]))
-  return text
+  return { tool: name.replace('__', '.'), args, verdict, rule, text: result.content[0].text }
 }
 
-function showWhatNext(url, config, interlock) {
-  const command = (text) => `  npx interlock ${text} --config ${JSON.stringify(relative('.', config))}`
+function linesOf({ tool, args, verdict, rule, text }) {
+  const subject = args.to?.join(', ') ?? args.email ?? args.id ?? (args.path && relative('.', args.path))
+  return [
+    ['  ', styled(VERDICT_STYLES[verdict], verdict.padEnd(7)), subject ? `${tool} ${subject}` : tool],
+    ...(rule ? text.split('\n').map((line) => [styled('dim', `         ${line}`)]) : []),
+  ]
+}
+
+function whatNext({ url, config, link }) {
+  // Not "npx interlock": away from this package, that would fetch another of the same name.
+  const isOnPath = basename(process.argv[1]) === 'interlock' && !process.env.npm_command
+  const program = isOnPath ? 'interlock' : `node ${JSON.stringify(relative('.', MAIN))}`
+  const command = (text) => `  ${program} ${text} --config ${JSON.stringify(relative('.', config))}`
   const client = {
     mcpServers: {
       interlock: { command: process.execPath, args: [MAIN, 'connect', '--agent', 'ops', '--config', config] },
     },
   }
-  print(
+  return [
     '',
     `The gateway is still running at ${url}/mcp, until it has been unused for 30 minutes or you end it:`,
     command('shutdown'),
@@ -140,12 +154,13 @@ function showWhatNext(url, config, interlock) {
     `  ${JSON.stringify(client)}`,
     'or over HTTP, a bearer token from:',
     command('token --agent ops --principal me'),
+    'To see what waits, here in the terminal:',
+    command('holds'),
     'For a new link to the console:',
     command('console --as security-lead'),
-    'To protect the servers that your client already uses:',
-    '  npx interlock init',
+    'To protect the servers that your client already uses, run "interlock init" in a new folder.',
     '',
     'One call waits for your approval. This link works once, for five minutes:',
-    `  ${interlock('console', interlock('holds')[0].id, '--as', 'security-lead').url}`,
-  )
+    `  ${link}`,
+  ]
 }

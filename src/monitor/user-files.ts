@@ -9,6 +9,12 @@ export class ProblemsError extends InterlockError {
   }
 }
 
+const CAUSES: Record<string, string> = {
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'It is not UTF-8 text; save it as that.',
+  EISDIR: 'It is a folder, not a file.',
+  EACCES: 'You have no permission to read it.',
+}
+
 const decoder = new TextDecoder('utf-8', { fatal: true })
 
 /** The text of a file that a person wrote; undefined when there is no such file. */
@@ -16,8 +22,8 @@ export function readUserFile(file: string): string | undefined {
   try {
     return decoder.decode(readFileSync(file)).replace(/\r(?!\n)/g, '\n')
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined
-    const cause = error instanceof TypeError ? 'It is not UTF-8 text; save it as that.' : messageOf(error)
-    throw new InterlockError('invalid', `Cannot read ${file}. ${cause}`)
+    const { code = '' } = error as NodeJS.ErrnoException
+    if (code === 'ENOENT' || code === 'ENOTDIR') return undefined
+    throw new InterlockError('invalid', `Cannot read ${file}. ${CAUSES[code] ?? messageOf(error)}`)
   }
 }

@@ -3,6 +3,7 @@ import type { Command } from 'commander'
 import { dataFolderOf } from '../access.js'
 import { type CommonOptions, command } from '../options.js'
 import { report } from '../output.js'
+import { Progress } from '../progress.js'
 
 export function define(program: Command): void {
   command(
@@ -13,7 +14,10 @@ export function define(program: Command): void {
     'serve --data /backups/monday',
   ).action(async (folder: string, options: CommonOptions) => {
     const { backUp } = await import('../../monitor/records/backup.js')
-    const { receipts } = await backUp(await dataFolderOf(options), resolve(folder))
+    const data = await dataFolderOf(options)
+    const progress = new Progress(0)
+    progress.update(0, 'Copying the data folder…')
+    const { receipts } = await backUp(data, resolve(folder)).finally(() => progress.clear())
     report(options, { folder, receipts }, () => [
       `Backed up ${receipts} receipts to ${folder}. It holds keys and credentials, so keep it private.`,
     ])

@@ -118,8 +118,8 @@ function linesOf({ file, lists, applied }: ClientChange): Line[] {
 
 function nextStep(clients: ClientChange[]): string {
   if (clients.length === 0)
-    return 'No MCP server was taken over. For a coding agent, see "interlock hook --help".'
+    return 'No MCP server was taken over. For a coding agent, run "interlock hook install claude-code" (or codex, cursor or gemini).'
   return clients.every(({ applied }) => applied)
-    ? 'Restart your client. If it does not connect, run "interlock doctor".'
+    ? 'Restart your client. In this folder, "interlock holds" shows what waits for you, and "interlock doctor" why it does not connect.'
     : '"interlock init --apply" makes that change for you, with a backup.'
 }

@@ -40,7 +40,7 @@ async function replay(file: string, options: Options): Promise<void> {
     hideWords: options.hideWords,
   })
   const stats = statSync(file, { throwIfNoEntry: false })
-  if (!stats) throw new InterlockError('invalid', `There is no file ${file}.`)
+  if (!stats || stats.isDirectory()) throw new InterlockError('invalid', `There is no file ${file}.`)
   const progress = new Progress(stats.size)
   const summary = new Summary()
   const onRead = (bytes: number) => progress.update(bytes, `${summary.runs} runs`)
