@@ -9,7 +9,8 @@ const project = new Project({
   'broken.yaml': 'a: [\n\tb',
   'folder/file': '',
   'good/policy.yaml': EXAMPLE_POLICY,
-  'good/interlock.yaml': {},
+  'good/interlock.yaml': { policy: 'small.yaml' },
+  'good/small.yaml': { agents: { ops: { tools: [] } } },
   'keys.txt': `decider 1 ${'A'.repeat(43)}=\n`,
 })
 afterAll(() => project.close())
@@ -84,7 +85,16 @@ test.each([
     'keys',
     'shutdown',
   ],
-  ...['check', 'reach', 'accept', 'bundle list', 'export out', 'backup copy', 'key key.pem', 'rotate token'],
+  ...[
+    'check',
+    'reach',
+    'accept',
+    'bundle list',
+    'export audit',
+    'backup copy',
+    'key key.pem',
+    'rotate token',
+  ],
 ])('%s --json prints one JSON value and nothing else', async (line) => {
   const { stdout } = await run(...line.split(' '), '--config', 'good/interlock.yaml', '--json')
   expect(JSON.parse(stdout)).toBeTypeOf('object')
