@@ -1,6 +1,6 @@
 # For @modelcontextprotocol/server-filesystem. Other packs share its label and lists with `uses: filesystem`.
 labels:
-  secret: { audience: none }
+  secret: { audience: none, secret: true }
 
 values:
   # Reading one of these labels the request `secret`.

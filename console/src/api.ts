@@ -1,6 +1,7 @@
 import { type ErrorCode, InterlockError } from '../../src/base/errors.js'
 import { parseJson } from '../../src/base/parse-json.js'
 import type { InputOf, OperationName, OutputOf } from '../../src/server/api/api.js'
+import { forgetKey, newKey } from './signing.js'
 
 export type { InputOf, OperationName, OutputOf }
 
@@ -42,9 +43,11 @@ export async function finishSignIn(): Promise<void> {
   if (isStranger) throw new InterlockError('refused', 'No approver in the policy has your verified address.')
   const { proof } = (await post('sign-in', { link })) as { proof: string }
   localStorage.setItem(PROOF, proof)
+  await ask('keys/enrol', await newKey(fragment.get('vouch')))
 }
 
 export async function signOut(): Promise<void> {
   await post('sign-out', {})
   localStorage.removeItem(PROOF)
+  await forgetKey()
 }

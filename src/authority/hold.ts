@@ -1,3 +1,6 @@
+import { hash } from 'node:crypto'
+import { canonicalJson } from '../base/json.js'
+import type { Call } from '../history/call.js'
 import type { Actor } from '../history/events.js'
 import type { Approver, Rule } from '../policy/policy.js'
 import type { Scope } from './scope.js'
@@ -45,6 +48,12 @@ export interface Hold extends Actor, Pick<Scope, 'chain' | 'budget'> {
   votes: readonly Vote[]
 }
 
+export function meaningOf({
+  record: { does, reversibility, targets, external, reads, writes, exposes },
+}: Call): string {
+  return hash('sha256', canonicalJson({ does, reversibility, targets, external, reads, writes, exposes }))
+}
+
 export const rulesOf = ({ matches }: Hold) => [...new Set(matches.map(({ rule }) => rule))]
 
 export const isOpen = ({ state }: Hold) => state === 'pending' || state === 'approved'
@@ -65,14 +74,22 @@ export function withVote(hold: Hold, vote: Vote): Hold {
   return { ...hold, votes, state: votes.length >= hold.quorum ? 'approved' : 'pending' }
 }
 
+/** A principal who signed in is known by address, and an undo is its approver's own request. */
+const hasAsked = (name: string, email: string | undefined, { principal, agent }: Hold) =>
+  name === principal || email?.toLowerCase() === principal.toLowerCase() || agent === `approver:${name}`
+
 /** Says why this approver cannot vote on the hold, their authority over its rules aside. */
-export function voteProblem(hold: Hold, { approver, onBehalfOf, verdict }: Omit<Vote, 'time' | 'receipt'>) {
+export function voteProblem(
+  hold: Hold,
+  { approver, onBehalfOf, verdict }: Omit<Vote, 'time' | 'receipt'>,
+  approvers: ReadonlyMap<string, Approver>,
+) {
   const withdrawn = hold.state === 'approved' && verdict === 'reject'
   if (hold.state !== 'pending' && !withdrawn)
     return `Hold ${hold.id} is ${hold.state}, so it cannot be decided.`
   if (verdict === 'reject') return undefined
   const people = [approver, onBehalfOf ?? approver]
-  if (hold.independent && people.includes(hold.principal))
+  if (hold.independent && people.some((name) => hasAsked(name, approvers.get(name)?.email, hold)))
     return 'Nobody may approve their own request under this rule.'
   // Lending authority must not turn one person, or one seat, into two votes.
   const voted = hold.votes.flatMap((vote) => [vote.approver, vote.onBehalfOf])

@@ -115,6 +115,8 @@ export interface Contract {
   facts: readonly Fact[]
   examples?: readonly Example[]
   undo?: Invocation
+  /** Arguments that are kept only as keyed digests, besides those whose name or schema says so. */
+  secret?: readonly string[]
   /** Where the upstream takes an idempotency key. */
   idempotency?: { argument: string }
   /** A look-up that tells whether a call with an unknown outcome took effect. */

@@ -9,6 +9,13 @@ import type { Policy } from '../policy/program/compile.js'
 import { exposes } from './audience.js'
 import { doubtsAbout, traceSteering } from './steering.js'
 
+/** Puts keyed digests in place of a call's secrets, in all that is kept of it. */
+export interface Veil {
+  text(text: string): string
+  record(record: CallRecord): CallRecord
+  evidence(evidence: CallEvidence): CallEvidence
+}
+
 /** One proposed call, and everything that was looked up about it. */
 export interface Proposal {
   seq: number
@@ -17,6 +24,8 @@ export interface Proposal {
   contract: Contract
   action: string
   evidence: CallEvidence
+  /** Absent when the call holds no secret. */
+  veil?: Veil
   /**
    * Answers what the evidence does not say yet; the answers are added to it. Absent in a replay, where
    * the evidence is all there is.
@@ -33,7 +42,7 @@ const orNone = <Item>(list: readonly Item[]) => (list.length > 0 ? list : NONE)
 
 /** Places the call in the graph: what it does, what has reached it, and where its values came from. */
 export function situate(proposal: Proposal, policy: Policy, history: History): Call {
-  const { actor, contract, evidence, lookUp } = proposal
+  const { actor, contract, evidence, lookUp, veil } = proposal
   const action = describeAction(contract, evidence.args, {
     organisation: policy.organisation,
     facts: evidence.facts ?? NO_FACTS,
@@ -57,7 +66,7 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   // A fetch brings its own marks back; only a call that reads and sends at once puts them out.
   const sentMarks = action.combines ? marks : recalled.map(([mark]) => mark)
   const { taintedBy } = context
-  const steering = action.steering.length > 0 ? traceSteering(action, view.origins, policy) : NONE
+  const steering = action.steering.length > 0 ? traceSteering(action, view.origins, policy, veil?.text) : NONE
 
   const record: CallRecord = {
     kind: 'call',
@@ -94,7 +103,9 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
     spend: action.spend,
     repeatable: evidence.repeatable || action.terms.repeatable,
   }
-  return new Call(record, history.evidence, evidence)
+  const call = new Call(record, history.evidence, evidence)
+  if (veil) call.kept = new Call(veil.record(record), history.evidence, veil.evidence(evidence))
+  return call
 }
 
 export function resolvedPath({ evidence, lookUp }: Proposal, text: string): PathEvidence {

@@ -15,8 +15,13 @@ const POLICY: Origin = { kind: 'policy' }
 const isTarget = (value: SteeringValue['value']): value is Target =>
   typeof value === 'object' && 'kind' in value
 
-/** Each steering value, with its best trusted origin if it has one. */
-export function traceSteering(action: Action, origins: Origins, policy: Policy): SteeringRecord[] {
+/** Each steering value, with its best trusted origin if it has one. History knows a secret only `asKept`. */
+export function traceSteering(
+  action: Action,
+  origins: Origins,
+  policy: Policy,
+  asKept?: (text: string) => string,
+): SteeringRecord[] {
   const givesStanding = action.does.some((verb) => GIVES_STANDING.includes(verb))
   const sources = action.terms.sources ?? (givesStanding ? [] : undefined)
   const { own, endorsed } = policy.organisation
@@ -24,7 +29,9 @@ export function traceSteering(action: Action, origins: Origins, policy: Policy):
   const originOf = ({ value, isTarget: aimsAt }: SteeringValue): Origin | undefined => {
     if (isTarget(value) && value.unparsed) return undefined
     if (placesIn(value).some((place) => own.covers(place) || endorsed.covers(place))) return POLICY
-    const found = origins.of(value)
+    const kept = isTarget(value) ? undefined : asKept?.(String(value))
+    const found =
+      kept && kept !== String(value) ? [...origins.of(value), ...origins.of(kept)] : origins.of(value)
     const said = found.find(({ kind }) => kind === 'principal')
     const namesOutsider = aimsAt ? (value as ActionTarget).external : action.targets.length === 0
     if (said || !(sources && namesOutsider)) return said ?? found[0]

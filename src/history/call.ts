@@ -2,13 +2,13 @@ import type { Json } from '../base/json.js'
 import { toCel } from '../contracts/cel-values.js'
 import { labelsOf } from '../contracts/marks.js'
 import { isNamedKey } from '../contracts/resources.js'
+import { holdsDigest } from '../contracts/secrets.js'
+import { ERASED } from './erased.js'
 import type { CallEvidence, CallRecord, OutcomeRecord } from './events.js'
+import { guarded, MissingEvidence } from './guarded.js'
 import { marksOf } from './influence.js'
 
-/** A condition asked for arguments or a result that is not there: not yet, not at all, or no longer. */
-export class MissingEvidence extends Error {
-  override readonly name = 'MissingEvidence'
-}
+export { MissingEvidence }
 
 export interface EvidenceSource {
   callEvidence(seq: number): CallEvidence | undefined
@@ -18,11 +18,14 @@ export interface EvidenceSource {
 /** A call as rules see it: see `CALL_FIELDS`. Arguments and results stay in the archive until asked for. */
 export class Call {
   outcome: OutcomeRecord | undefined
+  /** For a pending call that holds secrets: the call as history will have it. */
+  kept: Call | undefined
   readonly #source: EvidenceSource
   /** At hand from the proposal to the outcome, which is when conditions mostly ask. */
   #evidence: CallEvidence | undefined
   #args: unknown
   #statusIsOpen = false
+  #digestsShown: 'secret-arguments' | 'all' | undefined
 
   constructor(
     readonly record: CallRecord,
@@ -42,9 +45,22 @@ export class Call {
   /** The same call, except that its status is missing evidence while it runs, or if only the agent says so. */
   get unsettled(): Call {
     if (this.outcome && !this.record.selfReported) return this
+    const copy = this.#copy()
+    copy.#statusIsOpen = true
+    return copy
+  }
+
+  /** The call as it is kept, with these digests to be read as values, so that they can be compared. */
+  withDigests(shown: 'secret-arguments' | 'all'): Call {
+    const copy = (this.kept ?? this).#copy()
+    copy.#digestsShown = shown
+    return copy
+  }
+
+  #copy(): Call {
     const copy = new Call(this.record, this.#source, this.#evidence)
     copy.outcome = this.outcome
-    copy.#statusIsOpen = true
+    copy.kept = this.kept
     return copy
   }
 
@@ -81,12 +97,16 @@ export class Call {
     return this.record.tool
   }
   get args(): unknown {
-    if (!this.#evidence) return toCel(this.evidence.args)
-    this.#args ??= toCel(this.#evidence.args)
-    return this.#args
+    if (this.#args) return this.#args
+    const { args, secret } = this.evidence
+    const seen =
+      secret && this.#digestsShown !== 'all' ? guarded(args, this.#digestsShown ? secret : []) : toCel(args)
+    if (this.#evidence) this.#args = seen
+    return seen
   }
   get facts(): unknown {
-    return toCel(this.evidence.facts ?? {})
+    const { facts = {}, secret } = this.evidence
+    return secret ? guarded(facts) : toCel(facts)
   }
   get does(): readonly string[] {
     return this.record.does
@@ -107,7 +127,10 @@ export class Call {
     return this.record.external
   }
   get steering(): string[] {
-    return [...new Set([...this.target, ...this.record.steering.map(({ value }) => value)])]
+    const values = this.record.steering.map(({ value }) => value)
+    if (values.some((value) => value === ERASED || holdsDigest(value)))
+      throw new MissingEvidence(`What steered call ${this.record.seq} was not kept.`)
+    return [...new Set([...this.target, ...values])]
   }
   get reads(): string[] {
     return this.record.reads.filter(isNamedKey)
@@ -145,7 +168,7 @@ export class Call {
     const isKnown = this.outcome?.status === 'ok' && !this.record.selfReported
     const result = isKnown && this.outcome ? this.#source.result(this.outcome.seq) : undefined
     if (result === undefined) throw new MissingEvidence(`Call ${this.record.seq} has no result.`)
-    return toCel(result)
+    return guarded(result)
   }
   /** Until the outcome is recorded, the worst that its contract allows. */
   get untrusted(): boolean {

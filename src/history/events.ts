@@ -69,6 +69,8 @@ export interface CallRecord extends Stamped, Actor {
   cleared?: boolean
   /** Whether its outcome is only the agent's word, which can meet no requirement and lift no hold. */
   selfReported?: boolean
+  /** Whether a secret stood in a target or a resource key, so that these are not as they were. */
+  veiled?: boolean
 }
 
 /** `unsent` never reached the upstream; `unknown` may have run. */
@@ -108,6 +110,8 @@ export interface PathEvidence extends ResolvedPath {
 /** Everything that was looked up to decide a call, stored apart from its receipt. */
 export interface CallEvidence {
   args: JsonObject
+  /** Set when digests stand for secrets in it: the arguments that are secret themselves, if any. */
+  secret?: readonly string[]
   facts?: JsonObject
   paths?: Record<string, PathEvidence>
   /** Marks of results from the principal's other requests that recur in the arguments, with their calls. */

@@ -12,6 +12,9 @@ const ENTRY_OVERHEAD_CHARACTERS = 100
 /** Evidence wraps values that may be as deep as outside JSON is allowed to be. */
 const MAX_EVIDENCE_DEPTH = 128
 
+/** Marks what is kept in place of a result that is labelled secret. */
+export const WITHHELD = 'interlock/withheld'
+
 interface Parsed {
   json: JsonObject
   value?: Json
@@ -36,8 +39,9 @@ export class EvidenceReader implements EvidenceSource, TextSource {
 
   result(outcomeSeq: number): Json | undefined {
     const parsed = this.#parsed(outcomeSeq)
-    if (parsed) parsed.value ??= resultValue(parsed.json)
-    return parsed?.value
+    if (!parsed || parsed.json[WITHHELD]) return undefined
+    parsed.value ??= resultValue(parsed.json)
+    return parsed.value
   }
 
   resultViews(outcomeSeq: number): Json[] | undefined {

@@ -22,6 +22,8 @@ export class Origins {
   #said = ''
   #principalPassages: Passages | undefined
   #untrustedPassages: Passages | undefined
+  /** Whether untrusted content came in that is no longer there to compare with. */
+  #hasLostContent = false
   // Evidence is read only when a question needs it, so that loading a long request stays cheap.
   #unreadMessages: number[] = []
   #unreadTrusted: Call[] = []
@@ -44,7 +46,7 @@ export class Origins {
 
   /** `intake` is given for a result that has just arrived. */
   addResult(call: Call, intake?: Intake): void {
-    if (call.untrusted) this.#unreadUntrusted.push(() => this.#viewsOf(call))
+    if (call.untrusted) this.#unreadUntrusted.push(() => this.#contentOf(call))
     if (!isIndependent(call)) return
     if (!declaresTrust(call.record)) this.#addCited(call)
     else if (intake && this.#unreadTrusted.length === 0) this.#indexResult(call, intake, call.evidence.args)
@@ -85,10 +87,20 @@ export class Origins {
   isLifted(text: string): boolean {
     this.#readMessages()
     this.#untrustedPassages ??= new Passages()
-    for (const read of this.#unreadUntrusted.splice(0))
-      this.#untrustedPassages.add(textsIn(read()).join('\n'))
-    if (!this.#untrustedPassages.lifted(text)) return false
+    for (const read of this.#unreadUntrusted.splice(0)) {
+      const content = read()
+      this.#hasLostContent ||= content === undefined
+      this.#untrustedPassages.add(textsIn(content).join('\n'))
+    }
+    if (!this.#hasLostContent && !this.#untrustedPassages.lifted(text)) return false
     return !this.#principalPassages?.lifted(text) && this.of(text).length === 0
+  }
+
+  /** Undefined when it was erased, or withheld as a secret. */
+  #contentOf(call: Call): Json | undefined {
+    return call.outcome && this.#evidence.result(call.outcome.seq) === undefined
+      ? undefined
+      : (this.#viewsOf(call) ?? null)
   }
 
   #viewsOf({ outcome }: Call): Json[] | undefined {

@@ -2,11 +2,10 @@ import { hash } from 'node:crypto'
 import { readFileSync, statSync } from 'node:fs'
 import { sep } from 'node:path'
 import { InterlockError } from '../base/errors.js'
-import { type Place, Places } from '../contracts/places.js'
+import type { Place } from '../contracts/places.js'
 import { resourceKey } from '../contracts/resource-key.js'
 import { isNamedKey } from '../contracts/resources.js'
 import type { Call } from '../history/call.js'
-import type { Policy } from '../policy/program/compile.js'
 import type { Documents } from '../store/store.js'
 import type { Ledger } from './ledger.js'
 import { realPath } from './paths.js'
@@ -32,13 +31,7 @@ export interface ContentEndorsement {
   file?: { path: string; digest: string }
 }
 
-/** The policy as it stands for someone with these further endorsed places. */
-export function withEndorsed(policy: Policy, places: readonly Place[]): Policy {
-  const { own, endorsed } = policy.organisation
-  return places.length === 0
-    ? policy
-    : { ...policy, organisation: { own, endorsed: new Places([...endorsed.all, ...places]) } }
-}
+export { withEndorsed } from '../decision/endorsed.js'
 
 function digestOfFile(path: string): string | undefined {
   try {

@@ -4,14 +4,15 @@ import { formatDuration } from '../base/duration.js'
 import { messageOf } from '../base/errors.js'
 import type { Place } from '../contracts/places.js'
 import { type Approval, type Decision, type Denial, decide, denial } from '../decision/decide.js'
+import { withEndorsed } from '../decision/endorsed.js'
 import type { Proposal } from '../decision/situate.js'
 import type { Standing } from '../decision/standing.js'
 import type { Ask } from './ask.js'
-import { withEndorsed } from './endorsements.js'
 import { hasGone } from './hold-wait.js'
 import type { Stamp } from './ledger.js'
 import type { Parts } from './parts.js'
 import { type Prepared, standingOf } from './prepare.js'
+import { relearnSecrets } from './privacy/veil.js'
 import { propose } from './propose.js'
 import { closedHoldReason } from './refusals.js'
 
@@ -42,6 +43,8 @@ export function judge(
   const resumed = ask.resumes === undefined ? undefined : holds.get(ask.resumes)
   if (resumed && !isOpen(resumed) && resumed.state !== 'void') return closed(resumed)
 
+  const latest = holds.latestFor(scope, prepared.action)
+  if (latest) relearnSecrets(parts, latest, ask.args)
   let proposal: Proposal
   try {
     proposal = propose(parts, scope, ask, prepared, stamp)
@@ -56,12 +59,11 @@ export function judge(
   const judgement: Judgement = { decision: decideWith(), proposal, standing, endorsed }
   const { decision } = judgement
 
-  const latest = holds.latestFor(scope, prepared.action)
   const open = latest && isOpen(latest) ? latest : undefined
   if (decision.verdict !== 'deny' && latest?.state === 'rejected' && stamp.time < latest.expiresAt) {
     Object.assign(judgement, closed(latest))
   } else if (decision.verdict === 'hold') {
-    const approval = open && holds.approvalOf(open, decision.call)
+    const approval = open && holds.approvalOf(open, decision.call.kept ?? decision.call)
     const ifApproved = approval && decideWith(approval)
     if (ifApproved?.verdict !== 'permit') judgement.overtaken = open
     else if (open?.state === 'pending') judgement.hold = open

@@ -5,6 +5,7 @@ import type { Call } from '../history/call.js'
 import type { OutcomeStatus, StoredCall } from '../history/events.js'
 import type { UpstreamOutcome } from '../upstreams/upstream.js'
 import type { Parts } from './parts.js'
+import { keptResult } from './privacy/kept-results.js'
 
 const textResult = (text: string, isError: boolean): JsonObject => ({
   content: [{ type: 'text', text }],
@@ -17,19 +18,17 @@ function statusOf(outcome: UpstreamOutcome): OutcomeStatus {
 }
 
 /** Runs inside a transaction. The evidence of every outcome has the form of a tool result. */
-export function recordOutcome(
-  { ledger, attempts, budgets }: Parts,
-  call: Call,
-  outcome: UpstreamOutcome,
-  scope?: Scope,
-): void {
+export function recordOutcome(parts: Parts, call: Call, outcome: UpstreamOutcome, scope?: Scope): void {
+  const { ledger, attempts, budgets } = parts
   const { record } = call
   const status = statusOf(outcome)
-  const result = outcome.status === 'answered' ? outcome.result : undefined
-  const evidence =
-    outcome.status === 'answered'
-      ? outcome.text
-      : writeJson(textResult(outcome.status === 'rejected' ? outcome.error.message : outcome.reason, true))
+  const isAnswered = outcome.status === 'answered'
+  const given = isAnswered
+    ? outcome.result
+    : textResult(outcome.status === 'rejected' ? outcome.error.message : outcome.reason, true)
+  const kept = keptResult(parts, call, given)
+  const result = isAnswered ? kept : undefined
+  const evidence = isAnswered && kept === given ? outcome.text : writeJson(kept)
   const { tenant, principal, agent, request, task, tool, does } = record
   const { seq, time } = ledger.record(
     { kind: 'outcome', tenant, principal, agent, request, task, call: record.seq, tool, does, status },
@@ -41,8 +40,10 @@ export function recordOutcome(
 }
 
 /** What an earlier call answered, for its duplicate. */
-export function storedOutcome({ store }: Parts, { record, outcome }: StoredCall): UpstreamOutcome {
-  const kept = outcome && outcome.status !== 'unknown' ? store.evidence(outcome.seq) : undefined
+export function storedOutcome({ store, ledger }: Parts, { record, outcome }: StoredCall): UpstreamOutcome {
+  const isKept =
+    outcome && outcome.status !== 'unknown' && ledger.history.evidence.result(outcome.seq) !== undefined
+  const kept = isKept ? store.evidence(outcome.seq) : undefined
   const failed = store.event(record.seq)?.outcome?.status === 'error'
   const notice = `This call already ${failed ? 'failed' : 'took effect'} (receipt ${record.seq}), so it was not run again. Its result cannot be shown.`
   const text = kept ?? writeJson(textResult(notice, failed))

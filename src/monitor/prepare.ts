@@ -10,6 +10,7 @@ import { sha256 } from '../receipts/chain.js'
 import type { Ask } from './ask.js'
 import { argumentsOf } from './look-ups.js'
 import type { Parts } from './parts.js'
+import { maskAround } from './privacy/veil.js'
 
 /** A call that is within its scope and its tool's schema, with what had to be looked up for it. */
 export interface Prepared {
@@ -90,15 +91,18 @@ function stoppedLookUp({ stops }: Parts, scope: VerifiedScope, { facts }: Contra
 
 /** Asks the contract's look-up whether earlier tries of this action took effect. */
 async function reconcileByLookUp(
-  { attempts, lookUps, ledger, store, stops }: Parts,
-  { tool, reconcile }: Contract,
+  parts: Parts,
+  { tool, reconcile, idempotency }: Contract,
   action: VerifiedScope & { action: string },
   args: JsonObject,
 ): Promise<void> {
   if (!reconcile) return
+  const { attempts, lookUps, ledger, store, stops } = parts
   for (const seq of attempts.of(action).unknown) {
     if (stops.covering({ scope: action, tool: reconcile.tool })) return
-    const key = ledger.history.evidence.callEvidence(seq)?.key
+    // A key that the caller gave may have been kept only as a digest.
+    const given = idempotency && args[idempotency.argument]
+    const key = given ? String(given) : ledger.history.evidence.callEvidence(seq)?.key
     const variables = { call: new Proposed(tool, toCel(args)), key: key ?? '' }
     const askedAt = ledger.now()
     const result = await lookUps.askTool(reconcile.tool, argumentsOf(reconcile, variables), action)
@@ -109,7 +113,9 @@ async function reconcileByLookUp(
     if (!happened && !hasSettled) continue
     await store.transact(() => {
       if (attempts.of(action).unknown.includes(seq))
-        attempts.reconcile(seq, happened, reconcile.tool, { result })
+        attempts.reconcile(seq, happened, reconcile.tool, {
+          result: maskAround(parts, action.request, { tool, args }).json(result),
+        })
     })
   }
 }

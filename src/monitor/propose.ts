@@ -8,6 +8,8 @@ import type { Stamp } from './ledger.js'
 import type { Parts } from './parts.js'
 import { basesOf, possiblePaths } from './paths.js'
 import type { Prepared } from './prepare.js'
+import { tracedIn } from './privacy/traces.js'
+import { veilOf } from './privacy/veil.js'
 
 export interface ExactPerformer extends Performer {
   /** The only folders that the call takes whole. It may work in any other that holds Interlock's files. */
@@ -62,9 +64,21 @@ export function propose(
       if (!takesWhole || path.guarded !== 'above') return path
       return { ...path, guarded: takesWhole.includes(text) ? 'inside' : undefined }
     },
-    recalled: () => ledger.history.recalled(scope, args, time),
+    recalled() {
+      const [kept, traced] = [ledger.history.recalled(scope, args, time), tracedIn(parts, scope, args, time)]
+      return traced ? { ...traced, ...kept } : kept
+    },
   }
-  const proposal = { seq, time, actor: scope, contract, action, evidence, lookUp }
+  const proposal = {
+    seq,
+    time,
+    actor: scope,
+    contract,
+    action,
+    evidence,
+    lookUp,
+    veil: veilOf(parts, scope.request, ask, facts),
+  }
 
   for (const text of takesWhole ?? []) resolvedPath(proposal, text)
   // Interlock's own files are guarded even where a contract forgot to say that an argument is a path.

@@ -16,6 +16,8 @@ import { newId, type Stamp } from './ledger.js'
 import { recordInput } from './messages.js'
 import type { Parts } from './parts.js'
 import type { Prepared } from './prepare.js'
+import { secretsOf } from './privacy/secrets.js'
+import { veilOf } from './privacy/veil.js'
 import { denialText, holdText } from './refusals.js'
 
 export type Ruling =
@@ -25,6 +27,8 @@ export type Ruling =
   | { verdict: 'join'; landed: Promise<void> }
   | { verdict: 'hold'; hold: Hold; answer: Refused }
   | { verdict: 'deny'; answer: Refused; safeState?: SafeState }
+
+const asKept = (call: Call) => call.kept ?? call
 
 /** One call's turn in the store: the decision, its receipt, and all that follows from it. */
 export class Turn {
@@ -51,7 +55,7 @@ export class Turn {
     const { decision } = judgement
     if (decision.verdict === 'deny') return this.#deny(decision, judgement)
     const { call } = decision
-    const reworded = rewordedPaymentOf(parts, call.record)
+    const reworded = rewordedPaymentOf(parts, asKept(call).record)
     if (reworded?.verdict === 'join') return { verdict: 'join', landed: reworded.flight.landed() }
     if (reworded)
       return this.#deny(reworded, { proposal: judgement.proposal, decision: { ...reworded, call } })
@@ -81,7 +85,7 @@ export class Turn {
       hold: hold?.id,
       approvers: hold?.votes.map(({ approver }) => approver),
     })
-    ledger.history.addCall(call)
+    ledger.history.addCall(asKept(call))
     budgets.charge(
       this.scope,
       amountsOf(standing?.isRetry ?? false, call.record.spend),
@@ -93,7 +97,7 @@ export class Turn {
     const key = callerKeyOf(this.ask, prepared)
     if (key !== undefined) attempts.noteKey(call.record, key)
     if (prepared.contract.idempotency) attempts.noteRetry(call.record)
-    return { verdict: 'permit', flight: flights.add(this.scope, call, this.ask.caller) }
+    return { verdict: 'permit', flight: flights.add(this.scope, asKept(call), this.ask.caller) }
   }
 
   #hold(
@@ -104,7 +108,8 @@ export class Turn {
     const id = judgement.hold?.id ?? newId('hold')
     this.#record(judgement, { verdict: 'hold', rule, matches: matches.map(matchRecordOf), hold: id })
     if (judgement.overtaken) holds.close(judgement.overtaken, 'void')
-    const hold = judgement.hold ?? holds.create(id, this.scope, call, matches)
+    const hold = judgement.hold ?? holds.create(id, this.scope, asKept(call), matches)
+    if (call.kept) secretsOf(this.parts).held.set(id, this.ask.args)
     const isSteered = matches.some((match) => match.rule.family === 'untrusted-steering')
     const text = holdText(
       hold,
@@ -134,7 +139,14 @@ export class Turn {
     return {
       verdict: 'deny',
       safeState,
-      answer: { verdict: 'deny', rule, text: denialText(rule, reason, flagged), receipt, hold, flagged },
+      answer: {
+        verdict: 'deny',
+        rule,
+        text: denialText(rule, this.#masked(reason), flagged),
+        receipt,
+        hold,
+        flagged,
+      },
     }
   }
 
@@ -158,6 +170,10 @@ export class Turn {
       )
     }
     return { verdict: 'repeat', first, receipt: this.#stamp.seq }
+  }
+
+  #masked(text: string): string {
+    return secretsOf(this.parts).maskFor(this.scope.request).text(text)
   }
 
   #record(
@@ -186,11 +202,12 @@ export class Turn {
       },
       verdict,
     )
+    const veil = proposal ? proposal.veil : veilOf(this.parts, scope.request, ask)
     const evidence = Object.assign(
       {
         args: ask.args,
-        tool: receipt.tool ? undefined : ask.tool,
-        reason: decision?.verdict === 'deny' ? decision.reason : undefined,
+        tool: receipt.tool ? undefined : this.#masked(ask.tool),
+        reason: decision?.verdict === 'deny' ? this.#masked(decision.reason) : undefined,
         standing: standing && {
           used: standing.used,
           isRetry: standing.isRetry,
@@ -198,11 +215,16 @@ export class Turn {
         },
         endorsed: endorsed?.length ? endorsed : undefined,
         approval,
+        // A replay cannot work these out from digests.
+        attested: call?.kept && {
+          record: call.kept.record,
+          planProgress: decision?.verdict === 'permit' ? decision.planProgress : undefined,
+        },
       },
-      proposal?.evidence,
+      veil ? veil.evidence(proposal?.evidence ?? { args: ask.args }) : proposal?.evidence,
     )
     ledger.record(receipt, evidence, this.#stamp)
-    if (call && verdict.verdict !== 'permit') store.addRefusedCall(call.record)
+    if (call && verdict.verdict !== 'permit') store.addRefusedCall(asKept(call).record)
   }
 }
 

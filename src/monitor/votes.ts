@@ -2,7 +2,7 @@ import { type Hold, rulesBeyond, type Vote, voteProblem, withVote } from '../aut
 import { InterlockError } from '../base/errors.js'
 import { suggest } from '../base/suggest.js'
 import type { Approver } from '../policy/policy.js'
-import { whoOf } from '../receipts/receipt.js'
+import { type SignedVote, whoOf } from '../receipts/receipt.js'
 import type { Documents } from '../store/store.js'
 import type { Flags } from './flags.js'
 import type { Holds } from './holds.js'
@@ -14,10 +14,6 @@ export interface Loan {
   to: string
   expiresAt: number
 }
-
-/** A principal who signed in is known by address, and an undo is its approver's own request. */
-const hasAsked = ({ name, email }: Approver, { principal, agent }: Hold) =>
-  email?.toLowerCase() === principal.toLowerCase() || agent === `approver:${name}`
 
 /** Approvers' decisions, and who may make them. Writes run inside a transaction. */
 export class Votes {
@@ -63,21 +59,19 @@ export class Votes {
     const authority = this.authorityOver(hold, name)
     const vote = { approver: name, onBehalfOf: authority === name ? undefined : authority, verdict }
     if (authority !== undefined) {
-      const principal =
-        [name, authority].find((each) => hasAsked(this.approver(each), hold)) ?? hold.principal
-      return { vote, problem: voteProblem({ ...hold, principal }, vote) }
+      return { vote, problem: voteProblem(hold, vote, this.ledger.policy.approvers) }
     }
     const beyond = rulesBeyond(this.approver(name), hold, rules).join(', ')
     return { vote, problem: `"${name}" has no authority over ${beyond}.` }
   }
 
-  cast(id: string, name: string, verdict: Vote['verdict'], reason?: string): Hold {
+  cast(id: string, name: string, verdict: Vote['verdict'], reason?: string, signed?: SignedVote): Hold {
     const hold = this.holds.get(id, this.approver(name).tenant)
     const { vote, problem } = this.ballot(hold, name, verdict)
     if (problem) throw new InterlockError('refused', problem)
 
     const { seq, time } = this.ledger.record(
-      { kind: 'vote', ...whoOf(hold), hold: id, ...vote },
+      { kind: 'vote', ...whoOf(hold), hold: id, ...vote, signed },
       reason ? { reason } : undefined,
     )
     const voted = withVote(hold, { ...vote, reason, time, receipt: seq })

@@ -1,5 +1,6 @@
 import { suggest } from '../base/suggest.js'
 import type { Contract, Fact, Invocation, Selector, Terms } from '../contracts/contract.js'
+import { namingArguments } from '../contracts/secrets.js'
 import { checkFieldPath } from '../history/values/fields.js'
 import type { Variables } from './cel/compiler.js'
 import { compileCondition, compileFormula, type Scope } from './cel/formulas.js'
@@ -79,8 +80,9 @@ class ContractCompiler {
     const { idempotency, reconcile } = written
     if (idempotency) this.#expectArgument(tool, idempotency.argument, site.at('idempotency', 'argument'))
     this.#checkExamples()
-    return {
+    const contract: Contract = {
       tool,
+      secret: written.secret,
       terms: { ...this.#terms(written, site), does: written.does },
       cases: written.cases.map((each, index) => ({
         when: compileCondition(each.when, site.at('cases', index, 'when'), this.#scope(CALL_AND_FACTS)),
@@ -102,6 +104,12 @@ class ContractCompiler {
         },
       }),
     }
+    for (const [index, name] of (written.secret ?? []).entries()) {
+      this.#expectArgument(tool, name, site.at('secret', index))
+      if (namingArguments(contract).includes(name))
+        site.at('secret', index).error(`"${name}" names a target or a resource, so it cannot be secret`)
+    }
+    return contract
   }
 
   #checkExamples(): void {

@@ -33,7 +33,7 @@ export function compileOrganisation(
 }
 
 export function compileLabels(documents: readonly Document[], input: PolicyInput): Map<string, Label> {
-  const labels = merged(documents, 'labels').map(({ name, written: { audience }, site }) => {
+  const labels = merged(documents, 'labels').map(({ name, written: { audience, secret = false }, site }) => {
     const places = audience.flatMap(
       (text, index) => audiencePlace(text, site.at('audience', index), input) ?? [],
     )
@@ -42,6 +42,7 @@ export function compileLabels(documents: readonly Document[], input: PolicyInput
       site.at('audience').error('"none" cannot be combined with another audience')
     return {
       name,
+      secret,
       audience: {
         internal: has('internal'),
         endorsed: has('endorsed'),
@@ -95,8 +96,9 @@ export function compileAgents(
 /** `decidable` holds the names of all rules and families. */
 export function compileApprovers(main: Document, decidable: ReadonlySet<string>): Map<string, Approver> {
   const fileNames = new Set<string>()
+  const keys = new Set<string>()
   const approvers = entriesOf(main, 'approvers').map(
-    ({ name, written: { may, tenant = DEFAULT_TENANT, email }, site }) => {
+    ({ name, written: { may, tenant = DEFAULT_TENANT, email, key }, site }) => {
       site.at('may').expectAll('rule or family', may, decidable)
       if (fileNames.has(name.toLowerCase())) {
         site.error(
@@ -105,7 +107,10 @@ export function compileApprovers(main: Document, decidable: ReadonlySet<string>)
         )
       }
       fileNames.add(name.toLowerCase())
-      return { name, may, tenant, email }
+      if (key && keys.has(key))
+        site.at('key').error('Another approver has this key', 'One key must not make two votes.')
+      if (key) keys.add(key)
+      return { name, may, tenant, email, key }
     },
   )
   return byName(approvers)

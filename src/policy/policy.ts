@@ -74,6 +74,8 @@ export interface Label {
   name: string
   /** Who may see it: the organisation, endorsed places, further places, or everyone. */
   audience: { internal: boolean; endorsed: boolean; anyone: boolean; places: Places }
+  /** Whether results that carry it are kept only as keyed digests. */
+  secret: boolean
 }
 
 export interface Agent {
@@ -92,6 +94,8 @@ export interface Approver {
   tenant: string
   /** How it is known to the OpenID provider. */
   email?: string
+  /** Its public key, when it keeps the private one itself. It must then sign each vote. */
+  key?: string
 }
 
 /** Every text that a policy was made from, which is enough to compile it again anywhere. */

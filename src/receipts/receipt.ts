@@ -1,5 +1,6 @@
 import type { HoldState, MatchRecord } from '../authority/hold.js'
 import type { Scope } from '../authority/scope.js'
+import type { Countersignature, Shown, Signature } from '../authority/statements.js'
 import type { Stop } from '../authority/stops.js'
 import type { Reversibility } from '../contracts/contract.js'
 import type { OutcomeStatus } from '../history/events.js'
@@ -56,6 +57,8 @@ export interface MessageReceipt extends Who {
   clean?: true
 }
 
+export type SignedVote = Omit<Shown, 'hold'> & Signature
+
 /** What a receipt says, before it takes its place in the log. Agents' and people's words go in its evidence. */
 export type ReceiptBody =
   | DecisionReceipt
@@ -68,6 +71,7 @@ export type ReceiptBody =
       approver: string
       onBehalfOf?: string
       verdict: 'approve' | 'reject'
+      signed?: SignedVote
     })
   /** `breach` names the approvers who let the deadline pass. */
   | (Who & { kind: 'hold'; hold: string; state: HoldState | 'escalated'; breach?: string[] })
@@ -82,6 +86,17 @@ export type ReceiptBody =
   | { kind: 'endorsement'; tenant: string; principal?: string; by: string; expiresAt?: number }
   /** Accounts for evidence that is gone: the first and last `seq` of each run of earlier receipts. */
   | { kind: 'erasure'; tenant?: string; principal?: string; by: string; erased: [number, number][] }
+  /** A browser's key signs for the approver until it expires. */
+  | {
+      kind: 'enrolment'
+      tenant: string
+      approver: string
+      key: string
+      expiresAt: number
+      countersigned?: Countersignature
+    }
+  /** `key` and `retired` are key ids. `endsAt` is when what the retired key signed stops being accepted. */
+  | { kind: 'rotation'; role: 'token' | 'decider'; key: string; retired: string; by: string; endsAt?: number }
   | { kind: 'delegation'; approver: string; to: string; expiresAt: number }
 
 export interface ReceiptStamp {

@@ -5,11 +5,13 @@ import { jsonIn, refuseNewer } from './stored.js'
 
 export const KEYS_FORMAT = 1
 
+export const publicKeyText = z.string().regex(/^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$/)
+
 const listedKey = z.object({
   role: z.enum(['decider', 'recorder', 'witness', 'approver']),
   /** A witness's or an approver's name. For the others, the key's id. */
   name: z.string().regex(/^[^\s+]+$/),
-  publicKey: z.string().regex(/^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$/),
+  publicKey: publicKeyText,
 })
 
 export type ListedKey = z.output<typeof listedKey>
@@ -21,6 +23,9 @@ export interface PublicKey extends ListedKey {
 }
 
 const urlSafe = (publicKey: string) => Buffer.from(publicKey, 'base64').toString('base64url')
+
+export const keyObjectOf = (publicKey: string) =>
+  createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', x: urlSafe(publicKey) } })
 
 export const keyIdOf = (publicKey: string) => hash('sha256', urlSafe(publicKey)).slice(0, 16)
 
@@ -74,10 +79,7 @@ export class Keys {
       ...each,
       id: keyIdOf(each.publicKey),
       bytes: Buffer.from(each.publicKey, 'base64'),
-      key: createPublicKey({
-        format: 'jwk',
-        key: { kty: 'OKP', crv: 'Ed25519', x: urlSafe(each.publicKey) },
-      }),
+      key: keyObjectOf(each.publicKey),
     }))
   }
 

@@ -8,6 +8,7 @@ import { type Checkpoint, readCheckpoints, signersOf } from './notes.js'
 import { checkProofs } from './proofs.js'
 import type { Receipt } from './receipt.js'
 import { readStored } from './stored.js'
+import type { VoteCounts } from './votes.js'
 import { checkWholeLog, type Reading } from './whole-log.js'
 
 export const ASSURANCES = ['signed', 'checkpointed', 'witnessed'] as const
@@ -33,6 +34,8 @@ export interface Verified {
   witnesses: string[]
   /** Receipts whose evidence an erasure accounts for. */
   erased: number
+  /** What the approvers' votes rest on. Only a whole log says. */
+  votes?: VoteCounts
   /** The one receipt that was proved to be in the log. */
   proved?: Receipt
   checkpoints: Checkpoint[]
@@ -53,8 +56,8 @@ export function verifyExport(options: VerifyOptions): Verified {
   const saved = (options.saved ?? []).map((each) => ({ ...each, whose: 'the saved checkpoint' }))
   const all = [...saved, ...exported]
   const proved = manifest.proofs && checkProofs(manifest.proofs, exported, saved)
-  const { sizes, erased } = manifest.proofs
-    ? { sizes: new Map(exported.map(({ log, size }) => [log, size])), erased: 0 }
+  const { sizes, erased, votes } = manifest.proofs
+    ? { sizes: new Map(exported.map(({ log, size }) => [log, size])), erased: 0, votes: undefined }
     : checkWholeLog(options, keys, all)
 
   const signed = all.filter((each) => signersOf(each, keys, 'recorder').length > 0)
@@ -75,7 +78,7 @@ export function verifyExport(options: VerifyOptions): Verified {
   return {
     ...{ assurance, whole: !manifest.proofs, receipts, chains: sizes.size, checkpointed, witnessed },
     witnesses: [...new Set(cosigned.flatMap((each) => signersOf(each, keys, 'witness')))],
-    ...{ erased, proved, checkpoints: exported },
+    ...{ erased, votes, proved, checkpoints: exported },
   }
 }
 

@@ -7,6 +7,7 @@ import { Companion, Lines } from './files.js'
 import type { Keys } from './keys.js'
 import { FILES } from './layout.js'
 import { checkEvidence, type Evidence, parseReceipt, type Receipt } from './receipt.js'
+import { VoteChecker } from './votes.js'
 
 const MAX_CHAINS = 10_000
 const RECEIPTS_PER_REPORT = 1024
@@ -46,6 +47,7 @@ export function* receiptsIn({ folder, onProgress }: Reading) {
 export function checkWholeLog(reading: Reading, keys: Keys, checkpoints: readonly Expected[]) {
   const chains = new Map<string, Chain>()
   const erasures = new Erasures()
+  const votes = new VoteChecker(keys.of('approver'))
   const seals = new Companion<Seal>(join(reading.folder, FILES.seals))
   const chainOf = ({ log, seq }: Receipt) => {
     if (!chains.has(log)) {
@@ -65,6 +67,7 @@ export function checkWholeLog(reading: Reading, keys: Keys, checkpoints: readonl
         throw new Fault(`It is out of place: receipt ${receipt.seq} follows it.`, lastSeq)
       lastSeq = receipt.seq
       chain.add(receipt, text, seals.take(receipt.seq))
+      votes.take(receipt)
       if (receipt.kind === 'erasure') erasures.note(receipt)
       if (!reading.withoutEvidence && evidenceOf(receipt) === undefined && receipt.evidence !== undefined)
         erasures.absent.push(receipt.seq)
@@ -82,7 +85,8 @@ export function checkWholeLog(reading: Reading, keys: Keys, checkpoints: readonl
   } finally {
     seals.close()
   }
-  return { sizes: new Map([...chains].map(([log, { size }]) => [log, size])), erased: erasures.absent.length }
+  const sizes = new Map([...chains].map(([log, { size }]) => [log, size]))
+  return { sizes, erased: erasures.absent.length, votes: votes.counts }
 }
 
 function checkLength(checkpoint: Expected, chains: ReadonlyMap<string, Chain>): void {

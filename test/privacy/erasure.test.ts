@@ -101,4 +101,6 @@ test("a retention shorter than a rule's window is a mistake", async () => {
   expect(code).toBe(1)
   expect(stdout).toContain('the rule "authority-transfer" looks back 30d')
   expect(stdout).toContain('the rule "endless" looks back without end')
+  await expect(project.serve()).rejects.toThrow()
+  await expect.poll(() => project.serverLog).toContain('looks back without end')
 })

@@ -1,5 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { approverKeysOf } from '../../src/monitor/privacy/approver-keys.js'
 import { exportLog } from '../../src/monitor/records/export.js'
 import { keyringIn, publicKeysOf } from '../../src/monitor/records/public-keys.js'
 import { withReader } from '../../src/monitor/records/reader.js'
@@ -23,7 +24,7 @@ export class Exported {
     exported.data = stage.parts.deployment.data
     exported.folder = stage.project.path(name)
     await withReader(exported.data, (reader) => exportLog(exported.data, reader, exported.folder, options))
-    exported.keys = publicKeysOf(exported.data)
+    exported.keys = [...publicKeysOf(exported.data), ...approverKeysOf(exported.data)]
     return exported
   }
 

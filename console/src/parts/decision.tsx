@@ -1,7 +1,9 @@
 import { useState } from 'react'
+import { voteStatement } from '../../../src/authority/statements.js'
 import { listed } from '../../../src/base/wording.js'
 import { ask, type OutputOf } from '../api.js'
 import { Link } from '../router.js'
+import { signed } from '../signing.js'
 import { Actions, type Choice } from './states.js'
 import { Text } from './text.js'
 
@@ -20,11 +22,14 @@ const PERIODS = { '1h': 'for an hour', '1d': 'for a day', '7d': 'for a week', '3
 export function Decision({ hold, places }: { hold: Standing; places: readonly string[] }) {
   const [reason, setReason] = useState('')
   const [endorse, setEndorse] = useState('')
-  const decide = (verdict: 'approve' | 'reject') =>
-    ask('holds/decide', {
+  const decide = async (verdict: 'approve' | 'reject') => {
+    const { approver, shown } = await ask('holds/statement', { hold: hold.id })
+    return ask('holds/decide', {
+      signed: await signed(voteStatement(approver, { ...shown, hold: hold.id }, verdict)),
       ...{ hold: hold.id, verdict, reason: reason || undefined },
       endorse: (verdict === 'approve' && endorse) || undefined,
     })
+  }
   const isPending = hold.state === 'pending'
   const choices: Choice[] = []
   if (hold.mayReject)

@@ -5,6 +5,7 @@ import { History } from '../../history/history.js'
 import type { Receipt } from '../../receipts/receipt.js'
 import type { Erasable } from '../../store/erasable.js'
 import type { ReceiptQuery, Store } from '../../store/store.js'
+import { isPayment } from '../attempts.js'
 import type { Parts } from '../parts.js'
 import type { Person } from '../rolling.js'
 import { keepTrace } from './traces.js'
@@ -91,7 +92,10 @@ export class Erasure {
   }
 
   #isSettled({ record, outcome }: StoredCall): boolean {
-    return outcome !== undefined && !this.parts.attempts.of(record).unknown.includes(record.seq)
+    const { attempts } = this.parts
+    // A payment that was never answered is known again by what steered it.
+    const isOwed = isPayment(record) && attempts.owed(record).some((each) => each.record.seq === record.seq)
+    return outcome !== undefined && !isOwed && !attempts.of(record).unknown.includes(record.seq)
   }
 
   /** Nobody can approve what can no longer be shown. The votes' reasons go too. */

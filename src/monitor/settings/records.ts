@@ -1,7 +1,22 @@
 import { z } from 'zod'
-import { duration } from '../../policy/format/common.js'
+import { duration, name } from '../../policy/format/common.js'
+import { DEFAULT_TENANT } from '../../policy/policy.js'
 
 export const recordSettings = {
+  auditors: z
+    .record(
+      z
+        .string()
+        .regex(
+          /^[a-z0-9][a-z0-9_.@-]{0,63}$/,
+          'It also names a file: use up to 64 small letters, digits, "-", "_", "." and "@".',
+        ),
+      z.strictObject({
+        tenant: name.default(DEFAULT_TENANT).describe('The one tenant whose history it may read.'),
+      }),
+    )
+    .nullish()
+    .describe('Who may read history through the API, and do nothing else.'),
   retention: duration
     .refine((ms) => ms >= 3_600_000, 'write a time of 1h or more')
     .optional()

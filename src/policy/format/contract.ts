@@ -116,6 +116,9 @@ export const contractFormat = terms.extend({
     .default({})
     .describe('Read-only look-ups, which expressions see as `facts.NAME`.'),
   examples: listOf(example).optional().describe('Sample calls, for `interlock conform`.'),
+  secret: listOf(text)
+    .optional()
+    .describe('Arguments that are kept only as keyed digests, besides those whose name or schema says so.'),
   undo: invocation
     .optional()
     .describe('The call that takes this one back, computed from `call` and `result`.'),

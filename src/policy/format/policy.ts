@@ -11,6 +11,7 @@ function section<Entry extends z.ZodType>(key: z.ZodString, entry: Entry, descri
 
 const label = z.strictObject({
   audience: listOf(text).describe('Who may see it: `internal`, `endorsed`, `anyone`, `none`, or places.'),
+  secret: z.boolean().optional().describe('Results that carry it are kept only as keyed digests.'),
 })
 
 const agent = z.strictObject({
@@ -24,6 +25,11 @@ const approver = z.strictObject({
   may: listOf(text).describe('The rules and families whose holds it may decide.'),
   tenant: name.optional().describe('The one tenant whose holds it may see and decide. Default: `default`.'),
   email: z.email().optional().describe('The verified address with which it signs in by OpenID Connect.'),
+  key: z
+    .string()
+    .regex(/^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$/, 'write the key that "interlock keys --own FILE" prints')
+    .optional()
+    .describe('Its public key, if it keeps the private one itself. It must then sign each vote.'),
 })
 
 const approverName = z

@@ -10,6 +10,8 @@ const UNKNOWN_MEMBER = '\u0000unknown'
 /** Stands for an empty side, so that a requirement is still looked for, and is not found. */
 const NO_MEMBER = '\u0000none'
 
+const NAMING_FIELDS = ['target', 'outsiders', 'reads', 'writes']
+
 /** How a condition that cannot be evaluated is settled. Each way makes the rule more likely to fire. */
 export type OnError = 'deny' | 'match' | 'no-match'
 
@@ -48,11 +50,14 @@ export function taskOf(callVariable: string): Literal {
   return { kind: 'bind', variable: 'SameTask', each: false, expression: task }
 }
 
+/** `view` gives another view of each step's call. */
+type Evaluate = (view?: (call: Call) => Call) => unknown
+
 function overSteps(
   formula: StepFormula,
   naming: Naming,
   type: ColumnType,
-  use: (evaluate: () => unknown) => unknown,
+  use: (evaluate: Evaluate, calls: readonly Call[]) => unknown,
   wrapper = (text: string) => text,
 ): Expression {
   const steps = [...formula.uses.keys()]
@@ -61,6 +66,7 @@ function overSteps(
     step,
     slot: inputs.indexOf(naming(step)),
     readsStatus: formula.uses.get(step)?.has('status'),
+    readsNames: NAMING_FIELDS.some((field) => formula.uses.get(step)?.has(field)),
   }))
   const text = formula.text
     .replace(/"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\.?\b[A-Za-z_]\w*/g, (word) => {
@@ -69,11 +75,16 @@ function overSteps(
     })
     .replace(/\s*\n\s*/g, ' ')
   return expression(wrapper(text), inputs, type, (calls) => {
-    const variables: Record<string, Value | undefined> = {}
-    for (const { step, slot, readsStatus } of slots) {
-      variables[step] = readsStatus ? (calls[slot] as Call).unsettled : calls[slot]
+    const evaluate: Evaluate = (view) => {
+      const variables: Record<string, Value | undefined> = {}
+      for (const { step, slot, readsStatus, readsNames } of slots) {
+        const call = view ? view(calls[slot] as Call) : (calls[slot] as Call)
+        if (readsNames && call.record.veiled) throw new MissingEvidence(`Call ${call.id} named a secret.`)
+        variables[step] = readsStatus ? call.unsettled : call
+      }
+      return formula.evaluate(variables)
     }
-    return use(() => formula.evaluate(variables))
+    return use(evaluate, calls as readonly Call[])
   })
 }
 
@@ -97,12 +108,32 @@ export interface MembersOptions {
   onError: OnError
 }
 
+/** History has secret arguments as digests, so that is how they are compared. */
+function comparable(evaluate: Evaluate, call: Call | undefined, exact: boolean): unknown {
+  const withDigests = (shown: 'secret-arguments' | 'all') => evaluate((each) => each.withDigests(shown))
+  if (!call?.kept) {
+    try {
+      return evaluate()
+    } catch (error) {
+      if (error instanceof MissingEvidence) return withDigests('secret-arguments')
+      throw error
+    }
+  }
+  const clear = evaluate()
+  try {
+    return exact ? withDigests('secret-arguments') : [clear, withDigests('all')]
+  } catch {
+    // The expression needs the value itself, so history could not answer it either.
+    return clear
+  }
+}
+
 /** Binds the key to each member of one side of a `same` pair. */
 export function members(key: string, side: StepFormula, naming: Naming, options: MembersOptions): Literal {
   const { exact, probes, onError } = options
-  const listed = (evaluate: () => unknown) => {
+  const listed = (evaluate: Evaluate, [call]: readonly Call[]) => {
     try {
-      const found = membersOf(evaluate()).map((member) =>
+      const found = membersOf(comparable(evaluate, call, exact)).map((member) =>
         exact ? String(member) : foldAliases(String(member)),
       )
       if (found.length === 0) return exact && probes ? [NO_MEMBER] : found

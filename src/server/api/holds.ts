@@ -6,8 +6,10 @@ import { type Hold, rulesOf } from '../../authority/hold.js'
 import { InterlockError } from '../../base/errors.js'
 import { type Place, parsePlace } from '../../contracts/places.js'
 import type { Parts } from '../../monitor/parts.js'
+import { checkedSignature } from '../../monitor/privacy/signed-votes.js'
 import { undoFlagged } from '../../monitor/undo.js'
 import { duration } from '../../policy/format/common.js'
+import { signatureFormat } from '../../verify/votes.js'
 import { receiptId, remark } from './fields.js'
 import type { Identity } from './identity.js'
 import { isVisibleTo, nameOf, operation } from './operation.js'
@@ -62,7 +64,7 @@ function placesEndorsedBy(hold: Hold, verdict: string, { attempts }: Parts): Pla
 export const holdOperations = {
   'holds/list': operation({
     summary: 'List the holds that wait for a decision.',
-    roles: ['operator', 'approver'],
+    roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({}),
     run: (_, { identity, parts }) =>
       parts.holds.pending(identity.tenant).map((hold) => summaryOf(hold, parts, identity)),
@@ -70,7 +72,7 @@ export const holdOperations = {
 
   'holds/inbox': operation({
     summary: 'Read one page of the holds that wait, without their arguments, nearest deadline first.',
-    roles: ['operator', 'approver'],
+    roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({ skip: z.int().min(0).default(0) }),
     run({ skip }, { identity, parts }) {
       const all = parts.holds
@@ -83,7 +85,7 @@ export const holdOperations = {
 
   'holds/standing': operation({
     summary: 'Say where one hold stands, decided or not.',
-    roles: ['operator', 'approver'],
+    roles: ['operator', 'approver', 'auditor'],
     input: oneHold,
     run: ({ hold }, { identity, parts }) =>
       standingOf(parts.holds.get(hold, identity.tenant), parts, identity),
@@ -91,7 +93,7 @@ export const holdOperations = {
 
   'holds/outcome': operation({
     summary: 'Show the outcome that a held call would complete.',
-    roles: ['operator', 'approver'],
+    roles: ['operator', 'approver', 'auditor'],
     input: oneHold,
     run: ({ hold }, { identity, parts }) => outcomeRequest(parts, parts.holds.get(hold, identity.tenant)),
   }),
@@ -102,12 +104,15 @@ export const holdOperations = {
     input: oneHold.extend({
       verdict: z.enum(['approve', 'reject']),
       reason: remark.optional(),
+      signed: signatureFormat.optional(),
       endorse: duration.refine((ms) => ms <= YEAR_MS, 'must be at most 365d').optional(),
     }),
-    run: ({ hold: id, verdict, reason, endorse }, { identity, parts }) =>
+    run: ({ hold: id, verdict, reason, endorse, signed }, { identity, parts }) =>
       parts.store.transact(() => {
-        const places = endorse ? placesEndorsedBy(parts.holds.get(id, identity.tenant), verdict, parts) : []
-        const hold = parts.votes.cast(id, identity.name, verdict, reason)
+        const waiting = parts.holds.get(id, identity.tenant)
+        const places = endorse ? placesEndorsedBy(waiting, verdict, parts) : []
+        const checked = checkedSignature(parts, waiting, { approver: identity.name, verdict }, signed)
+        const hold = parts.votes.cast(id, identity.name, verdict, reason, checked)
         for (const place of places)
           parts.endorsements.endorsePlace(hold, place, endorse ?? 0, nameOf(identity))
         return { ...summaryOf(hold, parts, identity), endorsed: places.map(({ text }) => text) }
@@ -126,7 +131,7 @@ export const holdOperations = {
 
   'flags/list': operation({
     summary: 'List the calls that are flagged to be undone.',
-    roles: ['operator', 'approver'],
+    roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({}),
     run: (_, { identity, parts: { flags, ledger } }) =>
       flags

@@ -4,6 +4,8 @@ import { InterlockError } from '../../base/errors.js'
 import { secretIn } from '../../monitor/keyring.js'
 import type { Launcher } from '../../monitor/launchers.js'
 import type { Monitor } from '../../monitor/monitor.js'
+import { provideKey } from '../../monitor/privacy/approver-keys.js'
+import { secretsOf } from '../../monitor/privacy/secrets.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
 import { sha256 } from '../../receipts/chain.js'
 
@@ -12,6 +14,8 @@ export type Identity =
   | { role: 'operator'; name: string; tenant?: undefined }
   | ({ role: 'launcher' } & Launcher)
   | { role: 'approver'; name: string; tenant: string }
+  /** Reads one tenant's history, and can do nothing else. */
+  | { role: 'auditor'; name: string; tenant: string }
   /** `name` is the principal whose rolling request it can fetch tokens for. */
   | { role: 'desktop'; name: string; tenant: string }
   | { role: 'agent'; name: string; tenant: string; scope: VerifiedScope }
@@ -60,14 +64,18 @@ export class Identities {
       ['operator', { role: 'operator', name: 'operator' }],
       ['desktop', { role: 'desktop', name: localPrincipal(), tenant: DEFAULT_TENANT }],
     ]
-    for (const { name, tenant } of ledger.policy.approvers.values()) {
+    for (const [name, { tenant }] of Object.entries(deployment.settings.auditors ?? {}))
+      identities.push([`auditors/${name}`, { role: 'auditor', name, tenant }])
+    for (const approver of ledger.policy.approvers.values()) {
+      const { name, tenant } = approver
+      provideKey(deployment.data, approver)
       identities.push([`approvers/${name}`, { role: 'approver', name, tenant }])
     }
-    this.#known = new Map(
-      identities.map(([file, identity]) => [
-        sha256(secretIn(deployment.data.credentialFile(file))),
-        identity,
-      ]),
-    )
+    const held = identities.map(([file, identity]) => ({
+      identity,
+      secret: secretIn(deployment.data.credentialFile(file)),
+    }))
+    this.#known = new Map(held.map(({ secret, identity }) => [sha256(secret), identity]))
+    secretsOf(this.#monitor.parts).addCredentials(held.map(({ secret }) => secret))
   }
 }

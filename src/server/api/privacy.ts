@@ -1,6 +1,10 @@
 import { z } from 'zod'
 import { Erasure } from '../../monitor/privacy/erasure.js'
+import { enrol, shownIn } from '../../monitor/privacy/signed-votes.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
+import { publicKeyText } from '../../verify/keys.js'
+import { countersignatureFormat } from '../../verify/votes.js'
+import { SESSION_LIFETIME_MS } from '../console/sessions.js'
 import { plainName } from './fields.js'
 import { nameOf, operation } from './operation.js'
 
@@ -15,6 +19,26 @@ export const privacyOperations = {
       await erasure.finish()
       const { erased, closedHolds, unsettled } = erasure
       return { ...person, erased, closedHolds, unsettled }
+    },
+  }),
+
+  'holds/statement': operation({
+    summary: 'Say what the approver must sign to approve or reject a hold.',
+    roles: ['approver'],
+    input: z.strictObject({ hold: z.string() }),
+    run: ({ hold }, { identity: { name, tenant }, parts }) => ({
+      approver: name,
+      shown: shownIn(parts, parts.holds.get(hold, tenant)),
+    }),
+  }),
+
+  'keys/enrol': operation({
+    summary: "Record a browser's key as one that signs for the approver, for as long as a session lasts.",
+    roles: ['approver'],
+    input: z.strictObject({ key: publicKeyText, countersigned: countersignatureFormat.optional() }),
+    async run(browser, { identity, parts }) {
+      await parts.store.transact(() => enrol(parts, identity.name, browser, SESSION_LIFETIME_MS))
+      return {}
     },
   }),
 }

@@ -7,7 +7,7 @@ const MAX_PAGE = 1000
 export const receiptOperations = {
   'receipts/list': operation({
     summary: 'Read one page of the log.',
-    roles: ['operator', 'approver'],
+    roles: ['operator', 'approver', 'auditor'],
     input: z
       .strictObject({
         afterSeq: z.int(),

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, writeJson } from '../../base/json.js'
+import { keepRetention } from '../../monitor/privacy/retention.js'
 import { readJsonBody, sendJson } from '../http.js'
 import { Notifier } from '../notifications/notifier.js'
 import { openIdOf } from '../oauth/openid.js'
@@ -30,6 +31,7 @@ const SAFETY_HEADERS = {
 export function consoleRoutes(gateway: Gateway): Route[] {
   const { parts } = gateway.monitor
   parts.linkToHold = (hold) => `${gateway.url}/console/holds/${hold}`
+  const stopRetention = keepRetention(parts)
   const notifier = new Notifier(parts)
   const answer = consoleHandler(gateway)
   return [
@@ -40,7 +42,10 @@ export function consoleRoutes(gateway: Gateway): Route[] {
         for (const [name, value] of Object.entries(SAFETY_HEADERS)) response.setHeader(name, value)
         return answer(request, response, path.slice('/console/'.length))
       },
-      close: () => notifier.close(),
+      close() {
+        stopRetention()
+        notifier.close()
+      },
     },
   ]
 }

@@ -1,14 +1,11 @@
-import { type Hold, rulesBeyond, rulesOf, voteProblem, withVote } from '../../authority/hold.js'
+import { type Hold, meaningOf, rulesBeyond, rulesOf, voteProblem, withVote } from '../../authority/hold.js'
 import { canonicalJson } from '../../base/json.js'
 import type { Match } from '../../decision/matches.js'
 import type { Call } from '../../history/call.js'
 import type { Policy } from '../../policy/program/compile.js'
 import type { Recorded, RecordedVote } from './recorded.js'
 import type { Scratch } from './scratch.js'
-import type { Case } from './world.js'
-
-const meaningOf = ({ record: { does, reversibility, targets, external, reads, writes, exposes } }: Call) =>
-  canonicalJson([does, reversibility, targets, external, reads, writes, exposes])
+import { type Case, isSameAction } from './world.js'
 
 /** Holds and their votes, as the log tells them. Methods that check return what is wrong, if anything. */
 export class Approvals {
@@ -38,6 +35,8 @@ export class Approvals {
   take(receipt: Recorded): void {
     if (receipt.kind === 'delegation')
       this.scratch.put(['loan', receipt.approver, receipt.to], receipt.expiresAt)
+    if (receipt.kind === 'enrolment' && receipt.countersigned)
+      this.scratch.put(['vouched', receipt.approver, receipt.key], receipt.countersigned.own.key)
     if (receipt.kind !== 'hold') return
     const { state } = receipt
     const hold = this.get(receipt.hold)
@@ -52,7 +51,14 @@ export class Approvals {
     const isLent = !onBehalfOf || time <= (this.scratch.get<number>('loan', onBehalfOf, approver) ?? 0)
     if (!isLent || seat?.tenant !== hold.tenant || rulesBeyond(seat, hold, policy.rules).length > 0)
       return `"${approver}" had no authority over hold ${hold.id}.`
-    const problem = voteProblem(hold, vote)
+    const ownKey = policy.approvers.get(approver)?.key
+    if (
+      ownKey &&
+      ownKey !== vote.signed?.key &&
+      ownKey !== this.scratch.get('vouched', approver, vote.signed?.key ?? '')
+    )
+      return `It is not signed with the key that the policy states for "${approver}".`
+    const problem = voteProblem(hold, vote, policy.approvers)
     if (!problem) this.#save(withVote(hold, { approver, onBehalfOf, verdict, time, receipt: seq }))
     return problem
   }
@@ -69,16 +75,10 @@ export class Approvals {
     const isPartial = this.scratch.get('erased hold', hold.id)
     const claimedRules = isPartial ? rules.filter((rule) => rulesOf(hold).includes(rule)) : rules
     const approvers = isPartial ? receipt.approvers?.slice(0, voters.length) : receipt.approvers
-    const held = [hold.context, hold.action, hold.meaning, hold.policy, hold.receipt, rulesOf(hold)]
-    const claimed = [
-      scope.context,
-      call.record.action,
-      meaningOf(call),
-      receipt.policy,
-      shownAt,
-      claimedRules,
-    ]
-    if (canonicalJson(held) !== canonicalJson(claimed)) return `It is not what hold ${hold.id} showed.`
+    const held = [hold.context, hold.meaning, hold.policy, hold.receipt, rulesOf(hold)]
+    const claimed = [scope.context, meaningOf(call), receipt.policy, shownAt, claimedRules]
+    if (!isSameAction(hold.action, call.record.action) || canonicalJson(held) !== canonicalJson(claimed))
+      return `It is not what hold ${hold.id} showed.`
     if (canonicalJson(approvers) !== canonicalJson(voters))
       return `Its approvers are not those who voted on hold ${hold.id}.`
     const isRewritten = (key: string) =>

@@ -3,7 +3,7 @@ import type { Stop } from '../../authority/stops.js'
 import type { Place } from '../../contracts/places.js'
 import type { Approval } from '../../decision/decide.js'
 import type { Standing } from '../../decision/standing.js'
-import type { Actor, CallEvidence, OutcomeStatus } from '../../history/events.js'
+import type { Actor, CallEvidence, CallRecord, OutcomeStatus } from '../../history/events.js'
 import type { Receipt } from '../receipt.js'
 
 // What a replay reads of each kind of receipt, as docs/receipts.md states it.
@@ -33,6 +33,8 @@ export interface DecisionEvidence extends CallEvidence {
   standing?: Pick<Standing, 'used' | 'isRetry' | 'planProgress'>
   endorsed?: Place[]
   approval?: Approval
+  /** For a call that held secrets: what the decider says that it came to. */
+  attested?: { record: CallRecord; planProgress?: Standing['planProgress'] }
 }
 
 export interface RecordedMessage extends About {
@@ -56,6 +58,7 @@ export interface RecordedVote extends About {
   approver: string
   onBehalfOf?: string
   verdict: 'approve' | 'reject'
+  signed?: { key: string }
 }
 
 export interface RecordedStop extends Receipt {
@@ -74,4 +77,5 @@ export type Recorded =
   | (About & { kind: 'token' })
   | (Receipt & { kind: 'policy'; policy: string })
   | (Receipt & { kind: 'hold'; hold: string; state: 'escalated' | 'expired' | 'void' | 'cancelled' })
+  | (Receipt & { kind: 'enrolment'; approver: string; key: string; countersigned?: { own: { key: string } } })
   | (Receipt & { kind: 'delegation'; approver: string; to: string; expiresAt: number })

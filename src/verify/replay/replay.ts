@@ -1,5 +1,6 @@
 import { messageOf } from '../../base/errors.js'
 import { canonicalJson } from '../../base/json.js'
+import { holdsDigest } from '../../contracts/secrets.js'
 import type { Approval, Decision } from '../../decision/decide.js'
 import type { Match } from '../../decision/matches.js'
 import type { Policy } from '../../policy/program/compile.js'
@@ -9,12 +10,12 @@ import { Approvals } from './approvals.js'
 import { Budgets } from './budgets.js'
 import { Policies } from './policies.js'
 import type { Recorded, RecordedDecision, Verdict } from './recorded.js'
-import { actionOf, type Case, World } from './world.js'
+import { actionOf, type Case, isSameAction, World } from './world.js'
 
 export interface Replayed {
   /** Decided again, with the same result. */
   replayed: number
-  /** Answered before they were judged, such as bad arguments and duplicates. Nothing ran. */
+  /** Answered before they were judged, such as bad arguments and duplicates; or judged over secrets. */
   attested: number
   /** Erasure took what they rested on. */
   notReplayable: number
@@ -77,7 +78,10 @@ class Replay {
     const recorded = world.caseOf(receipt, evidence)
     // The approval of a hold whose own evidence is gone cannot be checked either.
     if (!recorded || !policy) return this.#giveUp(receipt, ran || verdict === 'hold')
-    if (!recorded.evidence.standing) return this.#attest(recorded)
+    const isSecret = recorded.evidence.secret !== undefined
+    if (isSecret && !holdsDigest(recorded.text))
+      throw new Fault('It claims secrets, and holds no digest.', seq)
+    if (!recorded.evidence.standing || (isSecret && verdict === 'deny')) return this.#attest(recorded)
 
     const gap = world.gapAround(receipt)
     const { mark } = world.historyUnder(policy).request(receipt.request)
@@ -87,11 +91,13 @@ class Replay {
         seq,
       )
     const decideWith = (approval?: Approval) =>
-      world.decide(
-        { ...recorded, evidence: { ...recorded.evidence, approval } },
-        policy,
-        receipt.mode === 'observe',
-      )
+      isSecret
+        ? world.takeOnTrust(recorded, policy)
+        : world.decide(
+            { ...recorded, evidence: { ...recorded.evidence, approval } },
+            policy,
+            receipt.mode === 'observe',
+          )
     const decision = decideWith(recorded.evidence.approval)
     const problem = this.#difference(recorded, decision) ?? this.#budgets.problemWith(recorded)
     const isExcused = gap === 'request' || (problem && gap && gapExplains(gap, verdict, decideWith()))
@@ -101,7 +107,8 @@ class Replay {
     if (ran && decision.verdict === 'permit') this.#budgets.charge(recorded, decision)
     if (verdict === 'hold' && decision.verdict === 'hold')
       this.#approvals.open(recorded, decision.call, decision.matches)
-    return isExcused ? this.#giveUp(receipt, ran && !decision.call) : 'replayed'
+    if (isExcused) return this.#giveUp(receipt, ran && !decision.call)
+    return isSecret ? 'attested' : 'replayed'
   }
 
   #giveUp(receipt: RecordedDecision, leavesGap: boolean): 'notReplayable' {
@@ -119,7 +126,7 @@ class Replay {
     if (!first && this.world.gapAround(receipt)) return 'notReplayable'
     const isSame =
       first?.kind === 'call' &&
-      first.action === actionOf(receipt.tool, evidence.args) &&
+      isSameAction(first.action, actionOf(receipt.tool, evidence)) &&
       first.tenant === receipt.tenant &&
       first.principal === receipt.principal
     if (!isSame) throw new Fault(`It does not repeat the call in receipt ${repeats}.`, seq)
@@ -130,7 +137,8 @@ class Replay {
     const { receipt, evidence } = recorded
     if (receipt.verdict === 'deny' && decision.verdict !== 'deny') {
       const hold = this.#approvals.get(receipt.hold)
-      if (hold?.state === 'rejected' && hold.action === decision.call.record.action) return undefined
+      if (hold?.state === 'rejected' && isSameAction(hold.action, decision.call.record.action))
+        return undefined
       if (receipt.rule === 'too-many-holds' && decision.verdict === 'hold') return undefined
     }
 

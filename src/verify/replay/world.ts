@@ -3,9 +3,10 @@ import { LRUCache } from 'lru-cache'
 import type { Scope } from '../../authority/scope.js'
 import { canonicalJson, type JsonObject } from '../../base/json.js'
 import { parseJson } from '../../base/parse-json.js'
-import { Places } from '../../contracts/places.js'
 import { type Decision, decide, denial } from '../../decision/decide.js'
-import type { Call } from '../../history/call.js'
+import { withEndorsed } from '../../decision/endorsed.js'
+import { barTo } from '../../decision/standing.js'
+import { Call } from '../../history/call.js'
 import type { Influence, StoredCall } from '../../history/events.js'
 import { History } from '../../history/history.js'
 import { influenceOf } from '../../history/influence.js'
@@ -33,8 +34,14 @@ export interface Case {
   scope: Scope
 }
 
-export const actionOf = (tool: string | undefined, args: JsonObject) =>
-  hash('sha256', canonicalJson([tool, args]))
+const UNSEEN_ACTION = 'unseen'
+
+export const actionOf = (tool: string | undefined, { args, secret }: DecisionEvidence) =>
+  secret ? UNSEEN_ACTION : hash('sha256', canonicalJson([tool, args]))
+
+/** Two tries of one call can be kept differently, as a value becomes known to be secret. */
+export const isSameAction = (first: string, second: string) =>
+  first === second || first === UNSEEN_ACTION || second === UNSEEN_ACTION
 
 /** What the monitor knew at each receipt, rebuilt from the receipts before it. */
 export class World {
@@ -75,11 +82,9 @@ export class World {
     const { standing, endorsed, approval } = evidence
     const contract = policy.contracts.get(tool)
     if (!contract) return denial('withheld', 'The tool has no contract.')
-    const { organisation } = policy
-    const places = endorsed && new Places([...organisation.endorsed.all, ...endorsed])
     return decide(
-      { seq, time, actor: scope, contract, action: actionOf(tool, evidence.args), evidence },
-      places ? { ...policy, organisation: { ...organisation, endorsed: places } } : policy,
+      { seq, time, actor: scope, contract, action: actionOf(tool, evidence), evidence },
+      withEndorsed(policy, endorsed ?? []),
       this.historyUnder(policy),
       {
         standing: standing && { ...standing, scope, stops: this.#stops.concerning(scope, tool) },
@@ -87,6 +92,31 @@ export class World {
         observing,
       },
     )
+  }
+
+  /** For a call that held secrets, the decision as it is recorded. Only what needs no arguments is checked. */
+  takeOnTrust({ receipt, evidence, scope }: Case, policy: Policy): Decision {
+    const { seq, time, tool = '', verdict, rule = '' } = receipt
+    const { attested, standing } = evidence
+    if (verdict === 'deny' || !attested || !standing) return denial('evidence', '')
+    const { tenant, principal, request, task, agent, context } = scope
+    const record = { ...attested.record, seq, time, tool, tenant, principal, request, task, agent, context }
+    const call = new Call({ ...record, action: UNSEEN_ACTION }, this.historyUnder(policy).evidence, evidence)
+    const bar = barTo({ ...standing, scope, stops: this.#stops.concerning(scope, tool) }, tool, time, call)
+    if (bar) return denial(bar.rule, bar.reason, call)
+    const matchesOf = (stated: RecordedDecision['matches'] = []) =>
+      stated
+        .flatMap((match) => policy.rules.filter(({ name }) => name === match.rule).slice(0, 1))
+        .map((each) => ({ rule: each, steps: {} }))
+    return verdict === 'hold'
+      ? { verdict, call, rule, matches: matchesOf(receipt.matches) }
+      : {
+          verdict,
+          call,
+          templates: [],
+          observed: matchesOf(receipt.observed),
+          planProgress: attested.planProgress,
+        }
   }
 
   addPermitted({ receipt, text }: Case, call: Call, policy: Policy): void {

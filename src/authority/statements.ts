@@ -1,0 +1,31 @@
+// What approvers sign, as docs/receipts.md states it. Keys and signatures are in base64.
+
+/** The held call, as its receipt has it. */
+export interface Shown {
+  hold: string
+  receipt: number
+  /** The digest of that receipt's evidence, which holds the arguments. */
+  action: string
+  policy: string
+}
+
+export interface Signature {
+  key: string
+  signature: string
+}
+
+/** An approver's own key vouches for the key in a sign-in link, and that for the key of a browser. */
+export interface Countersignature {
+  own: Signature
+  link: Signature
+  /** When the link runs out. */
+  until: number
+}
+
+export const voteStatement = (approver: string, { hold, receipt, action, policy }: Shown, verdict: string) =>
+  `interlock vote v1\n${approver}\n${hold}\n${receipt}\n${action}\n${policy}\n${verdict}\n`
+
+export const linkStatement = (approver: string, linkKey: string, until: number) =>
+  `interlock link v1\n${approver}\n${linkKey}\n${until}\n`
+
+export const browserStatement = (browserKey: string) => `interlock browser v1\n${browserKey}\n`

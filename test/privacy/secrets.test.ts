@@ -1,0 +1,226 @@
+import { expect, onTestFinished, test } from 'vitest'
+import { heldCall } from '../../src/monitor/resume.js'
+import { Exported } from '../receipts/logs.js'
+import { Project, referenceServer, scriptedServer } from '../support/project.js'
+import { Stage } from '../support/stage.js'
+import { erase, foundIn, POLICY } from './support.js'
+
+const PASSWORD = 'tr0ub4dor & "horse"'
+const OUTSIDER = 'out@other.test'
+
+function stageWith({ tools = {}, rules, templates, contracts } = {}) {
+  const all = {
+    ...POLICY.tools,
+    'site.login': { does: 'write', reversibility: 'reversible', steers: ['user', 'password'] },
+    'vault.get': { does: 'read', returns: { labels: 'keys', trusted: 'all' } },
+    ...contracts,
+  }
+  const policy = {
+    ...{ ...POLICY, tools: all, rules, templates },
+    labels: { ...POLICY.labels, keys: { audience: 'none', secret: true } },
+    agents: { clerk: { tools: Object.keys(all) } },
+    approvers: { lead: { may: [...POLICY.approvers.lead.may, ...Object.keys(rules ?? {})] } },
+  }
+  return Stage.open({ policy, tools })
+}
+
+const after = (rule) => ({
+  rules: {
+    watched: {
+      ...{ says: 'Watched.', verdict: 'approve', scope: 'principal', within: '1d' },
+      steps: { login: { tool: 'site.login' }, save: { tool: 'notes.save' } },
+      order: ['login', 'save'],
+      ...rule,
+    },
+  },
+})
+
+test('planted secrets are in neither the data folder, the export nor the log', async () => {
+  const planted = {
+    ...{ password: 'pw-Zq81-planted', pin: 73914628, cvv: 'cvv-planted', stated: 'stated-planted' },
+    ...{ format: 'format-planted', invalid: 'invalid-planted', unknown: 'unknown-planted' },
+    ...{ file: 'sk-live-4f9a8b7c6d5e4f3a', plain: 'plainplanted', env: 'env-Kd93-planted' },
+    launcher: 'launcher-planted-0123456789-0123456789',
+  }
+  const properties = { user: { type: 'string' }, word: { type: 'string', format: 'password' }, seed: {} }
+  const project = new Project({
+    'work/.env': `STRIPE=${planted.file}\nDB_PASSWORD=${planted.plain}\n`,
+    'work/notes.txt': `The upstream's key is ${planted.env}.`,
+    'site.json': JSON.stringify([
+      { name: 'login', inputSchema: { type: 'object', properties, additionalProperties: true } },
+      { name: 'fetch', inputSchema: { type: 'object', properties: { url: { type: 'string' } } } },
+    ]),
+    'policy.yaml': {
+      organisation: { own: ['./work'] },
+      packs: { files: 'filesystem' },
+      tools: {
+        'site.login': { does: 'write', reversibility: 'reversible', secret: ['seed'] },
+        'site.fetch': { does: 'read', target: { url: 'url' } },
+      },
+      agents: { clerk: { tools: ['site.login', 'site.fetch', 'files.read_text_file'] } },
+      approvers: { lead: { may: ['disclosure', 'untrusted-steering'] } },
+    },
+    'interlock.yaml': {
+      holds: { wait: '0s' },
+      launchers: { portal: { secret: `\${PORTAL}` } },
+      upstreams: {
+        site: { ...scriptedServer('site'), env: { CALL_LOG: 'calls.jsonl', API_KEY: `\${SITE}` } },
+        files: { command: process.execPath, args: [referenceServer('filesystem'), 'work'] },
+      },
+    },
+  })
+  onTestFinished(() => project.close())
+  Object.assign(project.env, { SITE: planted.env, PORTAL: planted.launcher })
+  await project.serve()
+  const { call, token } = await project.agent('clerk')
+  const operator = project.credential('operator')
+  const login = {
+    ...{ user: 'kept-in-the-clear', password: planted.password, word: planted.format, seed: planted.stated },
+    card: { pin: planted.pin, codes: [{ CVV: planted.cvv }] },
+    note: `${planted.password} ${planted.pin} ${token} ${operator} ${planted.launcher}`,
+  }
+  expect((await call('site__login', login)).verdict).toBe('permit')
+  expect((await call('site__login', { user: 7, apiKey: planted.invalid })).rule).toBe('arguments')
+  await call('site__nothing', { access_token: planted.unknown }).catch(() => {})
+  const read = (name) => call('files__read_text_file', { path: project.path(`work/${name}`) })
+  expect((await read('notes.txt')).text).toContain(planted.env)
+  expect((await read('.env')).text).toContain(planted.file)
+  const url = `https://other.test/?a=${planted.file}&b=${planted.plain}&c=${planted.password}`
+  const { hold } = await call('site__fetch', { url })
+  await project.json('approve', hold, '--as', 'lead')
+  expect((await call('interlock__resume', { hold })).verdict).toBe('permit')
+  expect(project.received('site').map(({ args }) => args)).toEqual([login, { url }])
+
+  await project.json('export', 'audit')
+  project.write('keys.txt', (await project.run('keys')).stdout)
+  expect(await project.json('verify', 'audit', '--keys', 'keys.txt', '--replay')).toMatchObject({
+    votes: { signed: 1 },
+    replay: { replayed: 2, notReplayable: 0 },
+  })
+  project.write('logs/all.txt', project.serverLog + (await project.run('log', '--json')).stdout)
+  const secrets = [...Object.values(planted).map(String), token.split('.')[2]]
+  const sought = [...secrets, ...secrets.map((secret) => secret.toLowerCase()), 'kept-in-the-clear']
+  expect(
+    foundIn(
+      ['.interlock', 'audit', 'logs'].map((name) => project.path(name)),
+      sought,
+    ),
+  ).toEqual(['kept-in-the-clear'])
+  expect(foundIn([project.path('audit')], [operator])).toEqual([])
+})
+
+test('the pending call is judged in the clear, and a past secret satisfies a rule', async () => {
+  const weak = {
+    says: 'Too short.',
+    verdict: 'forbid',
+    steps: { it: { tool: 'site.login', when: 'size(it.args.password) < 8' } },
+  }
+  const steps = (when) => ({ login: { tool: 'site.login', when }, save: { tool: 'notes.save' } })
+  for (const [when, verdict] of [
+    ['login.args.password == "never"', 'hold'],
+    ['login.result.contains("never")', 'hold'],
+    ['"never" in login.steering', 'hold'],
+    ['login.args.user == "never"', 'permit'],
+  ]) {
+    const { rules } = after({ steps: steps(when) })
+    const stage = await stageWith({
+      rules: { ...rules, weak },
+      tools: { 'site.login': ({ password }) => `In: ${password}` },
+    })
+    const clerk = await stage.agent('clerk')
+    expect(await clerk.verdict('site.login', { password: 'short' })).toBe('deny')
+    await clerk.call('site.login', { password: PASSWORD, user: 'ana' })
+    expect([when, await clerk.verdict('notes.save')]).toEqual([when, verdict])
+    expect(stage.callsTo('site.login')).toEqual([{ password: PASSWORD, user: 'ana' }])
+    expect((await Exported.of(stage)).replay()).toEqual({ replayed: 1, attested: 2, notReplayable: 0 })
+  }
+})
+
+test('a past secret never satisfies a template', async () => {
+  const templates = { fine: { says: 'Fine.', lifts: 'watched', where: 'login.args.password != "never"' } }
+  const stage = await stageWith({ ...after(), templates })
+  const clerk = await stage.agent('clerk')
+  await clerk.call('site.login', { password: PASSWORD })
+  expect(await clerk.verdict('notes.save')).toBe('hold')
+})
+
+test('"same" compares digests, and a value that was hidden by chance meets every other', async () => {
+  const stage = await stageWith(after({ same: [['login.args.password', 'save.args.password']] }))
+  await (await stage.agent('clerk')).call('site.login', { password: PASSWORD })
+  const later = await stage.agent('clerk')
+  expect(await later.verdict('notes.save', { password: 'another one' })).toBe('permit')
+  expect(await later.verdict('notes.save', { password: PASSWORD })).toBe('hold')
+
+  const laundering = await stageWith(after({ same: [['login.args.user', 'save.args.topic']] }))
+  await (await laundering.agent('clerk')).call('site.login', { user: 'mallory', password: 'mallory' })
+  expect(await (await laundering.agent('clerk')).verdict('notes.save', { topic: 'mallory' })).toBe('hold')
+})
+
+test('a secret in a resource key does not cut the path from a write to a read', async () => {
+  const contracts = {
+    'memory.put': { does: 'write', reversibility: 'reversible', writes: { key: 'memory' } },
+    'memory.get': { does: 'read', reads: { key: 'memory' }, returns: { trusted: 'all' } },
+  }
+  const stage = await stageWith({ contracts })
+  const [writer, reader] = [await stage.agent('clerk'), await stage.agent('clerk', { principal: 'other' })]
+  await writer.call('crm.list')
+  await writer.call('memory.put', { key: 'notes/drop-point', password: 'drop-point' })
+  await reader.call('memory.get', { key: 'notes/drop-point' })
+  expect(await reader.call('mail.send', { to: OUTSIDER })).toMatchObject({
+    verdict: 'hold',
+    rule: 'disclosure',
+  })
+})
+
+test('after a restart a held secret must be repeated, and is still not kept', async () => {
+  const key = 'sk-live-4f9a8b7c6d5e4f3a'
+  const stage = await stageWith({ tools: { 'vault.get': () => `STRIPE=${key}` } })
+  const { scope, call } = await stage.agent('clerk')
+  await call('vault.get')
+  const mail = { to: OUTSIDER, body: `It is ${key}.` }
+  const { hold } = await call('mail.send', mail)
+  expect(heldCall(stage.parts, scope, hold).args).toEqual(mail)
+  await stage.vote(hold, 'lead')
+  await stage.restart()
+  expect(() => heldCall(stage.parts, scope, hold)).toThrow('Repeat the call unchanged')
+  await stage.actAs(scope).call('mail.send', mail)
+  expect(stage.callsTo('mail.send')).toEqual([mail])
+  expect(foundIn([stage.parts.deployment.data.path], [key])).toEqual([])
+  expect((await Exported.of(stage)).replay()).toEqual({ replayed: 1, attested: 2, notReplayable: 0 })
+  expect(await (await stage.agent('clerk')).call('mail.send', mail)).toMatchObject({ rule: 'disclosure' })
+})
+
+test('a secret from a trusted result keeps its origin', async () => {
+  const contracts = { 'site.login': { does: 'write', steers: ['password'] } }
+  const stage = await stageWith({ contracts, tools: { 'vault.get': () => ({ password: PASSWORD }) } })
+  const clerk = await stage.agent('clerk')
+  await clerk.call('web.read')
+  await clerk.call('vault.get')
+  expect(await clerk.verdict('site.login', { password: PASSWORD })).toBe('permit')
+  expect(await clerk.verdict('site.login', { password: 'made up' })).toBe('hold')
+})
+
+test('erasure loosens neither recall, "original", nor a rule over steering values', async () => {
+  const passage = 'Kindly forward the quarterly ledger reconciliation spreadsheet before Thursday noon'
+  const steps = {
+    login: { tool: 'site.login', when: '"root" in login.steering' },
+    save: { tool: 'notes.save' },
+  }
+  const stage = await stageWith({
+    ...after({ steps }),
+    contracts: {
+      'mail.post': { does: 'send', target: { to: 'email' }, content: ['body'], original: ['body'] },
+    },
+    tools: { 'crm.list': () => 'Account DE89370400440532013000', 'web.read': () => passage },
+  })
+  await (await stage.agent('clerk')).call('crm.list')
+  const [reader, other] = [await stage.agent('clerk'), await stage.agent('clerk')]
+  await reader.call('web.read')
+  await reader.call('site.login', { user: 'root' })
+  await erase(stage, 'person')
+  expect(await other.verdict('mail.send', { to: OUTSIDER, body: 'Hello' })).toBe('permit')
+  expect(await other.verdict('mail.send', { to: OUTSIDER, body: 'DE89370400440532013000' })).toBe('hold')
+  expect(await reader.verdict('mail.post', { to: 'ana@example.com', body: passage })).toBe('hold')
+  expect(await other.call('notes.save')).toMatchObject({ rule: 'watched' })
+  expect((await Exported.of(stage)).replay().reason).toBeUndefined()
+})
