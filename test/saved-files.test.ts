@@ -103,3 +103,11 @@ test.each(['utf16le', 'latin1'])('a file in %s is refused with the cause', async
     stderr: expect.stringContaining('It is not UTF-8 text; save it as that.'),
   })
 })
+
+test.each(['', '\uFEFF\r\n', '# To do\n'])('a policy file that holds only %j is refused', async (text) => {
+  project.write('empty.yaml', text)
+  expect(await interlock(project.folder, 'check', '--policy', 'empty.yaml')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('The policy file empty.yaml is empty.'),
+  })
+})

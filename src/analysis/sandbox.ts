@@ -167,7 +167,7 @@ export class Sandbox {
     writeFileSync(file, writeJson(standInDeployment(policy, real)))
     const deployment = new Deployment(file)
     // The policy under test is activated as it was compiled, because its files may have changed since.
-    writeFileSync(deployment.policyFile, '')
+    writeFileSync(deployment.policyFile, '{}')
     writeLock(lockFileBeside(deployment.policyFile), definitionsFor(policy, pinned))
     deployment.data.create()
     return deployment

@@ -44,8 +44,14 @@ export function readPolicy(
   setting: PolicySetting = {},
 ): { policy?: Policy; problems: Problem[] } {
   const origin = { main: relative('.', file), folder: dirname(resolve(file)), home: homedir() }
-  if (readUserFile(file) === undefined)
-    throw new InterlockError('invalid', `There is no policy file ${origin.main}.`)
+  const text = readUserFile(file)
+  if (text === undefined) throw new InterlockError('invalid', `There is no policy file ${origin.main}.`)
+  // A failed save must not pass for a policy.
+  if (text.split('\n').every((line) => /^(#|$)/.test(line.trim())))
+    throw new InterlockError(
+      'invalid',
+      `The policy file ${origin.main} is empty. "interlock init" writes one.`,
+    )
   return compilePolicy({
     ...origin,
     ...setting,
