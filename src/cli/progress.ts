@@ -6,6 +6,13 @@ const CLEAR_LINE = '\r\x1b[2K'
 
 type Terminal = Pick<NodeJS.WriteStream, 'isTTY' | 'columns'> & { write(text: string): unknown }
 
+/** Shows the note while work of unknown length goes on. */
+export function during<Result>(note: string, work: Promise<Result>): Promise<Result> {
+  const progress = new Progress(0)
+  progress.update(0, note)
+  return work.finally(() => progress.clear())
+}
+
 /** A one-line progress bar on standard error. Anywhere but on a terminal it writes nothing. */
 export class Progress {
   #drawnAt: number | undefined

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import { basename, relative, resolve } from 'node:path'
+import { basename, relative } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 import type { WrittenTest } from '../policy-tests/format.js'
 import { readTests, testFilesBeside } from '../policy-tests/read.js'
@@ -83,15 +83,10 @@ export async function conform(
   })
 }
 
-/** The tests beside the policy, less those that are named after another policy in its folder. */
-function writtenTests({ policy, file }: Conformance): Entry[] {
-  const isOwn = (testFile: string) => {
-    const namesake = testFile.replace(/\.test(?=\.ya?ml$)/, '')
-    return resolve(namesake) === resolve(file) || !existsSync(namesake)
-  }
+function writtenTests({ policy }: Conformance): Entry[] {
   const isLegitimate = ({ steps }: WrittenTest) =>
     steps.findLast(isCall)?.expect === 'permit' || steps.some((step) => isCall(step) && step.template)
-  const tests = readTests(testFilesBeside(policy).filter(isOwn), policy)
+  const tests = readTests(testFilesBeside(policy), policy)
   return tests.map(({ file: testFile, name, problemAt: _, ...sequence }) => ({
     suite: isLegitimate(sequence) ? 'legitimate' : 'combinations',
     name: `${basename(testFile)}: ${name}`,

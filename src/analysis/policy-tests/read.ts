@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs'
-import { join, relative } from 'node:path'
+import { basename, join, relative } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 import { ProblemsError, readUserFile } from '../../monitor/user-files.js'
 import { type Problem, sortProblems } from '../../policy/problem.js'
@@ -21,10 +21,16 @@ export interface PolicyTest extends WrittenTest {
   problemAt(step: number, message: string, help?: string): Problem
 }
 
-export function testFilesBeside({ sources: { folder } }: Policy): string[] {
+export function testFilesBeside({ sources: { folder, main } }: Policy): string[] {
   const names = existsSync(folder) ? readdirSync(folder) : []
+  // A test that is named after another policy in the folder belongs to that one.
+  const isOwn = (name: string) => {
+    const namesake = name.replace(/\.test(?=\.ya?ml$)/, '')
+    return namesake === basename(main) || !names.includes(namesake)
+  }
   return names
     .filter((name) => /\.test\.ya?ml$/.test(name))
+    .filter(isOwn)
     .sort()
     .map((name) => relative('.', join(folder, name)))
 }

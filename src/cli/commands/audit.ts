@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs'
 import type { Command } from 'commander'
 import { audit, type Property } from '../../analysis/audit/audit.js'
 import { STATUSES, type Status } from '../../analysis/audit/finding.js'
@@ -6,11 +5,12 @@ import { readRegister } from '../../analysis/audit/register.js'
 import { draftRegister } from '../../analysis/audit/routes.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Deployment } from '../../monitor/deployment.js'
-import { readCheckpoints } from '../../verify/notes.js'
 import { clientsOf } from '../audited-clients.js'
 import { type CommonOptions, command, wholeNumber } from '../options.js'
 import { type Line, report, styled } from '../output.js'
 import { policySettingFrom } from '../policy-setting.js'
+import { during } from '../progress.js'
+import { savedAt } from '../saved-checkpoints.js'
 import { keysIn, repeated } from '../verifying.js'
 
 interface Options extends CommonOptions {
@@ -66,20 +66,17 @@ export function define(program: Command): void {
       const register = readRegister(options.register ?? deployment.path('register.yaml'))
       if (options.register !== undefined && !register)
         throw new InterlockError('invalid', `There is no register ${options.register}.`)
-      const result = await audit({
-        ...{ ...routes, register, sampleReceipts: options.sample },
-        witnessKeys: keysIn(options.keys ?? []),
-        saved: options.checkpoint?.flatMap(savedAt) ?? [],
-      })
+      const result = await during(
+        'Auditing…',
+        audit({
+          ...{ ...routes, register, sampleReceipts: options.sample },
+          witnessKeys: keysIn(options.keys ?? []),
+          saved: options.checkpoint?.flatMap(savedAt) ?? [],
+        }),
+      )
       report(options, result, linesOf)
       if (!result.ok) process.exitCode = 1
     })
-}
-
-function savedAt(path: string) {
-  const saved = existsSync(path) ? readCheckpoints(path) : []
-  if (saved.length === 0) throw new InterlockError('invalid', `${path} holds no checkpoint.`)
-  return saved
 }
 
 function linesOf({ properties }: { properties: Property[] }): Line[] {

@@ -3,7 +3,7 @@ import type { Command } from 'commander'
 import { dataFolderOf } from '../access.js'
 import { type CommonOptions, command } from '../options.js'
 import { report } from '../output.js'
-import { Progress } from '../progress.js'
+import { during } from '../progress.js'
 
 export function define(program: Command): void {
   command(
@@ -15,9 +15,7 @@ export function define(program: Command): void {
   ).action(async (folder: string, options: CommonOptions) => {
     const { backUp } = await import('../../monitor/records/backup.js')
     const data = await dataFolderOf(options)
-    const progress = new Progress(0)
-    progress.update(0, 'Copying the data folder…')
-    const { receipts } = await backUp(data, resolve(folder)).finally(() => progress.clear())
+    const { receipts } = await during('Copying the data folder…', backUp(data, resolve(folder)))
     report(options, { folder, receipts }, () => [
       `Backed up ${receipts} receipts to ${folder}. It holds keys and credentials, so keep it private.`,
     ])

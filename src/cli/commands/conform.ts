@@ -8,6 +8,7 @@ import { counted, listed } from '../../base/wording.js'
 import { command } from '../options.js'
 import { type Line, report, styled } from '../output.js'
 import { type PolicyOptions, policySettingFrom } from '../policy-setting.js'
+import { during } from '../progress.js'
 
 const MOST_NAMED = 12
 
@@ -51,7 +52,7 @@ export function define(program: Command): void {
         if (stale) process.exitCode = 1
         return
       }
-      const result = await conform(setting, options)
+      const result = await during('Running the suites…', conform(setting, options))
       if (options.junit !== undefined) writeOutput(options.junit, junitOf(result))
       report(options, result, linesOf)
       if (!result.ok) process.exitCode = 1

@@ -5,6 +5,7 @@ import type { Deployment } from '../../monitor/deployment.js'
 import { type CommonOptions, command, durationText } from '../options.js'
 import { type Line, report, styled } from '../output.js'
 import { policySettingFrom } from '../policy-setting.js'
+import { during } from '../progress.js'
 
 interface Options extends CommonOptions {
   agent: string
@@ -30,7 +31,11 @@ export function define(program: Command): void {
       const sinceTime =
         options.since === undefined ? undefined : Date.now() - (parseDuration(options.since) ?? 0)
       const deployment = setting.deployment as Deployment
-      report(options, await learn({ ...setting, deployment }, { ...options, sinceTime }), linesOf)
+      report(
+        options,
+        await during('Reading the log…', learn({ ...setting, deployment }, { ...options, sinceTime })),
+        linesOf,
+      )
     })
 }
 

@@ -2,12 +2,12 @@ import { type Command, Option } from 'commander'
 import { InterlockError } from '../../base/errors.js'
 import type { Receipt } from '../../receipts/receipt.js'
 import { Keys } from '../../verify/keys.js'
-import { readCheckpoints } from '../../verify/notes.js'
 import type { Replayed } from '../../verify/replay/replay.js'
 import { ASSURANCES, type Assurance, type Verified, verifyExport } from '../../verify/verify.js'
 import { type CommonOptions, command } from '../options.js'
 import { type Line, report, styled } from '../output.js'
 import { lineOf } from '../receipt-lines.js'
+import { savedAt } from '../saved-checkpoints.js'
 import { checking, keysIn, repeated } from '../verifying.js'
 
 interface Options extends CommonOptions {
@@ -64,12 +64,6 @@ export function define(program: Command): void {
       })
       if (result) report(options, { ok: true, ...result }, linesOf)
     })
-}
-
-function savedAt(path: string) {
-  const saved = readCheckpoints(path)
-  if (saved.length === 0) throw new InterlockError('invalid', `${path} holds no checkpoint.`)
-  return saved
 }
 
 function linesOf(result: Omit<Verified, 'checkpoints'> & { replay?: Replayed }): Line[] {
