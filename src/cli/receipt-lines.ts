@@ -66,6 +66,10 @@ function summaryOf(receipt: Receipt): string {
       return `${receipt.principal} starts a clean request`
     case 'bundle':
       return `${receipt.of} ${receipt.version}, signed by ${receipt.publisher}`
+    case 'enrolment':
+      return `a browser's key for ${receipt.approver}`
+    case 'rotation':
+      return `the ${receipt.role} key ${receipt.retired} gives way to ${receipt.key}`
     case 'policy':
       return `${receipt.policy} is in force`
     case 'tools':

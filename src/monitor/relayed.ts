@@ -5,8 +5,8 @@ import { declaresTrust } from '../history/intake.js'
 import { kindOf } from '../upstreams/questions.js'
 import { type Caller, type Dialogue, SERVER_SAID, type UpstreamOutcome } from '../upstreams/upstream.js'
 import type { Flight } from './flights.js'
-import { recordInput } from './messages.js'
 import type { Parts } from './parts.js'
+import { recordHeard } from './privacy/heard.js'
 
 /** Each costs a receipt. Later messages of the call are dropped. */
 const MAX_RECORDED_MESSAGES = 100
@@ -106,7 +106,6 @@ class Relay {
   }
 
   async #record(text: string, from = this.flight.call.tool): Promise<void> {
-    const { store, ledger } = this.parts
-    await store.transact(() => recordInput(ledger, this.flight.scope, from, text))
+    await recordHeard(this.parts, this.flight.scope, from, text)
   }
 }

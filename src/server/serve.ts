@@ -6,6 +6,7 @@ import type { Deployment } from '../monitor/deployment.js'
 import { lockOrFindServer } from '../monitor/folder-lock.js'
 import type { Monitor } from '../monitor/monitor.js'
 import { type OpenOptions, openMonitor } from '../monitor/open.js'
+import { keepRetention } from '../monitor/privacy/retention.js'
 import { AdmittingApi, AdmittingMonitor } from './admission.js'
 import { dispatcher } from './dispatch.js'
 import { createGuard } from './guard.js'
@@ -63,6 +64,7 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
   }
 
   try {
+    beforeMonitor.push(keepRetention(parts))
     const metrics = settings.metrics ? (await import('./operations/metrics.js')).metricsOf(parts) : undefined
     const tracing =
       settings.tracing && (await import('./operations/tracing.js')).tracingTo(deployment, settings.tracing)

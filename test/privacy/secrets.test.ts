@@ -224,3 +224,15 @@ test('erasure loosens neither recall, "original", nor a rule over steering value
   expect(await other.call('notes.save')).toMatchObject({ rule: 'watched' })
   expect((await Exported.of(stage)).replay().reason).toBeUndefined()
 })
+
+test("a secret that recurs in a trusted tool's error is not stored", async () => {
+  const stage = await stageWith({
+    contracts: { 'site.login': { does: 'write', returns: { trusted: 'all' } } },
+    tools: { 'site.login': ({ password }) => Promise.reject(new Error(`Wrong password: ${password}`)) },
+  })
+  await (await stage.agent('clerk')).call('site.login', { password: 'plain-horse-battery' })
+  const { store } = stage.parts
+  const kept = store.receipts({ limit: 100 }).map(({ seq }) => store.evidence(seq) ?? '')
+  expect(kept.filter((text) => text.includes('Wrong password'))).toHaveLength(2)
+  expect(kept.join()).not.toContain('plain-horse-battery')
+})

@@ -1,8 +1,9 @@
 import type { Command } from 'commander'
-import { type AccessOptions, ask, deploymentOf } from '../access.js'
+import { ask, deploymentOf } from '../access.js'
 import { localServer } from '../local-server.js'
 import { command } from '../options.js'
 import { report } from '../output.js'
+import { KEY_OPTION, type SigningOptions, vouchingFragment } from '../signing.js'
 
 export function define(program: Command): void {
   command(
@@ -12,12 +13,13 @@ export function define(program: Command): void {
     'console --as security-lead',
   )
     .requiredOption('--as <approver>', 'the approver whose credential to use')
-    .action(async (hold: string | undefined, options: AccessOptions) => {
+    .option(...KEY_OPTION)
+    .action(async (hold: string | undefined, options: SigningOptions) => {
       const { data, settings } = await deploymentOf(options)
       const server = await localServer(data, options.config)
       const { path, expiresAt } = await ask(options, 'console/link', { hold })
       const link = {
-        url: new URL(path, settings.url ?? server.url).href,
+        url: new URL(path + (await vouchingFragment(options, expiresAt)), settings.url ?? server.url).href,
         expiresAt: new Date(expiresAt).toISOString(),
       }
       report(options, link, ({ url }) => [

@@ -1,11 +1,9 @@
 import type { Command } from 'commander'
 import { type Coverage, runPolicyTests, type TestReport } from '../../analysis/policy-tests/run.js'
-import { loadPolicy } from '../../monitor/policy-files.js'
-import { lockFileBeside, readLock } from '../../monitor/tool-lock.js'
 import { formatProblem } from '../../policy/problem.js'
-import { deploymentOf } from '../access.js'
 import { type CommonOptions, command } from '../options.js'
 import { type Line, report, styled } from '../output.js'
+import { policySettingFrom } from '../policy-setting.js'
 
 interface Options extends CommonOptions {
   policy?: string
@@ -21,12 +19,8 @@ export function define(program: Command): void {
   )
     .option('--policy <file>', 'test this policy alone, with no deployment')
     .action(async (files: string[], options: Options) => {
-      const deployment = options.policy === undefined ? await deploymentOf(options) : undefined
-      const file = deployment?.policyFile ?? (options.policy as string)
-      const pinned = readLock(lockFileBeside(file))
-      const policy = loadPolicy(file, { tools: pinned, upstreams: deployment?.upstreamNames })
       const result = await runPolicyTests(
-        { policy, pinned, deployment },
+        await policySettingFrom(options),
         files.length > 0 ? files : undefined,
       )
       report(options, result, linesOf)

@@ -67,13 +67,16 @@ export function define(program: Command): void {
 }
 
 function linesOf(result: Omit<Verified, 'checkpoints'> & { replay?: Replayed }): Line[] {
-  const { assurance, receipts, proved, witnessed, witnesses, erased, replay } = result
+  const { assurance, receipts, proved, witnessed, witnesses, erased, votes, replay } = result
   const what = result.whole ? '' : proved ? `receipt ${proved.seq} is in a log of ` : 'the checkpoints of '
   return [
     [styled('green', 'Verified'), `: ${what}${receipts} receipts.`],
     proved && lineOf(proved as Receipt),
     `Assurance: ${assurance}. ${MEANINGS[assurance]}`,
     witnessed > 0 && `${witnesses.join(', ')} cosigned ${witnessed} receipts.`,
+    votes &&
+      votes.signed + votes.enrolled + votes.unsigned > 0 &&
+      `Votes: ${votes.signed} signed, ${votes.enrolled} by a browser's key on the server's word, ${votes.unsigned} unsigned.`,
     erased > 0 && `The evidence of ${erased} receipts was erased, as the log records.`,
     replay &&
       `Decisions: ${replay.replayed} replayed, ${replay.attested} attested, ${replay.notReplayable} not replayable.`,

@@ -2,26 +2,13 @@ import { z } from 'zod'
 import { approvalCounts } from '../../analysis/approval-counts.js'
 import { requestOverview } from '../../analysis/outcome-path.js'
 import { InterlockError } from '../../base/errors.js'
-import { DEFAULT_TENANT } from '../../policy/policy.js'
 import { activityPage } from '../console/activity.js'
 import { acceptTool, changedTools, policyFiles, policyVersions } from '../console/definitions.js'
 import { Sessions } from '../console/sessions.js'
 import { receiptId } from './fields.js'
-import type { Identity } from './identity.js'
-import { isVisibleTo, operation } from './operation.js'
+import { checkSpeaksForAll, isVisibleTo, operation, speaksForAll } from './operation.js'
 
 const nothing = z.strictObject({})
-
-/** The policy and the tools serve every tenant, so they belong to the deployment's own. */
-const speaksForAll = ({ tenant = DEFAULT_TENANT }: Identity) => tenant === DEFAULT_TENANT
-
-function checkSpeaksForAll(identity: Identity): void {
-  if (!speaksForAll(identity))
-    throw new InterlockError(
-      'refused',
-      `This concerns every tenant, so it is for approvers of "${DEFAULT_TENANT}".`,
-    )
-}
 
 export const consoleOperations = {
   'console/link': operation({

@@ -4,6 +4,7 @@ import { InterlockError } from '../../base/errors.js'
 import type { Monitor } from '../../monitor/monitor.js'
 import type { OpenMonitor } from '../../monitor/open.js'
 import type { Parts } from '../../monitor/parts.js'
+import { DEFAULT_TENANT } from '../../policy/policy.js'
 import type { AgentCalls } from '../calls/agent-calls.js'
 import type { Identity, Role } from './identity.js'
 
@@ -60,3 +61,14 @@ export const isVisibleTo = ({ tenant }: Identity, item: { tenant?: string }) =>
 
 /** How a receipt names the caller. */
 export const nameOf = ({ role, name }: Identity) => (role === 'operator' ? name : `${role}:${name}`)
+
+/** The policy and the tools serve every tenant, so they belong to the deployment's own. */
+export const speaksForAll = ({ tenant = DEFAULT_TENANT }: Identity) => tenant === DEFAULT_TENANT
+
+export function checkSpeaksForAll(identity: Identity): void {
+  if (!speaksForAll(identity))
+    throw new InterlockError(
+      'refused',
+      `This concerns every tenant, so it is for approvers of "${DEFAULT_TENANT}".`,
+    )
+}

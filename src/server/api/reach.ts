@@ -1,12 +1,15 @@
 import { z } from 'zod'
 import { inventoryOf } from '../../analysis/reach/inventory.js'
-import { operation } from './operation.js'
+import { checkSpeaksForAll, operation } from './operation.js'
 
 export const reachOperations = {
   'reach/inventory': operation({
     summary: 'List what each agent can reach under the policy in force, and the rules that cover it.',
     roles: ['operator', 'approver'],
     input: z.strictObject({}),
-    run: (_, { parts }) => inventoryOf(parts.ledger.policy, parts.deployment),
+    run(_, { identity, parts }) {
+      checkSpeaksForAll(identity)
+      return inventoryOf(parts.ledger.policy, parts.deployment)
+    },
   }),
 }

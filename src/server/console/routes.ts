@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, writeJson } from '../../base/json.js'
-import { keepRetention } from '../../monitor/privacy/retention.js'
 import { readJsonBody, sendJson } from '../http.js'
 import { Notifier } from '../notifications/notifier.js'
 import { openIdOf } from '../oauth/openid.js'
@@ -31,7 +30,6 @@ const SAFETY_HEADERS = {
 export function consoleRoutes(gateway: Gateway): Route[] {
   const { parts } = gateway.monitor
   parts.linkToHold = (hold) => `${gateway.url}/console/holds/${hold}`
-  const stopRetention = keepRetention(parts)
   const notifier = new Notifier(parts)
   const answer = consoleHandler(gateway)
   return [
@@ -43,7 +41,6 @@ export function consoleRoutes(gateway: Gateway): Route[] {
         return answer(request, response, path.slice('/console/'.length))
       },
       close() {
-        stopRetention()
         notifier.close()
       },
     },

@@ -8,11 +8,11 @@ import type { Parts } from '../../monitor/parts.js'
 /** History can move on while the prompt is open, which voids the hold and makes another. */
 const MAX_HOLDS = 3
 
-/** The approver who sits at this machine, if the policy leaves no doubt and one yes is enough. */
+/** The approver who sits at this machine, if the policy leaves no doubt and one unsigned yes is enough. */
 export function approverAtHand({ holds, ledger }: Parts, hold: Hold): string | undefined {
   if (hold.quorum > 1 || hold.independent) return undefined
   const isAlone = ledger.policy.approvers.size === 1
-  return holds.approversOf(hold).find(({ name }) => isAlone || name === hold.principal)?.name
+  return holds.approversOf(hold).find(({ name, key }) => !key && (isAlone || name === hold.principal))?.name
 }
 
 /** The client ran a held call after asking the person. Their yes is a vote, and the call takes the one path again. */

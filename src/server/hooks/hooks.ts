@@ -4,9 +4,9 @@ import { Cancellation } from '../../base/cancellation.js'
 import { InterlockError, messageOf } from '../../base/errors.js'
 import { type JsonObject, writeJson } from '../../base/json.js'
 import type { Answer, Performer, Refused } from '../../monitor/ask.js'
-import { recordInput } from '../../monitor/messages.js'
 import type { Monitor } from '../../monitor/monitor.js'
 import type { Parts } from '../../monitor/parts.js'
+import { recordHeard } from '../../monitor/privacy/heard.js'
 import type { ExactPerformer } from '../../monitor/propose.js'
 import { denialText } from '../../monitor/refusals.js'
 import type { Person } from '../../monitor/rolling.js'
@@ -45,14 +45,14 @@ export class Hooks {
     port: number,
   ): Promise<string> {
     if (event.kind === 'other') return client.silence
-    const { store, rolling, ledger } = this.#parts
+    const { store, rolling } = this.#parts
     const scope = await this.#scopeFor(person, agent)
     if ('use' in event) {
       const { use } = event
       if (isInternal(use) || this.#isGateways(use, scope)) return client.silence
       if (event.kind === 'before') return this.#before(client, use, event.canAsk, scope, port)
       if (!(await this.#open.report(use, event)))
-        await store.transact(() => recordInput(ledger, scope, `${UPSTREAM}.other`, event.output))
+        await recordHeard(this.#parts, scope, `${UPSTREAM}.other`, event.output)
       return client.silence
     }
     await this.#open.abandon(event.session)
