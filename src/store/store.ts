@@ -2,6 +2,7 @@ import type { Archive } from '../history/archive.js'
 import type { CallRecord } from '../history/events.js'
 import type { Evidence, Seal } from '../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp, Verdict } from '../receipts/receipt.js'
+import type { Claim, Sharing } from './sharing.js'
 
 /** Small records that change, such as holds and budgets. A value is never changed after it is put. */
 export interface Documents<Value> {
@@ -40,11 +41,12 @@ export interface ReceiptQuery {
 export interface Store extends Archive {
   /**
    * Runs the work with nothing else in between, and settles once all that it wrote, and all that it read,
-   * is durable. If it rejects, none of the writes were kept.
+   * is durable. If it rejects, none of the writes were kept, unless the database was lost at the very commit.
+   * With no claim, a shared store makes all other work on every node wait for it.
    */
-  transact<Result>(work: () => Result): Promise<Result>
+  transact<Result>(work: () => Result, claim?: () => Claim): Promise<Result>
   /** For writes that may be lost in a crash. They go with the next commit, which comes soon. */
-  eventually(work: () => void): void
+  eventually(work: () => void, claim?: () => Claim): void
   /** Told when writes were taken back, so that whatever was cached from them can be dropped. */
   onDiscard(listener: () => void): void
 
@@ -59,5 +61,7 @@ export interface Store extends Archive {
   runningCalls(): CallRecord[]
   documents<Value>(kind: string): Documents<Value>
 
+  /** Set when other nodes write to it too. */
+  readonly sharing?: Sharing
   close(): Promise<void>
 }

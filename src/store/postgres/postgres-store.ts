@@ -1,0 +1,252 @@
+import { EventEmitter } from 'node:events'
+import type { Owner } from '../../history/feed.js'
+import type { Evidence, Head, Seal } from '../../receipts/chain.js'
+import type { ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
+import type { Erasable } from '../erasable.js'
+import type { Claim, News, NodeState, Sharing } from '../sharing.js'
+import type { Documents, ReceiptQuery, Store, StoredReceipt } from '../store.js'
+import { PostgresArchive } from './archive.js'
+import { connect, sever, unavailable } from './connection.js'
+import { PostgresDocuments } from './documents.js'
+import { Lane } from './lane.js'
+import { FLEET, inOrder, keyOf, type Lock, locksFor, nameOf } from './locks.js'
+import { Presence } from './presence.js'
+import { type Batch, type Job, Queue } from './queue.js'
+import { idOf, type Read } from './reads.js'
+import { receiptOf, receiptsWhere } from './receipt-query.js'
+import { migrate, SEQ_BLOCK } from './schema.js'
+import { SyncAccess } from './sync-access.js'
+import { Turn, WATCHED } from './turn.js'
+
+const exclusiveKeys = (locks: readonly Lock[]) =>
+  locks.filter(({ mode }) => mode === 'exclusive').map(({ key }) => key)
+
+export class PostgresStore extends PostgresArchive implements Store, Sharing, Erasable {
+  readonly sharing: Sharing = this
+  protected readonly access: SyncAccess
+  readonly #events = new EventEmitter<{ discard: []; work: []; news: [News, number] }>()
+  readonly #presence: Presence
+  readonly #queue = new Queue((batch) => this.#run(batch))
+  readonly #lanes = new Set<Lane>()
+  #idleLanes: Lane[] = []
+  readonly #marks = new Map<string, number>()
+  #job: Job | undefined
+  #lastTime = 0
+  #closing: Promise<void> | undefined
+
+  private constructor(
+    private readonly url: string,
+    private readonly seal: (head: Head) => Seal,
+  ) {
+    super()
+    this.access = new SyncAccess(url, (error) => this.#lose(error))
+    this.#presence = new Presence(url, {
+      keys: WATCHED,
+      onMarks: (marks) => {
+        this.access.outage = undefined
+        for (const { key, seq } of marks) this.#see(key, seq)
+      },
+      onLost: (error) => this.#lose(error),
+    })
+  }
+
+  static async open(url: string, seal: (head: Head) => Seal): Promise<PostgresStore> {
+    const client = await connect(url)
+    const found = await migrate(client)
+      .then(() => client.query('SELECT coalesce(max(time), 0) AS time FROM chains'))
+      .catch((error) => Promise.reject(error.code === 'invalid' ? error : unavailable(error)))
+      .finally(() => sever(client))
+    const store = new PostgresStore(url, seal)
+    store.#lastTime = found.rows[0].time
+    await Promise.all([store.access.bridge.started, store.#presence.beat()])
+    return store
+  }
+
+  transact<Result>(work: () => Result, claiming?: () => Claim): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (this.access.outage) throw this.access.outage
+      const claim = claiming?.()
+      const rehearse = () => this.access.rehearse(claim?.rehearse)
+      this.#queue.add({ work, locks: locksFor(claim), rehearse, resolve: resolve as Job['resolve'], reject })
+    })
+  }
+
+  eventually(work: () => void, claim?: () => Claim): void {
+    this.transact(work, claim).catch(() => {})
+  }
+
+  /** One commit, in two round trips. Returns the jobs that must wait for a lock. */
+  async #run({ jobs, waits }: Batch): Promise<Job[]> {
+    let lane: Lane | undefined
+    let turn: Turn | undefined
+    try {
+      lane = await this.#takeLane()
+      const locks = inOrder(jobs.flatMap((job) => job.locks))
+      const marks = [...WATCHED, ...exclusiveKeys(locks)].map((name): Read => ({ what: 'mark', name }))
+      const reads = new Map(
+        [...marks, ...jobs.flatMap((job) => job.rehearse())].map((read) => [idOf(read), read]),
+      )
+      const entered = await lane.begin(locks, waits, [...reads.values()])
+      const busy = new Set(entered.busy.map(nameOf))
+      for (const job of jobs) job.blockedBy = job.locks.find((lock) => busy.has(nameOf(lock)))?.key
+      const admitted = jobs.filter(({ blockedBy }) => blockedBy === undefined)
+
+      turn = new Turn(entered, new Set(admitted.flatMap((job) => exclusiveKeys(job.locks))), lane.end)
+      const settlers = this.#work(turn, admitted)
+      // If the answer to this is lost, the batch is refused though it may be durable. Its permits are then
+      // found unattended and recorded as unsent, and the next lane to take the chain reads where it ends.
+      await lane.commit(turn.statements(this.node, this.seal))
+      lane.end = turn.end
+      this.#idleLanes.push(lane)
+      for (const settle of settlers) settle()
+      if (turn.changes.receipts.size > 0) for (const key of turn.moved) this.#see(key, turn.end.seq)
+      return jobs.filter(({ blockedBy }) => blockedBy !== undefined)
+    } catch (cause) {
+      lane?.close()
+      if (turn) this.#events.emit('discard')
+      for (const { reject } of jobs) reject(unavailable(cause))
+      return []
+    }
+  }
+
+  /** Synchronous, so that no other lane's work comes in between. */
+  #work(turn: Turn, jobs: readonly Job[]): (() => void)[] {
+    if (this.access.outage) throw this.access.outage
+    for (const key of WATCHED) this.#see(key, turn.markOf(key).seq)
+    this.#lastTime = Math.max(this.#lastTime, ...[FLEET, ...turn.keys].map((key) => turn.markOf(key).time))
+    return this.access.during(turn, () =>
+      jobs.map((job) => {
+        this.#job = job
+        let count = turn.changes.count
+        try {
+          this.#events.emit('work')
+          count = turn.changes.count
+          const result = job.work()
+          return () => job.resolve(result)
+        } catch (error) {
+          // With half of its writes in the batch, the batch cannot be kept.
+          if (turn.changes.count !== count) throw error
+          return () => job.reject(error)
+        }
+      }),
+    )
+  }
+
+  async #takeLane(): Promise<Lane> {
+    if (this.access.outage) throw this.access.outage
+    this.#idleLanes = this.#idleLanes.filter(({ isBroken }) => !isBroken)
+    for (const lane of this.#lanes) if (lane.isBroken) this.#lanes.delete(lane)
+    const lane = this.#idleLanes.pop() ?? (await Lane.open(this.url))
+    this.#lanes.add(lane)
+    return lane
+  }
+
+  #see(key: string, seq: number): void {
+    if (seq <= (this.#marks.get(key) ?? 0)) return
+    this.#marks.set(key, seq)
+    if (key === 'erasure') this.#events.emit('discard')
+    else this.#events.emit('news', key === 'stop' ? 'stop' : 'hold', seq)
+  }
+
+  /** Everything fails at once from now until a heartbeat gets through. */
+  #lose(cause: unknown): void {
+    if (this.access.outage) return
+    this.access.outage = unavailable(cause)
+    this.#queue.rejectAll(this.access.outage)
+    for (const lane of this.#lanes) lane.close()
+    // All news is told again afterwards, in case it was the telling that failed.
+    this.#marks.clear()
+    this.#events.emit('discard')
+  }
+
+  get node(): string {
+    return this.#presence.node
+  }
+
+  get turn(): object | undefined {
+    return this.access.turn
+  }
+
+  get chainPolicy(): string | undefined {
+    return this.access.turn?.end.policy
+  }
+
+  settledUpTo(owner: Owner): number {
+    const { turn } = this.access
+    if (!turn) return 0
+    const keys = [FLEET, keyOf(owner)]
+    if (keys.some((key) => turn.keys.has(key))) return turn.entered.seq - 1
+    throw unavailable('The decision needs history that was not locked for it.')
+  }
+
+  nextSeq(): number {
+    const numberFrom = (text: string) => this.access.query<{ seq: number }>({ text })[0]?.seq as number
+    const { turn } = this.access
+    if (!turn) return numberFrom(`SELECT last_value + ${SEQ_BLOCK} AS seq FROM blocks`)
+    return turn.nextSeq(() => numberFrom("SELECT nextval('blocks') AS seq"))
+  }
+
+  lastTime(): number {
+    return this.#lastTime
+  }
+
+  addReceipt(receipt: ReceiptBody & ReceiptStamp, evidence?: Evidence): void {
+    this.access.write()
+    this.access.turn?.addReceipt(receipt, evidence, exclusiveKeys(this.#job?.locks ?? []))
+    this.#lastTime = Math.max(this.#lastTime, receipt.time)
+  }
+
+  receipts(query: ReceiptQuery): StoredReceipt[] {
+    return this.access.query<Parameters<typeof receiptOf>[0]>(receiptsWhere(query)).map(receiptOf)
+  }
+
+  documents<Value>(kind: string): Documents<Value> {
+    return new PostgresDocuments(this.access, kind)
+  }
+
+  onDiscard(listener: () => void): void {
+    this.#events.on('discard', listener)
+  }
+
+  beforeWork(listener: () => void): void {
+    this.#events.on('work', listener)
+  }
+
+  onNews(listener: (news: News, mark: number) => void): void {
+    this.#events.on('news', listener)
+    listener('stop', this.#marks.get('stop') ?? 0)
+  }
+
+  join(state: () => NodeState): Promise<void> {
+    return this.#presence.join(state)
+  }
+
+  report(): void {
+    void this.#presence.beat()
+  }
+
+  nodes(): ReturnType<Sharing['nodes']> {
+    return this.#presence.nodes()
+  }
+
+  unattended(): ReturnType<Sharing['unattended']> {
+    return this.#presence.unattended()
+  }
+
+  /** Frees the space for reuse. The write-ahead log, its archives and any replica are the operator's to clear. */
+  async purge(): Promise<void> {
+    const client = await connect(this.url)
+    await client.query('VACUUM evidence, events, documents').finally(() => sever(client))
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      await this.#queue.idle()
+      await this.#presence.close()
+      this.access.outage = unavailable('It has been closed.')
+      for (const lane of this.#lanes) lane.close()
+      await this.access.bridge.close()
+    })()
+    return this.#closing
+  }
+}
