@@ -7,6 +7,7 @@ import type {
   StoredCall,
   StoredEvent,
 } from './events.js'
+import type { Feed } from './feed.js'
 import { marksOf } from './influence.js'
 
 /** What wide rules select calls by. A tenant has few shapes, however many calls it has. */
@@ -40,6 +41,8 @@ export interface Writer {
 
 /** Where history is kept. Lists come oldest first. What is added can be read at once. */
 export interface Archive {
+  /** Set when other nodes add to it too. */
+  readonly sharing?: Feed
   event(seq: number): StoredEvent | undefined
   eventsOf(request: string): Iterable<StoredEvent>
   calls(query: CallQuery): StoredCall[]

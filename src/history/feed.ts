@@ -1,4 +1,4 @@
-import type { StoredEvent } from './events.js'
+import type { StoredCall, StoredEvent } from './events.js'
 
 /** A tenant's history, or one principal's within it. */
 export interface Owner {
@@ -13,7 +13,7 @@ export interface Feed {
   /** The request's events that came, or had their outcome, after this one. */
   requestSince(request: string, seq: number): StoredEvent[]
   /** Likewise, for calls. Undefined when they are so many that loading afresh is quicker. */
-  callsSince(owner: Owner, seq: number): StoredEvent[] | undefined
+  callsSince(owner: Owner, seq: number): StoredCall[] | undefined
   /**
    * No event of the owner's up to this `seq` is still to come. Zero when that is not known.
    * It throws in a transaction that has not locked the owner.

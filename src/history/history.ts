@@ -1,9 +1,19 @@
 import type { JsonObject } from '../base/json.js'
 import { type Archive, shapeOf } from './archive.js'
 import { Call } from './call.js'
-import type { Actor, MessageRecord, OutcomeRecord, OutcomeStatus, StoredCall, StoredEvent } from './events.js'
+import type {
+  Actor,
+  CallRecord,
+  MessageRecord,
+  OutcomeRecord,
+  OutcomeStatus,
+  StoredCall,
+  StoredEvent,
+} from './events.js'
 import { EvidenceReader } from './evidence.js'
+import type { Owner } from './feed.js'
 import { Flow } from './flow.js'
+import { type Followed, Follower, type Upkeep } from './follower.js'
 import { influenceOf, joinInfluence } from './influence.js'
 import { declaresTrust, intakeOf } from './intake.js'
 import { Message } from './message.js'
@@ -33,6 +43,9 @@ export interface Outcome {
 const wideKey = (scope: WideScope, { tenant, principal }: Actor) =>
   scope === 'tenant' ? tenant : `${tenant}\n${principal}`
 
+const ownerOf = (scope: WideScope, { tenant, principal }: Actor): Owner =>
+  scope === 'tenant' ? { tenant } : { tenant, principal }
+
 /**
  * The graph, as one policy's rules need it. The archive holds everything; views of it are loaded when first
  * asked for and then kept up to date, so dropping a `History` loses nothing.
@@ -42,6 +55,7 @@ export class History {
   readonly resources: Resources
   readonly #plans: ViewPlans
   readonly #flow: Flow
+  readonly #follower: Follower | undefined
   readonly #requests = new ViewCache<RequestView>(CACHED_REQUEST_EVENTS, (view) => view.eventCount)
   readonly #wide = new ViewCache<View>(CACHED_WIDE_EVENTS, (view) => view.eventCount)
   readonly #recalls = new ViewCache<Recall>(CACHED_WIDE_EVENTS, (recall) => recall.weight)
@@ -52,15 +66,31 @@ export class History {
     plans: ViewPlans,
   ) {
     this.#plans = plans
+    this.#follower = archive.sharing && new Follower(archive.sharing)
     this.evidence = new EvidenceReader(archive)
     this.resources = new Resources(archive)
     this.#flow = new Flow(archive, (request, context) => this.request(request).context(context))
   }
 
   request(id: string): RequestView {
-    return this.#requests.get(id, () =>
-      this.#load(new RequestView(this.#plans.request, this.#flows, this.evidence), this.archive.eventsOf(id)),
-    )
+    const follower = this.#follower
+    const view = this.#requests.get(id, () => {
+      const empty = new RequestView(this.#plans.request, this.#flows, this.evidence)
+      return follower ? empty : this.#load(empty, this.archive.eventsOf(id))
+    })
+    if (!follower || follower.isCurrent(view)) return view
+    try {
+      this.#load(view, follower.feed.requestSince(id, view.mark))
+    } catch (error) {
+      this.#requests.delete(id)
+      throw error
+    }
+    follower.setCurrent(view)
+    return view
+  }
+
+  isRunning({ request, seq }: CallRecord): boolean {
+    return this.request(request).running.has(seq)
   }
 
   /** The calls of a principal or tenant that its scope's rules can look back on. */
@@ -69,29 +99,71 @@ export class History {
     const key = wideKey(scope, actor)
     // Facts are never removed, so a view that is half made of expired ones is loaded afresh.
     if ((this.#wide.peek(key)?.oldest?.time ?? now) < now - 2 * plan.windowMs) this.#wide.delete(key)
-    return this.#wide.get(key, () => {
-      const principal = scope === 'principal' ? actor.principal : undefined
-      const query = { tenant: actor.tenant, principal, sinceTime: now - plan.windowMs, wants: plan.wants }
-      return this.#load(new View(plan, this.#flows), this.archive.calls(query))
+    const owner = ownerOf(scope, actor)
+    const sinceTime = now - plan.windowMs
+    const isWanted = (call: StoredCall) => call.record.time >= sinceTime && plan.wants(shapeOf(call))
+    return this.#current(this.#wide, key, owner, {
+      load: () =>
+        this.#load(
+          new View(plan, this.#flows),
+          this.archive.calls({ ...owner, sinceTime, wants: plan.wants }),
+        ),
+      extend: (calls, afterSeq, view = new View(plan, this.#flows)) => {
+        const missed = calls.filter((call) => view.running.has(call.record.seq) || isWanted(call))
+        // A label that arrived with the result can make a call one that the view should have held.
+        const isLeftOut = ({ record }: StoredCall) => record.seq <= afterSeq && !view.running.has(record.seq)
+        return missed.some(isLeftOut) ? undefined : this.#load(view, missed)
+      },
     })
   }
 
   /** The marks of the principal's other requests' results that recur in these arguments. Best effort. */
   recalled(actor: Actor, args: JsonObject, now: number): Record<string, number> | undefined {
-    const recall = this.#recalls.get(wideKey('principal', actor), () => {
-      const labelled = this.archive.calls({
-        tenant: actor.tenant,
-        principal: actor.principal,
-        sinceTime: now - RECALL_WINDOW_MS,
-        wants: ({ labels }) => labels.length > 0,
-        limit: RECALLED_RESULTS,
-      })
-      return new Recall(
-        this.evidence,
-        labelled.map((stored) => this.restore(stored)),
-      )
+    const owner = ownerOf('principal', actor)
+    const recall = this.#current(this.#recalls, wideKey('principal', actor), owner, {
+      load: () => {
+        const labelled = this.archive.calls({
+          ...owner,
+          sinceTime: now - RECALL_WINDOW_MS,
+          wants: ({ labels }) => labels.length > 0,
+          limit: RECALLED_RESULTS,
+        })
+        return new Recall(
+          this.evidence,
+          labelled.map((stored) => this.restore(stored)),
+        )
+      },
+      extend: (calls, _, kept = new Recall(this.evidence, [])) => {
+        for (const call of calls.map((stored) => this.restore(stored)))
+          if (call.outcome && call.marks.length > 0) kept.add(call)
+        return kept
+      },
     })
     return recall.marksIn(args, actor.request, this.request(actor.request), now)
+  }
+
+  /** Asks a shared archive for what a decision's views will need to catch up. */
+  rehearse(actor: Actor, views: ReadonlySet<keyof ViewPlans>, recalls: boolean): void {
+    this.request(actor.request)
+    for (const scope of WIDE_SCOPES.filter((each) => views.has(each)))
+      this.#follower?.missedBy(this.#wide.peek(wideKey(scope, actor)), ownerOf(scope, actor))
+    if (recalls)
+      this.#follower?.missedBy(this.#recalls.peek(wideKey('principal', actor)), ownerOf('principal', actor))
+  }
+
+  #current<Kept extends Followed>(
+    cache: ViewCache<Kept>,
+    key: string,
+    owner: Owner,
+    upkeep: Upkeep<Kept>,
+  ): Kept {
+    return this.#follower ? this.#follower.current(cache, key, owner, upkeep) : cache.get(key, upkeep.load)
+  }
+
+  /** A cached view that new events can be added to. */
+  #open<Kept extends object>(cache: ViewCache<Kept>, key: string): Kept | undefined {
+    const view = cache.peek(key)
+    return view && (this.#follower?.isCurrent(view) ?? true) ? view : undefined
   }
 
   restore({ record, outcome }: StoredCall): Call {
@@ -108,7 +180,7 @@ export class History {
     view.addCall(call)
     const shape = shapeOf(call)
     for (const scope of WIDE_SCOPES) {
-      if (this.#plans[scope].wants(shape)) this.#wide.peek(wideKey(scope, record))?.addCall(call)
+      if (this.#plans[scope].wants(shape)) this.#open(this.#wide, wideKey(scope, record))?.addCall(call)
     }
     this.#spread(call, view)
   }
@@ -139,14 +211,14 @@ export class History {
     const ownCall = (holder: View) => Object.assign(holder.running.get(record.seq) ?? call, { outcome })
     view.addOutcome(ownCall(view), intake)
     for (const scope of WIDE_SCOPES) {
-      const wide = this.#wide.peek(wideKey(scope, record))
+      const wide = this.#open(this.#wide, wideKey(scope, record))
       if (wide?.running.has(record.seq)) wide.addOutcome(ownCall(wide))
       // A label that arrived with the result can make the call one that the view should have held.
       else if (outcome.inherited && this.#plans[scope].wants(shapeOf(call)))
         this.#wide.delete(wideKey(scope, record))
     }
     if (outcome.inherited) this.#spread(call, view)
-    if (call.marks.length > 0) this.#recalls.peek(wideKey('principal', record))?.add(call)
+    if (call.marks.length > 0) this.#open(this.#recalls, wideKey('principal', record))?.add(call)
     call.release()
     return outcome
   }
@@ -178,6 +250,11 @@ export class History {
       }
     }
     for (const { record, outcome } of events) {
+      const running = view.running.get(record.seq)
+      if (running) {
+        if (outcome) waiting.push({ call: running, outcome })
+        continue
+      }
       settleBefore(record.seq)
       if (record.kind === 'message') {
         view.addMessage(new Message(record, this.evidence))

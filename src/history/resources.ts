@@ -8,6 +8,7 @@ const CACHED_NODES = 50_000
 
 const at = (key: string) => `=${key}`
 const beneath = (key: string) => `>${key}`
+const nodesWritten = (key: string) => [at(key), ...keysAbove(key).map(beneath)]
 
 /** What has been written to each resource, so that a read inherits from every write in a few look-ups. */
 export class Resources {
@@ -36,7 +37,7 @@ export class Resources {
   addWrite(tenant: string, keys: readonly string[], written: Influence | undefined): void {
     if (!written) return
     for (const key of keys) {
-      for (const name of [at(key), ...keysAbove(key).map(beneath)]) {
+      for (const name of nodesWritten(key)) {
         const node = this.#node(tenant, name)
         const joined = joinInfluence(node.influence, written) ?? written
         if (joined === node.influence) continue
@@ -46,7 +47,15 @@ export class Resources {
     }
   }
 
+  /** Asks the archive for all that a call with these keys may need. */
+  rehearse(tenant: string, reads: readonly string[], writes: readonly string[]): void {
+    this.influenceOn(tenant, reads)
+    for (const name of writes.flatMap(nodesWritten)) this.#node(tenant, name)
+  }
+
   #node(tenant: string, name: string): { influence?: Influence } {
+    // Another node may have written since.
+    if (this.#archive.sharing) return { influence: this.#archive.influence(tenant, name) }
     const id = `${tenant}\n${name}`
     let node = this.#cache.get(id)
     if (!node) {

@@ -1,16 +1,27 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { VerifiedScope } from '../authority/scope.js'
 import { type Denial, denial } from '../decision/decide.js'
 import type { CallRecord, StoredCall } from '../history/events.js'
 import { marksOf } from '../history/influence.js'
 import type { Ask } from './ask.js'
-import { isPayment } from './attempts.js'
+import { isPayment, mustRunOnce } from './attempts.js'
 import type { Flight } from './flights.js'
 import { hasGone } from './hold-wait.js'
 import type { Parts } from './parts.js'
 import type { Prepared } from './prepare.js'
 
 export type Duplicate =
-  { verdict: 'repeat'; first: StoredCall } | { verdict: 'join'; flight: Flight } | Denial
+  { verdict: 'repeat'; first: StoredCall } | { verdict: 'join'; flight: Pick<Flight, 'landed'> } | Denial
+
+const POLL_MS = 50
+/** How long another node may take to record that it has answered its caller. */
+const DELIVERY_MS = 1000
+
+/** Whether the caller of a call on another node still waits cannot be known, so its duplicate waits for its end. */
+const JOIN_ELSEWHERE = { verdict: 'join', flight: { landed: () => sleep(POLL_MS) } } as const
+
+const mayBeDelivered = ({ store, ledger }: Pick<Parts, 'store' | 'ledger'>, { outcome }: StoredCall) =>
+  store.sharing !== undefined && ledger.now() - (outcome?.time ?? 0) < DELIVERY_MS
 
 /** The key under which the caller says that this is one call, however often it arrives. */
 export function callerKeyOf({ caller, args }: Ask, { contract }: Prepared): string | undefined {
@@ -23,7 +34,7 @@ export function callerKeyOf({ caller, args }: Ask, { contract }: Prepared): stri
  * The same call from a caller who was answered, or who is still waiting, is meant twice.
  */
 export function duplicateOf(
-  { attempts, flights }: Parts,
+  { attempts, flights, store, ledger }: Parts,
   scope: VerifiedScope,
   ask: Ask,
   prepared: Prepared,
@@ -37,6 +48,7 @@ export function duplicateOf(
       return denial('arguments', 'This idempotency key was used with other arguments.')
     const flight = flights.get(keyed.record.seq)
     if (flight) return { verdict: 'join', flight }
+    if (store.sharing && !keyed.outcome) return JOIN_ELSEWHERE
     if (attempts.happened(keyed)) return { verdict: 'repeat', first: keyed }
   }
 
@@ -46,7 +58,10 @@ export function duplicateOf(
   for (const flight of flights.withAction(action)) {
     if (isAbandoned(flight)) return { verdict: 'join', flight }
   }
+  const isElsewhere = (record: CallRecord) => mustRunOnce(record) && !flights.get(record.seq)
+  if (store.sharing?.running(scope, action.action).some(isElsewhere)) return JOIN_ELSEWHERE
   const first = owed.length > 0 && attempts.owed(action).find(({ record }) => !flights.get(record.seq))
+  if (first && mayBeDelivered({ store, ledger }, first)) return JOIN_ELSEWHERE
   return first ? { verdict: 'repeat', first } : undefined
 }
 
@@ -54,7 +69,7 @@ const isAbandoned = ({ caller, isUnanswered }: Flight) => hasGone(caller) || isU
 
 /** Whether this payment is an unanswered one over again, in other words. Its caller is told so once. */
 export function rewordedPaymentOf(
-  { attempts, flights }: Parts,
+  { attempts, flights, store, ledger }: Parts,
   record: CallRecord,
 ): Exclude<Duplicate, { verdict: 'repeat' }> | undefined {
   if (!isPayment(record)) return undefined
@@ -64,8 +79,11 @@ export function rewordedPaymentOf(
   if (unknown) return unknownOutcome(unknown.record.seq)
   const flight = flights.all.find((each) => isAbandoned(each) && isLike(each.call))
   if (flight) return { verdict: 'join', flight }
+  const isElsewhere = (each: CallRecord) => !flights.get(each.seq) && isLike({ record: each })
+  if (store.sharing?.running(record).some(isElsewhere)) return JOIN_ELSEWHERE
   const made = attempts.owedPayments(record).find((each) => !flights.get(each.record.seq) && isLike(each))
   if (!made) return undefined
+  if (mayBeDelivered({ store, ledger }, made)) return JOIN_ELSEWHERE
   attempts.noteDelivered(made.record)
   return denial(
     'duplicate',

@@ -4,6 +4,7 @@ import type { Holds } from './holds.js'
 import type { Ledger } from './ledger.js'
 
 const RETRY_MS = 1000
+const ADOPT_EVERY_MS = 5000
 
 const escalationOf = (hold: Hold) =>
   hold.state === 'pending' && !hold.escalated ? hold.escalatesAt : undefined
@@ -36,10 +37,18 @@ export function keepDeadlines(ledger: Ledger, holds: Holds): () => void {
   }
   const onChange = (hold: Hold) => isOpen(hold) && wakeBy(dueAt(hold))
 
-  holds.on('change', onChange)
-  for (const hold of holds.open()) onChange(hold)
+  // Every node watches every hold, in case its own dies. The sweeps take turns, so each deadline fires once.
+  let adoptedAt = -Infinity
+  const adopt = () => {
+    if (ledger.now() - adoptedAt < ADOPT_EVERY_MS) return
+    adoptedAt = ledger.now()
+    for (const hold of holds.open()) onChange(hold)
+  }
+
+  holds.on('change', onChange).on('elsewhere', adopt)
+  adopt()
   return () => {
-    holds.off('change', onChange)
+    holds.off('change', onChange).off('elsewhere', adopt)
     cancelTimer()
     next = -Infinity
   }

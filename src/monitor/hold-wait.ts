@@ -20,12 +20,13 @@ export function waitForDecision(
   return new Promise((resolve) => {
     let cancelTimer = () => {}
     const finish = (decided: boolean) => {
-      holds.off('change', onChange)
+      holds.off('change', onChange).off('elsewhere', look)
       for (const stopListening of listening) stopListening?.()
       cancelTimer()
       resolve(decided)
     }
     const onChange = (hold: Hold) => hold.id === id && hold.state !== 'pending' && finish(true)
+    const look = () => onChange(holds.get(id))
     const tick = (count: number) => {
       const leftMs = until - ledger.now()
       if (leftMs <= 0) return finish(false)
@@ -38,7 +39,7 @@ export function waitForDecision(
     const listening = [caller.gone, caller.cancellation].map((signal) =>
       signal?.onCancel(() => finish(false)),
     )
-    holds.on('change', onChange)
+    holds.on('change', onChange).on('elsewhere', look)
     tick(0)
   })
 }

@@ -39,8 +39,11 @@ function meaningOf({
   return sha256(canonicalJson({ does, reversibility, targets, external, reads, writes, exposes }))
 }
 
-/** Calls that wait for people. Writes run inside a transaction; `change` is emitted at once, before it is durable. */
-export class Holds extends EventEmitter<{ change: [Hold] }> {
+/**
+ * Calls that wait for people. Writes run inside a transaction; `change` is emitted at once, before it is durable.
+ * `elsewhere` says that another node may have changed any of them.
+ */
+export class Holds extends EventEmitter<{ change: [Hold]; elsewhere: [] }> {
   readonly #holds: Documents<Hold>
   /** The last hold for each action of each context. */
   readonly #latest: Documents<string>

@@ -33,6 +33,9 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
       this.history = new History(store, this.policy.plans)
       this.emit('discard')
     })
+    // The policy in force is the node's own, so each chain says which one its receipts were made under.
+    const { sharing } = store
+    sharing?.beforeWork(() => sharing.chainPolicy === this.policy.version || this.#recordPolicy(this.policy))
   }
 
   /** Never earlier than the last receipt: setting the clock back must not revive a token or reorder history. */
@@ -56,6 +59,10 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
     return { seq, time }
   }
 
+  #recordPolicy({ version, sources }: Policy): void {
+    this.record({ kind: 'policy', policy: version }, sources)
+  }
+
   /** Puts a policy in force. Its rules see all the history from before it. */
   async activate(policy: Policy): Promise<void> {
     const versions = this.store.documents<string>('setting')
@@ -69,7 +76,7 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
     try {
       await this.store.transact(() => {
         if (versions.get('policy') !== policy.version) {
-          this.record({ kind: 'policy', policy: policy.version }, policy.sources)
+          if (this.store.sharing?.chainPolicy !== policy.version) this.#recordPolicy(policy)
           versions.put('policy', policy.version)
         }
         switchTo(policy)

@@ -2,11 +2,13 @@ import type { VerifiedScope } from '../authority/scope.js'
 import { describeStop } from '../authority/stops.js'
 import { Cancellation } from '../base/cancellation.js'
 import { InterlockError, messageOf } from '../base/errors.js'
+import type { Call } from '../history/call.js'
 import type { SafeState } from '../policy/policy.js'
 import type { UpstreamOutcome } from '../upstreams/upstream.js'
 import type { Answer, Ask, Ran, Refused } from './ask.js'
 import type { Flight } from './flights.js'
 import { hasGone, waitForDecision } from './hold-wait.js'
+import { claimOf, claimOfDecision, claimOfOutcome } from './nodes/claims.js'
 import { recordOutcome, storedOutcome } from './outcomes.js'
 import type { Parts } from './parts.js'
 import { prepare } from './prepare.js'
@@ -42,9 +44,10 @@ export class Monitor {
         const prepared = await prepare(parts, scope, ask)
 
         // Decide, and commit the receipt. A permitted call is history before any other is decided.
-        await store.transact(() => {
+        const rule = () => {
           ruling = new Turn(parts, scope, ask).rule(prepared)
-        })
+        }
+        await store.transact(rule, () => claimOfDecision(parts, scope, ask, prepared))
         const committed = ruling as Ruling
         ruling = undefined
 
@@ -85,12 +88,16 @@ export class Monitor {
   /** Runs a call whose permit is durable, and records the outcome before anyone hears of it. Never rejects. */
   async #execute(flight: Flight, ask: Ask): Promise<Ran> {
     const { store, attempts, flights } = this.parts
-    const { call, scope } = flight
-    const outcome = await this.#dispatch(flight, ask).catch(
+    const { call } = flight
+    let outcome = await this.#dispatch(flight, ask).catch(
       (error): UpstreamOutcome => ({ status: 'unknown', reason: messageOf(error) }),
     )
     try {
-      await store.transact(() => recordOutcome(this.parts, call, outcome, scope))
+      if (!(await this.#record(flight, call, outcome)))
+        outcome = {
+          status: 'unknown',
+          reason: 'Another node took this one for lost, and recorded the outcome so.',
+        }
     } catch (error) {
       // Until the outcome is recorded, the call stays in history at its worst, and its result is kept back.
       flight.isUnanswered = true
@@ -98,7 +105,11 @@ export class Monitor {
       return { verdict: 'permit', receipt: call.id, outcome: { status: 'unknown', reason: messageOf(error) } }
     }
     // A crash before this mark is durable costs one deliberate repeat, and never makes a second effect.
-    if (call.effect && !hasGone(ask.caller)) store.eventually(() => attempts.noteDelivered(call.record))
+    if (call.effect && !hasGone(ask.caller))
+      store.eventually(
+        () => attempts.noteDelivered(call.record),
+        () => claimOf(this.parts, call.record, () => attempts.of(call.record)),
+      )
     flights.remove(flight)
     return { verdict: 'permit', receipt: call.id, outcome }
   }
@@ -117,16 +128,25 @@ export class Monitor {
     return performer.perform(sent, { cancellation, onProgress: caller.onProgress }, call.id)
   }
 
+  /** False when a shared store has an outcome already: from another node, or from a commit that was in doubt. */
+  #record({ scope }: Flight, call: Call, outcome: UpstreamOutcome): Promise<boolean> {
+    const { store, ledger } = this.parts
+    const record = () => {
+      if (store.sharing && !ledger.history.isRunning(call.record)) return false
+      recordOutcome(this.parts, call, outcome, scope)
+      return true
+    }
+    return store.transact(record, () => claimOfOutcome(this.parts, call.record))
+  }
+
   #recordLater(flight: Flight, outcome: UpstreamOutcome): void {
-    const { ledger, store, flights } = this.parts
+    const { ledger, flights } = this.parts
     ledger.clock.after(RECORD_RETRY_MS, () => {
       const { record } = flight.call
-      store
-        .transact(() => recordOutcome(this.parts, ledger.history.restore({ record }), outcome, flight.scope))
-        .then(
-          () => flights.remove(flight),
-          () => this.#recordLater(flight, outcome),
-        )
+      this.#record(flight, ledger.history.restore({ record }), outcome).then(
+        () => flights.remove(flight),
+        () => this.#recordLater(flight, outcome),
+      )
     })
   }
 

@@ -2,7 +2,6 @@ import { join } from 'node:path'
 import { canonicalJson } from '../base/json.js'
 import type { Policy } from '../policy/program/compile.js'
 import { seal, sha256 } from '../receipts/chain.js'
-import { SqliteStore } from '../store/sqlite/sqlite-store.js'
 import type { Store } from '../store/store.js'
 import { Catalogue, type Connect } from './catalogue.js'
 import { type Clock, systemClock } from './clock.js'
@@ -11,6 +10,8 @@ import { keepDeadlines } from './hold-deadlines.js'
 import { Keyring, secretIn } from './keyring.js'
 import { Ledger } from './ledger.js'
 import { Monitor } from './monitor.js'
+import { joinNodes } from './nodes/membership.js'
+import { openStore } from './open-store.js'
 import { recoverRunningCalls } from './outcomes.js'
 import { assemble, type Parts } from './parts.js'
 import { filesOf, PACKS_FOLDER } from './policy-files.js'
@@ -66,8 +67,8 @@ export async function openMonitor(
     const recorderKeys = recorder.separate ? undefined : new Keyring(data.keyFolder('recorder'))
     refuseSharedKeys(data, keys.token, 'token')
     const digestSecret = secretIn(join(data.path, 'keys', 'digest'))
-    const sqlite = new SqliteStore(data.storeFile, (head) => seal(head, keys.decider.current))
-    const store = options.wrapStore?.(sqlite) ?? sqlite
+    const opened = await openStore(deployment, (head) => seal(head, keys.decider.current))
+    const store = options.wrapStore?.(opened) ?? opened
     closers.push(() => store.close())
     if (recorderKeys && options.discover)
       closers.push(recordInServer(data, recorderKeys, recorder.every, log))
@@ -93,8 +94,9 @@ export async function openMonitor(
       return next
     }
     if (options.discover) catalogue.pinIfFirst()
+    if (store.sharing) closers.push(await joinNodes(parts, store.sharing))
     await activate(policy)
-    await store.transact(() => recoverRunningCalls(parts))
+    if (!store.sharing) await store.transact(() => recoverRunningCalls(parts))
     closers.push(keepDeadlines(ledger, parts.holds), () => drain(parts))
     reportChanges(catalogue, ledger, log)
 

@@ -17,9 +17,12 @@ export class Stops extends EventEmitter<{ stop: [Stop] }> {
   constructor(private readonly ledger: Ledger) {
     super()
     this.#documents = ledger.store.documents('stop')
-    ledger.on('discard', () => {
-      this.#byName = undefined
-    })
+    ledger.on('discard', () => this.forget())
+  }
+
+  /** They are read from the store again when next needed. */
+  forget(): void {
+    this.#byName = undefined
   }
 
   list(): Stop[] {

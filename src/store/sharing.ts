@@ -49,6 +49,6 @@ export interface Sharing extends Feed {
   nodes(): Promise<FleetNode[]>
   /** The permitted calls with no outcome that are this node's, or a dead one's. */
   unattended(): Promise<{ record: CallRecord; isOwn: boolean }[]>
-  /** The calls of one action that have no outcome yet, on any node. */
-  running(action: Pick<CallRecord, 'tenant' | 'principal' | 'action'>): CallRecord[]
+  /** The calls of a principal, or of one of their actions, that have no outcome yet on any node. */
+  running(person: Pick<Actor, 'tenant' | 'principal'>, action?: string): CallRecord[]
 }

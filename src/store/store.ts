@@ -2,6 +2,7 @@ import type { Archive } from '../history/archive.js'
 import type { CallRecord } from '../history/events.js'
 import type { Evidence, Seal } from '../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp, Verdict } from '../receipts/receipt.js'
+import type { Erasable } from './erasable.js'
 import type { Claim, Sharing } from './sharing.js'
 
 /** Small records that change, such as holds and budgets. A value is never changed after it is put. */
@@ -38,7 +39,7 @@ export interface ReceiptQuery {
 }
 
 /** Everything that Interlock keeps. Writes are made only inside `transact`, and can be read back at once. */
-export interface Store extends Archive {
+export interface Store extends Archive, Erasable {
   /**
    * Runs the work with nothing else in between, and settles once all that it wrote, and all that it read,
    * is durable. If it rejects, none of the writes were kept, unless the database was lost at the very commit.

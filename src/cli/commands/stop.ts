@@ -36,7 +36,13 @@ export function define(program: Command): void {
       report(
         options,
         await ask(options, 'stops/add', { kind, name, reason, tenant, for: options.for }),
-        (stop) => [lineOf(stop)],
+        (stop) => [
+          lineOf(stop),
+          ...(stop.unconfirmed ?? []).map(
+            ({ id, place, lastSeen }) =>
+              `Not confirmed by ${id} (${place}), last seen ${new Date(lastSeen).toISOString()}. Calls that it already runs may go on.`,
+          ),
+        ],
       )
     })
 }

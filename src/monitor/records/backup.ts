@@ -3,11 +3,17 @@ import { basename, join } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 import { SqliteReader } from '../../store/sqlite/sqlite-reader.js'
 import { DataFolder } from '../data-folder.js'
+import { sharedStoreConfigOf } from '../open-store.js'
 import { refuseWithin } from './own-folder.js'
 import { RECORDING_FILE, readRecording, writeRecording } from './recording.js'
 
 /** Makes a data folder that a server can start on, from one that a server may be using. */
 export async function backUp(data: DataFolder, path: string): Promise<{ receipts: number }> {
+  if (sharedStoreConfigOf(data) !== undefined)
+    throw new InterlockError(
+      'invalid',
+      `The store is in PostgreSQL. Back it up with pg_dump, and copy ${data.path} too.`,
+    )
   refuseWithin(data, path)
   if (existsSync(path) && readdirSync(path).length > 0)
     throw new InterlockError('invalid', `${path} is not empty. A backup goes into a new folder.`)

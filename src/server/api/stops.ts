@@ -4,6 +4,7 @@ import { InterlockError } from '../../base/errors.js'
 import { suggest } from '../../base/suggest.js'
 import { VERBS } from '../../contracts/contract.js'
 import { beyondLauncher, type Launcher } from '../../monitor/launchers.js'
+import { unconfirmedNodes } from '../../monitor/nodes/confirmations.js'
 import type { Parts } from '../../monitor/parts.js'
 import { duration } from '../../policy/format/common.js'
 import { abilitiesOf } from '../../policy/matching.js'
@@ -61,15 +62,17 @@ export const stopOperations = {
       'Stop an agent, token, request, tool or effect. No call under it is dispatched after this answers.',
     roles: ['operator', 'approver', 'launcher'],
     input: named.extend({ reason: remark.default('no reason was given.'), for: duration.optional() }),
-    run({ kind, reason, ...given }, { identity, parts }) {
+    async run({ kind, reason, ...given }, { identity, parts }) {
       const tenant = tenantFor(identity, given.tenant)
       const name = kind === 'token' ? taskNamedBy(given.name) : given.name
-      return parts.store.transact(() => {
+      const stop = await parts.store.transact(() => {
         checkExists(kind, name, tenant, parts)
         if (identity.role === 'launcher') checkLaunched(kind, name, identity, parts)
         const expiresAt = given.for === undefined ? undefined : parts.ledger.now() + given.for
         return parts.stops.add({ kind, name, tenant, reason, expiresAt, by: nameOf(identity) })
       })
+      const { sharing } = parts.store
+      return { ...stop, unconfirmed: sharing && (await unconfirmedNodes(sharing, stop.receipt)) }
     },
   }),
 
@@ -77,10 +80,11 @@ export const stopOperations = {
     summary: 'Lift a stop.',
     roles: ['operator', 'approver'],
     input: named,
-    run({ kind, ...given }, { identity, parts }) {
+    async run({ kind, ...given }, { identity, parts }) {
       const tenant = tenantFor(identity, given.tenant)
       const name = kind === 'token' ? taskNamedBy(given.name) : given.name
-      return parts.store.transact(() => {
+      const receipt = await parts.store.transact(() => {
+        const seq = parts.store.nextSeq()
         const lifted = parts.stops
           .list()
           .filter(
@@ -89,8 +93,10 @@ export const stopOperations = {
         if (lifted.length === 0)
           throw new InterlockError('not-found', `The ${kind} "${name}" is not stopped.`)
         for (const stop of lifted) parts.stops.remove(stop, nameOf(identity))
-        return { kind, name }
+        return seq
       })
+      if (parts.store.sharing) await unconfirmedNodes(parts.store.sharing, receipt)
+      return { kind, name }
     },
   }),
 

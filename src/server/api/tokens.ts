@@ -3,7 +3,10 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Json, JsonObject } from '../../base/json.js'
 import { beyondLauncher, type Work } from '../../monitor/launchers.js'
+import { claimOf } from '../../monitor/nodes/claims.js'
+import { otherLiveNodes, registerKeys } from '../../monitor/nodes/keys.js'
 import type { Parts } from '../../monitor/parts.js'
+import type { Person } from '../../monitor/rolling.js'
 import { verifyPlan } from '../../monitor/signed-plans.js'
 import { MAX_TTL_MS } from '../../monitor/tasks.js'
 import { budgetFormat, limitsFormat } from '../../policy/format/authority.js'
@@ -22,8 +25,10 @@ const narrowing = z.strictObject({
   ttl: duration.refine((ms) => ms > 0, 'must be longer than no time').optional(),
 })
 
-export async function issue({ store, tokens }: Parts, grant: () => VerifiedScope) {
-  const scope = await store.transact(grant)
+/** `person` is whose work it is, where that is known beforehand. */
+export async function issue(parts: Parts, grant: () => VerifiedScope, person?: Person) {
+  const { store, tokens } = parts
+  const scope = await store.transact(grant, person && (() => claimOf(parts, person)))
   const { task, request, expiresAt } = scope
   return { token: await tokens.sign(scope), task, request, expiresAt: new Date(expiresAt).toISOString() }
 }
@@ -60,8 +65,11 @@ export const tokenOperations = {
         throw new InterlockError('invalid', 'A plan names its own tools.')
       const planned = plan === undefined ? undefined : await verifyPlan(plan, { ...opening, tenant }, parts)
       const isolation = isolated || answer ? { answer: answer as JsonObject | undefined } : undefined
-      return issue(parts, () =>
-        parts.tasks.open({ ...opening, ...planned, tenant, isolation, ttlMs: ttl, by: nameOf(identity) }),
+      return issue(
+        parts,
+        () =>
+          parts.tasks.open({ ...opening, ...planned, tenant, isolation, ttlMs: ttl, by: nameOf(identity) }),
+        { tenant, principal: opening.principal },
       )
     },
   }),
@@ -71,7 +79,7 @@ export const tokenOperations = {
     roles: ['agent'],
     input: narrowing.extend({ message: z.string().optional() }),
     run: ({ ttl, ...wanted }, { identity, parts }) =>
-      issue(parts, () => parts.tasks.derive(identity.scope, { ...wanted, ttlMs: ttl })),
+      issue(parts, () => parts.tasks.derive(identity.scope, { ...wanted, ttlMs: ttl }), identity.scope),
   }),
 
   'tasks/refresh': operation({
@@ -79,10 +87,14 @@ export const tokenOperations = {
     roles: ['operator', 'launcher'],
     input: narrowing.pick({ ttl: true }).extend({ task: z.string() }),
     run: ({ task, ttl }, { identity, parts }) =>
-      issue(parts, () => {
-        checkTask(identity, task, parts)
-        return parts.tasks.refresh(task, { by: nameOf(identity), tenant: identity.tenant }, ttl)
-      }),
+      issue(
+        parts,
+        () => {
+          checkTask(identity, task, parts)
+          return parts.tasks.refresh(task, { by: nameOf(identity), tenant: identity.tenant }, ttl)
+        },
+        parts.store.sharing && parts.tasks.get(task, identity.tenant).scope,
+      ),
   }),
 
   'tasks/message': operation({
@@ -90,7 +102,10 @@ export const tokenOperations = {
     roles: ['agent'],
     input: z.strictObject({ to: z.string(), text: z.string() }),
     run: ({ to, text }, { identity, parts }) =>
-      parts.store.transact(() => ({ receipt: parts.conversation.send(identity.scope, to, text) })),
+      parts.store.transact(
+        () => ({ receipt: parts.conversation.send(identity.scope, to, text) }),
+        () => claimOf(parts, identity.scope),
+      ),
   }),
 
   'tasks/answer': operation({
@@ -117,7 +132,10 @@ export const tokenOperations = {
     roles: ['desktop'],
     input: z.strictObject({ agent: plainName }),
     run: ({ agent }, { identity: { name, tenant }, parts }) =>
-      issue(parts, () => parts.rolling.scopeFor({ tenant, principal: name }, agent)),
+      issue(parts, () => parts.rolling.scopeFor({ tenant, principal: name }, agent), {
+        tenant,
+        principal: name,
+      }),
   }),
 
   'rolling/new': operation({
@@ -151,12 +169,19 @@ export const tokenOperations = {
       .refine(({ role, revoke }) => role === 'token' || !revoke, {
         error: "The decider's keys cannot be revoked: the receipts that they signed must stay verifiable.",
       }),
-    run({ role, revoke }, { parts: { keys, ledger } }) {
+    async run({ role, revoke }, { parts }) {
+      const { keys, ledger, store } = parts
+      if (store.sharing && !revoke && (await otherLiveNodes(store.sharing)).length > 0)
+        throw new InterlockError(
+          'refused',
+          'The other nodes would lack the new key. Stop them, rotate, and give them the keys.',
+        )
       const retired = keys[role].current.id
       if (role === 'decider') return { role, key: keys.decider.rotate().id, retired }
       // A token's expiry is rounded up to a second.
       const endsAt = revoke ? ledger.now() : ledger.now() + MAX_TTL_MS + 1000
       const key = keys.token.rotate(revoke ? 0 : endsAt).id
+      if (store.sharing) await store.transact(() => registerKeys(parts))
       return { role, key, retired, endsAt: new Date(endsAt).toISOString() }
     },
   }),

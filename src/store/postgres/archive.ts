@@ -74,14 +74,14 @@ export abstract class PostgresArchive implements Archive {
     return this.#events(rows, (event) => event.record.request === request && changedAt(event) > seq)
   }
 
-  callsSince(owner: Owner, seq: number): StoredEvent[] | undefined {
+  callsSince(owner: Owner, seq: number): StoredCall[] | undefined {
     const rows = this.access.read(
       owner.principal === undefined
         ? { what: 'tenant', name: indexable(owner.tenant), seq }
         : { what: 'principal', name: keyOf(owner), seq },
     )
     if (rows.length > MAX_CHANGES) return undefined
-    return this.#events(rows, (event) => isCallOf(event, owner) && changedAt(event) > seq)
+    return this.#events(rows, (event) => isCallOf(event, owner) && changedAt(event) > seq) as StoredCall[]
   }
 
   calls(query: CallQuery): StoredCall[] {
@@ -106,10 +106,9 @@ export abstract class PostgresArchive implements Archive {
     return this.#running(this.access.query({ text: `${EVENTS} WHERE node IS NOT NULL` }))
   }
 
-  running(action: Parameters<typeof actionOf>[0]): CallRecord[] {
-    const name = actionOf(action)
-    return this.#running(this.access.read({ what: 'running', name })).filter(
-      (call) => actionOf(call) === name,
+  running(owner: Owner, action?: string): CallRecord[] {
+    return this.#running(this.access.read({ what: 'running', name: actionOf(owner, action) })).filter(
+      (record) => isCallOf({ record }, owner) && (action ?? record.action) === record.action,
     )
   }
 

@@ -1,5 +1,6 @@
 import { shapeOf } from '../../history/archive.js'
 import type { Influence, StoredCall, StoredEvent } from '../../history/events.js'
+import type { Owner } from '../../history/feed.js'
 import type { DecisionReceipt, ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
 import type { LogEntry } from '../log-reader.js'
 import { escaped, indexable, type Statement } from './connection.js'
@@ -157,8 +158,15 @@ function eventRow(event: StoredEvent, happened: boolean, node: string): unknown[
   const request = happened ? indexable(record.request) : null
   if (!happened || record.kind !== 'call') return [...row, request, null, null, null, null, ...texts]
   const shape = JSON.stringify(shapeOf(event as StoredCall))
-  return [...row, request, keyOf(record), shape, outcome ? null : node, actionOf(record), ...texts]
+  return [
+    ...row,
+    request,
+    keyOf(record),
+    shape,
+    outcome ? null : node,
+    actionOf(record, record.action),
+    ...texts,
+  ]
 }
 
-export const actionOf = (call: { tenant: string; principal: string; action: string }) =>
-  indexable(`${call.action}\n${call.tenant}\n${call.principal}`)
+export const actionOf = (owner: Owner, action = '') => `${keyOf(owner)}\n${action}`

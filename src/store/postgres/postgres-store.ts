@@ -2,7 +2,6 @@ import { EventEmitter } from 'node:events'
 import type { Owner } from '../../history/feed.js'
 import type { Evidence, Head, Seal } from '../../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
-import type { Erasable } from '../erasable.js'
 import type { Claim, News, NodeState, Sharing } from '../sharing.js'
 import type { Documents, ReceiptQuery, Store, StoredReceipt } from '../store.js'
 import { PostgresArchive } from './archive.js'
@@ -21,7 +20,7 @@ import { Turn, WATCHED } from './turn.js'
 const exclusiveKeys = (locks: readonly Lock[]) =>
   locks.filter(({ mode }) => mode === 'exclusive').map(({ key }) => key)
 
-export class PostgresStore extends PostgresArchive implements Store, Sharing, Erasable {
+export class PostgresStore extends PostgresArchive implements Store, Sharing {
   readonly sharing: Sharing = this
   protected readonly access: SyncAccess
   readonly #events = new EventEmitter<{ discard: []; work: []; news: [News, number] }>()
@@ -65,7 +64,10 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing, Er
   transact<Result>(work: () => Result, claiming?: () => Claim): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.access.outage) throw this.access.outage
-      const claim = claiming?.()
+      let claim: Claim | undefined
+      this.access.rehearse(() => {
+        claim = claiming?.()
+      })
       const rehearse = () => this.access.rehearse(claim?.rehearse)
       this.#queue.add({ work, locks: locksFor(claim), rehearse, resolve: resolve as Job['resolve'], reject })
     })
@@ -111,8 +113,8 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing, Er
 
   /** Synchronous, so that no other lane's work comes in between. */
   #work(turn: Turn, jobs: readonly Job[]): (() => void)[] {
-    if (this.access.outage) throw this.access.outage
     for (const key of WATCHED) this.#see(key, turn.markOf(key).seq)
+    if (this.access.outage) throw this.access.outage
     this.#lastTime = Math.max(this.#lastTime, ...[FLEET, ...turn.keys].map((key) => turn.markOf(key).time))
     return this.access.during(turn, () =>
       jobs.map((job) => {
@@ -142,10 +144,15 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing, Er
   }
 
   #see(key: string, seq: number): void {
-    if (seq <= (this.#marks.get(key) ?? 0)) return
+    if (this.access.outage || seq <= (this.#marks.get(key) ?? 0)) return
     this.#marks.set(key, seq)
-    if (key === 'erasure') this.#events.emit('discard')
-    else this.#events.emit('news', key === 'stop' ? 'stop' : 'hold', seq)
+    try {
+      if (key === 'erasure') this.#events.emit('discard')
+      else this.#events.emit('news', key === 'stop' ? 'stop' : 'hold', seq)
+    } catch (error) {
+      // A node that could not take in the news must not go on without it.
+      this.#lose(error)
+    }
   }
 
   /** Everything fails at once from now until a heartbeat gets through. */

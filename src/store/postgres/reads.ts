@@ -8,7 +8,8 @@ const KINDS = {
   document: 'SELECT value, NULL::text AS more FROM documents WHERE kind = asked.detail AND id = asked.name',
   mark: 'SELECT seq::text, time::text FROM marks WHERE key = asked.name',
   influence: 'SELECT value, seq::text FROM influence WHERE resource = asked.name',
-  running: 'SELECT record, outcome FROM events WHERE action = asked.name AND node IS NOT NULL',
+  running: `SELECT record, outcome FROM events
+    WHERE action >= asked.name AND action < asked.name || '~' AND node IS NOT NULL`,
   request: 'SELECT record, outcome FROM events WHERE request = asked.name AND changed > asked.seq',
   principal: 'SELECT record, outcome FROM events WHERE owner = asked.name AND changed > asked.seq',
   tenant: `SELECT record, outcome FROM events

@@ -26,7 +26,8 @@ const MIGRATIONS = [
   -- "changed" is the seq of the outcome, or else of the event.
   CREATE TABLE events (
     seq bigint PRIMARY KEY, changed bigint NOT NULL, time bigint NOT NULL, tenant text NOT NULL,
-    request text, owner text, shape text COLLATE "C", node text, action text, outcome text, record text NOT NULL
+    request text, owner text, shape text COLLATE "C", node text, action text COLLATE "C",
+    outcome text, record text NOT NULL
   );
   CREATE INDEX ON events (request, changed) WHERE request IS NOT NULL;
   CREATE INDEX ON events (owner, changed) WHERE owner IS NOT NULL;

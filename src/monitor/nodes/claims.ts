@@ -1,0 +1,74 @@
+import type { VerifiedScope } from '../../authority/scope.js'
+import { describeAction } from '../../contracts/action.js'
+import type { Denial } from '../../decision/decide.js'
+import { resolvedPath } from '../../decision/situate.js'
+import type { CallRecord } from '../../history/events.js'
+import type { Claim } from '../../store/sharing.js'
+import type { Ask } from '../ask.js'
+import type { Parts } from '../parts.js'
+import type { Prepared } from '../prepare.js'
+import { propose } from '../propose.js'
+import type { Person } from '../rolling.js'
+import { tokenKeyOfFleet } from './keys.js'
+
+/** Requests, tasks, budgets, holds and attempts each belong to one principal. */
+export function claimOf(parts: Parts, { tenant, principal }: Person, rehearse?: () => void): Claim {
+  return {
+    tenant,
+    principal,
+    rehearse() {
+      tokenKeyOfFleet(parts)
+      rehearse?.()
+    },
+  }
+}
+
+export function claimOfDecision(
+  parts: Parts,
+  scope: VerifiedScope,
+  ask: Ask,
+  prepared: Prepared | Denial,
+): Claim {
+  const { ledger, store, budgets, attempts, holds, endorsements } = parts
+  if ('verdict' in prepared) return claimOf(parts, scope, () => ledger.history.request(scope.request))
+  const { action } = prepared
+  const { reads = [], writes = [], does = [] } = actionOf(parts, scope, ask, prepared) ?? {}
+  const views = new Set(ledger.policy.rulesFor(ask.tool).map(({ view }) => view))
+  const claim = claimOf(parts, scope, () => {
+    ledger.history.rehearse(scope, views, does.includes('send'))
+    ledger.history.resources.rehearse(scope.tenant, reads, writes)
+    budgets.standing(scope, action, ledger.now())
+    attempts.of({ ...scope, action })
+    store.sharing?.running(scope, action)
+    holds.latestFor(scope, action)
+    endorsements.placesOf(scope)
+    endorsements.hasContent(scope.tenant)
+  })
+  return { ...claim, reads, writes, wholeTenant: views.has('tenant') }
+}
+
+export function claimOfOutcome(parts: Parts, record: CallRecord): Claim {
+  const { tenant, request, reads } = record
+  // An outcome changes what a call wrote only by what it read.
+  const writes = reads.length > 0 ? record.writes : []
+  const claim = claimOf(parts, record, () => {
+    parts.ledger.history.request(request)
+    parts.ledger.history.resources.rehearse(tenant, reads, writes)
+    parts.attempts.of(record)
+  })
+  return { ...claim, reads, writes }
+}
+
+/** Undefined when the contract cannot be applied, which the decision will find too. */
+function actionOf(parts: Parts, scope: VerifiedScope, ask: Ask, prepared: Prepared) {
+  try {
+    const proposal = propose(parts, scope, ask, prepared, { seq: 0, time: parts.ledger.now() })
+    return describeAction(prepared.contract, ask.args, {
+      organisation: parts.ledger.policy.organisation,
+      facts: prepared.facts ?? {},
+      resolvePath: (text) => resolvedPath(proposal, text),
+    })
+  } catch {
+    return undefined
+  }
+}
