@@ -31,7 +31,19 @@ const tools = Object.keys(TOOLS).map((name) => `t.${name}`)
 const POLICY = {
   labels: { secret: { audience: 'internal' } },
   agents: { worker: { tools }, thrifty: { tools, budget: { calls: 10, per: 'principal' } } },
-  approvers: { lead: { may: ['risky'] } },
+  approvers: {
+    lead: {
+      may: [
+        'risky',
+        'untrusted-steering',
+        'disclosure',
+        'persistence',
+        'concealment',
+        'authority-transfer',
+        'financial-diversion',
+      ],
+    },
+  },
   tools: Object.fromEntries(Object.entries(TOOLS).map(([name, contract]) => [`t.${name}`, contract])),
   rules: {
     'in-request': pair('request', 'left', 'right'),
