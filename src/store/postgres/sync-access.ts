@@ -38,6 +38,9 @@ export class SyncAccess implements Access {
 
   rehearse(work: (() => void) | undefined): Read[] {
     const reads: Read[] = []
+    const { turn } = this
+    // Its empty answers must not be taken for those of a transaction.
+    this.turn = undefined
     this.#rehearsed = reads
     try {
       work?.()
@@ -45,6 +48,7 @@ export class SyncAccess implements Access {
       // It only says what to fetch early. The work itself will meet the same problem, or read what it lacks.
     }
     this.#rehearsed = undefined
+    this.turn = turn
     return reads
   }
 
