@@ -23,13 +23,9 @@ export interface Seal {
 export const sha256 = (text: string) => hash('sha256', text)
 
 export function link(receipt: ReceiptBody & ReceiptStamp, head: Head): { text: string; head: Head } {
-  const text = canonicalJson({
-    ...receipt,
-    v: RECEIPT_VERSION,
-    log: head.log,
-    index: head.size,
-    prev: head.hash,
-  })
+  const text = canonicalJson(
+    Object.assign({ v: RECEIPT_VERSION, log: head.log, index: head.size, prev: head.hash }, receipt),
+  )
   return { text, head: { log: head.log, size: head.size + 1, hash: sha256(text) } }
 }
 

@@ -27,7 +27,7 @@ export class SqliteDocuments<Value> implements Documents<Value> {
       const sql = 'SELECT value FROM documents WHERE kind = ? AND id = ?'
       const row = this.#connection.get<{ value: string }>(sql, this.#kind, id)
       entry = { value: row && JSON.parse(row.value) }
-      if (row) this.#cache.set(id, entry)
+      this.#cache.set(id, entry)
     }
     return entry.value
   }
@@ -54,7 +54,7 @@ export class SqliteDocuments<Value> implements Documents<Value> {
     for (const [id, entry] of this.#changed) {
       if (entry.value === undefined) {
         this.#connection.write('DELETE FROM documents WHERE kind = ? AND id = ?', this.#kind, id)
-        this.#cache.delete(id)
+        this.#cache.set(id, entry)
         continue
       }
       this.#connection.write(

@@ -13,10 +13,11 @@ import { SqliteDocuments } from './documents.js'
 import { lastPosition, queryReceipts } from './receipt-query.js'
 
 const EVENTUAL_COMMIT_MS = 20
+const FULL_BATCH = 32
 const PURGE_TRIES = 8
 const PURGE_PAUSE_MS = 500
 
-/** The transactions of one turn of the event loop. They are committed, or lost, together. */
+/** Transactions that came close together. They are committed, or lost, together. */
 interface Batch {
   waiting: { resolve(): void; reject(error: Error): void }[]
   /** Where the log ended before it. */
@@ -40,13 +41,20 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
   transact<Result>(work: () => Result): Promise<Result> {
     return new Promise((resolve, reject) => {
       const { batch, result } = this.#run(work)
-      if (batch.waiting.length === 0) {
-        batch.cancelCommit()
-        const immediate = setImmediate(() => this.#commit())
-        batch.cancelCommit = () => clearImmediate(immediate)
-      }
+      if (batch.waiting.length === 0) this.#commitOnceQuiet(batch, 1)
       batch.waiting.push({ resolve: () => resolve(result), reject })
     })
+  }
+
+  /** A commit costs as much as several calls, so a batch stays open while each turn of the event loop adds to it. */
+  #commitOnceQuiet(batch: Batch, sizeSeen: number): void {
+    batch.cancelCommit()
+    const immediate = setImmediate(() => {
+      const size = batch.waiting.length
+      if (size > sizeSeen && size < FULL_BATCH) this.#commitOnceQuiet(batch, size)
+      else this.#commit()
+    })
+    batch.cancelCommit = () => clearImmediate(immediate)
   }
 
   eventually(work: () => void): void {
