@@ -129,3 +129,10 @@ it('reads an amount exactly, and refuses a negative one', () => {
   expect(actionOf(pay, parseJson('{"amount":12345678901234567.89}')).spend).toBe('12345678901234567.89')
   expect(() => actionOf(pay, { amount: -1 })).toThrow('not an amount')
 })
+
+it('refuses more targets than a person could mean, though they come in a few strings', () => {
+  const list = (from) => Array.from({ length: 100 }, (_, index) => `p${from + index}@b.test`).join(',')
+  const to = Array.from({ length: 101 }, (_, index) => list(index * 100))
+  expect(actionOf(MAIL, { to: to.slice(1) }).targets).toHaveLength(10_000)
+  expect(() => actionOf(MAIL, { to })).toThrow('targets at most')
+})

@@ -71,6 +71,7 @@ const MAX_SPEND = decimal('1e30')
 const MAX_KEY_CHARS = 8192
 const MAX_KEY_LEVELS = 128
 const LONE_SURROGATE = /\p{Surrogate}/gu
+const MAX_TARGETS = 10_000
 const PLAIN_KEY = /^[A-Za-z_]\w*$/
 
 /** Throws when one of the contract's expressions does. */
@@ -167,6 +168,7 @@ function aim(terms: Terms, variables: Variables, { organisation, resolvePath }: 
         endorsed &&= named
         const argument = selector.arguments.join(', ')
         aimed.set(`${kind}:${external}:${target.value}`, { argument, target: { ...target, external } })
+        if (aimed.size > MAX_TARGETS) throw new Error(`A call has ${MAX_TARGETS} targets at most.`)
       }
     }
   }

@@ -13,7 +13,8 @@ interface Entry<Value> {
 export class SqliteDocuments<Value> implements Documents<Value> {
   readonly #connection: Connection
   readonly #kind: string
-  readonly #cache = new LRUCache<string, Entry<Value>>({ max: CACHED_PER_KIND })
+  // Bounded by size, because a bound by count allocates all of its room at once, for every kind.
+  readonly #cache = new LRUCache<string, Entry<Value>>({ maxSize: CACHED_PER_KIND, sizeCalculation: () => 1 })
   readonly #changed = new Map<string, Entry<Value>>()
 
   constructor(connection: Connection, kind: string) {
