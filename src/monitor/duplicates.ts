@@ -54,10 +54,11 @@ export function duplicateOf(
 
   const { unknown, owed } = attempts.of(action)
   if (unknown[0] !== undefined) return unknownOutcome(unknown[0])
-  if (key !== undefined) return undefined
   for (const flight of flights.withAction(action)) {
-    if (isAbandoned(flight)) return { verdict: 'join', flight }
+    // An outcome that is not recorded yet may be an unknown one, which a new key must not get round.
+    if (key === undefined ? isAbandoned(flight) : flight.isUnanswered) return { verdict: 'join', flight }
   }
+  if (key !== undefined) return undefined
   const isElsewhere = (record: CallRecord) => mustRunOnce(record) && !flights.get(record.seq)
   if (store.sharing?.running(scope, action.action).some(isElsewhere)) return JOIN_ELSEWHERE
   const first = owed.length > 0 && attempts.owed(action).find(({ record }) => !flights.get(record.seq))

@@ -55,6 +55,9 @@ export class Monitor {
           case 'permit':
             return await this.#execute(committed.flight, ask)
           case 'repeat':
+            // Only now, so that the result is still owed after a crash or a broken connection.
+            if (!hasGone(ask.caller))
+              store.eventually(() => parts.attempts.noteDelivered(committed.first.record))
             return {
               verdict: 'permit',
               receipt: committed.receipt,

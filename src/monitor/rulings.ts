@@ -151,10 +151,9 @@ export class Turn {
   }
 
   #repeat(first: StoredCall): Ruling {
-    const { ledger, attempts } = this.parts
+    const { ledger } = this.parts
     const { record } = first
     this.#record(undefined, { verdict: 'permit', repeats: record.seq })
-    attempts.noteDelivered(record)
     // Without its outcome, the caller is told only that the call took effect.
     if (!maySeeResult(this.scope, first))
       return { verdict: 'repeat', first: { record }, receipt: this.#stamp.seq }

@@ -8,13 +8,9 @@ beforeAll(async () => {
 })
 afterAll(() => rig.close())
 
-/** See "Open faults" in docs/faults.md. */
-const SEEDS_OF_OPEN_FAULTS = [45]
-
 test('the invariants hold in the first schedules, which reach every kind of answer', async () => {
   const answers = new Set()
   for (let seed = 1; seed <= 100; seed++) {
-    if (SEEDS_OF_OPEN_FAULTS.includes(seed)) continue
     const { violation, trace } = await simulate(rig, seed, { audit: seed % 10 === 0 })
     expect(violation, `node bench/simulate.mjs --seed ${seed} --schedules 1`).toBeUndefined()
     for (const line of trace) answers.add(/answer to \d+: (.+)/.exec(line)?.[1])
