@@ -24,7 +24,7 @@ export const sha256 = (text: string) => hash('sha256', text)
 
 export function link(receipt: ReceiptBody & ReceiptStamp, head: Head): { text: string; head: Head } {
   const text = canonicalJson(
-    Object.assign({ v: RECEIPT_VERSION, log: head.log, index: head.size, prev: head.hash }, receipt),
+    Object.assign({}, receipt, { v: RECEIPT_VERSION, log: head.log, index: head.size, prev: head.hash }),
   )
   return { text, head: { log: head.log, size: head.size + 1, hash: sha256(text) } }
 }
