@@ -90,7 +90,9 @@ describe.each(PAGES.map((page) => [page.name, page]))('%s', (name, page) => {
   })
 
   test('the commands that it mentions exist', () => {
-    const mentioned = [...page.prose.matchAll(/`interlock ([a-z][\w-]*)/g)].map(([, command]) => command)
+    // `interlock vote v1` and its like are the first lines of signed statements.
+    const mentions = page.prose.matchAll(/`interlock (?!\w+ v\d+`)([a-z][\w-]*)/g)
+    const mentioned = [...mentions].map(([, command]) => command)
     expect(mentioned.filter((command) => !commandNames().includes(command))).toEqual([])
   })
 

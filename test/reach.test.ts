@@ -164,6 +164,8 @@ test('a name stays text in Mermaid', () => {
 
 test('the API gives the inventory of the policy in force', () => {
   const policy = policyOf(EXAMPLE_POLICY)
-  const { agents } = reachOperations['reach/inventory'].run({}, { parts: { ledger: { policy } } })
-  expect(agents.map(({ families }) => families.length)).toEqual([2, 1, 0])
+  const askedBy = (identity) =>
+    reachOperations['reach/inventory'].run({}, { identity, parts: { ledger: { policy } } })
+  expect(askedBy({}).agents.map(({ families }) => families.length)).toEqual([2, 1, 0])
+  expect(() => askedBy({ tenant: 'another' })).toThrow(/tenant/)
 })
