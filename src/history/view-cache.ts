@@ -3,6 +3,10 @@ const ALWAYS_KEPT = 16
 const SWEEP_INTERVAL = 1024
 /** What an empty view costs, in events. */
 const BASE_WEIGHT = 8
+/** A view counts as in use for this many uses of others per event, which bounds the cost of loading it again. */
+const IDLE_USES_PER_EVENT = 4
+/** How many times the total weight the views in use may take. */
+const ROOM_IN_USE = 5
 
 /** Keeps the most recently used views up to a total weight. Views grow, so they are weighed now and then. */
 export class ViewCache<View> {
@@ -41,9 +45,12 @@ export class ViewCache<View> {
     for (const { view } of this.#entries.values()) weight += BASE_WEIGHT + this.#weigh(view)
     if (weight <= this.#maxWeight) return
     const oldestFirst = [...this.#entries].sort(([, first], [, second]) => first.usedAt - second.usedAt)
-    for (const [key, { view }] of oldestFirst.slice(0, -ALWAYS_KEPT)) {
+    for (const [key, { view, usedAt }] of oldestFirst.slice(0, -ALWAYS_KEPT)) {
       if (weight <= this.#maxWeight * 0.8) return
-      weight -= BASE_WEIGHT + this.#weigh(view)
+      const events = this.#weigh(view)
+      const isInUse = this.#uses - usedAt < events * IDLE_USES_PER_EVENT
+      if (isInUse && weight <= this.#maxWeight * ROOM_IN_USE) continue
+      weight -= BASE_WEIGHT + events
       this.#entries.delete(key)
     }
   }
