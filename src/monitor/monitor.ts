@@ -3,6 +3,7 @@ import { describeStop } from '../authority/stops.js'
 import { Cancellation } from '../base/cancellation.js'
 import { InterlockError, messageOf } from '../base/errors.js'
 import type { Call } from '../history/call.js'
+import type { CallRecord } from '../history/events.js'
 import type { SafeState } from '../policy/policy.js'
 import type { UpstreamOutcome } from '../upstreams/upstream.js'
 import type { Answer, Ask, Ran, Refused } from './ask.js'
@@ -56,8 +57,7 @@ export class Monitor {
             return await this.#execute(committed.flight, ask)
           case 'repeat':
             // Only now, so that the result is still owed after a crash or a broken connection.
-            if (!hasGone(ask.caller))
-              store.eventually(() => parts.attempts.noteDelivered(committed.first.record))
+            this.#noteDelivered(committed.first.record, ask)
             return {
               verdict: 'permit',
               receipt: committed.receipt,
@@ -90,7 +90,7 @@ export class Monitor {
 
   /** Runs a call whose permit is durable, and records the outcome before anyone hears of it. Never rejects. */
   async #execute(flight: Flight, ask: Ask): Promise<Ran> {
-    const { store, attempts, flights } = this.parts
+    const { flights } = this.parts
     const { call } = flight
     let outcome = await this.#dispatch(flight, ask).catch(
       (error): UpstreamOutcome => ({ status: 'unknown', reason: messageOf(error) }),
@@ -108,13 +108,18 @@ export class Monitor {
       return { verdict: 'permit', receipt: call.id, outcome: { status: 'unknown', reason: messageOf(error) } }
     }
     // A crash before this mark is durable costs one deliberate repeat, and never makes a second effect.
-    if (call.effect && !hasGone(ask.caller))
-      store.eventually(
-        () => attempts.noteDelivered(call.record),
-        () => claimOf(this.parts, call.record, () => attempts.of(call.record)),
-      )
+    if (call.effect) this.#noteDelivered(call.record, ask)
     flights.remove(flight)
     return { verdict: 'permit', receipt: call.id, outcome }
+  }
+
+  #noteDelivered(record: CallRecord, { caller }: Ask): void {
+    const { store, attempts } = this.parts
+    if (hasGone(caller)) return
+    store.eventually(
+      () => attempts.noteDelivered(record),
+      () => claimOf(this.parts, record, () => attempts.of(record)),
+    )
   }
 
   async #dispatch(flight: Flight, { args, caller, performer }: Ask): Promise<UpstreamOutcome> {
