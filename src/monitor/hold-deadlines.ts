@@ -21,8 +21,14 @@ export function keepDeadlines(ledger: Ledger, holds: Holds): () => void {
     next = time
     cancelTimer = ledger.clock.after(Math.max(0, time - ledger.now()), () => {
       next = Infinity
-      ledger.store.transact(sweep).catch(() => wakeBy(ledger.now() + RETRY_MS))
+      sweepIfDue().catch(() => wakeBy(ledger.now() + RETRY_MS))
     })
+  }
+  // Most holds are decided in time, and on a shared store a sweep keeps every node waiting.
+  const sweepIfDue = async () => {
+    const due = holds.open().reduce((first, hold) => Math.min(first, dueAt(hold)), Infinity)
+    if (due <= ledger.now()) await ledger.store.transact(sweep)
+    else wakeBy(due)
   }
   const sweep = () => {
     const now = ledger.now()

@@ -163,7 +163,10 @@ export class Monitor {
     // A safe state that is itself denied must not set off another.
     if (scope.agent === SAFE_STATE) return
     if (typeof state === 'object') {
-      const own = await store.transact(() => tasks.forOneCall(scope, SAFE_STATE, state.tool))
+      const own = await store.transact(
+        () => tasks.forOneCall(scope, SAFE_STATE, state.tool),
+        () => claimOf(this.parts, scope),
+      )
       await this.act(own, { ...state, caller: { cancellation: new Cancellation() }, waitMs: 0 })
       return
     }

@@ -9,6 +9,7 @@ import { barTo, type Standing } from '../decision/standing.js'
 import { sha256 } from '../receipts/chain.js'
 import type { Ask } from './ask.js'
 import { argumentsOf } from './look-ups.js'
+import { claimOf } from './nodes/claims.js'
 import type { Parts } from './parts.js'
 import { maskAround } from './privacy/veil.js'
 
@@ -111,11 +112,14 @@ async function reconcileByLookUp(
     const hasSettled =
       key !== undefined || askedAt - (attempts.call(seq).outcome?.time ?? askedAt) >= reconcile.settlesMs
     if (!happened && !hasSettled) continue
-    await store.transact(() => {
-      if (attempts.of(action).unknown.includes(seq))
-        attempts.reconcile(seq, happened, reconcile.tool, {
-          result: maskAround(parts, action.request, { tool, args }).json(result),
-        })
-    })
+    await store.transact(
+      () => {
+        if (attempts.of(action).unknown.includes(seq))
+          attempts.reconcile(seq, happened, reconcile.tool, {
+            result: maskAround(parts, action.request, { tool, args }).json(result),
+          })
+      },
+      () => claimOf(parts, action),
+    )
   }
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache'
 import type { Scope, VerifiedScope } from '../authority/scope.js'
 import type { Documents } from '../store/store.js'
 import type { Ledger } from './ledger.js'
@@ -6,6 +7,7 @@ import type { Tasks } from './tasks.js'
 
 /** A pause this long renews a rolling request's budget. Its taint and labels stay. */
 const IDLE_RENEWAL_MS = 1_800_000
+const REMEMBERED_TASKS = 50_000
 
 interface RollingRequest {
   request?: string
@@ -25,6 +27,8 @@ const idOf = ({ tenant, principal }: Person) => `${tenant}\n${principal}`
 /** The one request that all of a person's desktop clients share. Writes run inside a transaction. */
 export class RollingRequests {
   readonly #current: Documents<RollingRequest>
+  /** By task. That is settled before its first token exists, so no node need ask the store twice. */
+  readonly #areRolling = new LRUCache<string, boolean>({ max: REMEMBERED_TASKS })
 
   constructor(
     private readonly ledger: Ledger,
@@ -69,8 +73,12 @@ export class RollingRequests {
 
   hasEnded(scope: Scope): boolean {
     const rootTask = scope.chain[0]?.task ?? scope.task
-    if (scope.request === this.#current.get(idOf(scope))?.request) return false
-    return this.ledger.store.documents('rolling-task').get(rootTask) !== undefined
+    let isRolling = this.#areRolling.get(rootTask)
+    if (isRolling === undefined) {
+      isRolling = this.ledger.store.documents('rolling-task').get(rootTask) !== undefined
+      this.#areRolling.set(rootTask, isRolling)
+    }
+    return isRolling && scope.request !== this.#current.get(idOf(scope))?.request
   }
 
   /** A request with no end must pick up the tools that a new policy gives its agent. */

@@ -27,6 +27,8 @@ export interface NodeState {
 export interface FleetNode extends NodeState {
   id: string
   lastSeen: number
+  /** By the store's clock, which is the one that `lastSeen` is on. */
+  silentMs: number
   isAlive: boolean
 }
 

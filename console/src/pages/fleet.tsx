@@ -12,11 +12,11 @@ export function FleetPage() {
       <Answered by={useAnswer('fleet/nodes', {}, LIVE_MS)}>
         {(nodes) => (
           <ul className="card rows">
-            {nodes.map(({ id, policy, bundle, behind, lagMs, silentMs }) => (
+            {nodes.map(({ id, place, policy, bundle, behind, lagMs, silentMs, isAlive }) => (
               <li key={id}>
                 <div className="what">
                   <strong>
-                    <Text>{id}</Text>
+                    <Text>{place ?? id}</Text>
                   </strong>
                   <p className="quiet">
                     Policy <span className="mono">{policy}</span>
@@ -26,9 +26,13 @@ export function FleetPage() {
                 <span className="quiet">
                   Last contact {silentMs < LIVE_MS ? 'just now' : `${roughly(silentMs)} ago`}
                 </span>
-                <Badge tone={behind > 0 ? 'wary' : 'good'}>
-                  {behind > 0 ? `${counted(behind, 'bundle')} behind, for ${roughly(lagMs)}` : 'Up to date'}
-                </Badge>
+                {isAlive ? (
+                  <Badge tone={behind > 0 ? 'wary' : 'good'}>
+                    {behind > 0 ? `${counted(behind, 'bundle')} behind, for ${roughly(lagMs)}` : 'Up to date'}
+                  </Badge>
+                ) : (
+                  <Badge tone="bad">Lost</Badge>
+                )}
               </li>
             ))}
           </ul>

@@ -2,7 +2,7 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { describeAction } from '../../contracts/action.js'
 import type { Denial } from '../../decision/decide.js'
 import { resolvedPath } from '../../decision/situate.js'
-import type { CallRecord } from '../../history/events.js'
+import type { Actor, CallRecord } from '../../history/events.js'
 import type { Claim } from '../../store/sharing.js'
 import type { Ask } from '../ask.js'
 import type { Parts } from '../parts.js'
@@ -23,6 +23,16 @@ export function claimOf(parts: Parts, { tenant, principal }: Person, rehearse?: 
   }
 }
 
+/** For what belongs to no principal. It waits only for the same chore, on any node. No tenant has the empty name. */
+export function claimOfChore(parts: Parts, chore: string): Claim {
+  return claimOf(parts, { tenant: '', principal: chore })
+}
+
+/** For work that adds to a request's history. */
+export function claimOfInput(parts: Parts, actor: Actor): Claim {
+  return claimOf(parts, actor, () => parts.ledger.history.request(actor.request))
+}
+
 export function claimOfDecision(
   parts: Parts,
   scope: VerifiedScope,
@@ -30,7 +40,7 @@ export function claimOfDecision(
   prepared: Prepared | Denial,
 ): Claim {
   const { ledger, store, budgets, attempts, holds, endorsements } = parts
-  if ('verdict' in prepared) return claimOf(parts, scope, () => ledger.history.request(scope.request))
+  if ('verdict' in prepared) return claimOfInput(parts, scope)
   const { action } = prepared
   const { reads = [], writes = [], does = [] } = actionOf(parts, scope, ask, prepared) ?? {}
   const views = new Set(ledger.policy.rulesFor(ask.tool).map(({ view }) => view))

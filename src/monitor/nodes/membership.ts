@@ -8,6 +8,8 @@ import { commonOf, refuseDifferences, refuseOldTokenKey, registerKeys } from './
 
 const ROUND_MS = 1000
 
+export const placeOf = ({ deployment }: Parts) => `${hostname()}:${deployment.data.path}`
+
 /** Makes this process a node of a shared store. Returns the way to end its rounds. */
 export async function joinNodes(parts: Parts, sharing: Sharing): Promise<() => void> {
   const { store, ledger, stops, holds, deployment } = parts
@@ -21,7 +23,7 @@ export async function joinNodes(parts: Parts, sharing: Sharing): Promise<() => v
     sharing.report()
   })
 
-  const place = `${hostname()}:${deployment.data.path}`
+  const place = placeOf(parts)
   const common = commonOf(parts)
   const urlOf = () => deployment.data.address()?.url
   await sharing.join(() => ({ place, url: urlOf(), policy: ledger.policy.version, confirmedStop, common }))

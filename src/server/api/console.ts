@@ -17,7 +17,8 @@ export const consoleOperations = {
     input: z.strictObject({ hold: z.string().optional() }),
     run({ hold }, { identity, parts }) {
       const page = hold === undefined ? '' : `holds/${parts.holds.get(hold, identity.tenant).id}`
-      return parts.store.transact(() => new Sessions(parts).link(identity.name, page))
+      const sessions = new Sessions(parts)
+      return sessions.transact(() => sessions.link(identity.name, page))
     },
   }),
 

@@ -5,6 +5,7 @@ import { summariseObserved } from '../../analysis/observed.js'
 import { InterlockError } from '../../base/errors.js'
 import { suggest } from '../../base/suggest.js'
 import { parsePlace } from '../../contracts/places.js'
+import { claimOfChore } from '../../monitor/nodes/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import { duration } from '../../policy/format/common.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
@@ -75,7 +76,10 @@ export const endorsementOperations = {
     roles: ['operator', 'approver'],
     input: z.strictObject({ tenant: plainName.optional() }),
     run: ({ tenant }, { identity, parts }) =>
-      parts.store.transact(() => parts.endorsements.list(tenantFor(identity, tenant) ?? DEFAULT_TENANT)),
+      parts.store.transact(
+        () => parts.endorsements.list(tenantFor(identity, tenant) ?? DEFAULT_TENANT),
+        () => claimOfChore(parts, 'endorsements'),
+      ),
   }),
 
   'endorsements/observed': operation({

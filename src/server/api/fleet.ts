@@ -1,6 +1,9 @@
 import { z } from 'zod'
 import { Shelf } from '../../monitor/bundles/shelf.js'
+import type { FleetNode } from '../../store/sharing.js'
 import { operation } from './operation.js'
+
+type Listed = Pick<FleetNode, 'id' | 'policy' | 'silentMs' | 'isAlive'> & { place?: string }
 
 export const fleetOperations = {
   'bundles/publish': operation({
@@ -32,22 +35,17 @@ export const fleetOperations = {
     summary: 'List the nodes, each with its policy and how far that lags behind the newest bundle.',
     roles: ['operator', 'approver'],
     input: z.strictObject({}),
-    run(_, { parts: { store, ledger } }) {
+    async run(_, { parts: { store, ledger } }) {
+      const nodes: Listed[] = (await store.sharing?.nodes()) ?? [
+        { id: 'this node', policy: ledger.policy.version, silentMs: 0, isAlive: true },
+      ]
       const bundles = new Shelf(store).list()
       const now = ledger.now()
-      const nodes = [
-        { id: 'this node', url: undefined as string | undefined, policy: ledger.policy.version, seenAt: now },
-      ]
-      return nodes.map((node) => {
-        const bundle = bundles.findLast(({ policy }) => policy === node.policy)?.version
+      return nodes.map(({ id, place, policy, silentMs, isAlive }) => {
+        const bundle = bundles.findLast((each) => each.policy === policy)?.version
         const missed = bundles.filter(({ version }) => version > (bundle ?? 0))
-        return {
-          ...node,
-          bundle,
-          behind: missed.length,
-          lagMs: missed[0] ? now - missed[0].time : 0,
-          silentMs: now - node.seenAt,
-        }
+        const lagMs = missed[0] ? now - missed[0].time : 0
+        return { id, place, policy, bundle, behind: missed.length, lagMs, silentMs, isAlive }
       })
     },
   }),

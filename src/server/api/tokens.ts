@@ -3,7 +3,7 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Json, JsonObject } from '../../base/json.js'
 import { beyondLauncher, type Work } from '../../monitor/launchers.js'
-import { claimOf } from '../../monitor/nodes/claims.js'
+import { claimOf, claimOfInput } from '../../monitor/nodes/claims.js'
 import { otherLiveNodes, registerKeys } from '../../monitor/nodes/keys.js'
 import type { Parts } from '../../monitor/parts.js'
 import type { Person } from '../../monitor/rolling.js'
@@ -104,7 +104,7 @@ export const tokenOperations = {
     run: ({ to, text }, { identity, parts }) =>
       parts.store.transact(
         () => ({ receipt: parts.conversation.send(identity.scope, to, text) }),
-        () => claimOf(parts, identity.scope),
+        () => claimOfInput(parts, identity.scope),
       ),
   }),
 
@@ -113,18 +113,24 @@ export const tokenOperations = {
     roles: ['agent'],
     input: z.strictObject({ answer: z.json() }),
     run: ({ answer }, { identity, parts }) =>
-      parts.store.transact(() => parts.conversation.answer(identity.scope, answer as Json)),
+      parts.store.transact(
+        () => parts.conversation.answer(identity.scope, answer as Json),
+        () => claimOfInput(parts, identity.scope),
+      ),
   }),
 
   'tasks/collect': operation({
     summary: "Read an isolated task's answer.",
     roles: ['operator', 'launcher'],
     input: z.strictObject({ task: z.string() }),
-    run: ({ task }, { identity, parts }) =>
-      parts.store.transact(() => {
-        checkTask(identity, task, parts)
-        return parts.conversation.answerOf(task, identity.tenant)
-      }),
+    run({ task }, { identity, parts }) {
+      const { scope } = parts.tasks.get(task, identity.tenant)
+      checkTask(identity, task, parts)
+      return parts.store.transact(
+        () => parts.conversation.answerOf(task, identity.tenant),
+        () => claimOf(parts, scope),
+      )
+    },
   }),
 
   'rolling/token': operation({
@@ -147,7 +153,10 @@ export const tokenOperations = {
       goal: z.string().optional(),
     }),
     run: ({ goal, ...person }, { identity, parts }) =>
-      parts.store.transact(() => parts.rolling.renew(person, nameOf(identity), goal)),
+      parts.store.transact(
+        () => parts.rolling.renew(person, nameOf(identity), goal),
+        () => claimOf(parts, person),
+      ),
   }),
 
   'upstreams/sign-in': operation({

@@ -8,6 +8,7 @@ import { upstreamOf } from '../../contracts/resources.js'
 import type { Answer, Ask, Performer } from '../../monitor/ask.js'
 import { waitForDecision } from '../../monitor/hold-wait.js'
 import type { Monitor } from '../../monitor/monitor.js'
+import { claimOf } from '../../monitor/nodes/claims.js'
 import type { Caller, UpstreamOutcome } from '../../upstreams/upstream.js'
 import { type CallAnswer, callAnswerOf, type holdView } from './answers.js'
 
@@ -106,7 +107,10 @@ export class AgentCalls {
       waitForDecision(ledger, holds, hold, caller, ledger.now() + waitMs),
     )
     // A change is announced before it is durable.
-    const { state, tool, expiresAt } = await store.transact(() => holds.get(id))
+    const { state, tool, expiresAt } = await store.transact(
+      () => holds.get(id),
+      () => claimOf(this.monitor.parts, scope),
+    )
     const link = linkToHold?.(id)
     return { hold: id, state, tool, rules: rulesOf(hold), expiresAt: new Date(expiresAt).toISOString(), link }
   }

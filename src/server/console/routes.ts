@@ -53,7 +53,7 @@ function redirect(response: ServerResponse, location: string): void {
 
 function consoleHandler(gateway: Gateway) {
   const { parts } = gateway.monitor
-  const { store, ledger, deployment } = parts
+  const { ledger, deployment } = parts
   const sessions = new Sessions(parts)
   const openId = openIdOf(gateway)
   const { port, protocol } = new URL(gateway.url)
@@ -74,13 +74,13 @@ function consoleHandler(gateway: Gateway) {
     if (path === 'about') return { mode: deployment.settings.mode, openId: openId !== undefined }
     if (path === 'sign-in') {
       const link = isJsonObject(body) && typeof body.link === 'string' ? body.link : ''
-      const { cookie, proof } = await store.transact(() => sessions.open(link))
+      const { cookie, proof } = await sessions.transact(() => sessions.open(link))
       setCookie(response, cookie, SESSION_LIFETIME_MS)
       return { proof }
     }
     const identity = sessions.identityOf(secretsIn(request))
     if (path === 'sign-out') {
-      await store.transact(() => sessions.close(secretsIn(request)))
+      await sessions.transact(() => sessions.close(secretsIn(request)))
       setCookie(response, '', 0)
       return {}
     }
@@ -98,7 +98,7 @@ function consoleHandler(gateway: Gateway) {
       const approver = [...ledger.policy.approvers.values()].find(
         (each) => email !== undefined && each.email?.toLowerCase() === email.toLowerCase(),
       )
-      const link = approver && (await store.transact(() => sessions.link(approver.name, page)))
+      const link = approver && (await sessions.transact(() => sessions.link(approver.name, page)))
       redirect(back, link?.path ?? `/console/${page}#not-an-approver`)
     })
   }

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { InterlockError } from '../../base/errors.js'
+import { claimOfChore } from '../../monitor/nodes/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import { sha256 } from '../../receipts/chain.js'
 import type { Documents } from '../../store/store.js'
@@ -28,7 +29,7 @@ export interface SessionSecrets {
 const newSecret = () => randomBytes(32).toString('base64url')
 const joined = ({ cookie, proof }: SessionSecrets) => `${cookie}\n${proof}`
 
-/** One-time links, and the sessions that they open. Writes run inside a transaction. */
+/** One-time links, and the sessions that they open. Writes run inside `transact`. */
 export class Sessions {
   readonly #links: Documents<Pass>
   readonly #sessions: Documents<Pass>
@@ -36,6 +37,11 @@ export class Sessions {
   constructor(private readonly parts: Parts) {
     this.#links = parts.store.documents('console-link')
     this.#sessions = parts.store.documents('console-session')
+  }
+
+  /** Anyone can try a link, so this keeps no call waiting. */
+  transact<Result>(work: () => Result): Promise<Result> {
+    return this.parts.store.transact(work, () => claimOfChore(this.parts, 'console'))
   }
 
   /** The secret is in the fragment, which reaches no log and no link preview. */

@@ -3,6 +3,7 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { influenceOf } from '../../history/influence.js'
 import type { Answer } from '../../monitor/ask.js'
 import { recordInput } from '../../monitor/messages.js'
+import { claimOf, claimOfInput } from '../../monitor/nodes/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 
 /** History can move on while the prompt is open, which voids the hold and makes another. */
@@ -23,6 +24,7 @@ export async function recordYes(
   actAgain: () => Promise<Answer>,
 ): Promise<void> {
   const { store, holds, votes, ledger } = parts
+  const claim = () => claimOfInput(parts, scope)
   let id = first.id
   for (let count = 0; count < MAX_HOLDS; count++) {
     await store.transact(() => {
@@ -30,7 +32,7 @@ export async function recordYes(
       const approver = hold.state === 'pending' && approverAtHand(parts, hold)
       if (approver)
         votes.cast(id, approver, 'approve', `Answered for ${first.id} at the client's permission prompt.`)
-    })
+    }, claim)
     const answer = await actAgain()
     if (answer.verdict === 'permit') return
     if (answer.verdict === 'deny') break
@@ -41,13 +43,14 @@ export async function recordYes(
     const held = store.event(first.receipt)?.record
     const marks = held?.kind === 'call' ? held.marks : []
     recordInput(ledger, scope, first.tool, '', influenceOf(store.nextSeq(), true, marks))
-  })
+  }, claim)
 }
 
 /** The person said no, or was never asked. */
-export function withdraw({ store, holds }: Parts, { id }: Hold): Promise<void> {
-  return store.transact(() => {
-    const hold = holds.get(id)
-    if (hold.state === 'pending') holds.close(hold, 'void')
-  })
+export function withdraw(parts: Parts, asked: Hold): Promise<void> {
+  const close = () => {
+    const hold = parts.holds.get(asked.id)
+    if (hold.state === 'pending') parts.holds.close(hold, 'void')
+  }
+  return parts.store.transact(close, () => claimOf(parts, asked))
 }

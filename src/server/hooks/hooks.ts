@@ -5,6 +5,7 @@ import { InterlockError, messageOf } from '../../base/errors.js'
 import { type JsonObject, writeJson } from '../../base/json.js'
 import type { Answer, Performer, Refused } from '../../monitor/ask.js'
 import type { Monitor } from '../../monitor/monitor.js'
+import { claimOf, claimOfInput } from '../../monitor/nodes/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import { recordHeard } from '../../monitor/privacy/heard.js'
 import type { ExactPerformer } from '../../monitor/propose.js'
@@ -57,7 +58,11 @@ export class Hooks {
     }
     await this.#open.abandon(event.session)
     const words = event.kind === 'prompt' && event.words
-    if (words) await store.transact(() => rolling.addWords(scope, words))
+    if (words)
+      await store.transact(
+        () => rolling.addWords(scope, words),
+        () => claimOfInput(this.#parts, scope),
+      )
     return client.silence
   }
 
@@ -75,7 +80,10 @@ export class Hooks {
         `Hooks need the upstream "${UPSTREAM}: { local: true }" with the pack "coding". See docs/coding-agents.md.`,
       )
     }
-    const scope = await store.transact(() => rolling.scopeFor(person, agent))
+    const scope = await store.transact(
+      () => rolling.scopeFor(person, agent),
+      () => claimOf(this.#parts, person),
+    )
     this.#scopes.set(agent, scope)
     return scope
   }

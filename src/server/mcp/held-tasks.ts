@@ -8,6 +8,7 @@ import { RPC_ERROR } from '../../base/mcp.js'
 import type { StoredCall } from '../../history/events.js'
 import type { Answer, Refused } from '../../monitor/ask.js'
 import type { Monitor } from '../../monitor/monitor.js'
+import { claimOf } from '../../monitor/nodes/claims.js'
 import { storedOutcome } from '../../monitor/outcomes.js'
 import { heldCall } from '../../monitor/resume.js'
 import type { Documents } from '../../store/store.js'
@@ -46,10 +47,10 @@ export class HeldTasks {
   }
 
   /** The same held call, asked for again, is the same task. */
-  async open(hold: string, key: string | undefined): Promise<ToolReply> {
-    const { store, holds, ledger } = this.monitor.parts
+  async open(scope: VerifiedScope, hold: string, key: string | undefined): Promise<ToolReply> {
+    const { holds, ledger } = this.monitor.parts
     const id = `mcp-task_${hold}`
-    const task = await store.transact(() => {
+    const task = await this.#transact(scope, () => {
       const known = this.#tasks.get(id)
       if (known && !known.denial) return known
       const now = ledger.now()
@@ -63,7 +64,7 @@ export class HeldTasks {
 
   async poll(scope: VerifiedScope, id: string): Promise<JsonObject> {
     const task = this.find(scope, id)
-    const { holds, store } = this.monitor.parts
+    const { holds } = this.monitor.parts
     const isDue = !task.denial && !task.isCancelled && holds.get(task.hold).state !== 'pending'
     if (isDue && !this.#running.has(id) && !this.#callOf(scope, task)) {
       const cancellation = new Cancellation()
@@ -72,14 +73,14 @@ export class HeldTasks {
       await Promise.race([ended, sleep(RESULT_WAIT_MS, undefined, { ref: false })])
     }
     // In a transaction, so that no result is shown before it is durable.
-    return store.transact(() => this.#view(scope, this.#tasks.get(id) ?? task))
+    return this.#transact(scope, () => this.#view(scope, this.#tasks.get(id) ?? task))
   }
 
   async cancel(scope: VerifiedScope, id: string): Promise<void> {
-    const { store, holds } = this.monitor.parts
+    const { holds } = this.monitor.parts
     const task = this.find(scope, id)
     this.#running.get(id)?.cancel('The caller cancelled the task.')
-    await store.transact(() => {
+    await this.#transact(scope, () => {
       // A call that was permitted has an outcome to tell, whatever that is.
       if (task.denial || this.#callOf(scope, task)) return
       const hold = holds.get(task.hold)
@@ -111,9 +112,14 @@ export class HeldTasks {
         : answer.verdict === 'hold'
           ? { hold: answer.hold }
           : { denial: answer }
-    await parts.store
-      .transact(() => this.#update(task.id, change))
-      .catch((error) => parts.log(`Could not update ${task.id}: ${messageOf(error)}`))
+    await this.#transact(scope, () => this.#update(task.id, change)).catch((error) =>
+      parts.log(`Could not update ${task.id}: ${messageOf(error)}`),
+    )
+  }
+
+  #transact<Result>(scope: VerifiedScope, work: () => Result): Promise<Result> {
+    const { parts } = this.monitor
+    return parts.store.transact(work, () => claimOf(parts, scope))
   }
 
   #update(id: string, change: Partial<HeldTask>): void {

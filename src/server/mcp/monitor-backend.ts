@@ -79,7 +79,7 @@ export function monitorBackend(monitor: Monitor): McpBackend {
           : { tool: tools.get(name) ?? `?${name}`, args }
       const answer = await monitor.act(scope, { ...call, caller, waitMs: takesTask ? 0 : undefined })
       if (takesTask && answer.verdict === 'hold')
-        return await heldTasks.open(answer.hold, caller.idempotencyKey)
+        return await heldTasks.open(scope, answer.hold, caller.idempotencyKey)
       return replyFor(answer)
     } catch (error) {
       if (error instanceof InterlockError) return textReply(error.message, true)

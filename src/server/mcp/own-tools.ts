@@ -2,6 +2,7 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import type { JsonObject } from '../../base/json.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
+import { claimOfInput } from '../../monitor/nodes/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 
 export const RESUME_TOOL: ToolDefinition = {
@@ -29,11 +30,14 @@ export function answerToolFor({ tasks }: Parts, scope: VerifiedScope): ToolDefin
 }
 
 export async function giveAnswer(
-  { store, conversation }: Parts,
+  parts: Parts,
   scope: VerifiedScope,
   { answer }: JsonObject,
 ): Promise<string> {
   if (answer === undefined) throw new InterlockError('invalid', '"answer" is missing.')
-  await store.transact(() => conversation.answer(scope, answer))
+  await parts.store.transact(
+    () => parts.conversation.answer(scope, answer),
+    () => claimOfInput(parts, scope),
+  )
   return 'The answer is recorded.'
 }

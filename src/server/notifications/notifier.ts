@@ -1,5 +1,6 @@
 import type { Hold } from '../../authority/hold.js'
 import { messageOf } from '../../base/errors.js'
+import { claimOfChore } from '../../monitor/nodes/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import type { Documents } from '../../store/store.js'
 import { notifyDesktop } from './desktop.js'
@@ -29,6 +30,7 @@ export class Notifier {
   readonly #announced: Documents<Notice['type']>
   readonly #closing = new AbortController()
   readonly #sending = new Set<string>()
+  readonly #claim = () => claimOfChore(this.parts, 'notices')
   #next = Infinity
   #cancelTimer = () => {}
   #desktopQuietUntil = 0
@@ -96,12 +98,14 @@ export class Notifier {
 
   async #sendDue(): Promise<void> {
     const { store, ledger } = this.parts
-    const due = await store.transact(() =>
-      this.#deliveries.list(WAITING).filter((delivery) => {
-        if (delivery.dueAt <= ledger.now()) return true
-        this.#wakeBy(delivery.dueAt)
-        return false
-      }),
+    const due = await store.transact(
+      () =>
+        this.#deliveries.list(WAITING).filter((delivery) => {
+          if (delivery.dueAt <= ledger.now()) return true
+          this.#wakeBy(delivery.dueAt)
+          return false
+        }),
+      this.#claim,
     )
     const starting = due.filter(({ id }) => !this.#sending.has(id)).slice(0, MAX_AT_ONCE - this.#sending.size)
     await Promise.all(starting.map((delivery) => this.#deliver(delivery)))
@@ -120,14 +124,16 @@ export class Notifier {
       log(`${destination?.setting} was not told of ${hold}: ${failure}. ${next}`)
     }
     await store
-      .transact(() =>
-        delayMs === undefined
-          ? this.#deliveries.remove(id)
-          : this.#deliveries.put(
-              id,
-              { ...delivery, failures: failures + 1, dueAt: ledger.now() + delayMs },
-              WAITING,
-            ),
+      .transact(
+        () =>
+          delayMs === undefined
+            ? this.#deliveries.remove(id)
+            : this.#deliveries.put(
+                id,
+                { ...delivery, failures: failures + 1, dueAt: ledger.now() + delayMs },
+                WAITING,
+              ),
+        this.#claim,
       )
       .finally(() => this.#sending.delete(id))
     this.#wakeBy(0)

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http'
 import { unescape as percentDecoded } from 'node:querystring'
 import { InterlockError } from '../../base/errors.js'
 import { beyondLauncher, type Launcher, type Work } from '../../monitor/launchers.js'
+import { claimOf } from '../../monitor/nodes/claims.js'
 import { plainName } from '../api/fields.js'
 import type { Gateway, Route } from '../route.js'
 import { PATHS, TOKEN_EXCHANGE } from './metadata.js'
@@ -82,10 +83,13 @@ function forService({ monitor: { parts } }: Gateway, fields: Fields, launcher: L
   const [agent, principal] = [chosen(fields, 'agent', agents), chosen(fields, 'principal', principals)]
   checkLauncher(launcher, { agent, principal })
   const { tools } = fields
-  return parts.store.transact(() => {
-    checkTools(tools, parts.ledger.policy.agents.get(agent)?.tools ?? [])
-    return { scope: rollingScope(parts, { tenant, principal }, agent, tools) }
-  })
+  return parts.store.transact(
+    () => {
+      checkTools(tools, parts.ledger.policy.agents.get(agent)?.tools ?? [])
+      return { scope: rollingScope(parts, { tenant, principal }, agent, tools) }
+    },
+    () => claimOf(parts, { tenant, principal }),
+  )
 }
 
 /** RFC 8693. The subject token is credential enough, since what comes back is narrower. */
@@ -106,12 +110,15 @@ async function exchange({ monitor }: Gateway, fields: Fields, launcher: Launcher
     throw new OAuthError('invalid_request', `This credential is for tenant "${launcher.tenant}".`)
   const [agent, { tools }] = [chosen(fields, 'agent', [parent.agent]), fields]
   const { store, ledger, tasks } = monitor.parts
-  return store.transact(() => {
-    const granted = ledger.policy.agents.get(agent)?.tools ?? parent.tools
-    checkTools(
-      tools,
-      parent.tools.filter((tool) => granted.includes(tool)),
-    )
-    return { scope: tasks.derive(parent, { agent, tools }) }
-  })
+  return store.transact(
+    () => {
+      const granted = ledger.policy.agents.get(agent)?.tools ?? parent.tools
+      checkTools(
+        tools,
+        parent.tools.filter((tool) => granted.includes(tool)),
+      )
+      return { scope: tasks.derive(parent, { agent, tools }) }
+    },
+    () => claimOf(monitor.parts, parent),
+  )
 }

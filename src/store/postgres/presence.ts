@@ -11,7 +11,8 @@ export const CHANNEL = 'interlock'
 const IS_ALIVE = "greatest(seen, pg_postmaster_start_time()) > clock_timestamp() - interval '6 seconds'"
 const BEAT = `INSERT INTO nodes VALUES ($1, $2, clock_timestamp(), $3)
   ON CONFLICT (id) DO UPDATE SET (seen, state) = (excluded.seen, excluded.state)`
-const NODES = `SELECT id, state, (extract(epoch FROM seen) * 1000)::bigint AS "lastSeen", ${IS_ALIVE} AS "isAlive"
+const NODES = `SELECT id, state, (extract(epoch FROM seen) * 1000)::bigint AS "lastSeen",
+  (extract(epoch FROM clock_timestamp() - seen) * 1000)::bigint AS "silentMs", ${IS_ALIVE} AS "isAlive"
   FROM nodes ORDER BY place`
 const UNATTENDED = `SELECT record, node = $1 AS "isOwn" FROM events WHERE node IS NOT NULL
   AND (node = $1 OR node NOT IN (SELECT id FROM nodes WHERE ${IS_ALIVE})) ORDER BY action LIMIT 10000`
