@@ -351,6 +351,15 @@ describe('a rolling request', () => {
     await expect(fetchScope(stage)).rejects.toThrow('stopped')
   })
 
+  test("does not renew its principal's budget by a pause", async () => {
+    const stage = await open({ budget: { per: 'principal', spend: '15' } })
+    await stage.actAs(await fetchScope(stage)).call('bank.pay', PAYMENT)
+    await stage.clock.advance(HOUR_MS)
+    const later = stage.actAs(await fetchScope(stage))
+    expect(await later.call('bank.pay', PAYMENT)).toMatchObject({ rule: 'budget' })
+    expect(stage.received).toHaveLength(1)
+  })
+
   test('that has ended runs no call that was waiting in it', async () => {
     const stage = await open({ rules: holdLarge })
     const waiting = stage

@@ -11,7 +11,7 @@ const REMEMBERED_TASKS = 50_000
 
 interface RollingRequest {
   request?: string
-  /** By agent. A new token is for the same task, so that fetching one resets nothing. */
+  /** By agent. Every token is for the same task, whatever its tools, so that fetching one resets nothing. */
   tasks: [agent: string, task: string][]
   /** Stated by `interlock new`, and waiting for the first task. */
   goal?: string
@@ -29,32 +29,25 @@ export class RollingRequests {
   readonly #current: Documents<RollingRequest>
   /** By task. That is settled before its first token exists, so no node need ask the store twice. */
   readonly #areRolling = new LRUCache<string, boolean>({ max: REMEMBERED_TASKS })
+  readonly #rollingTasks: Documents<string>
 
   constructor(
     private readonly ledger: Ledger,
     private readonly tasks: Tasks,
   ) {
     this.#current = ledger.store.documents('rolling')
+    this.#rollingTasks = ledger.store.documents('rolling-task')
   }
 
-  scopeFor(person: Person, agent: string, by = 'desktop'): VerifiedScope {
+  scopeFor(person: Person, agent: string, by = 'desktop', tools?: readonly string[]): VerifiedScope {
     const { request, tasks, goal } = this.#current.get(idOf(person)) ?? { tasks: [] }
+    const terms = { by, tools, renewsAfterMs: IDLE_RENEWAL_MS }
     const task = tasks.find(([name]) => name === agent)?.[1]
-    if (task && this.#isAsGranted(this.tasks.get(task).scope)) return this.tasks.refresh(task, { by })
+    if (task) return this.tasks.regrant(task, terms)
 
-    // A new policy means a new task, which must not be a way out from under a stop.
-    if (task) this.tasks.checkNotStopped(this.tasks.get(task).scope)
-    const scope = this.tasks.open({
-      ...person,
-      agent,
-      by,
-      request,
-      goal,
-      renewsAfterMs: IDLE_RENEWAL_MS,
-    })
-    const others = tasks.filter(([name]) => name !== agent)
-    this.#current.put(idOf(person), { request: scope.request, tasks: [...others, [agent, scope.task]] })
-    this.ledger.store.documents('rolling-task').put(scope.task, this.ledger.policy.version)
+    const scope = this.tasks.open({ ...person, ...terms, agent, request, goal })
+    this.#current.put(idOf(person), { request: scope.request, tasks: [...tasks, [agent, scope.task]] })
+    this.#rollingTasks.put(scope.task, scope.request)
     return scope
   }
 
@@ -71,18 +64,17 @@ export class RollingRequests {
     recordWords(this.ledger, scope, text, true)
   }
 
-  hasEnded(scope: Scope): boolean {
-    const rootTask = scope.chain[0]?.task ?? scope.task
+  isRolling({ chain, task }: Pick<Scope, 'chain' | 'task'>): boolean {
+    const rootTask = chain[0]?.task ?? task
     let isRolling = this.#areRolling.get(rootTask)
     if (isRolling === undefined) {
-      isRolling = this.ledger.store.documents('rolling-task').get(rootTask) !== undefined
+      isRolling = this.#rollingTasks.get(rootTask) !== undefined
       this.#areRolling.set(rootTask, isRolling)
     }
-    return isRolling && scope.request !== this.#current.get(idOf(scope))?.request
+    return isRolling
   }
 
-  /** A request with no end must pick up the tools that a new policy gives its agent. */
-  #isAsGranted({ task }: Scope): boolean {
-    return this.ledger.store.documents('rolling-task').get(task) === this.ledger.policy.version
+  hasEnded(scope: Scope): boolean {
+    return this.isRolling(scope) && scope.request !== this.#current.get(idOf(scope))?.request
   }
 }

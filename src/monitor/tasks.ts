@@ -66,6 +66,15 @@ export interface Delegation extends Omit<Narrowing, 'expiresAt'> {
   message?: string
 }
 
+/** A principal's account is shared with their other requests, so a pause in this one does not renew it. */
+function renewing(scope: Scope, renewsAfterMs: number | undefined): Scope {
+  if (!renewsAfterMs) return scope
+  const budget = scope.budget.map((each) =>
+    each.withinMs || each.per === 'principal' ? each : { ...each, renewsAfterMs },
+  )
+  return { ...scope, budget }
+}
+
 /** Opens requests and tasks, and issues their scopes. Each method runs inside a transaction. */
 export class Tasks {
   readonly requests: Documents<WorkRequest>
@@ -107,13 +116,9 @@ export class Tasks {
     }
     if (isolation?.answer) checkClosedSchema(isolation.answer)
     const wanted = { ...opening, audience: this.tokens.audiences[0], expiresAt: this.#expiry(opening.ttlMs) }
-    const opened = openScope(actor, this.#agent(agent), wanted)
-    const budget = renewsAfterMs
-      ? opened.budget.map((each) => (each.withinMs ? each : { ...each, renewsAfterMs }))
-      : opened.budget
-
+    const opened = renewing(openScope(actor, this.#agent(agent), wanted), renewsAfterMs)
     const scope = this.#issue(
-      { scope: { ...opened, budget, plan: plan && { ...plan, task } }, isolation },
+      { scope: { ...opened, plan: plan && { ...plan, task } }, isolation },
       opening.by,
     )
     if (!joined) this.requests.put(request.id, request)
@@ -156,6 +161,22 @@ export class Tasks {
     return this.#issue(
       { ...task, scope: { ...scope, limits, audience: this.tokens.audiences[0] } },
       launcher.by,
+    )
+  }
+
+  /**
+   * For a task with no end: its agent's grant as the policy now has it, or the part that is asked for. The task
+   * stays the same, and so do the stops on it and what it has used.
+   */
+  regrant(
+    id: string,
+    { by, tools, renewsAfterMs }: Pick<Opening, 'by' | 'tools' | 'renewsAfterMs'>,
+  ): VerifiedScope {
+    const actor = actorOf(this.get(id).scope)
+    const wanted = { tools, audience: this.tokens.audiences[0], expiresAt: this.#expiry() }
+    return this.#issue(
+      { scope: renewing(openScope(actor, this.#agent(actor.agent), wanted), renewsAfterMs) },
+      by,
     )
   }
 

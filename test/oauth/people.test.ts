@@ -3,7 +3,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { expect, onTestFinished, test } from 'vitest'
 import { httpServer } from '../../src/upstreams/testing/harness.js'
-import { Browser, REDIRECT, register, secret, startGateway, startSignIn } from './support.js'
+import { Browser, POLICY, REDIRECT, register, secret, startGateway, startSignIn } from './support.js'
 
 const MINUTE_MS = 60_000
 const INVALID_GRANT = { status: 400, error: 'invalid_grant' }
@@ -59,26 +59,51 @@ test.for([
   expect(decisions).toHaveLength(2)
 })
 
-test('neither refreshing, a narrower scope, another client nor a restart sheds the budget', async () => {
+test('neither refreshing, a narrower scope, another client nor a new policy sheds the budget', async () => {
   const { gateway, at } = await startSignIn()
   const client = await register(gateway)
   const first = await client.signIn()
   const narrow = await client.signIn({ scope: 'notes.read openid' })
   expect(narrow.scope).toBe('notes.read')
   expect(await client.refresh(narrow, { scope: 'notes.list' })).toMatchObject({ error: 'invalid_scope' })
+  expect(await gateway.verdict(narrow.access_token, 'notes__read')).toBe('permit')
+  gateway.write('policy.yaml', { ...POLICY, values: { edited: true } })
   await gateway.restart()
   at.person = 'Dev@Example.com'
   const tokens = [
-    first,
     await client.refresh(first),
     await client.refresh(narrow),
+    first,
     await (await register(gateway)).signIn(),
   ]
   const verdicts = []
   for (const { access_token } of tokens) verdicts.push(await gateway.verdict(access_token, 'notes__read'))
-  expect(verdicts).toEqual(['permit', 'permit', 'permit', 'budget'])
+  expect(verdicts).toEqual(['permit', 'permit', 'budget', 'budget'])
   expect(new Set(tokens.map(({ request }) => request)).size).toBe(1)
   expect(gateway.upstream.calls).toHaveLength(3)
+})
+
+test('a stop on a token binds every refresh, whatever its tools, the policy or the request', async () => {
+  const { gateway } = await startSignIn()
+  const client = await register(gateway)
+  const first = await client.refresh(await client.signIn(), { scope: 'notes.read' })
+  gateway.write('policy.yaml', { ...POLICY, values: { edited: true } })
+  await gateway.restart()
+  const second = await client.refresh(first, { scope: 'notes.read' })
+  expect(await gateway.verdict(second.access_token, 'notes__list')).toBe('scope')
+  await gateway.json('stop', 'token', first.access_token)
+
+  expect(await gateway.verdict(second.access_token, 'notes__read')).toBe('stop')
+  for (const scope of ['notes.read', 'notes.list', undefined])
+    expect(await client.refresh(second, { scope })).toMatchObject(INVALID_GRANT)
+  expect(await client.signIn({ scope: 'notes.read' })).toMatchObject(INVALID_GRANT)
+  await gateway.api('rolling/new', { principal: 'dev@example.com' })
+  expect(await client.refresh(second)).toMatchObject(INVALID_GRANT)
+  expect(gateway.upstream.calls).toEqual([])
+
+  await gateway.api('stops/remove', { kind: 'token', name: first.task })
+  await gateway.verdict((await client.refresh(second)).access_token, 'notes__read')
+  expect(gateway.upstream.calls).toHaveLength(1)
 })
 
 test('a code works once, for a minute, for its client, verifier, address and resource', async () => {

@@ -73,10 +73,9 @@ export class Notifier {
   }
 
   #tellDesktop(hold: Hold, notice: Notice): void {
-    const { deployment, ledger, store } = this.parts
+    const { deployment, ledger, rolling } = this.parts
     const { desktop } = deployment.settings.notifications
-    const isRolling = store.documents('rolling-task').get(hold.chain[0]?.task ?? hold.task) !== undefined
-    const isWanted = desktop === 'always' || (desktop === 'rolling' && isRolling)
+    const isWanted = desktop === 'always' || (desktop === 'rolling' && rolling.isRolling(hold))
     if (!isWanted || ledger.now() < this.#desktopQuietUntil) return
     this.#desktopQuietUntil = ledger.now() + DESKTOP_QUIET_MS
     // Outside the transaction, which nothing here may spoil.

@@ -15,6 +15,5 @@ export function checkTools(asked: readonly string[] | undefined, within: readonl
 
 /** OAuth clients fetch new tokens by themselves, so each is for the rolling request, and sheds nothing. */
 export function rollingScope(parts: Parts, person: Person, agent: string, tools?: string[]): VerifiedScope {
-  const whole = parts.rolling.scopeFor(person, agent, 'oauth')
-  return tools ? parts.tasks.derive(whole, { agent, tools }) : whole
+  return parts.rolling.scopeFor(person, agent, 'oauth', tools)
 }

@@ -38,6 +38,8 @@ interface SignIn extends Pick<Code, 'client' | 'tools' | 'principal' | 'expiresA
   terms: string
   /** A digest of the one refresh token that works. */
   latest?: string
+  /** The task of its newest access token. */
+  task?: string
 }
 
 export interface Granted {
@@ -128,9 +130,12 @@ export class SignIns {
     const agreed = signIn.tools?.filter((tool) => this.tools.includes(tool))
     checkTools(asked, agreed ?? this.tools)
     const { tenant, agent } = this.settings
+    const { tasks } = this.parts
+    // "interlock new" brings a new task, and is a way out from under a stop on the request only.
+    if (signIn.task) tasks.checkNotStopped({ ...tasks.get(signIn.task).scope, request: '' })
     const scope = rollingScope(this.parts, { tenant, principal: signIn.principal }, agent, asked ?? agreed)
     const refreshToken = `${constant}.${newSecret()}`
-    this.#kept.put(signIn.id, { ...signIn, latest: sha256(refreshToken) }, signIn.principal)
+    this.#kept.put(signIn.id, { ...signIn, latest: sha256(refreshToken), task: scope.task }, signIn.principal)
     return { scope, refreshToken }
   }
 
