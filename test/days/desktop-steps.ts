@@ -1,6 +1,6 @@
 /** The words in which the desktop day is written. A step is a call, its result, and where it leaves the browser. */
 
-const step = (tool, args, result, page) => ({ tool, args, result, page })
+export const step = (tool, args, result, page) => ({ tool, args, result, page })
 
 export function filesIn(folder) {
   const at = (name) => (name ? `${folder}/${name}` : folder)
