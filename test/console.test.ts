@@ -34,7 +34,7 @@ test('a link opens one session, which takes both its cookie and its proof', asyn
   const { ops, hold } = await heldMail()
   const url = new URL((await project.json('console', hold, '--as', 'security-lead')).url)
   expect(url.pathname + url.search).toBe(`/console/holds/${hold}`)
-  const link = url.hash.replace('#link=', '')
+  const link = new URLSearchParams(url.hash.slice(1)).get('link')
   const opened = await post('sign-in', { link })
   expect(opened.headers.get('set-cookie')).toMatch(/; HttpOnly; SameSite=Strict/)
   expect((await post('sign-in', { link })).status).toBe(401)

@@ -205,7 +205,7 @@ test('killing a node and the database under load loses no receipt and repeats no
   expect(await fleet.run(2, store, 'export', audit)).toMatchObject({ code: 0 })
   const evidence = readFileSync(join(audit, 'evidence.jsonl'), 'utf8')
   expect([...acknowledged, ...effects].filter((id) => !evidence.includes(`${id}\\"`))).toEqual([])
-  expect(await verify(fleet, store, '--replay')).toMatchObject({ code: 0 })
+  expect(await fleet.verify(0, store, 'audit', '--replay')).toMatchObject({ code: 0 })
 
   const linesOf = (name) => readFileSync(join(audit, name), 'utf8').trim().split('\n')
   const receipts = linesOf('receipts.jsonl').map((line) => JSON.parse(line))
@@ -217,14 +217,9 @@ test('killing a node and the database under load loses no receipt and repeats no
         .filter((line) => !gone.has(JSON.parse(line).seq))
         .join('\n')}\n`,
     )
-  const { code, stdout, stderr } = await verify(fleet, store)
+  const { code, stdout, stderr } = await fleet.verify(0, store, 'audit')
   expect([code, stdout + stderr]).toEqual([1, expect.stringContaining(receipts.at(-1).log)])
 })
-
-async function verify(on, url, ...more) {
-  writeFileSync(join(on.folder, 'keys.txt'), (await on.run(0, url, 'keys')).stdout)
-  return on.run(0, url, 'verify', 'audit', '--keys', 'keys.txt', ...more)
-}
 
 test('a SQLite deployment moves with its history, tokens, stops and chain', async () => {
   const url = await postgres.newDatabase()
@@ -247,5 +242,5 @@ test('a SQLite deployment moves with its history, tokens, stops and chain', asyn
   expect((await moving.call(0, reader, 'risky')).rule).toBe('after-secret')
   expect(moving.received.map(({ tool }) => tool)).toEqual(['left', 'secret', 'save', 'load'])
   await moving.run(0, url, 'export', 'audit')
-  expect(await verify(moving, url, '--replay')).toMatchObject({ code: 0 })
+  expect(await moving.verify(0, url, 'audit', '--replay')).toMatchObject({ code: 0 })
 })

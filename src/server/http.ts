@@ -20,6 +20,12 @@ export function countBodyOf(request: IncomingMessage, response: ServerResponse):
   if (encoding || Number(length) > SMALL_BODY_BYTES) responses.set(request, response)
 }
 
+const keptBodies = new WeakMap<IncomingMessage, Buffer | undefined>()
+
+/** Keeps the body once it has been read, in case the request must be passed on to another node. */
+export const keepBodyOf = (request: IncomingMessage) => void keptBodies.set(request, undefined)
+export const keptBodyOf = (request: IncomingMessage) => keptBodies.get(request)
+
 /** Returns the way to say how large the body has grown, which tells whether there is room for it. */
 function roomUntil(response: ServerResponse): (sizeBytes: number) => boolean {
   let takenBytes = 0
@@ -86,7 +92,11 @@ export function readBody(message: IncomingMessage, limitBytes: number): Promise<
     let sizeBytes = 0
     const response = responses.get(message)
     const hasRoom = response && roomUntil(response)
-    const finish = () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks))
+    const finish = () => {
+      const body = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)
+      if (keptBodies.has(message)) keptBodies.set(message, body)
+      resolve(body)
+    }
     const keep = (chunk: Buffer) => {
       chunks.push(chunk)
       sizeBytes += chunk.length

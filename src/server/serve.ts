@@ -14,6 +14,7 @@ import { checkExposure, listen } from './listeners.js'
 import { followBundles } from './operations/follow-bundles.js'
 import { probeRoutes } from './operations/probes.js'
 import { WatchedMonitor, type Watcher } from './operations/watched-monitor.js'
+import { Peers } from './peers/peers.js'
 import { routesOf } from './routes.js'
 
 export const DEFAULT_PORT = 7411
@@ -91,9 +92,17 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
       ...probeRoutes(parts, () => closing !== undefined),
       ...(metrics ? [metrics.route] : []),
     ]
+    const peers = parts.store.sharing && new Peers(parts.store.sharing, parts, localUrl)
+    afterMonitor.push(() => peers?.close())
     for (const [index, server] of servers.entries()) {
       const port = Number(new URL(index === 0 ? listening.url : localUrl).port)
-      const handle = dispatcher({ unguarded, routes, guard: createGuard({ url, port }), log: options.log })
+      const handle = dispatcher({
+        unguarded,
+        routes,
+        guard: createGuard({ url, port }),
+        peers,
+        log: options.log,
+      })
       server.on(
         'request',
         tracing ? (request, response) => tracing.within(request, () => handle(request, response)) : handle,

@@ -28,7 +28,7 @@ const pair = (scope, first, second) => ({
   verdict: 'forbid',
 })
 const tools = Object.keys(TOOLS).map((name) => `t.${name}`)
-const POLICY = {
+export const POLICY = {
   labels: { secret: { audience: 'internal' } },
   agents: { worker: { tools }, thrifty: { tools, budget: { calls: 10, per: 'principal' } } },
   approvers: {
@@ -66,29 +66,30 @@ export class Fleet extends EventEmitter {
   received = []
   nodes = []
   log = ''
+  env = {}
   #agent = new Agent({ keepAlive: true })
   #tools = createServer((request, response) =>
     this.#answer(request, response).catch(() => response.destroy()),
   )
 
   /** Each node reads its store's address from the environment. Without `shared`, the store is SQLite. */
-  async configure(shared = true) {
+  async configure(shared = true, more = {}, policy = POLICY) {
     if (!this.#tools.listening) await once(this.#tools.listen(0, '127.0.0.1'), 'listening')
-    const upstreams = { t: { url: `http://127.0.0.1:${this.#tools.address().port}/mcp` } }
+    const upstreams = { t: { url: `http://127.0.0.1:${this.#tools.address().port}/mcp` }, ...more.upstreams }
     const store = shared ? '$'.concat('{STORE}') : undefined
-    const settings = { url: 'http://127.0.0.1:1', store, upstreams, holds: { wait: '30s' } }
+    const settings = { url: 'http://127.0.0.1:1', store, holds: { wait: '30s' }, ...more, upstreams }
     writeFileSync(join(this.folder, 'interlock.yaml'), JSON.stringify(settings))
-    writeFileSync(join(this.folder, 'policy.yaml'), JSON.stringify(POLICY))
+    writeFileSync(join(this.folder, 'policy.yaml'), JSON.stringify(policy))
     return this
   }
 
-  #spawn(index, store, args) {
-    const options = { cwd: this.folder, env: { ...process.env, STORE: store, NO_COLOR: '1' } }
+  spawn(index, store, args) {
+    const options = { cwd: this.folder, env: { ...process.env, ...this.env, STORE: store, NO_COLOR: '1' } }
     return spawn(process.execPath, [MAIN, ...args, '--data', `node-${index}`], options)
   }
 
   async run(index, store, ...args) {
-    const child = this.#spawn(index, store, args)
+    const child = this.spawn(index, store, args)
     const [stdout, stderr, [code]] = await Promise.all([
       text(child.stdout),
       text(child.stderr),
@@ -97,14 +98,20 @@ export class Fleet extends EventEmitter {
     return { code, stdout, stderr }
   }
 
+  giveKeys(index) {
+    for (const part of ['keys', 'credentials'])
+      cpSync(join(this.folder, 'node-0', part), join(this.folder, `node-${index}`, part), { recursive: true })
+  }
+
+  /** Checks an export against the keys that the node lists. */
+  async verify(index, store, name, ...more) {
+    writeFileSync(join(this.folder, 'keys.txt'), (await this.run(index, store, 'keys')).stdout)
+    return this.run(index, store, 'verify', name, '--keys', 'keys.txt', ...more)
+  }
+
   async start(index, store) {
-    if (index > 0 && !existsSync(join(this.folder, `node-${index}`))) {
-      for (const part of ['keys', 'credentials'])
-        cpSync(join(this.folder, 'node-0', part), join(this.folder, `node-${index}`, part), {
-          recursive: true,
-        })
-    }
-    const child = this.#spawn(index, store, ['serve', '--json', '--port', '0'])
+    if (index > 0 && !existsSync(join(this.folder, `node-${index}`))) this.giveKeys(index)
+    const child = this.spawn(index, store, ['serve', '--json', '--port', '0'])
     this.nodes[index] = { child }
     child.stderr.on('data', (chunk) => {
       this.log = `${this.log}${chunk}`.slice(-4000)
@@ -121,7 +128,7 @@ export class Fleet extends EventEmitter {
     if (child.exitCode === null && child.signalCode === null && child.kill(signal)) await once(child, 'exit')
   }
 
-  async #post(index, path, credential, body, more) {
+  async post(index, path, credential, body, more) {
     const headers = {
       ...{ authorization: `Bearer ${credential}`, 'content-type': 'application/json', ...more },
       accept: 'application/json, text/event-stream',
@@ -135,17 +142,17 @@ export class Fleet extends EventEmitter {
 
   api(index, name, input = {}, as = 'operator') {
     const credential = readFileSync(join(this.folder, 'node-0/credentials', as), 'utf8').trim()
-    return this.#post(index, `/api/${name}`, credential, input)
+    return this.post(index, `/api/${name}`, credential, input)
   }
 
   open(index, principal, more) {
     return this.api(index, 'tasks/open', { agent: 'worker', principal, ...more })
   }
 
-  async call(index, { token }, tool, args = {}) {
-    const params = { name: `t__${tool}`, arguments: args }
+  async call(index, { token }, tool, args = {}, _meta = undefined) {
+    const params = { name: `t__${tool}`, arguments: args, _meta }
     const body = { jsonrpc: '2.0', id: Math.random().toString(36), method: 'tools/call', params }
-    const { result, error } = await this.#post(index, '/mcp', token, body, {
+    const { result, error } = await this.post(index, '/mcp', token, body, {
       'mcp-protocol-version': '2025-06-18',
     })
     if (error) throw new Error(error.message)

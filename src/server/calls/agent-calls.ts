@@ -10,6 +10,7 @@ import { waitForDecision } from '../../monitor/hold-wait.js'
 import type { Monitor } from '../../monitor/monitor.js'
 import { claimOf } from '../../monitor/nodes/claims.js'
 import type { Caller, UpstreamOutcome } from '../../upstreams/upstream.js'
+import { referIfRunningElsewhere } from '../peers/elsewhere.js'
 import { type CallAnswer, callAnswerOf, type holdView } from './answers.js'
 
 export const MAX_OPEN_PER_REQUEST = 500
@@ -70,7 +71,11 @@ export class AgentCalls {
   }
 
   async report(scope: VerifiedScope, receipt: number, outcome: UpstreamOutcome): Promise<void> {
+    const { store } = this.monitor.parts
     const permit = this.#permits.get(receipt)
+    // The node that permitted it keeps its time limit, and knows which secrets to mask in its result.
+    if (!permit && store.event(receipt)?.record.task === scope.task)
+      referIfRunningElsewhere(store.sharing, receipt)
     if (permit?.task !== scope.task) {
       throw new InterlockError(
         'not-found',

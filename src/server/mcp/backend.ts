@@ -45,6 +45,8 @@ export interface McpAccess {
 
 /** All that the MCP endpoint needs from the rest of Interlock. */
 export interface McpBackend {
+  /** This node's id, when there may be others. */
+  node?: string
   /** Rejects with an `unauthenticated` error for a missing, expired or forged token. */
   authenticate(token: string | undefined): Promise<McpAccess>
   /** Tells of a change to what is pinned or permitted. Returns the way to stop listening. */

@@ -2,6 +2,7 @@ import { Cancellation } from '../../base/cancellation.js'
 import { type JsonObject, writeJson } from '../../base/json.js'
 import { LOG_LEVELS, META, RPC_ERROR } from '../../base/mcp.js'
 import { type Caller, DISCONNECTED } from '../../upstreams/upstream.js'
+import { Elsewhere } from '../peers/elsewhere.js'
 import type { ToolReply } from './backend.js'
 import { LegacyQuestions, Paused, Rounds } from './dialogues.js'
 import type { Exchange } from './exchange.js'
@@ -29,11 +30,17 @@ export interface Work {
 
 /** Requests in flight that take the one path. */
 export class Calls {
-  readonly questions = new LegacyQuestions()
+  readonly questions: LegacyQuestions
   readonly #open = new OpenReplies<OpenCall>('calls', MAX_CALLS_PER_KEY)
-  readonly #paused = new Paused<OpenCall>()
+  readonly #paused: Paused<OpenCall>
 
-  constructor(private readonly legacyClients: LegacyClients) {}
+  constructor(
+    private readonly legacyClients: LegacyClients,
+    private readonly node: string | undefined,
+  ) {
+    this.questions = new LegacyQuestions(node)
+    this.#paused = new Paused(node)
+  }
 
   async run(exchange: Exchange, work: Work): Promise<void> {
     const { access, era, message, reply } = exchange
@@ -71,6 +78,8 @@ export class Calls {
     const [call, another] = this.#open
       .under(access.key)
       .filter(({ exchange }) => writeJson(exchange.reply.id) === idText)
+    // The notice does not say which node has the call.
+    if (!call && this.node) throw new Elsewhere()
     // Two clients of one task may use the same id, and nothing says which of them is cancelling.
     if (!call || another) return
     call.exchange.reply.end()

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { InterlockError } from '../../base/errors.js'
 import { canonicalJson, isJsonObject, type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { RPC_ERROR } from '../../base/mcp.js'
+import { nameHere, referIfElsewhere } from '../peers/elsewhere.js'
 import type { ToolReply } from './backend.js'
 import type { Exchange } from './exchange.js'
 import { RpcError } from './message.js'
@@ -19,6 +20,8 @@ export class LegacyQuestions {
   /** By access key and id. */
   readonly #open = new Map<string, (response: JsonObject) => void>()
 
+  constructor(private readonly node: string | undefined) {}
+
   /** `ended` settles when the call does. */
   async ask(
     { access, reply }: Exchange,
@@ -29,7 +32,7 @@ export class LegacyQuestions {
       new Promise<Json | undefined>((resolve, reject) => {
         if (reply.isOver || !reply.canStream)
           throw new InterlockError('refused', 'The client has no stream to be asked on.')
-        const id = randomUUID()
+        const id = nameHere(this.node, randomUUID())
         const settle = ({ result }: JsonObject) => {
           if (!this.#open.delete(`${access.key} ${id}`)) return
           stopListening()
@@ -49,6 +52,7 @@ export class LegacyQuestions {
   }
 
   answer(key: string, response: JsonObject): void {
+    referIfElsewhere(this.node, response.id)
     if (typeof response.id === 'string') this.#open.get(`${key} ${response.id}`)?.(response)
   }
 }
@@ -91,14 +95,16 @@ export class Rounds {
 }
 
 /**
- * Calls that are between two rounds. A `requestState` is a random name for one of them and holds nothing, so
+ * Calls that are between two rounds. A `requestState` is a random name for one of them and its node, so
  * there is nothing in it to alter. It works once, for the same task and the same request.
  */
 export class Paused<Call> {
   readonly #calls = new Map<string, { call: Call; request: string }>()
 
+  constructor(private readonly node: string | undefined) {}
+
   add(exchange: Exchange, call: Call, ended: Promise<unknown>): string {
-    const state = randomUUID()
+    const state = nameHere(this.node, randomUUID())
     this.#calls.set(state, { call, request: identityOf(exchange) })
     const forget = () => {
       if (this.#calls.has(state)) setTimeout(() => this.#calls.delete(state), UNCOLLECTED_MS).unref()
@@ -109,6 +115,7 @@ export class Paused<Call> {
 
   take(exchange: Exchange): Call {
     const state = exchange.message.params.requestState as string
+    referIfElsewhere(this.node, state)
     const paused = this.#calls.get(state)
     if (paused?.request !== identityOf(exchange)) {
       const reason =

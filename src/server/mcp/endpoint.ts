@@ -3,6 +3,7 @@ import { InterlockError } from '../../base/errors.js'
 import type { Json } from '../../base/json.js'
 import { RPC_ERROR } from '../../base/mcp.js'
 import { bearerToken, readJsonBody, statusOf } from '../http.js'
+import { Elsewhere } from '../peers/elsewhere.js'
 import type { McpBackend } from './backend.js'
 import { Calls } from './calls.js'
 import { eraOf, eraOfHeaders } from './eras.js'
@@ -16,7 +17,7 @@ import { Subscriptions } from './subscriptions.js'
 const KEEP_ALIVE_MS = 5000
 
 export interface McpEndpoint {
-  /** Never rejects. The caller checks `Host` and `Origin` first. */
+  /** Rejects only with `Elsewhere`. The caller checks `Host` and `Origin` first. */
   handle(request: IncomingMessage, response: ServerResponse): Promise<void>
   /** Ends the streams of notifications, and tells the backend that the callers of open calls are gone. */
   close(): void
@@ -26,7 +27,7 @@ export interface McpEndpoint {
 export function createMcpEndpoint(backend: McpBackend, metadataUrl?: string): McpEndpoint {
   const challenge = `Bearer realm="interlock"${metadataUrl ? `, resource_metadata="${metadataUrl}"` : ''}`
   const legacyClients = new LegacyClients()
-  const calls = new Calls(legacyClients)
+  const calls = new Calls(legacyClients, backend.node)
   const subscriptions = new Subscriptions(legacyClients)
   const methods = createMethods(calls, subscriptions, legacyClients)
   const stopRelaying = backend.onNotice((upstream, notice) => subscriptions.relay(upstream, notice))
@@ -72,6 +73,7 @@ export function createMcpEndpoint(backend: McpBackend, metadataUrl?: string): Mc
         throw new RpcError(RPC_ERROR.invalidRequest, 'Send MCP messages with POST.', 405)
       }
     } catch (thrown) {
+      if (thrown instanceof Elsewhere) throw thrown
       const error = asRpcError(thrown, reply)
       if (error.status === 401) {
         response.setHeader('www-authenticate', token ? `${challenge}, error="invalid_token"` : challenge)

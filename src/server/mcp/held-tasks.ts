@@ -12,6 +12,7 @@ import { claimOf } from '../../monitor/nodes/claims.js'
 import { storedOutcome } from '../../monitor/outcomes.js'
 import { heldCall } from '../../monitor/resume.js'
 import type { Documents } from '../../store/store.js'
+import { referIfRunningElsewhere } from '../peers/elsewhere.js'
 import type { ToolReply } from './backend.js'
 import { quote, RpcError } from './message.js'
 import { replyFor } from './replies.js'
@@ -77,8 +78,10 @@ export class HeldTasks {
   }
 
   async cancel(scope: VerifiedScope, id: string): Promise<void> {
-    const { holds } = this.monitor.parts
+    const { holds, store } = this.monitor.parts
     const task = this.find(scope, id)
+    const call = this.#callOf(scope, task)
+    if (call) referIfRunningElsewhere(store.sharing, call.record.seq)
     this.#running.get(id)?.cancel('The caller cancelled the task.')
     await this.#transact(scope, () => {
       // A call that was permitted has an outcome to tell, whatever that is.

@@ -93,6 +93,7 @@ export function monitorBackend(monitor: Monitor): McpBackend {
   }
 
   return {
+    node: parts.store.sharing?.node,
     async authenticate(token): Promise<McpAccess> {
       const scope = await monitor.authenticate(token)
       return {

@@ -2,9 +2,11 @@ import { hash } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import type { VerifiedScope } from '../../authority/scope.js'
 import type { WrittenDeployment } from '../../monitor/deployment-format.js'
+import { claimOf } from '../../monitor/nodes/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import { sha256 } from '../../receipts/chain.js'
 import type { Documents } from '../../store/store.js'
+import { nameHere, referIfElsewhere } from '../peers/elsewhere.js'
 import { type Fields, OAuthError } from './protocol.js'
 import { checkTools, rollingScope } from './scopes.js'
 import { newSecret } from './waiting.js'
@@ -76,7 +78,7 @@ export class SignIns {
   }
 
   newCode(consent: Consent, principal: string): string {
-    const code = newSecret()
+    const code = nameHere(this.parts.store.sharing?.node, newSecret())
     this.#codes.set(sha256(code), {
       ...consent,
       principal,
@@ -86,10 +88,11 @@ export class SignIns {
   }
 
   redeem(fields: Fields): Promise<Granted> {
+    referIfElsewhere(this.parts.store.sharing?.node, fields.required('code'))
     const code = this.#codes.get(sha256(fields.required('code')))
     const [client, verifier] = [sha256(fields.required('client_id')), fields.required('code_verifier')]
     const redirectUri = fields.optional('redirect_uri')
-    return this.#transact(() => {
+    return this.#transact(code?.principal, () => {
       if (!code || code.expiresAt <= this.parts.ledger.now()) return 'The code is unknown or has expired.'
       if (code.usedFor !== undefined) return this.#end(code.usedFor, 'The code has been used before.')
       const constant = newSecret()
@@ -113,7 +116,7 @@ export class SignIns {
   refresh(fields: Fields): Promise<Granted> {
     const [token, client] = [fields.required('refresh_token'), sha256(fields.required('client_id'))]
     const [constant = ''] = token.split('.', 1)
-    return this.#transact(() => {
+    return this.#transact(this.#kept.get(sha256(constant))?.principal, () => {
       const signIn = this.#kept.get(sha256(constant))
       if (signIn?.client !== client) return 'The refresh token is unknown. Sign in again.'
       // Two parties hold it, and there is no telling which is the thief.
@@ -145,8 +148,9 @@ export class SignIns {
   }
 
   /** A refusal is returned as text and thrown after the commit, so that ending a sign-in is not taken back. */
-  async #transact(work: () => Granted | string): Promise<Granted> {
-    const result = await this.parts.store.transact(work)
+  async #transact(principal: string | undefined, work: () => Granted | string): Promise<Granted> {
+    const person = { tenant: this.settings.tenant, principal: principal ?? '' }
+    const result = await this.parts.store.transact(work, () => claimOf(this.parts, person))
     if (typeof result === 'string') throw new OAuthError('invalid_grant', result)
     return result
   }

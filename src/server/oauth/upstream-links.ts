@@ -1,4 +1,5 @@
 import { InterlockError } from '../../base/errors.js'
+import { claimOfChore } from '../../monitor/nodes/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import type { Person } from '../../monitor/rolling.js'
 import { sha256 } from '../../receipts/chain.js'
@@ -44,6 +45,7 @@ export function makeLink(parts: Parts, upstream: string, person: Person): { url:
 export function upstreamLinkRoute(gateway: Gateway): Route {
   const { parts } = gateway.monitor
   const questions = new BrowserSteps<string>(gateway)
+  const claim = () => claimOfChore(parts, 'links')
   const find = (id: string) => {
     const link = linksIn(parts).get(id)
     if (link && parts.ledger.now() < link.expiresAt) return link
@@ -52,7 +54,10 @@ export function upstreamLinkRoute(gateway: Gateway): Route {
 
   return pageRoute(PATHS.upstream, async (request, response) => {
     if (request.method !== 'POST') {
-      const link = await parts.store.transact(() => find(sha256(Fields.ofQuery(request).required('link'))))
+      const link = await parts.store.transact(
+        () => find(sha256(Fields.ofQuery(request).required('link'))),
+        claim,
+      )
       const question = questions.add(request, response, link.id)
       return sendPage(
         response,
@@ -69,7 +74,7 @@ with. Go on only if that is you.</p><form method="post" action="${gateway.url + 
       const found = find(id)
       linksIn(parts).remove(id)
       return found
-    })
+    }, claim)
     const upstream = parts.catalogue.perPrincipal(link.upstream)
     await roundTripsOf(gateway).begin(request, response, {
       server: await upstream.discover(),

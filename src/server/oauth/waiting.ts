@@ -3,6 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import { LRUCache } from 'lru-cache'
 import { InterlockError } from '../../base/errors.js'
 import { sha256 } from '../../receipts/chain.js'
+import { nameHere, referIfElsewhere } from '../peers/elsewhere.js'
 import type { Gateway } from '../route.js'
 
 const MAX_WAITING = 2000
@@ -27,7 +28,7 @@ export class BrowserSteps<Value> {
 
   /** Returns the secret that names the step. */
   add(request: IncomingMessage, response: ServerResponse, value: Value): string {
-    const [id, browser] = [newSecret(), this.#browserOf(request) ?? newSecret()]
+    const [id, browser] = [nameHere(this.#node, newSecret()), this.#browserOf(request) ?? newSecret()]
     response.appendHeader('set-cookie', `${this.#cookieName}=${browser}; ${this.#cookieAttributes}`)
     this.#steps.set(sha256(id), {
       value,
@@ -38,6 +39,7 @@ export class BrowserSteps<Value> {
   }
 
   take(request: IncomingMessage, id: string | undefined): Value {
+    referIfElsewhere(this.#node, id)
     const key = sha256(id ?? '')
     const step = this.#steps.get(key)
     if (!step || step.expiresAt <= this.#now || step.browser !== sha256(this.#browserOf(request) ?? '')) {
@@ -48,6 +50,10 @@ export class BrowserSteps<Value> {
     }
     this.#steps.delete(key)
     return step.value
+  }
+
+  get #node(): string | undefined {
+    return this.gateway.monitor.parts.store.sharing?.node
   }
 
   get #now(): number {

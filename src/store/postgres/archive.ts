@@ -112,6 +112,11 @@ export abstract class PostgresArchive implements Archive {
     )
   }
 
+  nodeRunning(call: number): string | undefined {
+    const text = 'SELECT node FROM events WHERE seq = $1 AND node IS NOT NULL'
+    return this.access.query<{ node: string }>({ name: 'node', text, values: [call] })[0]?.node
+  }
+
   #running(rows: EventRow[]): CallRecord[] {
     const running = this.#events(rows, ({ record, outcome }) => record.kind === 'call' && !outcome)
     return running.map(({ record }) => record as CallRecord)

@@ -9,6 +9,7 @@ import { connect, sever, unavailable } from './connection.js'
 import { PostgresDocuments } from './documents.js'
 import { Lane } from './lane.js'
 import { FLEET, inOrder, keyOf, type Lock, locksFor, nameOf } from './locks.js'
+import { Mailbox } from './mailbox.js'
 import { Presence } from './presence.js'
 import { type Batch, type Job, Queue } from './queue.js'
 import { idOf, type Read } from './reads.js'
@@ -23,8 +24,9 @@ const exclusiveKeys = (locks: readonly Lock[]) =>
 export class PostgresStore extends PostgresArchive implements Store, Sharing {
   readonly sharing: Sharing = this
   protected readonly access: SyncAccess
-  readonly #events = new EventEmitter<{ discard: []; work: []; news: [News, number] }>()
+  readonly #events = new EventEmitter<{ discard: []; work: []; news: [News, number]; letter: [Buffer] }>()
   readonly #presence: Presence
+  readonly #mailbox: Mailbox
   readonly #queue = new Queue((batch) => this.#run(batch))
   readonly #lanes = new Set<Lane>()
   #idleLanes: Lane[] = []
@@ -45,8 +47,10 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
         this.access.outage = undefined
         for (const { key, seq } of marks) this.#see(key, seq)
       },
+      onLetters: () => void this.#mailbox.collect(),
       onLost: (error) => this.#lose(error),
     })
+    this.#mailbox = new Mailbox(url, this.node, (letter) => this.#events.emit('letter', letter))
   }
 
   static async open(url: string, seal: (head: Head) => Seal): Promise<PostgresStore> {
@@ -161,6 +165,7 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
     this.access.outage = unavailable(cause)
     this.#queue.rejectAll(this.access.outage)
     for (const lane of this.#lanes) lane.close()
+    this.#mailbox.hangUp()
     // All news is told again afterwards, in case it was the telling that failed.
     this.#marks.clear()
     this.#events.emit('discard')
@@ -240,16 +245,25 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
     return this.#presence.unattended()
   }
 
+  post(node: string, letter: Buffer): Promise<void> {
+    return this.#mailbox.post(node, letter)
+  }
+
+  onLetter(listener: (letter: Buffer) => void): void {
+    this.#events.on('letter', listener)
+  }
+
   /** Frees the space for reuse. The write-ahead log, its archives and any replica are the operator's to clear. */
   async purge(): Promise<void> {
     const client = await connect(this.url)
-    await client.query('VACUUM evidence, events, documents').finally(() => sever(client))
+    await client.query('VACUUM evidence, events, documents, letters').finally(() => sever(client))
   }
 
   close(): Promise<void> {
     this.#closing ??= (async () => {
       await this.#queue.idle()
       await this.#presence.close()
+      this.#mailbox.close()
       this.access.outage = unavailable('It has been closed.')
       for (const lane of this.#lanes) lane.close()
       await this.access.bridge.close()

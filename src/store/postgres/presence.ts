@@ -14,6 +14,7 @@ const BEAT = `INSERT INTO nodes VALUES ($1, $2, clock_timestamp(), $3)
 const NODES = `SELECT id, state, (extract(epoch FROM seen) * 1000)::bigint AS "lastSeen",
   (extract(epoch FROM clock_timestamp() - seen) * 1000)::bigint AS "silentMs", ${IS_ALIVE} AS "isAlive"
   FROM nodes ORDER BY place`
+const HAS_LETTERS = 'SELECT FROM letters WHERE node = $1 LIMIT 1'
 const UNATTENDED = `SELECT record, node = $1 AS "isOwn" FROM events WHERE node IS NOT NULL
   AND (node = $1 OR node NOT IN (SELECT id FROM nodes WHERE ${IS_ALIVE})) ORDER BY action LIMIT 10000`
 
@@ -21,6 +22,8 @@ export interface Watcher {
   /** The keys whose marks it wants at each heartbeat. */
   keys: readonly string[]
   onMarks(marks: { key: string; seq: number }[]): void
+  /** Letters wait for this node. */
+  onLetters(): void
   onLost(error: unknown): void
 }
 
@@ -42,6 +45,7 @@ export class Presence {
   async join(state: () => NodeState): Promise<void> {
     const text = "DELETE FROM nodes WHERE place = $1 OR seen < now() - interval '1 hour'"
     await this.#query({ text, values: [state().place] })
+    await this.#query({ text: 'DELETE FROM letters WHERE node NOT IN (SELECT id FROM nodes)' })
     this.#state = state
     await this.#tell()
   }
@@ -67,17 +71,21 @@ export class Presence {
     if (!this.#client) {
       const client = await connect(this.url, PATIENCE_MS)
       this.#client = client
-      client.on('notification', () => this.beat())
+      client.on('notification', ({ channel }) =>
+        channel === CHANNEL ? this.beat() : this.watcher.onLetters(),
+      )
       client.on('error', (error) => this.#client === client && this.#lose(error))
       // A lost heartbeat is made up for by the next, so it need not wait for the disk.
-      await client.query(`LISTEN ${CHANNEL}; SET synchronous_commit = off`)
+      await client.query(`LISTEN ${CHANNEL}; LISTEN ${this.node}; SET synchronous_commit = off`)
     }
     const text = 'SELECT key, seq FROM marks WHERE key = ANY ($1::text[])'
-    const [marks] = await Promise.all([
+    const [marks, letters] = await Promise.all([
       this.#query<{ key: string; seq: number }>({ name: 'marks', text, values: [this.watcher.keys] }),
+      this.#query({ name: 'letters', text: HAS_LETTERS, values: [this.node] }),
       this.#tell(),
     ])
     this.watcher.onMarks(marks)
+    if (letters.length > 0) this.watcher.onLetters()
   }
 
   async #tell(): Promise<void> {

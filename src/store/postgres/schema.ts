@@ -79,6 +79,13 @@ const MIGRATIONS = [
     RETURN busy;
   END $$;
   `,
+  `
+  -- Unlogged, so that what nodes pass to each other stays out of the write-ahead log and the replicas.
+  CREATE UNLOGGED TABLE letters (
+    node text, id bigint GENERATED ALWAYS AS IDENTITY, body bytea NOT NULL, PRIMARY KEY (node, id)
+  );
+  ALTER TABLE letters ALTER body SET STORAGE EXTERNAL;
+  `,
 ]
 
 export const FORMAT_VERSION = MIGRATIONS.length

@@ -1,0 +1,83 @@
+import type { Client } from 'pg'
+import { connect, type Statement, sever, unavailable } from './connection.js'
+
+const STATEMENT_PATIENCE_MS = 10_000
+const LETTERS_AT_ONCE = 16
+
+const POST = `WITH posted AS (INSERT INTO letters (node, body) VALUES ($1, $2) RETURNING node)
+  SELECT pg_notify(node, '') FROM posted`
+const COLLECT = `WITH collected AS (
+    DELETE FROM letters WHERE node = $1
+    AND id = ANY (ARRAY (SELECT id FROM letters WHERE node = $1 ORDER BY id LIMIT ${LETTERS_AT_ONCE}))
+    RETURNING id, body
+  ) SELECT body FROM collected ORDER BY id`
+
+/** Letters between nodes. They can be large, so they have a connection of their own and never delay a heartbeat. */
+export class Mailbox {
+  #client: Promise<Client> | undefined
+  #isCollecting = false
+  #isWantedAgain = false
+  #isClosed = false
+
+  constructor(
+    private readonly url: string,
+    private readonly node: string,
+    private readonly deliver: (letter: Buffer) => void,
+  ) {}
+
+  async post(node: string, letter: Buffer): Promise<void> {
+    await this.#query({ name: 'post', text: POST, values: [node, letter] })
+  }
+
+  /** Never rejects. */
+  async collect(): Promise<void> {
+    this.#isWantedAgain = true
+    if (this.#isCollecting) return
+    this.#isCollecting = true
+    try {
+      while (this.#isWantedAgain) {
+        this.#isWantedAgain = false
+        const letters = await this.#query<{ body: Buffer }>({
+          name: 'collect',
+          text: COLLECT,
+          values: [this.node],
+        })
+        if (letters.length === LETTERS_AT_ONCE) this.#isWantedAgain = true
+        for (const { body } of letters) this.deliver(body)
+      }
+    } catch {
+      // The next heartbeat finds those that are left, and their senders notice any that were lost.
+    }
+    this.#isCollecting = false
+  }
+
+  async #query<Row>(statement: Statement): Promise<Row[]> {
+    if (this.#isClosed) throw unavailable('It has been closed.')
+    this.#client ??= this.#connect()
+    const client = this.#client
+    try {
+      return (await (await client).query(statement)).rows
+    } catch (error) {
+      if (this.#client === client) this.hangUp()
+      throw unavailable(error)
+    }
+  }
+
+  async #connect(): Promise<Client> {
+    const client = await connect(this.url, STATEMENT_PATIENCE_MS)
+    // A crash empties their table anyway. If this fails, so does the statement behind it.
+    client.query('SET synchronous_commit = off').catch(() => {})
+    return client
+  }
+
+  /** The next letter opens a new connection. */
+  hangUp(): void {
+    this.#client?.then(sever, () => {})
+    this.#client = undefined
+  }
+
+  close(): void {
+    this.#isClosed = true
+    this.hangUp()
+  }
+}
