@@ -62,6 +62,8 @@ function summaryOf(receipt: Receipt): string {
     case 'stop':
     case 'unstop':
       return `${receipt.stop.kind} ${receipt.stop.name}${until(receipt.stop.expiresAt)}, by ${receipt.by}`
+    case 'revocation':
+      return `the tokens of ${receipt.task} so far, by ${receipt.by}`
     case 'renewal':
       return `${receipt.principal} starts a clean request`
     case 'bundle':

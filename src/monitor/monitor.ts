@@ -27,6 +27,7 @@ export class Monitor {
   /** Rejects a missing, expired or forged token. */
   async authenticate(token: string | undefined): Promise<VerifiedScope> {
     const scope = await this.parts.tokens.verify(token)
+    this.parts.revocations.check(scope)
     if (this.parts.rolling.hasEnded(scope))
       throw new InterlockError('unauthenticated', "The token's request has ended.")
     return scope

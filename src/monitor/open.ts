@@ -18,6 +18,7 @@ import { filesOf, PACKS_FOLDER } from './policy-files.js'
 import { policyToEnforce, type Vet } from './policy-source.js'
 import { refuseSharedKeys } from './records/public-keys.js'
 import { recordInServer } from './records/recorder.js'
+import { recordRotations } from './rotations.js'
 import { reportChanges } from './tool-changes.js'
 
 export interface OpenOptions {
@@ -96,6 +97,7 @@ export async function openMonitor(
     if (options.discover) catalogue.pinIfFirst()
     if (store.sharing) closers.push(await joinNodes(parts, store.sharing))
     await activate(policy)
+    await store.transact(() => recordRotations(parts, 'interlock:start'))
     if (!store.sharing) await store.transact(() => recoverRunningCalls(parts))
     closers.push(keepDeadlines(ledger, parts.holds), () => drain(parts))
     reportChanges(catalogue, ledger, log)

@@ -11,9 +11,10 @@ import type { Keyring } from './keyring.js'
 import type { Ledger } from './ledger.js'
 import { LookUps } from './look-ups.js'
 import { Paths } from './paths.js'
+import { Revocations } from './revocations.js'
 import { RollingRequests } from './rolling.js'
 import { Stops } from './stops.js'
-import { Tasks } from './tasks.js'
+import { MAX_LIFE_MS, Tasks } from './tasks.js'
 import { Tokens } from './tokens.js'
 import { Votes } from './votes.js'
 
@@ -38,13 +39,15 @@ export function assemble(foundation: Foundation, audience: string) {
   const flags = new Flags(ledger)
   const flights = new Flights(ledger)
   const holds = new Holds(ledger, budgets, flags, deployment.settings.holds.expires)
-  const tasks = new Tasks(ledger, tokens, budgets, stops)
+  const revocations = new Revocations(ledger, MAX_LIFE_MS)
+  const tasks = new Tasks(ledger, tokens, budgets, stops, revocations)
   stops.on('stop', (stop) => {
     flights.cancelUnder(stop)
     holds.cancelUnder(stop)
   })
   return {
     ...{ ...foundation, store: ledger.store, tokens, budgets, stops, flags, flights, holds, tasks },
+    revocations,
     attempts: new Attempts(ledger),
     conversation: new Conversation(ledger, tasks),
     endorsements: new Endorsements(ledger),

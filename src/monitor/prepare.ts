@@ -47,6 +47,7 @@ export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Pro
 
   // A call that waited for a person was authenticated before its request ended, or under an earlier policy.
   if (parts.rolling.hasEnded(scope)) return denial('token', 'Its request has ended.')
+  if (parts.revocations.covers(scope)) return denial('token', 'Its token has been revoked.')
   if (grantorsOf(scope, ledger.policy.agents).some((agent) => agent?.tools.includes(ask.tool) === false))
     return denial('scope', 'The policy no longer grants this tool.')
   const contract = ledger.policy.contracts.get(ask.tool)

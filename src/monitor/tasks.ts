@@ -21,11 +21,14 @@ import type { Budgets } from './budgets.js'
 import { checkClosedSchema } from './closed-schema.js'
 import { type Ledger, newId } from './ledger.js'
 import { actorOf, recordAgentMessage, recordWords } from './messages.js'
+import type { Revocations } from './revocations.js'
 import type { Stops } from './stops.js'
 import type { Tokens } from './tokens.js'
 
 export const DEFAULT_TTL_MS = 600_000
 export const MAX_TTL_MS = 86_400_000
+/** A token's expiry is rounded up to a second. */
+export const MAX_LIFE_MS = MAX_TTL_MS + 1000
 
 export interface WorkRequest {
   id: string
@@ -85,6 +88,7 @@ export class Tasks {
     private readonly tokens: Tokens,
     private readonly budgets: Budgets,
     private readonly stops: Stops,
+    private readonly revocations: Revocations,
   ) {
     this.requests = ledger.store.documents('request')
     this.#tasks = ledger.store.documents('task')
@@ -130,6 +134,8 @@ export class Tasks {
   }
 
   derive(parent: VerifiedScope, { agent, ttlMs, message = '', ...wanted }: Delegation): VerifiedScope {
+    // It may have been revoked since it was authenticated, and a child that came later would not be.
+    this.revocations.check(parent)
     const expiresAt = ttlMs === undefined ? Math.min(this.#expiry(), parent.expiresAt) : this.#expiry(ttlMs)
     const { receipt: _, ...granted } = parent
     const child = deriveScope(granted, this.#agent(parent.agent), this.#agent(agent), newId('task'), {

@@ -65,6 +65,8 @@ export type ReceiptBody =
   | (Who & { kind: 'outcome'; call: number; tool: string; status: OutcomeStatus; does: readonly string[] })
   | MessageReceipt
   | (Who & { kind: 'token'; by: string; expiresAt: number; parent?: string })
+  /** It ends the tokens that the task has had, and those derived from them. */
+  | (Who & { kind: 'revocation'; by: string })
   | (Who & {
       kind: 'vote'
       hold: string

@@ -1,8 +1,9 @@
 import type { VerifiedScope } from '../authority/scope.js'
 import type { Cancellation } from '../base/cancellation.js'
-import { InterlockError } from '../base/errors.js'
+import { type ErrorCode, InterlockError } from '../base/errors.js'
 import { isJsonObject, type Json, writeJson } from '../base/json.js'
 import type { Answer, Ask } from '../monitor/ask.js'
+import type { Clock } from '../monitor/clock.js'
 import { Monitor } from '../monitor/monitor.js'
 import type { OpenMonitor } from '../monitor/open.js'
 import { Allowances } from './allowances.js'
@@ -11,6 +12,7 @@ import type { Identity } from './api/identity.js'
 
 export const REFUSALS = { atOnce: 2000, perSecond: 2 }
 export const DELEGATIONS = { atOnce: 10_000, perSecond: 20 }
+export const REVOCATIONS = { atOnce: 500, perSecond: 0.1 }
 export const MAX_ARGUMENT_VALUES = 100_000
 /** What was refused is kept as evidence, so each piece of this size counts as one more. */
 const PIECE_CHARS = 16 * 1024
@@ -72,13 +74,37 @@ function valuesLeftAfter(value: Json | undefined, allowed: number): number {
   return left
 }
 
+/** A bound on how fast each agent of each request does something that no budget counts. */
+export class AgentAllowance {
+  readonly #allowances: Allowances
+
+  constructor(
+    terms: typeof DELEGATIONS,
+    clock: Clock,
+    private readonly code: ErrorCode,
+    private readonly excess: string,
+  ) {
+    this.#allowances = new Allowances(terms, clock)
+  }
+
+  /** Throws when there is none left. */
+  take(scope: VerifiedScope, amount: number): void {
+    const waitSeconds = this.#allowances.waitSeconds(keyOf(scope))
+    if (waitSeconds > 0)
+      throw new InterlockError(this.code, `This agent has ${this.excess}. Wait ${waitSeconds}s.`)
+    this.#allowances.spend(keyOf(scope), amount)
+  }
+}
+
 /** The API, with a bound on how fast an agent derives tasks and sends messages. */
 export class AdmittingApi extends Api {
-  readonly #delegations: Allowances
+  /** OAuth token exchange draws on it too. */
+  readonly delegations: AgentAllowance
 
   constructor(opened: OpenMonitor, shutDown: () => void) {
     super(opened, shutDown)
-    this.#delegations = new Allowances(DELEGATIONS, opened.monitor.parts.ledger.clock)
+    const excess = 'derived too many tasks or sent too many messages'
+    this.delegations = new AgentAllowance(DELEGATIONS, opened.monitor.parts.ledger.clock, 'refused', excess)
   }
 
   override async run(
@@ -87,17 +113,8 @@ export class AdmittingApi extends Api {
     given: unknown,
     gone?: Cancellation,
   ): Promise<unknown> {
-    if (identity.role === 'agent' && DELEGATING.includes(name)) {
-      const key = keyOf(identity.scope)
-      const waitSeconds = this.#delegations.waitSeconds(key)
-      if (waitSeconds > 0) {
-        throw new InterlockError(
-          'refused',
-          `This agent has derived too many tasks or sent too many messages. Wait ${waitSeconds}s.`,
-        )
-      }
-      this.#delegations.spend(key, costOf(given))
-    }
+    if (identity.role === 'agent' && DELEGATING.includes(name))
+      this.delegations.take(identity.scope, costOf(given))
     return super.run(identity, name, given, gone)
   }
 }

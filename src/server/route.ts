@@ -1,11 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Monitor } from '../monitor/monitor.js'
-import type { Api } from './api/api.js'
+import type { AdmittingApi } from './admission.js'
 
 /** What a way in is built from. */
 export interface Gateway {
   monitor: Monitor
-  api: Api
+  api: AdmittingApi
   /** The address that clients use, with no final slash. */
   url: string
 }

@@ -32,7 +32,7 @@ export interface FleetNode extends NodeState {
   isAlive: boolean
 }
 
-/** `stop`: the stops have changed. `hold`: a hold may have been decided. */
+/** `stop`: the stops or revocations have changed. `hold`: a hold may have been decided. */
 export type News = 'stop' | 'hold'
 
 /** What a store adds when several nodes use it. */

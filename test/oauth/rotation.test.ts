@@ -1,6 +1,7 @@
 import { createPrivateKey } from 'node:crypto'
 import { decodeJwt, decodeProtectedHeader, SignJWT } from 'jose'
 import { expect, test } from 'vitest'
+import { Exported } from '../receipts/logs.js'
 import { startGateway } from './support.js'
 
 const DAY_MS = 86_400_000
@@ -53,4 +54,27 @@ test("the decider's new key seals the next receipts, and the old one is kept", a
   await expect(gateway.api('keys/rotate', { role: 'decider', revoke: true })).rejects.toThrow(
     'cannot be revoked',
   )
+})
+
+test('each rotation has a receipt, even one that a crash cut short, and the whole log verifies', async () => {
+  const gateway = await startGateway()
+  await gateway.verdict(await open(gateway), 'notes__read')
+  const byApi = await gateway.api('keys/rotate', { role: 'decider' })
+  const byCommand = await gateway.json('rotate', 'token')
+  const revoked = await gateway.json('rotate', 'token', '--revoke')
+  const cutShort = gateway.parts.keys.decider.rotate().id
+  await gateway.restart()
+  await gateway.verdict(await open(gateway), 'notes__read')
+
+  const exported = await Exported.of({ parts: gateway.parts, project: gateway })
+  expect(exported.receipts.filter(({ kind }) => kind === 'rotation')).toMatchObject([
+    { ...byApi, by: 'operator' },
+    ...[byCommand, revoked].map((each) => ({ ...each, endsAt: Date.parse(each.endsAt) })),
+    { role: 'decider', key: cutShort, retired: byApi.key, by: 'interlock:start' },
+  ])
+  gateway.write('keys.txt', (await gateway.run('keys')).stdout)
+  expect(await gateway.json('verify', 'export', '--keys', 'keys.txt', '--replay')).toMatchObject({
+    ok: true,
+    replay: { replayed: 2 },
+  })
 })

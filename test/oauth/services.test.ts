@@ -6,6 +6,7 @@ import {
 } from '@modelcontextprotocol/client'
 import { createRemoteJWKSet, jwtVerify } from 'jose'
 import { expect, onTestFinished, test } from 'vitest'
+import { DELEGATIONS } from '../../src/server/admission.js'
 import { secret, startGateway } from './support.js'
 
 const launchers = {
@@ -94,6 +95,21 @@ test('an exchange narrows, and refuses anything wider', async () => {
   expect(await gateway.verdict(child.access_token, 'notes__read')).toBe('stop')
   expect((await gateway.token(exchange(child.access_token))).error).toBe('invalid_request')
   expect(gateway.upstream.calls).toHaveLength(1)
+})
+
+test('an exchange draws on the same allowance as "token --parent"', async () => {
+  const gateway = await startGateway()
+  const { token } = await gateway.api('tasks/open', { agent: 'ops', principal: 'ann' })
+  const { atOnce } = DELEGATIONS
+  onTestFinished(() => void Object.assign(DELEGATIONS, { atOnce }))
+  DELEGATIONS.atOnce = 2
+  const derive = () => gateway.api('tasks/derive', { agent: 'ops' }, token)
+  await derive()
+  expect((await gateway.token(exchange(token))).status).toBe(200)
+  expect((await gateway.token(exchange(token))).error_description).toContain('derived too many tasks')
+  await expect(derive()).rejects.toThrow('derived too many tasks')
+  await gateway.clock.advance(1000)
+  expect((await gateway.token(exchange(token))).status).toBe(200)
 })
 
 test('a token for one endpoint is refused at another, even one with the same keys', async () => {

@@ -18,6 +18,7 @@ export async function joinNodes(parts: Parts, sharing: Sharing): Promise<() => v
   sharing.onNews((news, mark) => {
     if (news === 'hold') return void holds.emit('elsewhere')
     stops.forget()
+    parts.revocations.forget()
     cancelStopped(parts)
     confirmedStop = mark
     sharing.report()

@@ -7,8 +7,9 @@ import { claimOf, claimOfInput } from '../../monitor/nodes/claims.js'
 import { otherLiveNodes, registerKeys } from '../../monitor/nodes/keys.js'
 import type { Parts } from '../../monitor/parts.js'
 import type { Person } from '../../monitor/rolling.js'
+import { recordRotations } from '../../monitor/rotations.js'
 import { verifyPlan } from '../../monitor/signed-plans.js'
-import { MAX_TTL_MS } from '../../monitor/tasks.js'
+import { MAX_LIFE_MS } from '../../monitor/tasks.js'
 import { budgetFormat, limitsFormat } from '../../policy/format/authority.js'
 import { duration } from '../../policy/format/common.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
@@ -178,7 +179,7 @@ export const tokenOperations = {
       .refine(({ role, revoke }) => role === 'token' || !revoke, {
         error: "The decider's keys cannot be revoked: the receipts that they signed must stay verifiable.",
       }),
-    async run({ role, revoke }, { parts }) {
+    async run({ role, revoke }, { identity, parts }) {
       const { keys, ledger, store } = parts
       if (store.sharing && !revoke && (await otherLiveNodes(store.sharing)).length > 0)
         throw new InterlockError(
@@ -186,12 +187,14 @@ export const tokenOperations = {
           'The other nodes would lack the new key. Stop them, rotate, and give them the keys.',
         )
       const retired = keys[role].current.id
-      if (role === 'decider') return { role, key: keys.decider.rotate().id, retired }
-      // A token's expiry is rounded up to a second.
-      const endsAt = revoke ? ledger.now() : ledger.now() + MAX_TTL_MS + 1000
-      const key = keys.token.rotate(revoke ? 0 : endsAt).id
-      if (store.sharing) await store.transact(() => registerKeys(parts))
-      return { role, key, retired, endsAt: new Date(endsAt).toISOString() }
+      const endsAt = role === 'decider' ? undefined : ledger.now() + (revoke ? 0 : MAX_LIFE_MS)
+      // The key comes first, so that a leaked one can be revoked while the store is out of reach.
+      const key = keys[role].rotate(revoke ? 0 : endsAt).id
+      await store.transact(() => {
+        if (store.sharing) registerKeys(parts)
+        recordRotations(parts, nameOf(identity))
+      })
+      return { role, key, retired, endsAt: endsAt === undefined ? undefined : new Date(endsAt).toISOString() }
     },
   }),
 }

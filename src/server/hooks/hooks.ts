@@ -71,9 +71,10 @@ export class Hooks {
   }
 
   async #scopeFor(person: Person, agent: string): Promise<VerifiedScope> {
-    const { store, rolling, ledger, catalogue } = this.#parts
+    const { store, rolling, revocations, ledger, catalogue } = this.#parts
     const kept = this.#scopes.get(agent)
-    if (kept && kept.expiresAt - ledger.now() > RENEWAL_MARGIN_MS && !rolling.hasEnded(kept)) return kept
+    const isFresh = kept && kept.expiresAt - ledger.now() > RENEWAL_MARGIN_MS
+    if (isFresh && !rolling.hasEnded(kept) && !revocations.covers(kept)) return kept
     if (!catalogue.isLocal(`${UPSTREAM}.shell`)) {
       throw new InterlockError(
         'invalid',

@@ -6,11 +6,13 @@ export const PATHS = {
   consent: '/oauth/consent',
   register: '/oauth/register',
   token: '/oauth/token',
+  revoke: '/oauth/revoke',
   keys: '/oauth/jwks',
   upstream: '/oauth/upstream',
 }
 export const TOKEN_EXCHANGE = 'urn:ietf:params:oauth:grant-type:token-exchange'
 export const CODE_GRANTS = ['authorization_code', 'refresh_token']
+const AUTH_METHODS = ['client_secret_basic', 'client_secret_post', 'none']
 
 /** The well-known part goes between the host and the path. */
 function wellKnown(name: string, address: string): URL {
@@ -35,11 +37,13 @@ export function metadataRoutes(gateway: Gateway): Route[] {
     issuer: url,
     authorization_endpoint: url + PATHS.authorize,
     token_endpoint: url + PATHS.token,
+    revocation_endpoint: url + PATHS.revoke,
     jwks_uri: url + PATHS.keys,
     response_types_supported: ['code'],
     response_modes_supported: ['query'],
     grant_types_supported: ['client_credentials', TOKEN_EXCHANGE, ...(signIn?.agent ? CODE_GRANTS : [])],
-    token_endpoint_auth_methods_supported: ['client_secret_basic', 'client_secret_post', 'none'],
+    token_endpoint_auth_methods_supported: AUTH_METHODS,
+    revocation_endpoint_auth_methods_supported: AUTH_METHODS,
     code_challenge_methods_supported: ['S256'],
     authorization_response_iss_parameter_supported: true,
     ...(signIn?.agent && {

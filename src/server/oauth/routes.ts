@@ -8,6 +8,7 @@ import { metadataRoutes, PATHS } from './metadata.js'
 import { openIdOf } from './openid.js'
 import { pageRoute } from './pages.js'
 import { endpoint } from './protocol.js'
+import { revocationRoute } from './revocation-endpoint.js'
 import { CALLBACK_PATH, roundTripsOf } from './round-trips.js'
 import { SignIns } from './sign-ins.js'
 import { tokenRoute } from './token-endpoint.js'
@@ -30,7 +31,12 @@ function grantRoutes(gateway: Gateway): Route[] {
   const { parts } = gateway.monitor
   const { signIn } = parts.deployment.settings
   const openId = openIdOf(gateway)
-  if (!openId || !signIn?.agent) return [tokenRoute(gateway, undefined), pageRoute(PATHS.authorize, turnAway)]
+  if (!openId || !signIn?.agent)
+    return [
+      tokenRoute(gateway, undefined),
+      revocationRoute(gateway, undefined),
+      pageRoute(PATHS.authorize, turnAway),
+    ]
 
   const { agent } = signIn
   const { agents } = parts.ledger.policy
@@ -43,6 +49,7 @@ function grantRoutes(gateway: Gateway): Route[] {
   const clients = new Clients(parts.digestSecret, signIn.clientDocuments)
   return [
     tokenRoute(gateway, signIns),
+    revocationRoute(gateway, signIns),
     ...authorizeRoutes(gateway, openId, clients, signIns),
     endpoint(PATHS.register, 201, async (request) =>
       clients.register(await readJsonBody(request, MAX_REGISTRATION_BYTES)),

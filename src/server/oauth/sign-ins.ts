@@ -49,6 +49,14 @@ export interface Granted {
   refreshToken?: string
 }
 
+/** A refusal that ends the sign-in with this id. */
+interface Ending {
+  ends: string
+  why: string
+}
+
+const constantOf = (refreshToken: string) => refreshToken.split('.', 1)[0] as string
+
 /** Authorization codes and refresh tokens. */
 export class SignIns {
   readonly #codes = new LRUCache<string, Code>({ max: MAX_CODES })
@@ -94,7 +102,7 @@ export class SignIns {
     const redirectUri = fields.optional('redirect_uri')
     return this.#transact(code?.principal, () => {
       if (!code || code.expiresAt <= this.parts.ledger.now()) return 'The code is unknown or has expired.'
-      if (code.usedFor !== undefined) return this.#end(code.usedFor, 'The code has been used before.')
+      if (code.usedFor !== undefined) return { ends: code.usedFor, why: 'The code has been used before.' }
       const constant = newSecret()
       code.usedFor = sha256(constant)
       if (code.client !== client || (redirectUri ?? code.redirectUri) !== code.redirectUri)
@@ -115,18 +123,28 @@ export class SignIns {
 
   refresh(fields: Fields): Promise<Granted> {
     const [token, client] = [fields.required('refresh_token'), sha256(fields.required('client_id'))]
-    const [constant = ''] = token.split('.', 1)
+    const constant = constantOf(token)
     return this.#transact(this.#kept.get(sha256(constant))?.principal, () => {
       const signIn = this.#kept.get(sha256(constant))
       if (signIn?.client !== client) return 'The refresh token is unknown. Sign in again.'
       // Two parties hold it, and there is no telling which is the thief.
       if (signIn.latest !== sha256(token))
-        return this.#end(signIn.id, 'The refresh token has been used before.')
-      if (signIn.expiresAt <= this.parts.ledger.now()) return this.#end(signIn.id, 'The sign-in has expired.')
+        return { ends: signIn.id, why: 'The refresh token has been used before.' }
+      if (signIn.expiresAt <= this.parts.ledger.now())
+        return { ends: signIn.id, why: 'The sign-in has expired.' }
       if (signIn.terms !== this.#terms || !this.allows(signIn.principal))
-        return this.#end(signIn.id, 'The terms of signing in have changed.')
+        return { ends: signIn.id, why: 'The terms of signing in have changed.' }
       return this.#grant(signIn, constant, fields.tools)
     })
+  }
+
+  /** Any refresh token that the sign-in has had will do. */
+  async revoke(token: string, fields: Fields): Promise<void> {
+    const signIn = this.#kept.get(sha256(constantOf(token)))
+    if (!signIn) return
+    if (signIn.client !== sha256(fields.required('client_id')))
+      throw new OAuthError('invalid_grant', 'The refresh token was issued to another client.')
+    await this.#end(signIn.id)
   }
 
   #grant(signIn: SignIn, constant: string, asked?: string[]): Granted {
@@ -142,17 +160,24 @@ export class SignIns {
     return { scope, refreshToken }
   }
 
-  #end(id: string, why: string): string {
-    this.#kept.remove(id)
-    return `${why} Sign in again.`
+  /** Its access tokens end with it. The person's other clients share their task, and fetch new ones by themselves. */
+  #end(id: string): Promise<void> {
+    const { store, tasks, revocations } = this.parts
+    return store.transact(() => {
+      const task = this.#kept.get(id)?.task
+      if (task) revocations.add(tasks.get(task).scope, 'oauth')
+      this.#kept.remove(id)
+    })
   }
 
-  /** A refusal is returned as text and thrown after the commit, so that ending a sign-in is not taken back. */
-  async #transact(principal: string | undefined, work: () => Granted | string): Promise<Granted> {
+  /** A refusal is returned, and thrown after the commit. Only ending a sign-in holds up other people's work. */
+  async #transact(principal: string | undefined, work: () => Granted | Ending | string): Promise<Granted> {
     const person = { tenant: this.settings.tenant, principal: principal ?? '' }
     const result = await this.parts.store.transact(work, () => claimOf(this.parts, person))
     if (typeof result === 'string') throw new OAuthError('invalid_grant', result)
-    return result
+    if ('scope' in result) return result
+    if (this.#kept.get(result.ends)) await this.#end(result.ends)
+    throw new OAuthError('invalid_grant', `${result.why} Sign in again.`)
   }
 }
 

@@ -1,10 +1,9 @@
-import type { IncomingMessage } from 'node:http'
-import { unescape as percentDecoded } from 'node:querystring'
 import { InterlockError } from '../../base/errors.js'
 import { beyondLauncher, type Launcher, type Work } from '../../monitor/launchers.js'
 import { claimOf } from '../../monitor/nodes/claims.js'
 import { plainName } from '../api/fields.js'
 import type { Gateway, Route } from '../route.js'
+import { checkTenant, launcherOf } from './launchers.js'
 import { PATHS, TOKEN_EXCHANGE } from './metadata.js'
 import { endpoint, Fields, OAuthError } from './protocol.js'
 import { checkTools, rollingScope } from './scopes.js'
@@ -49,21 +48,6 @@ function asInvalidGrant(error: unknown): never {
   throw isRefusal ? new OAuthError('invalid_grant', error.message) : error
 }
 
-/** Undefined when the client presents no secret. A wrong one is refused, whatever the grant. */
-function launcherOf({ api }: Gateway, request: IncomingMessage, fields: Fields): Launcher | undefined {
-  const basic = /^basic +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1]
-  const [name, secret] = basic
-    ? Buffer.from(basic, 'base64')
-        .toString()
-        .split(':')
-        .map((part) => percentDecoded(part))
-    : [fields.optional('client_id'), fields.optional('client_secret')]
-  if (!secret) return undefined
-  const launcher = api.identities.launcherWith(secret)
-  if (launcher && launcher.name === name) return launcher
-  throw new OAuthError('invalid_client', 'No launcher has this name and secret.')
-}
-
 function checkLauncher(launcher: Launcher, work: Work): void {
   const refusal = beyondLauncher(launcher, work)
   if (refusal) throw new OAuthError('unauthorized_client', refusal)
@@ -93,7 +77,7 @@ function forService({ monitor: { parts } }: Gateway, fields: Fields, launcher: L
 }
 
 /** RFC 8693. The subject token is credential enough, since what comes back is narrower. */
-async function exchange({ monitor }: Gateway, fields: Fields, launcher: Launcher | undefined) {
+async function exchange({ monitor, api }: Gateway, fields: Fields, launcher: Launcher | undefined) {
   const types = [
     fields.required('subject_token_type'),
     fields.optional('requested_token_type') ?? ACCESS_TOKEN,
@@ -106,8 +90,8 @@ async function exchange({ monitor }: Gateway, fields: Fields, launcher: Launcher
       'Name the agent with the parameter agent, and send no actor_token.',
     )
   const parent = await monitor.authenticate(fields.required('subject_token'))
-  if (launcher && launcher.tenant !== parent.tenant)
-    throw new OAuthError('invalid_request', `This credential is for tenant "${launcher.tenant}".`)
+  checkTenant(launcher, parent)
+  api.delegations.take(parent, 1)
   const [agent, { tools }] = [chosen(fields, 'agent', [parent.agent]), fields]
   const { store, ledger, tasks } = monitor.parts
   return store.transact(

@@ -62,7 +62,7 @@ export class Turn {
     const { text, head } = link(receipt, this.end)
     this.changes.receipts.set(seq, { seq, text, evidence, log: head.log, receipt })
     this.end = { ...head, seq, time, policy: body.kind === 'policy' ? body.policy : this.end.policy }
-    if (body.kind === 'stop' || body.kind === 'unstop') this.moved.add('stop')
+    if (['stop', 'unstop', 'revocation'].includes(body.kind)) this.moved.add('stop')
     if (body.kind === 'erasure') this.moved.add('erasure')
   }
 
