@@ -219,15 +219,13 @@ describe('authority', () => {
 
 describe('endorsing with an approval', () => {
   test('lets later calls to that place through, for the period', async () => {
-    const { stage, ops, as } = await approvalsStage()
+    const { stage, ops, decide } = await approvalsStage()
     await ops.call('web.read')
     const { hold } = await ops.call('mail.send', MAIL)
-    await expect(as('deputy', 'holds/decide', { hold, verdict: 'approve', endorse: '1h' })).rejects.toThrow(
+    await expect(decide('deputy', { hold, verdict: 'approve', endorse: '1h' })).rejects.toThrow(
       'no authority',
     )
-    expect((await as('lead', 'holds/decide', { hold, verdict: 'approve', endorse: '1h' })).endorsed).toEqual([
-      MAIL.to,
-    ])
+    expect((await decide('lead', { hold, verdict: 'approve', endorse: '1h' })).endorsed).toEqual([MAIL.to])
     expect(await ops.verdict('mail.send', MAIL)).toBe('permit')
     expect(await ops.verdict('mail.send', { ...MAIL, body: 'Again' })).toBe('permit')
     await stage.clock.advance(60 * MINUTE_MS)
@@ -235,11 +233,9 @@ describe('endorsing with an approval', () => {
   })
 
   test('is not for one voice of a quorum', async () => {
-    const { ops, as, receipts } = await approvalsStage({ approval: { quorum: 2 } })
+    const { ops, decide, receipts } = await approvalsStage({ approval: { quorum: 2 } })
     const { hold } = await ops.call('bank.pay', PAYMENT)
-    await expect(as('lead', 'holds/decide', { hold, verdict: 'approve', endorse: '1h' })).rejects.toThrow(
-      'Only the vote',
-    )
+    await expect(decide('lead', { hold, verdict: 'approve', endorse: '1h' })).rejects.toThrow('Only the vote')
     expect([...receipts('vote'), ...receipts('endorsement')]).toEqual([])
   })
 })

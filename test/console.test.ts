@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { LINK_LIFETIME_MS, SESSION_LIFETIME_MS, Sessions } from '../src/server/console/sessions.js'
 import { approvalsPolicy, approvalsStage } from './support/approvals.js'
 import { MAIN, operationsProject } from './support/project.js'
+import { signedVote } from './support/votes.js'
 
 const MAIL = {
   to: ['someone@elsewhere.example'],
@@ -42,7 +43,8 @@ test('a link opens one session, which takes both its cookie and its proof', asyn
   const cookie = { cookie: opened.headers.get('set-cookie').split(';')[0] }
   const proof = { 'interlock-proof': (await opened.json()).proof }
   const both = { ...cookie, ...proof }
-  const vote = { hold, verdict: 'approve' }
+  const ask = async (name, input) => (await post(`api/${name}`, input, both)).json()
+  const vote = await signedVote(ask, project.path('.interlock'), { hold, verdict: 'approve' })
   const decide = async (headers) => (await post('api/holds/decide', vote, headers)).status
   for (const headers of [cookie, proof, { authorization: `Bearer ${ops.token}` }])
     expect(await decide(headers)).toBe(401)

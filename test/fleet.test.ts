@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest'
 import { Fleet } from './support/fleet.mjs'
 import { postgresForFile } from './support/postgres.js'
+import { signedVote } from './support/votes.js'
 
 const postgres = postgresForFile()
 const NODES = [0, 1, 2]
@@ -100,7 +101,8 @@ test('an approval on one node wakes the callers on the others, and runs once', a
     expect((await database.query("SELECT FROM interlock.receipts WHERE verdict = 'hold'")).rowCount).toBe(2),
   )
   expect(ran('approved')).toEqual([])
-  await fleet.api(0, 'holds/decide', { hold, verdict: 'approve' }, 'approvers/lead')
+  const ask = (name, input) => fleet.api(0, name, input, 'approvers/lead')
+  await ask('holds/decide', await signedVote(ask, join(fleet.folder, 'node-0'), { hold, verdict: 'approve' }))
   expect((await Promise.all(calls)).map(({ verdict }) => verdict).sort()).toEqual(['deny', 'permit'])
   expect(ran('approved')).toHaveLength(1)
 })
@@ -132,6 +134,14 @@ test('a stop cancels running calls on other nodes and binds their later ones, un
   expect(ran('late')).toEqual([])
   await fleet.api(1, 'stops/remove', stop)
   expect((await fleet.call(2, task, 'look')).verdict).toBe('permit')
+})
+
+test('a token that is revoked on one node is refused on the others', async () => {
+  const task = await fleet.open(0, 'revoked')
+  await fleet.call(1, task, 'look')
+  const body = new URLSearchParams({ token: task.token })
+  await fetch(`${fleet.nodes[0].url}/oauth/revoke`, { method: 'POST', body })
+  await eventually(() => expect(fleet.call(1, task, 'look')).rejects.toThrow('revoked'))
 })
 
 test('a node that is cut off runs nothing, is named by a stop, and recovers by itself', async () => {

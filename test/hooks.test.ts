@@ -180,11 +180,7 @@ describe('holds', () => {
     const [{ id, approvers }] = await project.api('holds/list')
     expect([verdict, reason]).toEqual(['deny', expect.stringContaining(id)])
     expect(reason).not.toContain('interlock__resume')
-    await project.api(
-      'holds/decide',
-      { hold: id, verdict: 'approve' },
-      project.credential(`approvers/${approvers[0]}`),
-    )
+    await project.vote(id, approvers[0])
     expect(await verdictOf('echo y >> ~/.bashrc', bypass)).toBe('permit')
     expect(await verdictOf('echo y >> ~/.bashrc', bypass)).toBe('deny')
   })

@@ -33,5 +33,4 @@ export const fresh = () => `fresh-${++count}`
 export const mailTo = (to, subject = fresh()) => ({ to: [to], subject, body: 'See below.' })
 export const mailed = (project, { subject }) =>
   project.received('mail').filter(({ args }) => args.subject === subject)
-export const decide = (project, hold, verdict = 'approve') =>
-  project.api('holds/decide', { hold, verdict }, project.credential('approvers/security-lead'))
+export const decide = (project, hold, verdict = 'approve') => project.vote(hold, 'security-lead', verdict)

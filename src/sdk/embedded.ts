@@ -1,3 +1,4 @@
+import { voteStatement } from '../authority/statements.js'
 import { Cancellation } from '../base/cancellation.js'
 import { writeJson } from '../base/json.js'
 import { parseJson } from '../base/parse-json.js'
@@ -24,7 +25,8 @@ export interface Approver {
 }
 
 export interface Embedded extends Launcher {
-  approver(name: string): Approver
+  /** Its votes are signed with the key in `keyFile`. Default: the approver's in the data folder. */
+  approver(name: string, keyFile?: string): Approver
   /** Ends the upstreams' processes and unlocks the data folder. */
   close(): Promise<void>
 }
@@ -38,13 +40,15 @@ export async function embed({
   data,
   log = console.error,
 }: EmbedOptions = {}): Promise<Embedded> {
-  const [{ Deployment }, { lockOrFindServer }, { openMonitor }, { secretIn }, { Api }] = await Promise.all([
-    import('../monitor/deployment.js'),
-    import('../monitor/folder-lock.js'),
-    import('../monitor/open.js'),
-    import('../monitor/keyring.js'),
-    import('../server/api/api.js'),
-  ])
+  const [{ Deployment }, { lockOrFindServer }, { openMonitor }, { secretIn }, keys, { Api }] =
+    await Promise.all([
+      import('../monitor/deployment.js'),
+      import('../monitor/folder-lock.js'),
+      import('../monitor/open.js'),
+      import('../monitor/keyring.js'),
+      import('../monitor/privacy/approver-keys.js'),
+      import('../server/api/api.js'),
+    ])
   const deployment = new Deployment(config, data)
   const folder = await lockOrFindServer(deployment.data)
   if ('server' in folder)
@@ -77,12 +81,15 @@ export async function embed({
 
   return {
     ...launcherOn(connection, credential('operator')),
-    approver(name) {
+    approver(name, keyFile = keys.privateKeyFileOf(deployment.data, name)) {
       if (!opened.monitor.parts.ledger.policy.approvers.has(name))
         throw new SdkError('not-found', `The policy has no approver "${name}".`)
       const send = withSdkErrors(connection(credential(`approvers/${name}`)))
-      const vote = (verdict: 'approve' | 'reject') => async (hold: string, reason?: string) =>
-        (await send('holds/decide', { hold, verdict, reason })).state
+      const vote = (verdict: 'approve' | 'reject') => async (hold: string, reason?: string) => {
+        const { shown } = await send('holds/statement', { hold })
+        const signed = keys.signWith(keyFile, voteStatement(name, shown, verdict))
+        return (await send('holds/decide', { hold, verdict, reason, signed })).state
+      }
       return { approve: vote('approve'), reject: vote('reject') }
     },
     close() {

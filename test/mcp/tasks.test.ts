@@ -29,7 +29,7 @@ async function heldTask() {
   return {
     ...{ to, token, request, ask, call, taskId },
     poll: async () => (await ask('tasks/get', { taskId })).result,
-    decide: (verdict) => project.api('holds/decide', { hold, verdict }, project.credential('approvers/lead')),
+    decide: (verdict) => project.vote(hold, 'lead', verdict),
     sent: () => project.received().filter(({ params }) => params?.arguments?.to === to),
   }
 }

@@ -49,6 +49,19 @@ test('the command signs with the key of the data folder, and verify checks the v
   expect(exported.verify({ keys: others }).reason).toBe('Its key is neither listed nor enrolled for "lead".')
 })
 
+test('the API takes no unsigned vote, and verify counts those that a permission prompt gives', async () => {
+  const { stage, holds, send, decide } = await twoHolds()
+  await expect(decide(holds[0])).rejects.toThrow('must be signed')
+  await send('one')
+  expect(stage.callsTo('mail.send')).toEqual([])
+
+  await stage.vote(holds[0], 'lead')
+  await Exported.of(stage)
+  stage.project.write('keys.txt', (await stage.project.run('keys')).stdout)
+  const { stdout } = await stage.project.run('verify', 'export', '--keys', 'keys.txt')
+  expect(stdout).toMatch(/Votes: 0 signed, .* 1 unsigned/)
+})
+
 test('an approver whose key the policy states must sign this verdict on this hold', async () => {
   const key = ownKeyFile()
   const { stage, holds, send, statement, decide } = await twoHolds(publicKeyIn(key))

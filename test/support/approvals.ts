@@ -1,5 +1,6 @@
 import { Api } from '../../src/server/api/api.js'
 import { Stage } from './stage.js'
+import { signedVote } from './votes.js'
 
 export const MINUTE_MS = 60_000
 export const PAYMENT = { account: 'GB29NWBK60161331926819', amount: 100 }
@@ -72,12 +73,17 @@ export async function approvalsStage({ tools, deployment, ...policy } = {}) {
     const { tenant } = stage.parts.votes.approver(name)
     return new Api(stage.opened, () => {}).run({ role: 'approver', name, tenant }, operation, input)
   }
+  const decide = async (name, vote) => {
+    const ask = (operation, input) => as(name, operation, input)
+    return ask('holds/decide', await signedVote(ask, stage.parts.deployment.data.path, vote))
+  }
   const receipts = (kind) =>
     stage.parts.store.receipts({ kind, limit: 1000 }).map(({ text }) => JSON.parse(text))
   return {
     stage,
     ops: await stage.agent('ops'),
     as,
+    decide,
     receipts,
     stateOf: (hold) => stage.parts.holds.get(hold).state,
   }

@@ -15,6 +15,7 @@ import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { stringify } from 'yaml'
+import { signedVote } from './votes.js'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 export const MAIN = join(ROOT, 'dist/cli/main.js')
@@ -82,6 +83,11 @@ export class Project {
     const body = await response.json()
     if (!response.ok) throw Object.assign(new Error(body.error.message), body.error)
     return body
+  }
+
+  async vote(hold, approver, verdict = 'approve') {
+    const ask = (name, input) => this.api(name, input, this.credential(`approvers/${approver}`))
+    return ask('holds/decide', await signedVote(ask, this.path('.interlock'), { hold, verdict }))
   }
 
   credential(name) {

@@ -1,5 +1,8 @@
+import { createPrivateKey, createPublicKey, type KeyObject, sign } from 'node:crypto'
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
+import type { Signature } from '../../authority/statements.js'
+import { InterlockError } from '../../base/errors.js'
 import type { Approver } from '../../policy/policy.js'
 import { publicBytesOf } from '../../receipts/checkpoint.js'
 import type { ListedKey } from '../../verify/keys.js'
@@ -7,7 +10,7 @@ import { type DataFolder, readIfPresent, writeDurably } from '../data-folder.js'
 import { keyIn } from '../keyring.js'
 
 // For each approver: `NAME.pem` and `NAME.pub` if their key was made here, and in `NAME.stated` every key that a
-// policy has stated for them. Only `approve`, `reject` and `console` use a `.pem`.
+// policy has stated for them. Only the approver's side uses a `.pem`, and never the server.
 
 const fileOf = (data: DataFolder, name: string, ending: string) =>
   join(data.keyFolder('approvers'), `${name}.${ending}`)
@@ -17,6 +20,27 @@ export const privateKeyFileOf = (data: DataFolder, approver: string) => fileOf(d
 
 /** The public half of the key in the file, which is made if it is not there. */
 export const publicKeyIn = (file: string) => publicBytesOf(keyIn(file).publicKey).toString('base64')
+
+function privateKeyIn(file: string): KeyObject {
+  try {
+    const key = createPrivateKey(readIfPresent(file) ?? '')
+    if (key.asymmetricKeyType === 'ed25519') return key
+  } catch {
+    // Missing, unreadable and malformed all have one remedy.
+  }
+  throw new InterlockError(
+    'invalid',
+    `${file} holds no Ed25519 private key. Name the approver's own, as with --key.`,
+  )
+}
+
+export function signWith(keyFile: string, statement: string): Signature {
+  const key = privateKeyIn(keyFile)
+  return {
+    key: publicBytesOf(createPublicKey(key)).toString('base64'),
+    signature: sign(null, Buffer.from(statement), key).toString('base64'),
+  }
+}
 
 /** Makes a key for an approver who brings none, and remembers one that the policy states. */
 export function provideKey(data: DataFolder, { name, key }: Approver): void {

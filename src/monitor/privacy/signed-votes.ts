@@ -49,20 +49,24 @@ export function enrol(
   browsersIn(parts).put(name, [...others, added].slice(-MAX_BROWSERS_PER_APPROVER))
 }
 
-/** What the vote's receipt carries. An approver whose key the policy states must sign, by that key's authority. */
+/** What the vote's receipt carries. If the policy states the approver's key, a browser signs only by that key's authority. */
 export function checkedSignature(
   parts: Parts,
   hold: Hold,
   { approver: name, verdict }: Pick<Vote, 'approver' | 'verdict'>,
   given: Signature | undefined,
-): SignedVote | undefined {
+): SignedVote {
   const { ledger, votes, deployment } = parts
   const approver = votes.approver(name)
-  if (!given && !approver.key) return undefined
+  if (!given)
+    throw new InterlockError(
+      'refused',
+      'The vote must be signed. "holds/statement" says what to sign, as "interlock approve" does.',
+    )
   const ownKeys = ownKeysOf(deployment.data, approver)
   const isTheirs = ({ key, expiresAt, vouchedBy }: BrowserKey) =>
-    key === given?.key && ledger.now() < expiresAt && (!approver.key || vouchedBy === approver.key)
-  if (!given || !(ownKeys.includes(given.key) || browsersIn(parts).get(name)?.some(isTheirs))) {
+    key === given.key && ledger.now() < expiresAt && (!approver.key || vouchedBy === approver.key)
+  if (!(ownKeys.includes(given.key) || browsersIn(parts).get(name)?.some(isTheirs))) {
     throw new InterlockError(
       'refused',
       `The vote must be signed with the key of "${name}". Give it with --key, or sign in with a link that it signed.`,

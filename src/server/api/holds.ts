@@ -99,7 +99,8 @@ export const holdOperations = {
   }),
 
   'holds/decide': operation({
-    summary: 'Approve or reject a hold. With "endorse", also endorse its untraced places for that long.',
+    summary:
+      'Approve or reject a hold by a signed vote. With "endorse", also endorse its untraced places for that long.',
     roles: ['approver'],
     input: oneHold.extend({
       verdict: z.enum(['approve', 'reject']),
