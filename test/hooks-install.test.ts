@@ -61,7 +61,7 @@ test.skipIf(process.platform === 'win32')(
     renameSync(project.path('interlock.yaml'), project.path(config))
     await project.serve('--config', config)
     await project.call('WebSearch', { query: 'anything' })
-    expect((await project.shell('npm test')).verdict).toBe('ask')
+    expect((await project.shell('make check')).verdict).toBe('ask')
 
     const { stdout, stderr } = await project.run(
       'hook',
@@ -70,7 +70,7 @@ test.skipIf(process.platform === 'win32')(
       '--config',
       config,
       '--allow',
-      'npm test',
+      'make check',
       '--json',
     )
     expect(stderr).toContain('run code that the agent wrote')
@@ -81,7 +81,7 @@ test.skipIf(process.platform === 'win32')(
       )
       return execSync(command, { input, env: project.env, cwd: project.home, encoding: 'utf8' })
     }
-    expect(replyTo('npm test')).toBe('')
+    expect(replyTo('make check')).toBe('')
     expect(replyTo('npm publish')).toContain('"deny"')
   },
 )
