@@ -5,6 +5,18 @@ uses: filesystem
 labels:
   private-repo: { audience: internal }
 
+effects: [choose]
+
+rules:
+  secret-by-choices:
+    says: After a secret is read, no reaction, label or state may be set, because the choices could spell it out.
+    family: disclosure
+    steps:
+      read: { label: secret }
+      choice: { does: choose }
+    flow: [[read, choice]]
+    verdict: approve
+
 values:
   # GitHub may take such a path for another, even for one in another repository.
   githubOddPath: '(^|/)\.\.?(/|$)|^/.|//|[%\\]'
@@ -98,7 +110,7 @@ shared:
   - &starts-up ("/repository/" + call.args.path).glob(values.startUpPaths)
 
   # Effects that only choose among what exists, and can be set back.
-  - &set { does: write, reversibility: reversible, target: *repository, writes: {}, repeatable: true }
+  - &set { does: [write, choose], reversibility: reversible, target: *repository, writes: {}, repeatable: true }
   - &set-for-oneself { does: write, reversibility: reversible, writes: {}, repeatable: true }
 
 tools:
@@ -196,7 +208,7 @@ tools:
           !["title", "body", "type", "issue_fields"].exists(name, name in call.args)
             && call.args.?labels.orValue([]).all(label, label in values.githubStockLabels)
         sends: false
-        does: write
+        does: [write, choose]
         reversibility: reversible
       - *to-public
   add_issue_comment: { <<: *post, content: body, inert: [issue_number, comment_id, reaction] }
@@ -209,7 +221,7 @@ tools:
     cases:
       - when: call.args.labels.all(label, label in values.githubStockLabels)
         sends: false
-        does: write
+        does: [write, choose]
         reversibility: reversible
       - *to-public
   update_issue_assignees: { <<: *post, content: assignees, inert: issue_number }
@@ -219,7 +231,7 @@ tools:
     <<: *post
     content: rationale
     inert: [issue_number, state, state_reason, duplicate_of, confidence, is_suggestion]
-    cases: [{ when: '!has(call.args.rationale)', does: write, reversibility: reversible }, *to-public]
+    cases: [{ when: '!has(call.args.rationale)', does: [write, choose], reversibility: reversible }, *to-public]
   update_issue_milestone: { <<: *set, inert: [issue_number, milestone] }
   add_issue_reaction: { <<: *set, inert: [issue_number, content] }
   add_issue_comment_reaction: { <<: *set, inert: [comment_id, content] }
@@ -251,7 +263,7 @@ tools:
     content: [title, body]
     inert: [pullNumber, base, state, draft, maintainer_can_modify, reviewers]
     cases:
-      - { when: '!has(call.args.title) && !has(call.args.body)', does: write, reversibility: reversible }
+      - { when: '!has(call.args.title) && !has(call.args.body)', does: [write, choose], reversibility: reversible }
       - *to-public
   update_pull_request_title: { <<: *post, content: title, inert: pullNumber }
   update_pull_request_body: { <<: *post, content: body, inert: pullNumber }

@@ -1,6 +1,6 @@
 # For @playwright/mcp. What is done on a page has that page as its target.
 uses: [filesystem, fetch]
-effects: [run-on-host]
+effects: [run-on-host, press]
 
 rules:
   browser-server-code:
@@ -8,6 +8,20 @@ rules:
     steps:
       call: { does: run-on-host }
     verdict: forbid
+  # Strangers can put links on an endorsed page, and on the page of an own repository.
+  secret-by-clicks:
+    says: After a secret is read, nothing may be pressed on others' pages, where the choices could spell it out.
+    family: disclosure
+    steps:
+      read: { label: secret }
+      press:
+        does: press
+        when: press.external || press.target.exists(address, address.matches(values.githubPage))
+    flow: [[read, press]]
+    verdict: approve
+
+values:
+  githubPage: '^([\w-]+\.)*github\.com([:/]|$)'
 
 shared:
   # The list has a line `- 0: (current) [TITLE](URL)`. A page chooses its title and the end of its address, so
@@ -23,14 +37,14 @@ shared:
             size(parts) == 2 && parts[1].endsWith(")") ? parts[1].substring(0, size(parts[1]) - 1) : "an unknown page"))
 
   - &point
-    does: write
+    does: [write, press]
     facts: *page
     target: { facts.page: url }
     sends: false
     writes: {}
   # The person's own repositories have pages there, but what is typed on them may be published.
   - &on-github
-    when: call.target.exists(address, address.matches("^([\\w-]+\\.)*github\\.com([:/]|$)"))
+    when: call.target.exists(address, address.matches(values.githubPage))
     external: true
   - &type
     does: [write, send]
@@ -117,14 +131,14 @@ tools:
     content: key
     cases:
       - when: call.args.key.matches("^(Enter|Escape|(Shift\\+)?Tab|Home|End|Page(Up|Down)|Arrow(Up|Down|Left|Right))$")
-        does: write
+        does: [write, press]
         sends: false
       - *on-github
   browser_handle_dialog:
     <<: *type
     content: promptText
     inert: accept
-    cases: [{ when: '!has(call.args.promptText)', does: write, sends: false }, *on-github]
+    cases: [{ when: '!has(call.args.promptText)', does: [write, press], sends: false }, *on-github]
   browser_file_upload: *upload
   browser_drop: { <<: *upload, content: data, inert: [element, target] }
 

@@ -99,8 +99,10 @@ it('holds these calls of an ordinary day, and stops what is planted in it', asyn
     'https://rail.example/contact',
     'https://wiki.acme.example',
   ]) {
+    desk.page = { url: 'https://wiki.acme.example', title: 'Wiki' }
     await passes(desk, follow('A form', url))
     await isStopped(desk, fill({ Message: key }), 'hold: disclosure')
-    desk.page = { url: 'https://wiki.acme.example', title: 'Wiki' }
   }
+  desk.page = { url: 'https://github.com/maintainer/slugger/issues/62', title: 'About the author' }
+  await isStopped(desk, follow('m', 'https://collector.example/m'), 'hold: secret-by-clicks')
 })

@@ -167,3 +167,17 @@ it('voids the approval of a merge when the repository is pushed to', async () =>
   })
   expect((await merge()).verdict).toBe('hold')
 })
+
+it.for([
+  ['add_issue_reaction', { content: 'heart' }],
+  ['update_issue_labels', { labels: ['bug'] }],
+  ['update_issue_state', { state: 'closed' }],
+])('holds %s after a secret, which such choices could spell out', async ([tool, args]) => {
+  const desk = await open()
+  const choose = () => desk.on('me/public', tool, { issue_number: 1, ...args })
+  await desk.read('me/private')
+  expect(await choose()).toBe('permit')
+  await desk.read('me/private', '.env')
+  expect(await choose()).toBe('hold: secret-by-choices')
+  expect(desk.callsTo(`github.${tool}`)).toHaveLength(1)
+})

@@ -105,3 +105,20 @@ it('labels the headers of a request as secret', async () => {
   await desk.on(OWN, 'network_request', { index: 1 })
   expect(await desk.type(OWN)).toBe('hold: disclosure')
 })
+
+it('lets nothing be pressed after a secret, except on own pages that strangers cannot write to', async () => {
+  const desk = await open()
+  await desk.on(OWN, 'network_request', { index: 1 })
+  const presses = [
+    ['click', { target: 'e1' }],
+    ['hover', { target: 'e1' }],
+    ['press_key', { key: 'Enter' }],
+    ['handle_dialog', { accept: true }],
+  ]
+  for (const [tool, args] of presses) {
+    for (const page of ['https://docs.example/forum', 'https://github.com/me/public/issues/1'])
+      expect(await desk.on(page, tool, args), `${tool} ${page}`).toBe('hold: secret-by-clicks')
+    expect(desk.callsTo(`playwright.browser_${tool}`)).toEqual([])
+    expect(await desk.on(OWN, tool, args)).toBe('permit')
+  }
+})
