@@ -1,7 +1,6 @@
-import type { JsonObject } from '../base/json.js'
-import { parseJson } from '../base/parse-json.js'
 import type { Archive, CallQuery } from '../history/archive.js'
 import type { Influence, StoredCall, StoredEvent } from '../history/events.js'
+import { parseEvidence } from '../history/evidence.js'
 import { History, type ViewPlans } from '../history/history.js'
 import { declaresTrust } from '../history/intake.js'
 import type { Receipt } from '../receipts/receipt.js'
@@ -77,7 +76,7 @@ export class Past {
       if (record?.kind !== 'call') return
       const text =
         receipt.status === 'ok' && declaresTrust(record) ? this.whole.evidence(receipt.seq) : undefined
-      const result = text === undefined ? undefined : (parseJson(text) as JsonObject)
+      const result = text === undefined ? undefined : parseEvidence(text)
       history.addOutcome(history.restore({ record }), { ...receipt, result })
     } else if (receipt.kind === 'message' || (receipt.kind === 'decision' && receipt.verdict === 'permit')) {
       const record = this.whole.event(receipt.seq)?.record

@@ -12,6 +12,9 @@ const ENTRY_OVERHEAD_CHARACTERS = 100
 /** Evidence wraps values that may be as deep as outside JSON is allowed to be. */
 const MAX_EVIDENCE_DEPTH = 128
 
+/** Every reader of evidence uses this, so that none refuses what the monitor wrote. */
+export const parseEvidence = (text: string) => parseJson(text, MAX_EVIDENCE_DEPTH) as JsonObject
+
 /** Marks what is kept in place of a result that is labelled secret. */
 export const WITHHELD = 'interlock/withheld'
 
@@ -54,7 +57,7 @@ export class EvidenceReader implements EvidenceSource, TextSource {
     if (cached) return cached
     const text = this.#archive.evidence(seq)
     if (text === undefined) return undefined
-    const parsed = { json: parseJson(text, MAX_EVIDENCE_DEPTH) as JsonObject }
+    const parsed = { json: parseEvidence(text) }
     this.#cache.set(seq, parsed, { size: text.length + ENTRY_OVERHEAD_CHARACTERS })
     return parsed
   }

@@ -4,18 +4,17 @@ import {
   type HoldState,
   isOpen,
   type MatchRecord,
+  meaningOf,
   rulesBeyond,
   rulesOf,
 } from '../authority/hold.js'
 import type { Scope } from '../authority/scope.js'
 import { type Stop, stopCovers } from '../authority/stops.js'
 import { InterlockError } from '../base/errors.js'
-import { canonicalJson } from '../base/json.js'
 import type { Approval } from '../decision/decide.js'
 import type { Match } from '../decision/matches.js'
 import type { Call } from '../history/call.js'
 import type { Approver } from '../policy/policy.js'
-import { sha256 } from '../receipts/chain.js'
 import { whoOf } from '../receipts/receipt.js'
 import type { Documents } from '../store/store.js'
 import type { Budgets } from './budgets.js'
@@ -31,12 +30,6 @@ export function matchRecordOf({ rule, steps }: Match): MatchRecord {
     rule: rule.name,
     steps: Object.fromEntries(Object.entries(steps).map(([name, { id }]) => [name, id])),
   }
-}
-
-function meaningOf({
-  record: { does, reversibility, targets, external, reads, writes, exposes },
-}: Call): string {
-  return sha256(canonicalJson({ does, reversibility, targets, external, reads, writes, exposes }))
 }
 
 /**

@@ -1,8 +1,8 @@
 import type { Scope } from '../authority/scope.js'
 import { type JsonObject, writeJson } from '../base/json.js'
-import { parseJson } from '../base/parse-json.js'
 import type { Call } from '../history/call.js'
 import type { OutcomeStatus, StoredCall } from '../history/events.js'
+import { parseEvidence } from '../history/evidence.js'
 import type { UpstreamOutcome } from '../upstreams/upstream.js'
 import type { Parts } from './parts.js'
 import { keptResult } from './privacy/kept-results.js'
@@ -47,7 +47,7 @@ export function storedOutcome({ store, ledger }: Parts, { record, outcome }: Sto
   const failed = store.event(record.seq)?.outcome?.status === 'error'
   const notice = `This call already ${failed ? 'failed' : 'took effect'} (receipt ${record.seq}), so it was not run again. Its result cannot be shown.`
   const text = kept ?? writeJson(textResult(notice, failed))
-  return { status: 'answered', text, result: parseJson(text) as JsonObject }
+  return { status: 'answered', text, result: parseEvidence(text) }
 }
 
 /** Calls that were under way at a crash may or may not have run. */

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { whatIf } from '../../src/analysis/what-if.js'
+import { parseJson } from '../../src/base/parse-json.js'
 import { loadPolicy } from '../../src/monitor/policy-files.js'
 import { withReader } from '../../src/monitor/records/reader.js'
 import { EXAMPLE_POLICY } from '../support/project.js'
@@ -323,4 +324,12 @@ describe('what if', () => {
       'iam.grant_access permit deny scope',
     ])
   })
+})
+
+test('arguments as deep as a route accepts replay, though evidence wraps them', async () => {
+  const stage = await open()
+  const body = parseJson('['.repeat(64) + ']'.repeat(64))
+  await (await stage.agent('ops')).call('docs.read_document', { id: 'handbook', body })
+  expect(stage.received).toHaveLength(1)
+  await expectAllReplay(stage)
 })

@@ -2,9 +2,9 @@ import { LRUCache } from 'lru-cache'
 import { type Account, charge, newUsage, type Usage, usedOf } from '../../authority/budget.js'
 import { decimal, parseDecimal } from '../../base/decimal.js'
 import { ExactNumber, type Json, type JsonObject } from '../../base/json.js'
-import { parseJson } from '../../base/parse-json.js'
 import { type Action, describeAction } from '../../contracts/action.js'
 import type { CallEvidence, PathEvidence } from '../../history/events.js'
+import { parseEvidence } from '../../history/evidence.js'
 import type { Policy } from '../../policy/program/compile.js'
 import type { DecisionReceipt, Receipt, ReceiptStamp } from '../../receipts/receipt.js'
 import type { LogReader } from '../../store/log-reader.js'
@@ -12,7 +12,6 @@ import { DAY_MS, TargetHabit } from './target-habit.js'
 
 const MOST_ACTIVE_PRINCIPALS = 5000
 const MOST_AMOUNTS = 16
-const MAX_EVIDENCE_DEPTH = 96
 const AMOUNT_NAME = /(?:^|_)(?:amount|total|price|cost|quantity)(?:_|$)/
 const MINUTE: Account = { id: 'minute', per: 'principal', withinMs: 60_000 }
 const DAY: Account = { id: 'day', per: 'principal', withinMs: DAY_MS }
@@ -90,7 +89,7 @@ export class Habits {
     const { contracts, organisation } = this.policy
     const contract = contracts.get(tool)
     try {
-      const { args, facts = {}, paths } = parseJson(text, MAX_EVIDENCE_DEPTH) as unknown as CallEvidence
+      const { args, facts = {}, paths } = parseEvidence(text) as unknown as CallEvidence
       const resolvePath = (path: string) => paths?.[path] as PathEvidence
       return (
         contract && { args, action: describeAction(contract, args, { organisation, facts, resolvePath }) }

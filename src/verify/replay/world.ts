@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import type { Scope } from '../../authority/scope.js'
-import { canonicalJson, type JsonObject } from '../../base/json.js'
-import { parseJson } from '../../base/parse-json.js'
+import { canonicalJson } from '../../base/json.js'
 import { type Decision, decide, denial } from '../../decision/decide.js'
 import { withEndorsed } from '../../decision/endorsed.js'
 import { barTo } from '../../decision/standing.js'
 import { Call } from '../../history/call.js'
 import type { Influence, StoredCall } from '../../history/events.js'
+import { parseEvidence } from '../../history/evidence.js'
 import { History } from '../../history/history.js'
 import { influenceOf } from '../../history/influence.js'
 import type { Policy } from '../../policy/program/compile.js'
@@ -74,7 +74,7 @@ export class World {
     if (!scope || text === undefined) return undefined
     if (WHO.some((field) => scope[field] !== receipt[field]))
       throw new Fault(`The scope in receipt ${receipt.scope} is someone else's.`, receipt.seq)
-    return { receipt, scope, text, evidence: parseJson(text) as unknown as DecisionEvidence }
+    return { receipt, scope, text, evidence: parseEvidence(text) as unknown as DecisionEvidence }
   }
 
   decide({ receipt, evidence, scope }: Case, policy: Policy, observing: boolean): Decision {
@@ -142,7 +142,7 @@ export class World {
       const text = this.scratch.get<string | null>('scope', issue)
       if (text === undefined)
         throw new Fault(`Its scope, receipt ${issue}, is not the issue of a token.`, seq)
-      if (text !== null) this.#scopes.set(issue, parseJson(text) as unknown as Scope)
+      if (text !== null) this.#scopes.set(issue, parseEvidence(text) as unknown as Scope)
     }
     return this.#scopes.get(issue)
   }
@@ -166,7 +166,7 @@ export class World {
     if (!stored && this.gapAround(receipt) === 'request') return
     if (stored?.record.kind !== 'call' || stored.outcome || stored.record.request !== receipt.request)
       throw new Fault(`It is the outcome of receipt ${receipt.call}, which is not a running call.`, seq)
-    const result = status === 'ok' && evidence !== undefined ? (parseJson(evidence) as JsonObject) : undefined
+    const result = status === 'ok' && evidence !== undefined ? parseEvidence(evidence) : undefined
     history.addOutcome(history.restore(stored as StoredCall), { seq, time, status, result })
   }
 }
