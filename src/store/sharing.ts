@@ -53,6 +53,8 @@ export interface Sharing extends Feed {
   unattended(): Promise<{ record: CallRecord; isOwn: boolean }[]>
   /** The calls of a principal, or of one of their actions, that have no outcome yet on any node. */
   running(person: Pick<Actor, 'tenant' | 'principal'>, action?: string): CallRecord[]
+  /** The `seq` of the receipt so many places after this one, or with a negative count, before it. */
+  seqAway(seq: number, count: number): number | undefined
   /** The node that answers for a permitted call, until that has an outcome. */
   nodeRunning(call: number): string | undefined
   /** One node's letters reach another in order, and at most once. A failure of the store can lose some. */

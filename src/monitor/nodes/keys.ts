@@ -12,11 +12,13 @@ const digestOf = (secret: string) => sha256(`in common ${secret}`)
 
 export const tokenKeyOfFleet = (parts: Parts) => settingsOf(parts).get(TOKEN_KEY)
 
-/** A node that has missed a rotation would accept tokens that were revoked. */
+/** A node that has missed a rotation would accept tokens that were revoked, so it ends its own keys. */
 export function refuseOldTokenKey(parts: Parts): void {
   const newest = tokenKeyOfFleet(parts)
-  if (newest !== undefined && !parts.keys.token.keys.some(({ id }) => id === newest))
-    throw new InterlockError('refused', `This node lacks the token key ${newest}. ${HELP}`)
+  const { keys } = parts.keys.token
+  if (newest === undefined || keys.some(({ id }) => id === newest)) return
+  for (const key of keys) key.endsAt = 0
+  throw new InterlockError('refused', `This node lacks the token key ${newest}. ${HELP}`)
 }
 
 /** Runs inside a transaction. The store learns digests and key ids, and no secret. */
@@ -29,29 +31,39 @@ export function registerKeys(parts: Parts): void {
   settings.put(TOKEN_KEY, parts.keys.token.current.id)
 }
 
-export function commonOf({ deployment: { data, settings }, keys, ledger }: Parts): Record<string, string> {
+/** The credentials are read once. The keys can be rotated while the node runs. */
+export function commonOf({
+  deployment: { data, settings },
+  keys,
+  ledger,
+}: Parts): () => Record<string, string> {
   const approvers = [...ledger.policy.approvers.keys()].map((name) => `approvers/${name}`)
   const credentials = ['operator', 'desktop', ...approvers].map((name) => [
     `credentials/${name}`,
     digestOf(secretIn(data.credentialFile(name))),
   ])
-  return {
-    ...{
-      url: settings.url ?? '',
-      'keys/token': keys.token.current.id,
-      'keys/decider': keys.decider.current.id,
-    },
+  return () => ({
+    url: settings.url ?? '',
+    'keys/token': keys.token.current.id,
+    'keys/decider': keys.decider.current.id,
     ...Object.fromEntries(credentials),
-  }
+  })
 }
 
 export async function otherLiveNodes(sharing: Sharing) {
   return (await sharing.nodes()).filter(({ id, isAlive }) => isAlive && id !== sharing.node)
 }
 
-export async function refuseDifferences(sharing: Sharing, own: Record<string, string>): Promise<void> {
+export async function refuseDifferences(
+  parts: Parts,
+  sharing: Sharing,
+  own: Record<string, string>,
+): Promise<void> {
+  // After a revocation, nodes that still lack the new key must not keep out one that has been given it.
+  const hasNewest = tokenKeyOfFleet(parts) === own['keys/token']
+  const compared = Object.keys(own).filter((name) => !(hasNewest && name === 'keys/token'))
   for (const { place, common } of await otherLiveNodes(sharing)) {
-    const names = Object.keys(own).filter((name) => (common[name] ?? own[name]) !== own[name])
+    const names = compared.filter((name) => (common[name] ?? own[name]) !== own[name])
     if (names.length === 0) continue
     const help = names.includes('url') ? 'Give every node the same "url".' : HELP
     throw new InterlockError(

@@ -27,8 +27,14 @@ export async function joinNodes(parts: Parts, sharing: Sharing): Promise<() => v
   const place = placeOf(parts)
   const common = commonOf(parts)
   const urlOf = () => deployment.data.address()?.url
-  await sharing.join(() => ({ place, url: urlOf(), policy: ledger.policy.version, confirmedStop, common }))
-  await refuseDifferences(sharing, common)
+  await sharing.join(() => ({
+    place,
+    url: urlOf(),
+    policy: ledger.policy.version,
+    confirmedStop,
+    common: common(),
+  }))
+  await refuseDifferences(parts, sharing, common())
   await store.transact(() => registerKeys(parts))
   await settleUnattended(parts, sharing)
 
@@ -36,9 +42,10 @@ export async function joinNodes(parts: Parts, sharing: Sharing): Promise<() => v
   const round = async () => {
     try {
       holds.emit('elsewhere')
+      refuseOldTokenKey(parts)
       await settleUnattended(parts, sharing)
     } catch {
-      // The store is out of reach, which every call reports. The next round tries again.
+      // The store is out of reach or the key is old, which every call reports. The next round tries again.
     }
     if (!isEnded) cancel = ledger.clock.after(ROUND_MS, round)
   }

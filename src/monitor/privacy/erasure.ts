@@ -1,9 +1,10 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isOpen } from '../../authority/hold.js'
 import { withoutWords } from '../../history/erased.js'
 import type { StoredCall } from '../../history/events.js'
 import { History } from '../../history/history.js'
 import type { Receipt } from '../../receipts/receipt.js'
-import type { Erasable } from '../../store/erasable.js'
+import { seqAfter } from '../../store/spans.js'
 import type { ReceiptQuery, Store } from '../../store/store.js'
 import { isPayment } from '../attempts.js'
 import type { Parts } from '../parts.js'
@@ -26,13 +27,13 @@ export class Erasure {
   closedHolds = 0
   /** Calls that still run, or whose outcome is unknown. They cannot be settled without their arguments. */
   readonly unsettled: number[] = []
-  readonly #store: Store & Erasable
+  readonly #store: Store
 
   constructor(
     private readonly parts: Parts,
     private readonly stated: Partial<Person> & { by: string },
   ) {
-    this.#store = parts.store as Store & Erasable
+    this.#store = parts.store
   }
 
   /** All that the person's requests have left, up to now. */
@@ -45,9 +46,9 @@ export class Erasure {
       return this.#store.nextSeq()
     })
     for (let afterSeq = 0; afterSeq < endSeq - 1; ) {
-      const beforeSeq = Math.min(afterSeq + SCANNED_RECEIPTS, endSeq)
+      const beforeSeq = Math.min(seqAfter(this.#store, afterSeq, SCANNED_RECEIPTS), endSeq)
       const batch = receiptsOf(this.parts, { ...person, afterSeq, beforeSeq })
-      await this.take(batch)
+      await (batch.length > 0 ? this.take(batch) : nextTurn())
       afterSeq = batch[BATCH_RECEIPTS - 1]?.seq ?? beforeSeq - 1
     }
   }

@@ -3,8 +3,8 @@ import { formatDuration } from '../../base/duration.js'
 import { messageOf } from '../../base/errors.js'
 import { type Problem, problemIn } from '../../policy/problem.js'
 import type { Policy } from '../../policy/program/compile.js'
-import type { Receipt } from '../../receipts/receipt.js'
 import type { Deployment } from '../deployment.js'
+import { claimOfChore } from '../nodes/claims.js'
 import type { Parts } from '../parts.js'
 import { ProblemsError, readUserFile } from '../user-files.js'
 import { Erasure, receiptsOf } from './erasure.js'
@@ -40,10 +40,13 @@ export async function eraseExpired(
   const cursor = store.documents<number>('retention')
   const erasure = new Erasure(parts, { by: 'retention' })
   const cutOff = ledger.now() - retentionMs
-  const isOld = ({ time }: Receipt) => time < cutOff
+  const claim = () => claimOfChore(parts, 'retention')
   while (!isStopped()) {
-    const afterSeq = await store.transact(() => cursor.get('swept') ?? 0)
-    const page = receiptsOf(parts, { afterSeq }).filter(isOld)
+    const afterSeq = await store.transact(() => cursor.get('swept') ?? 0, claim)
+    const page = receiptsOf(parts, { afterSeq })
+    // Nodes' clocks differ, so old receipts can follow a young one, which the cursor must not pass.
+    const young = page.findIndex(({ time }) => time >= cutOff)
+    if (young >= 0) page.length = young
     const lastSeq = page.at(-1)?.seq
     if (lastSeq === undefined) break
     const requests = new Set(page.flatMap((receipt) => ('request' in receipt && receipt.request) || []))
@@ -53,7 +56,7 @@ export async function eraseExpired(
       const after = (seq = 0) => receiptsOf(parts, { request, afterSeq: seq, beforeSeq: lastSeq + 1 })
       for (let batch = after(); batch.length > 0; batch = after(batch.at(-1)?.seq)) await erasure.take(batch)
     }
-    await store.transact(() => cursor.put('swept', lastSeq))
+    await store.transact(() => cursor.put('swept', lastSeq), claim)
   }
   if (erasure.erased > 0) await erasure.finish()
 }

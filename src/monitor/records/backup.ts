@@ -12,7 +12,7 @@ export async function backUp(data: DataFolder, path: string): Promise<{ receipts
   if (sharedStoreConfigOf(data) !== undefined)
     throw new InterlockError(
       'invalid',
-      `The store is in PostgreSQL. Back it up with pg_dump, and copy ${data.path} too.`,
+      `The store is in PostgreSQL. Copy ${data.path}, and then back the database up with pg_dump.`,
     )
   refuseWithin(data, path)
   if (existsSync(path) && readdirSync(path).length > 0)

@@ -9,6 +9,7 @@ import { rulesTouching } from '../../policy/matching.js'
 import type { PolicySources } from '../../policy/policy.js'
 import { sha256 } from '../../receipts/chain.js'
 import type { Receipt } from '../../receipts/receipt.js'
+import { seqAfter } from '../../store/spans.js'
 import type { Store } from '../../store/store.js'
 
 const MAX_VERSIONS = 50
@@ -58,7 +59,7 @@ export async function policyVersions({ store }: Parts): Promise<PolicyVersion[]>
   searches.set(store, search)
   const lastSeq = store.receipts({ newestFirst: true, limit: 1 })[0]?.seq ?? 0
   while (search.untilSeq < lastSeq) {
-    const untilSeq = Math.min(lastSeq, search.untilSeq + SEARCHED_PER_TURN)
+    const untilSeq = Math.min(lastSeq, seqAfter(store, search.untilSeq, SEARCHED_PER_TURN))
     const range = { afterSeq: search.untilSeq, beforeSeq: untilSeq + 1 }
     const found = store
       .receipts({ ...range, kind: 'policy', newestFirst: true, limit: MAX_VERSIONS })
@@ -66,7 +67,11 @@ export async function policyVersions({ store }: Parts): Promise<PolicyVersion[]>
         const { seq, time, policy } = JSON.parse(text) as Extract<Receipt, { kind: 'policy' }>
         return { receipt: seq, time, version: policy }
       })
-    Object.assign(search, { untilSeq, found: [...found, ...search.found].slice(0, MAX_VERSIONS) })
+    // In a shared store every chain says which policy it is under, and the first to say so dates the version.
+    const changes = [...found, ...search.found].filter(
+      ({ version }, at, all) => version !== all[at + 1]?.version,
+    )
+    Object.assign(search, { untilSeq, found: changes.slice(0, MAX_VERSIONS) })
     await nextTurn()
   }
   return search.found

@@ -9,12 +9,13 @@ import { InterlockError } from '../../base/errors.js'
 import { otherLiveNodes } from '../../monitor/nodes/keys.js'
 import type { Parts } from '../../monitor/parts.js'
 import type { Sharing } from '../../store/sharing.js'
-import { keptBodyOf, MAX_BODY_BYTES } from '../http.js'
+import { MAX_REPLY_BYTES } from '../../upstreams/transport.js'
+import { keptBodyOf } from '../http.js'
 import { type Channel, Channels } from './channels.js'
 import type { Elsewhere } from './elsewhere.js'
 
 const MAX_PASSED_ON = 1000
-const MAX_UNREAD_BYTES = 4 * MAX_BODY_BYTES
+const MAX_UNREAD_BYTES = 2 * MAX_REPLY_BYTES
 /** It ends a request's travels. A client that sends it only keeps its own request from being passed on. */
 const PASSED_ON = 'interlock-passed-on'
 /** These are about one connection. The first node has checked `host` and `origin`. */

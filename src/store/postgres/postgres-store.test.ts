@@ -4,6 +4,7 @@ import { storeContract } from '../testing/contract.js'
 import { PostgresReader } from './postgres-reader.js'
 import { PostgresStore } from './postgres-store.js'
 
+const PATIENT = { timeout: 20_000 }
 const postgres = postgresForFile()
 
 storeContract('PostgreSQL', async () => {
@@ -67,6 +68,19 @@ test('text that PostgreSQL cannot hold or index is kept apart, and found again',
     expect(store.writers('acme', name, 0, 99)).toMatchObject([{ context: name }])
   }
   expect(store.writers('acme', long, 0, 99)).toHaveLength(2)
+})
+
+test('letters arrive once and in order, with or without a notification', async () => {
+  const url = await postgres.newDatabase()
+  const [sender, recipient] = await Promise.all([open(url), open(url)])
+  const received = []
+  recipient.onLetter((letter) => received.push(letter.toString()))
+  const sent = Array.from({ length: 50 }, (_, index) => String(index))
+  await Promise.all(sent.map((text) => sender.post(recipient.node, Buffer.from(text))))
+  await expect.poll(() => received, PATIENT).toEqual(sent)
+  const unannounced = "INSERT INTO interlock.letters (node, body) VALUES ($1, 'last')"
+  await (await postgres.connect(url)).query(unannounced, [recipient.node])
+  await expect.poll(() => received, PATIENT).toEqual([...sent, 'last'])
 })
 
 test('a store of a newer format is refused', async () => {

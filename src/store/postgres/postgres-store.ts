@@ -13,7 +13,7 @@ import { Mailbox } from './mailbox.js'
 import { Presence } from './presence.js'
 import { type Batch, type Job, Queue } from './queue.js'
 import { idOf, type Read } from './reads.js'
-import { receiptOf, receiptsWhere } from './receipt-query.js'
+import { receiptAway, receiptOf, receiptsWhere } from './receipt-query.js'
 import { migrate, SEQ_BLOCK } from './schema.js'
 import { SyncAccess } from './sync-access.js'
 import { Turn, WATCHED } from './turn.js'
@@ -210,6 +210,10 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
 
   receipts(query: ReceiptQuery): StoredReceipt[] {
     return this.access.query<Parameters<typeof receiptOf>[0]>(receiptsWhere(query)).map(receiptOf)
+  }
+
+  seqAway(seq: number, count: number): number | undefined {
+    return this.access.query<{ seq: number }>(receiptAway(seq, count))[0]?.seq
   }
 
   documents<Value>(kind: string): Documents<Value> {

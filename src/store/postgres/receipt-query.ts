@@ -32,6 +32,14 @@ export const receiptOf = ({ seq, text, key, signature }: ReceiptRow): StoredRece
 const whole = (value: number) =>
   Math.max(-Number.MAX_SAFE_INTEGER, Math.min(Math.ceil(value) || 0, Number.MAX_SAFE_INTEGER))
 
+export function receiptAway(seq: number, count: number): Statement {
+  const side = count > 0 ? 'seq > $1 ORDER BY seq' : 'seq < $1 ORDER BY seq DESC'
+  return {
+    text: `SELECT seq FROM receipts WHERE ${side} OFFSET $2 LIMIT 1`,
+    values: [whole(seq), Math.abs(count) - 1],
+  }
+}
+
 export function receiptsWhere(query: ReceiptQuery): Statement {
   const values: unknown[] = [Math.max(0, whole(query.limit))]
   const conditions = Object.entries(CONDITIONS).flatMap(([name, condition]) => {
