@@ -15,6 +15,7 @@ import { register, startProvider } from './oauth/support.js'
 import { Fleet, POLICY } from './support/fleet.mjs'
 import { postgresForFile } from './support/postgres.js'
 import { PROGRAMS } from './support/postgres-cluster.mjs'
+import { signedVote } from './support/votes.js'
 
 const TWO_ROUNDS = 'test_input_required_result_multi_round'
 const tools = { ...POLICY.tools, [`q.${TWO_ROUNDS}`]: READ, 'own.note': { does: 'write', inert: ['id'] } }
@@ -53,8 +54,6 @@ afterAll(() => fleet.close())
 
 const ran = (id) => fleet.received.filter((call) => call.id === id)
 const receiptsOf = ({ request }) => fleet.api(0, 'receipts/list', { request })
-const approve = (node, hold) =>
-  fleet.api(node, 'holds/decide', { hold, verdict: 'approve' }, 'approvers/lead')
 const ask = (node, { token }, name, input) => fleet.post(node, `/calls/${name}`, token, input)
 
 async function tablesHolding(text) {
@@ -138,7 +137,9 @@ test("a 2025 client's cancellation, and a task's, reach the node that runs the c
   const send = (node, method, params) =>
     modernRequest(fleet.nodes[node], task.token, method, params, { extensions: { [TASKS_EXTENSION]: {} } })
   const { taskId, statusMessage } = (await send(1, 'tools/call', call('risky'))).result
-  await approve(1, /hold_\w+/.exec(statusMessage)[0])
+  const asLead = (name, input) => fleet.api(1, name, input, 'approvers/lead')
+  const vote = { hold: /hold_\w+/.exec(statusMessage)[0], verdict: 'approve' }
+  await asLead('holds/decide', await signedVote(asLead, join(fleet.folder, 'node-0'), vote))
   const polled = send(0, 'tasks/get', { taskId })
   await eventually(() => expect(ran('risky')).toHaveLength(1))
   await send(1, 'tasks/cancel', { taskId })

@@ -149,7 +149,8 @@ test('a node that is cut off runs nothing, is named by a stop, and recovers by i
   await fleet.call(2, task, 'look')
   wire.isCut = true
   for (const socket of wire.sockets) socket.destroy()
-  await expect(fleet.call(2, task, 'look', { id: 'cut' })).rejects.toThrow('503')
+  const refusal = await fleet.call(2, task, 'look', { id: 'cut' }).then(({ rule }) => rule, String)
+  expect(refusal).toMatch(/^unavailable$|503/)
   const { unconfirmed } = await fleet.api(0, 'stops/add', { kind: 'request', name: stopped.request })
   expect(unconfirmed).toMatchObject([{ url: fleet.nodes[2].url }])
   wire.isCut = false

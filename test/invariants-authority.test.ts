@@ -120,3 +120,16 @@ test("huge amounts do not break the principal's account for later tasks", async 
   for (const to of ['GB11', 'GB22']) await lead.call('bank.pay', { to, amount: '9'.repeat(40) })
   expect(await (await stage.agent('lead')).verdict('files.owner')).toBe('permit')
 })
+
+test.each([
+  ['is revoked', ({ revocations }, scope) => revocations.add(scope, 'test')],
+  ['loses its request', ({ rolling }, scope) => rolling.renew(scope, 'test')],
+])('a token that %s between the first checks and the decision runs nothing', async (_, end) => {
+  const stage = await Stage.open({ policy: policyWith() })
+  const person = { tenant: 'default', principal: 'ana' }
+  const scope = await stage.transact(({ rolling }) => rolling.scopeFor(person, 'lead'))
+  const answer = stage.actAs(scope).call('files.owner')
+  await stage.transact((parts) => end(parts, scope))
+  expect(await answer).toMatchObject({ rule: 'token' })
+  expect(stage.received).toEqual([])
+})

@@ -45,14 +45,14 @@ export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Pro
     ask.caller.idempotencyKey !== undefined || parts.attempts.of({ ...scope, action }).owed.length > 0
   if (bar && !(bar.rule === 'budget' && mayBeDuplicate())) return denial(bar.rule, bar.reason)
 
-  // A call that waited for a person was authenticated before its request ended, or under an earlier policy.
-  if (parts.rolling.hasEnded(scope)) return denial('token', 'Its request has ended.')
-  if (parts.revocations.covers(scope)) return denial('token', 'Its token has been revoked.')
+  // A call that waited for a person was authenticated under an earlier policy.
   if (grantorsOf(scope, ledger.policy.agents).some((agent) => agent?.tools.includes(ask.tool) === false))
     return denial('scope', 'The policy no longer grants this tool.')
   const contract = ledger.policy.contracts.get(ask.tool)
   if (!contract) return denial('withheld', 'The tool has no contract.')
-  const problem = argumentDenial(parts, ask) ?? stoppedLookUp(parts, scope, contract)
+  const looksUp = contract.reconcile !== undefined || contract.facts.length > 0
+  const ended = looksUp ? endedToken(parts, scope) : undefined
+  const problem = ended ?? argumentDenial(parts, ask) ?? stoppedLookUp(parts, scope, contract)
   if (problem) return problem
 
   try {
@@ -65,6 +65,12 @@ export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Pro
       fault: true,
     }
   }
+}
+
+/** It may have ended since it was authenticated: while the call waited, or on a node that this one has not heard from. */
+export function endedToken({ rolling, revocations }: Parts, scope: VerifiedScope): Denial | undefined {
+  if (rolling.hasEnded(scope)) return denial('token', 'Its request has ended.')
+  return revocations.covers(scope) ? denial('token', 'Its token has been revoked.') : undefined
 }
 
 function argumentDenial({ catalogue }: Parts, { tool, args, performer }: Ask): Denial | undefined {

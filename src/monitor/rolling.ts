@@ -74,6 +74,11 @@ export class RollingRequests {
     return isRolling
   }
 
+  /** Asks a shared store for what `hasEnded` will read. A rehearsal's empty answers must not be remembered. */
+  rehearse(scope: Scope): void {
+    if (this.#areRolling.get(scope.chain[0]?.task ?? scope.task) !== false) this.#current.get(idOf(scope))
+  }
+
   hasEnded(scope: Scope): boolean {
     return this.isRolling(scope) && scope.request !== this.#current.get(idOf(scope))?.request
   }

@@ -15,7 +15,7 @@ import { type Judgement, judge } from './judge.js'
 import { newId, type Stamp } from './ledger.js'
 import { recordInput } from './messages.js'
 import type { Parts } from './parts.js'
-import type { Prepared } from './prepare.js'
+import { endedToken, type Prepared } from './prepare.js'
 import { secretsOf } from './privacy/secrets.js'
 import { veilOf } from './privacy/veil.js'
 import { denialText, holdText } from './refusals.js'
@@ -45,6 +45,8 @@ export class Turn {
   rule(prepared: Prepared | Denial): Ruling {
     const { parts, scope, ask } = this
     if ('verdict' in prepared) return this.#deny(prepared, { decision: prepared })
+    const ended = endedToken(parts, scope)
+    if (ended) return this.#deny(ended, { decision: ended })
     if (prepared.contract !== parts.ledger.policy.contracts.get(ask.tool))
       return { verdict: 'join', landed: Promise.resolve() }
     const duplicate = duplicateOf(parts, scope, ask, prepared)

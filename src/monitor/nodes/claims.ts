@@ -47,6 +47,7 @@ export function claimOfDecision(
   const claim = claimOf(parts, scope, () => {
     ledger.history.rehearse(scope, views, does.includes('send'))
     ledger.history.resources.rehearse(scope.tenant, reads, writes)
+    parts.rolling.rehearse(scope)
     budgets.standing(scope, action, ledger.now())
     attempts.of({ ...scope, action })
     store.sharing?.running(scope, action)
