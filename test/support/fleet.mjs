@@ -110,6 +110,8 @@ export class Fleet extends EventEmitter {
   }
 
   async start(index, store) {
+    // A failed test can leave the earlier process running, and nothing would end it later.
+    if (this.nodes[index]) await this.end(index)
     if (index > 0 && !existsSync(join(this.folder, `node-${index}`))) this.giveKeys(index)
     const child = this.spawn(index, store, ['serve', '--json', '--port', '0'])
     this.nodes[index] = { child }
