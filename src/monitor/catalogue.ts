@@ -68,6 +68,7 @@ export class Catalogue extends EventEmitter<{ change: []; notice: [upstream: str
     private readonly deployment: Deployment,
     private readonly log: (line: string) => void,
     private readonly connect: Connect = connectAny,
+    private readonly hide?: UpstreamObserver['hide'],
   ) {
     super()
     this.lockFile = lockFileBeside(deployment.policyFile)
@@ -195,6 +196,7 @@ export class Catalogue extends EventEmitter<{ change: []; notice: [upstream: str
       offers: (tool) => this.definition(`${name}.${tool}`) !== undefined,
       onNotice: (notice) => this.emit('notice', name, notice),
       log: (line) => this.log(`${name}: ${line}`),
+      hide: this.hide,
     })
     this.#upstreams.set(name, upstream)
     return upstream

@@ -1,12 +1,13 @@
 import type { VerifiedScope } from '../authority/scope.js'
 import { InterlockError } from '../base/errors.js'
-import { type Json, writeJson } from '../base/json.js'
+import type { Json } from '../base/json.js'
 import { parseJson } from '../base/parse-json.js'
 import { suggest } from '../base/suggest.js'
 import type { Documents } from '../store/store.js'
 import { fitsClosedSchema } from './closed-schema.js'
 import type { Ledger } from './ledger.js'
 import { recordAgentMessage } from './messages.js'
+import type { Secrets } from './privacy/secrets.js'
 import type { Tasks } from './tasks.js'
 
 export interface IsolatedAnswer {
@@ -20,8 +21,9 @@ export class Conversation {
   readonly #answers: Documents<{ message: number; clean: boolean }>
 
   constructor(
-    private readonly ledger: Ledger,
+    readonly ledger: Ledger,
     private readonly tasks: Tasks,
+    readonly secrets: Secrets,
   ) {
     this.#answers = ledger.store.documents('answer')
   }
@@ -40,7 +42,7 @@ export class Conversation {
         `Agent "${sender.agent}" may not reach "${recipient.agent}". ${help}`,
       )
     }
-    return recordAgentMessage(this.ledger, sender, recipient, text)
+    return recordAgentMessage(this, sender, recipient, text)
   }
 
   /** An isolated task answers once: many clean answers could spell out an instruction. */
@@ -51,12 +53,14 @@ export class Conversation {
     if (this.#answers.get(sender.task)) throw new InterlockError('refused', 'This task has already answered.')
     const clean = isolation.answer !== undefined && fitsClosedSchema(isolation.answer, answer)
     const message = recordAgentMessage(
-      this.ledger,
+      this,
       sender,
       this.tasks.sharedActor(sender.request),
-      writeJson(answer),
+      { answer },
       clean,
     )
+    if (this.secrets.maskFor(sender.request).json(answer) !== answer)
+      this.secrets.held.set(sender.task, { answer })
     this.#answers.put(sender.task, { message, clean })
     return { clean }
   }
@@ -66,6 +70,8 @@ export class Conversation {
     const given = this.#answers.get(task)
     const text = given && this.ledger.history.evidence.messageText(given.message)
     if (!given || text === undefined) throw new InterlockError('refused', `Task ${task} has not answered.`)
+    const whole = this.secrets.held.get(task)?.answer
+    if (whole !== undefined) return { answer: whole, clean: given.clean }
     return { answer: parseJson(text), clean: given.clean }
   }
 }

@@ -1,7 +1,15 @@
+import { type Json, writeJson } from '../base/json.js'
 import type { Actor, Influence } from '../history/events.js'
 import { influenceOf } from '../history/influence.js'
 import { type MessageReceipt, whoOf } from '../receipts/receipt.js'
 import type { Ledger } from './ledger.js'
+import type { Secrets } from './privacy/secrets.js'
+
+/** Every message is recorded here, and none without its secrets being hidden. */
+export interface Recording {
+  ledger: Ledger
+  secrets: Secrets
+}
 
 export function actorOf({ tenant, principal, request, task, agent, context }: Actor): Actor {
   return { tenant, principal, request, task, agent, context }
@@ -23,34 +31,43 @@ function recordMessage(
 }
 
 /** What starts or steers a request. The text of an untrusted trigger vouches for nothing. */
-export function recordWords(ledger: Ledger, to: Actor, text: string, trusted: boolean): number {
-  return trusted
-    ? recordMessage(ledger, to, { from: 'principal', trusted }, { text }, undefined)
-    : recordInput(ledger, to, 'trigger', text)
+export function recordWords(recording: Recording, to: Actor, text: string, trusted: boolean): number {
+  if (!trusted) return recordInput(recording, to, 'trigger', text)
+  const kept = recording.secrets.hideInWords(to.request, text)
+  return recordMessage(recording.ledger, to, { from: 'principal', trusted }, { text: kept }, undefined)
 }
 
 /** A message or a delegation. It brings all that its sender has taken in; a clean one, only the labels. */
 export function recordAgentMessage(
-  ledger: Ledger,
+  { ledger, secrets }: Recording,
   { request, task, context, agent }: Actor,
   to: Actor,
-  text: string,
+  said: string | { answer: Json },
   isClean = false,
 ): number {
   const taken = ledger.history.request(request).context(context).influence
   const brings = isClean && taken ? { marks: taken.marks } : taken
   const message = { from: agent, sender: { request, task, context }, clean: isClean || undefined }
+  const mask = secrets.maskFor(request)
+  // An answer is read back, so it must stay JSON.
+  const text = typeof said === 'string' ? mask.text(said) : writeJson(mask.json(said.answer))
   return recordMessage(ledger, to, message, { text }, brings)
 }
 
 /** Anything else that reached an agent, such as text from an upstream outside any result. It adds no trust. */
 export function recordInput(
-  ledger: Ledger,
+  { ledger, secrets }: Recording,
   to: Actor,
   from: string,
   text: string,
   brings?: Influence,
 ): number {
   const brought = brings ?? influenceOf(ledger.store.nextSeq(), true, [])
-  return recordMessage(ledger, to, { from }, { text, brings }, brought)
+  return recordMessage(
+    ledger,
+    to,
+    { from },
+    { text: secrets.maskFor(to.request).text(text), brings },
+    brought,
+  )
 }

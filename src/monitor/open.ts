@@ -16,6 +16,8 @@ import { recoverRunningCalls } from './outcomes.js'
 import { assemble, type Parts } from './parts.js'
 import { filesOf, PACKS_FOLDER } from './policy-files.js'
 import { policyToEnforce, type Vet } from './policy-source.js'
+import { credentialsOf } from './privacy/secret-values.js'
+import { Secrets } from './privacy/secrets.js'
 import { refuseSharedKeys } from './records/public-keys.js'
 import { recordInServer } from './records/recorder.js'
 import { recordRotations } from './rotations.js'
@@ -56,7 +58,9 @@ export async function openMonitor(
   }
 
   try {
-    const catalogue = new Catalogue(deployment, log, options.connect)
+    const digestSecret = secretIn(join(data.path, 'keys', 'digest'))
+    const secrets = new Secrets(digestSecret, credentialsOf(deployment))
+    const catalogue = new Catalogue(deployment, log, options.connect, (text) => secrets.hideAll(text))
     closers.push(() => catalogue.close())
     for (const { reason } of options.discover ? await catalogue.start() : []) log(reason)
 
@@ -67,7 +71,6 @@ export async function openMonitor(
     const { recorder } = deployment.settings
     const recorderKeys = recorder.separate ? undefined : new Keyring(data.keyFolder('recorder'))
     refuseSharedKeys(data, keys.token, 'token')
-    const digestSecret = secretIn(join(data.path, 'keys', 'digest'))
     const opened = await openStore(deployment, (head) => seal(head, keys.decider.current))
     const store = options.wrapStore?.(opened) ?? opened
     closers.push(() => store.close())
@@ -78,7 +81,7 @@ export async function openMonitor(
     const policy = await load()
     const ledger = new Ledger(store, clock, policy, deployment.settings.mode === 'observe')
     const parts = assemble(
-      { deployment, ledger, catalogue, keys, digestSecret, log },
+      { deployment, ledger, catalogue, keys, digestSecret, secrets, log },
       audienceOf(deployment, digestSecret),
     )
     const activate = async (next: Policy) => {

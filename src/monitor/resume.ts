@@ -2,7 +2,6 @@ import type { VerifiedScope } from '../authority/scope.js'
 import { InterlockError } from '../base/errors.js'
 import type { Ask } from './ask.js'
 import type { Parts } from './parts.js'
-import { secretsOf } from './privacy/secrets.js'
 
 /** The held call as it was asked, so that a model need not write the same arguments again. */
 export function heldCall(
@@ -16,7 +15,7 @@ export function heldCall(
   if (hold.context !== scope.context) throw new InterlockError('not-found', `There is no hold "${id}".`)
   const kept = ledger.history.evidence.callEvidence(hold.receipt)
   if (!kept) throw new InterlockError('refused', `The arguments of hold ${id} have been erased.`)
-  const args = kept.secret ? secretsOf(parts).held.get(id) : kept.args
+  const args = kept.secret ? parts.secrets.held.get(id) : kept.args
   if (!args) {
     throw new InterlockError(
       'refused',

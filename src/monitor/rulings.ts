@@ -15,8 +15,9 @@ import { type Judgement, judge } from './judge.js'
 import { newId, type Stamp } from './ledger.js'
 import { recordInput } from './messages.js'
 import type { Parts } from './parts.js'
+
 import { endedToken, type Prepared } from './prepare.js'
-import { secretsOf } from './privacy/secrets.js'
+
 import { veilOf } from './privacy/veil.js'
 import { denialText, holdText } from './refusals.js'
 
@@ -111,7 +112,7 @@ export class Turn {
     this.#record(judgement, { verdict: 'hold', rule, matches: matches.map(matchRecordOf), hold: id })
     if (judgement.overtaken) holds.close(judgement.overtaken, 'void')
     const hold = judgement.hold ?? holds.create(id, this.scope, asKept(call), matches)
-    if (call.kept) secretsOf(this.parts).held.set(id, this.ask.args)
+    if (call.kept) this.parts.secrets.held.set(id, this.ask.args)
     const isSteered = matches.some((match) => match.rule.family === 'untrusted-steering')
     const text = holdText(
       hold,
@@ -163,7 +164,7 @@ export class Turn {
       // The result now reaches a context that has not seen it.
       const { untrusted, marks } = ledger.history.restore(first)
       recordInput(
-        ledger,
+        this.parts,
         this.scope,
         record.tool,
         '',
@@ -174,7 +175,7 @@ export class Turn {
   }
 
   #masked(text: string): string {
-    return secretsOf(this.parts).maskFor(this.scope.request).text(text)
+    return this.parts.secrets.maskFor(this.scope.request).text(text)
   }
 
   #record(

@@ -154,7 +154,7 @@ class McpUpstream implements Upstream {
         onClosed: () => this.#connections.delete(connection),
         onNotice: (notice) => this.observer.onNotice?.(notice),
         redact: this.#redact,
-        log: (line) => this.observer.log(this.#printable(line)),
+        log: (line) => this.#log(line),
       },
       this.#subscribedUris,
     )
@@ -175,7 +175,12 @@ class McpUpstream implements Upstream {
     this.#retryTimer = setTimeout(() => this.#connect(), delayMs)
     if (delayMs <= MAX_AWAITED_DELAY_MS) this.#state = { phase: 'connecting' }
     else this.#retryTimer.unref()
-    this.observer.log(this.#printable(`${event} ${reason} Trying again in ${formatDuration(delayMs)}.`))
+    this.#log(`${event} ${reason} Trying again in ${formatDuration(delayMs)}.`)
+  }
+
+  #log(text: string): void {
+    const redacted = this.#redact(text)
+    this.observer.log(asLogLine(this.observer.hide?.(redacted) ?? redacted))
   }
 
   #printable(text: string): string {

@@ -29,6 +29,7 @@ export class Line {
     const { observer } = listing
     this.upstream = connect({
       log: observer.log,
+      hide: observer.hide,
       onNotice: (notice) => observer.onNotice?.({ ...notice, owner: this.key }),
       onTools: (tools) => {
         listing.update(tools)

@@ -100,4 +100,6 @@ export interface UpstreamObserver {
   onNotice?(notice: Notice): void
   /** One line for the operator: noise on the child's output, a lost connection. */
   log(line: string): void
+  /** Hides the secrets that calls have carried, before a line is cut to length for `log`. */
+  hide?(text: string): string
 }

@@ -1,9 +1,10 @@
 import { expect, onTestFinished, test } from 'vitest'
+import { secretsStatedIn } from '../../src/monitor/privacy/secret-values.js'
 import { heldCall } from '../../src/monitor/resume.js'
 import { Exported } from '../receipts/logs.js'
 import { Project, referenceServer, scriptedServer } from '../support/project.js'
 import { Stage } from '../support/stage.js'
-import { erase, foundIn, POLICY } from './support.js'
+import { ask, erase, foundIn, OPERATOR, POLICY } from './support.js'
 
 const PASSWORD = 'tr0ub4dor & "horse"'
 const OUTSIDER = 'out@other.test'
@@ -40,6 +41,7 @@ test('planted secrets are in neither the data folder, the export nor the log', a
     ...{ password: 'pw-Zq81-planted', pin: 73914628, cvv: 'cvv-planted', stated: 'stated-planted' },
     ...{ format: 'format-planted', invalid: 'invalid-planted', unknown: 'unknown-planted' },
     ...{ file: 'sk-live-4f9a8b7c6d5e4f3a', plain: 'plainplanted', env: 'env-Kd93-planted' },
+    ...{ goal: 'goal-Xy12-planted', next: 'next-Xy34-planted' },
     launcher: 'launcher-planted-0123456789-0123456789',
   }
   const properties = { user: { type: 'string' }, word: { type: 'string', format: 'password' }, seed: {} }
@@ -72,14 +74,24 @@ test('planted secrets are in neither the data folder, the export nor the log', a
   onTestFinished(() => project.close())
   Object.assign(project.env, { SITE: planted.env, PORTAL: planted.launcher })
   await project.serve()
-  const { call, token } = await project.agent('clerk')
+  const { call, token } = await project.agent('clerk', {
+    goal: `Use password ${planted.goal}, or ${planted.env}.`,
+  })
   const operator = project.credential('operator')
+  await project.api('rolling/new', { principal: 'ana', goal: `API_KEY=${planted.next} ${operator}` })
   const login = {
     ...{ user: 'kept-in-the-clear', password: planted.password, word: planted.format, seed: planted.stated },
     card: { pin: planted.pin, codes: [{ CVV: planted.cvv }] },
     note: `${planted.password} ${planted.pin} ${token} ${operator} ${planted.launcher}`,
+    // The log cuts this line within the last secret.
+    complaint: `Wrong: ${planted.password}`.padEnd(1988) + planted.stated,
   }
   expect((await call('site__login', login)).verdict).toBe('permit')
+  await expect.poll(() => project.serverLog).toContain('Wrong: secret:')
+  const told = `It is ${planted.password} and ${planted.goal}`
+  const { task } = await project.api('tasks/derive', { agent: 'clerk', message: told }, token)
+  await project.api('tasks/message', { to: task, text: told }, token)
+  await project.api('stops/add', { kind: 'token', name: task, reason: `${token} has leaked.` })
   expect((await call('site__login', { user: 7, apiKey: planted.invalid })).rule).toBe('arguments')
   await call('site__nothing', { access_token: planted.unknown }).catch(() => {})
   const read = (name) => call('files__read_text_file', { path: project.path(`work/${name}`) })
@@ -87,7 +99,7 @@ test('planted secrets are in neither the data folder, the export nor the log', a
   expect((await read('.env')).text).toContain(planted.file)
   const url = `https://other.test/?a=${planted.file}&b=${planted.plain}&c=${planted.password}`
   const { hold } = await call('site__fetch', { url })
-  await project.json('approve', hold, '--as', 'lead')
+  await project.json('approve', hold, '--as', 'lead', '--reason', told)
   expect((await call('interlock__resume', { hold })).verdict).toBe('permit')
   expect(project.received('site').map(({ args }) => args)).toEqual([login, { url }])
 
@@ -98,7 +110,7 @@ test('planted secrets are in neither the data folder, the export nor the log', a
     replay: { replayed: 2, notReplayable: 0 },
   })
   project.write('logs/all.txt', project.serverLog + (await project.run('log', '--json')).stdout)
-  const secrets = [...Object.values(planted).map(String), token.split('.')[2]]
+  const secrets = [...Object.values(planted).map(String), token.split('.')[2], planted.stated.slice(0, 12)]
   const sought = [...secrets, ...secrets.map((secret) => secret.toLowerCase()), 'kept-in-the-clear']
   expect(
     foundIn(
@@ -235,4 +247,42 @@ test("a secret that recurs in a trusted tool's error is not stored", async () =>
   const kept = store.receipts({ limit: 100 }).map(({ seq }) => store.evidence(seq) ?? '')
   expect(kept.filter((text) => text.includes('Wrong password'))).toHaveLength(2)
   expect(kept.join()).not.toContain('plain-horse-battery')
+})
+
+test.for([
+  ['Log in with password hunter22, please.', ['hunter22']],
+  ['The passphrase is "c0rrect-horse".', ['c0rrect-horse']],
+  ['GITHUB_TOKEN=ghp_abc123 and API key: sk-12345', ['ghp_abc123', 'sk-12345']],
+  ['Use postgres://app:s3cr3t-pw@db/app', ['s3cr3t-pw']],
+  ['Use postgres://postgres:postgres@db/app', []],
+  ['Reset password ana1@example.com, and pay DE89370400440532013000', []],
+  ['interface Login { password: string }; secret: ./keys/2027.pem', []],
+  [`arn:aws:secretsmanager:eu:1:secret:db-a1b2c3 password secret:${'0'.repeat(32)}`, []],
+])('the words %j state the secrets %j', ([words, secrets]) => {
+  expect(secretsStatedIn(words)).toEqual(secrets)
+})
+
+test("a secret in the goal keeps its origin, and a trigger's words hide nothing", async () => {
+  const stage = await stageWith({ contracts: { 'site.login': { does: 'write', steers: ['password'] } } })
+  const clerk = await stage.agent('clerk', { goal: 'Log in with password hunter22.' })
+  await clerk.call('web.read')
+  await clerk.call('site.login', { password: 'hunter22' })
+  await clerk.call('site.login', { password: 'hunter23' })
+  expect(stage.callsTo('site.login')).toEqual([{ password: 'hunter22' }])
+  await stage.agent('clerk', { goal: 'secret: account-4711', trigger: 'untrusted' })
+  expect(foundIn([stage.parts.deployment.data.path], ['hunter22', 'account-4711'])).toEqual(['account-4711'])
+  expect((await Exported.of(stage)).replay()).toEqual({ replayed: 1, attested: 2, notReplayable: 0 })
+})
+
+test("an isolated task's answer reaches its launcher whole, and is kept without its secrets", async () => {
+  const stage = await stageWith()
+  const { scope, call } = await stage.agent('clerk', { isolation: {} })
+  const answer = { pin: 73914628, done: true }
+  await call('site.login', { pin: answer.pin })
+  await stage.transact(({ conversation }) => conversation.answer(scope, answer))
+  const collect = async () => (await ask(stage, OPERATOR, 'tasks/collect', { task: scope.task })).answer
+  expect(await collect()).toEqual(answer)
+  await stage.restart()
+  expect(await collect()).toEqual({ pin: expect.stringMatching(/^secret:/), done: true })
+  expect(foundIn([stage.parts.deployment.data.path], [String(answer.pin)])).toEqual([])
 })

@@ -2,13 +2,11 @@ import type { Actor } from '../../history/events.js'
 import { recordInput } from '../messages.js'
 import { claimOfInput } from '../nodes/claims.js'
 import type { Parts } from '../parts.js'
-import { secretsOf } from './secrets.js'
 
 /** Records what a tool said outside any result as untrusted input, without the secrets that recur in it. */
 export async function recordHeard(parts: Parts, by: Actor, from: string, text: string): Promise<void> {
-  const masked = secretsOf(parts).maskFor(by.request).text(text)
   await parts.store.transact(
-    () => recordInput(parts.ledger, by, from, masked),
+    () => recordInput(parts, by, from, text),
     () => claimOfInput(parts, by),
   )
 }

@@ -5,15 +5,13 @@ import { WITHHELD } from '../../history/evidence.js'
 import { resultValue, resultViews } from '../../history/values/parse-result.js'
 import type { Parts } from '../parts.js'
 import { secretValuesIn } from './secret-values.js'
-import { secretsOf } from './secrets.js'
 import { keepTrace } from './traces.js'
 
 const MAX_KEPT_DIGESTS = 256
 
 /** What history keeps of a result: the same object, unless it holds secrets. Runs inside a transaction. */
 export function keptResult(parts: Parts, call: Call, result: JsonObject): JsonObject {
-  const { ledger } = parts
-  const secrets = secretsOf(parts)
+  const { ledger, secrets } = parts
   const { marks, request } = call.record
   let kept: JsonObject
   if (marks.some((mark) => ledger.policy.labels.get(labelOf(mark))?.secret)) {

@@ -1,4 +1,5 @@
 import { isJsonObject, type Json } from '../../base/json.js'
+import { DIGEST } from '../../contracts/secrets.js'
 import type { Deployment } from '../deployment.js'
 
 // Guesses at which values are secret, where nothing says so. A wrong guess hides an ordinary word all through a
@@ -10,6 +11,10 @@ const PASSWORD_IN_URL = /:\/\/[^\s/:@]{0,256}:([^\s/@]{4,256})@/g
 const LONG_WORD = /[\w+-]{16,}/g
 const PATH = /^(?:[/~]|\.\.?\/|[a-z]:[\\/])/i
 const VARIABLE = /\$\{([A-Za-z_]\w*)/g
+/** After a colon, `secret:` is part of a resource's name. */
+const STATED =
+  /(?:(?:pass(?:word|phrase|wd)|(?<!:)secret|(?:api|private|secret|access)[ _-]?key|(?:_|access ?|api ?|auth ?)token)["']? ?[:=] ?|pass(?:word|phrase)(?: is)? )["'`]?([^\s"'`]{6,256})/gi
+const ADDRESS = /@[\w-]+\.[a-z]|:\/\//i
 const MIN_CREDENTIAL_CHARS = 8
 
 /** Passwords in addresses, and long runs of letters and digits. */
@@ -42,6 +47,15 @@ export function secretValuesIn(value: Json, name = ''): string[] {
   // A result that is one word is the secret itself.
   const whole = name === '' && /^\S{6,}\s*$/.test(text) ? [text.trim()] : byName(name, text)
   return [...whole, ...settings.flat(), ...byForm(text)]
+}
+
+/** What a person calls a secret in so many words. It needs a digit, or prose and source code would be full of them. */
+export function secretsStatedIn(text: string): string[] {
+  return text
+    .split(DIGEST)
+    .flatMap((part) => [...part.matchAll(STATED), ...part.matchAll(PASSWORD_IN_URL)])
+    .map(([, value = '']) => value.replace(/[.,;)]+$/, ''))
+    .filter((value) => value.length >= 6 && /\d/.test(value) && !PATH.test(value) && !ADDRESS.test(value))
 }
 
 /** The secrets of launchers and OAuth clients, and those that `env` and `headers` take from the environment. */

@@ -2,17 +2,17 @@ import { createHmac } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import { type JsonObject, writeJson } from '../../base/json.js'
 import { digestText } from '../../contracts/secrets.js'
-import type { Ledger } from '../ledger.js'
-import type { Foundation } from '../parts.js'
 import { Mask } from './mask.js'
-import { credentialsOf } from './secret-values.js'
+import { secretsStatedIn } from './secret-values.js'
 
 const MAX_VALUES_PER_REQUEST = 256
+/** Text that belongs to no request is searched for the secrets of this many, the last used first. */
+const MAX_REQUESTS_SEARCHED = 1024
 const REMEMBERED_CHARACTERS = 16_000_000
 
 /** The secrets that this process knows. They are in its memory and nowhere else. */
 export class Secrets {
-  /** The arguments of held calls that hold secrets, by hold. */
+  /** What holds secrets and is still needed whole: a held call's arguments by hold, and an answer by task. */
   readonly held = new LRUCache<string, JsonObject>({
     maxSize: REMEMBERED_CHARACTERS,
     sizeCalculation: (args) => writeJson(args).length,
@@ -31,11 +31,33 @@ export class Secrets {
 
   addCredentials(credentials: readonly string[]): void {
     const { values, digestOf } = this.#credentials
+    if (credentials.every((each) => values.includes(each))) return
     this.#credentials = new Mask([...new Set([...values, ...credentials])], digestOf)
+    for (const [request, known] of [...this.#byRequest].reverse())
+      this.#byRequest.set(request, new Mask([...new Set([...credentials, ...known.values])], digestOf))
   }
 
   maskFor(request: string): Mask {
     return this.#byRequest.get(request) ?? this.#credentials
+  }
+
+  /** The principal's own words as they are kept. Only these teach a secret: an outsider's could hide a target. */
+  hideInWords(request: string | undefined, text: string): string {
+    const stated = secretsStatedIn(text)
+    if (request !== undefined) return this.learn(request, stated).text(text)
+    const { values, digestOf } = this.#credentials
+    return new Mask([...values, ...stated], digestOf).text(text)
+  }
+
+  /** For the operator's eyes only, since it would tell an agent whether it had guessed another's secret. */
+  hideAll(text: string): string {
+    let hidden = text
+    let searched = 0
+    for (const mask of this.#byRequest.values()) {
+      if (searched++ === MAX_REQUESTS_SEARCHED) break
+      hidden = mask.text(hidden)
+    }
+    return this.#credentials.text(hidden)
   }
 
   /** From now on the values are hidden wherever the request meets them. The oldest give way. */
@@ -49,15 +71,4 @@ export class Secrets {
     this.#byRequest.set(request, mask)
     return mask
   }
-}
-
-const byLedger = new WeakMap<Ledger, Secrets>()
-
-export function secretsOf({ ledger, deployment, digestSecret }: Foundation): Secrets {
-  let secrets = byLedger.get(ledger)
-  if (!secrets) {
-    secrets = new Secrets(digestSecret, credentialsOf(deployment))
-    byLedger.set(ledger, secrets)
-  }
-  return secrets
 }

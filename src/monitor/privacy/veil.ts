@@ -8,7 +8,6 @@ import type { CallEvidence, CallRecord } from '../../history/events.js'
 import type { Ask } from '../ask.js'
 import type { Parts } from '../parts.js'
 import type { Mask } from './mask.js'
-import { secretsOf } from './secrets.js'
 
 const BY_NAME_ALONE = new SecretArguments()
 /** A tool's schema changes only with a reload, which compiles its contract again. */
@@ -55,7 +54,7 @@ export function veilOf(
     names.push(name)
     values = values.length < 1024 ? values.concat(found) : values
   }
-  const secrets = secretsOf(parts)
+  const { secrets } = parts
   const mask = names.length > 0 ? secrets.learn(request, values) : secrets.maskFor(request)
   if (names.length === 0 && mask.json(args) === args && mask.json(facts) === facts) return undefined
 
@@ -112,12 +111,12 @@ function veiledRecord(record: CallRecord, mask: Mask, secretArguments: readonly 
 /** All that is hidden in the request, this call's secrets included. */
 export function maskAround(parts: Parts, request: string, ask: Pick<Ask, 'tool' | 'args'>): Mask {
   veilOf(parts, request, ask)
-  return secretsOf(parts).maskFor(request)
+  return parts.secrets.maskFor(request)
 }
 
 /** After a restart, only its digests tell which parts of a repeated call were secret when it was held. */
 export function relearnSecrets(parts: Parts, { id, request, receipt }: Hold, args: JsonObject): void {
-  const secrets = secretsOf(parts)
+  const { secrets } = parts
   if (secrets.held.has(id)) return
   const kept = parts.ledger.history.evidence.callEvidence(receipt)
   if (kept?.secret) secrets.learn(request, hiddenStretches(args, kept.args))

@@ -5,7 +5,6 @@ import { secretIn } from '../../monitor/keyring.js'
 import type { Launcher } from '../../monitor/launchers.js'
 import type { Monitor } from '../../monitor/monitor.js'
 import { provideKey } from '../../monitor/privacy/approver-keys.js'
-import { secretsOf } from '../../monitor/privacy/secrets.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
 import { sha256 } from '../../receipts/chain.js'
 
@@ -76,6 +75,6 @@ export class Identities {
       secret: secretIn(deployment.data.credentialFile(file)),
     }))
     this.#known = new Map(held.map(({ secret, identity }) => [sha256(secret), identity]))
-    secretsOf(this.#monitor.parts).addCredentials(held.map(({ secret }) => secret))
+    this.#monitor.parts.secrets.addCredentials(held.map(({ secret }) => secret))
   }
 }

@@ -23,7 +23,7 @@ export async function recordYes(
   first: Hold,
   actAgain: () => Promise<Answer>,
 ): Promise<void> {
-  const { store, holds, votes, ledger } = parts
+  const { store, holds, votes } = parts
   const claim = () => claimOfInput(parts, scope)
   let id = first.id
   for (let count = 0; count < MAX_HOLDS; count++) {
@@ -42,7 +42,7 @@ export async function recordYes(
   await store.transact(() => {
     const held = store.event(first.receipt)?.record
     const marks = held?.kind === 'call' ? held.marks : []
-    recordInput(ledger, scope, first.tool, '', influenceOf(store.nextSeq(), true, marks))
+    recordInput(parts, scope, first.tool, '', influenceOf(store.nextSeq(), true, marks))
   }, claim)
 }
 
