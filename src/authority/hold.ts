@@ -78,6 +78,12 @@ export function withVote(hold: Hold, vote: Vote): Hold {
 const hasAsked = (name: string, email: string | undefined, { principal, agent }: Hold) =>
   name === principal || email?.toLowerCase() === principal.toLowerCase() || agent === `approver:${name}`
 
+/** A loan is not signed, so it must not let the operator vote for an approver who keeps their own key. */
+export function loanProblem(lender: string, to: string, approvers: ReadonlyMap<string, Approver>) {
+  if (!approvers.get(lender)?.key || approvers.get(to)?.key) return undefined
+  return `The policy states a key for "${lender}", so only an approver with a stated key can vote for them.`
+}
+
 /** Says why this approver cannot vote on the hold, their authority over its rules aside. */
 export function voteProblem(
   hold: Hold,
@@ -88,6 +94,8 @@ export function voteProblem(
   if (hold.state !== 'pending' && !withdrawn)
     return `Hold ${hold.id} is ${hold.state}, so it cannot be decided.`
   if (verdict === 'reject') return undefined
+  const unsound = onBehalfOf && loanProblem(onBehalfOf, approver, approvers)
+  if (unsound) return unsound
   const people = [approver, onBehalfOf ?? approver]
   if (hold.independent && people.some((name) => hasAsked(name, approvers.get(name)?.email, hold)))
     return 'Nobody may approve their own request under this rule.'

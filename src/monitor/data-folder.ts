@@ -2,6 +2,7 @@ import {
   chmodSync,
   closeSync,
   existsSync,
+  fsyncSync,
   mkdirSync,
   openSync,
   readFileSync,
@@ -23,6 +24,23 @@ export function writeDurably(file: string, text: string, mode = 0o600): void {
   const draft = `${file}.${process.pid}.tmp`
   writeFileSync(draft, text, { mode, flush: true })
   renameSync(draft, file)
+  syncFolder(dirname(file))
+}
+
+/** Otherwise a power cut could lose a new key, and keep the receipts that it sealed. */
+function syncFolder(path: string): void {
+  try {
+    const folder = openSync(path, 'r')
+    try {
+      fsyncSync(folder)
+    } finally {
+      closeSync(folder)
+    }
+  } catch (error) {
+    // Windows and some network file systems cannot do it.
+    const { code = '' } = error as NodeJS.ErrnoException
+    if (!['EISDIR', 'EPERM', 'EACCES', 'EINVAL', 'ENOTSUP'].includes(code)) throw error
+  }
 }
 
 export function readIfPresent(file: string): string | undefined {

@@ -26,11 +26,14 @@ function keyOf(privateKey: KeyObject): Key {
 export class Keyring {
   readonly keys: Key[]
   readonly #folder: string
+  /** Not the count of keys: someone may have deleted an old one, and its successor must not come back as new. */
+  #lastNumber: number
 
   constructor(folder: string) {
     this.#folder = folder
     const files = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.pem')) : []
     this.keys = files.sort().map((name) => keyOf(createPrivateKey(readFileSync(join(folder, name)))))
+    this.#lastNumber = Math.max(0, ...files.map((name) => Number.parseInt(name, 10) || 0))
     for (const key of this.keys.slice(0, -1)) {
       const written = readIfPresent(this.#endFile(key))
       if (written !== undefined) key.endsAt = Number(written)
@@ -47,7 +50,7 @@ export class Keyring {
     const ending = this.keys.filter((key) => endsAt !== undefined && endsAt < (key.endsAt ?? Infinity))
     // After a crash between the two writes the old key is still the newest, whose end is ignored.
     for (const key of ending) writeDurably(this.#endFile(key), String(endsAt))
-    const key = keyIn(join(this.#folder, `${String(this.keys.length + 1).padStart(6, '0')}.pem`))
+    const key = keyIn(join(this.#folder, `${String(++this.#lastNumber).padStart(6, '0')}.pem`))
     for (const each of ending) each.endsAt = endsAt
     this.keys.push(key)
     return key

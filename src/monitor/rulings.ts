@@ -15,9 +15,7 @@ import { type Judgement, judge } from './judge.js'
 import { newId, type Stamp } from './ledger.js'
 import { recordInput } from './messages.js'
 import type { Parts } from './parts.js'
-
 import { endedToken, type Prepared } from './prepare.js'
-
 import { veilOf } from './privacy/veil.js'
 import { denialText, holdText } from './refusals.js'
 

@@ -1,4 +1,4 @@
-import { type Hold, rulesBeyond, type Vote, voteProblem, withVote } from '../authority/hold.js'
+import { type Hold, loanProblem, rulesBeyond, type Vote, voteProblem, withVote } from '../authority/hold.js'
 import { InterlockError } from '../base/errors.js'
 import { suggest } from '../base/suggest.js'
 import type { Approver } from '../policy/policy.js'
@@ -90,6 +90,8 @@ export class Votes {
         'Authority can be lent only to another approver of the same tenant.',
       )
     }
+    const problem = periodMs > 0 && loanProblem(name, to, this.ledger.policy.approvers)
+    if (problem) throw new InterlockError('refused', problem)
     const loan = { approver: name, to, expiresAt: this.ledger.now() + periodMs }
     this.ledger.record({ kind: 'delegation', ...loan })
     this.#loans.put(`${name}\n${to}`, loan, to)

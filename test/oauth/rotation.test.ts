@@ -1,4 +1,5 @@
 import { createPrivateKey } from 'node:crypto'
+import { rmSync } from 'node:fs'
 import { decodeJwt, decodeProtectedHeader, SignJWT } from 'jose'
 import { expect, test } from 'vitest'
 import { Exported } from '../receipts/logs.js'
@@ -42,6 +43,17 @@ test('revoking ends every earlier key at once, and for good', async () => {
   expect(await statuses()).toEqual(['refused', 'refused', 'accepted'])
   await gateway.restart()
   expect(await statuses()).toEqual(['refused', 'refused', 'accepted'])
+})
+
+test('a rotation makes a new key after an old one was deleted', async () => {
+  const gateway = await startGateway()
+  await gateway.api('keys/rotate', { role: 'token' })
+  rmSync(gateway.path('.interlock/keys/token/000001.pem'))
+  await gateway.restart()
+  const leaked = await open(gateway)
+  await gateway.api('keys/rotate', { role: 'token', revoke: true })
+  await gateway.restart()
+  expect(await gateway.statusWith(leaked)).toBe('refused')
 })
 
 test("the decider's new key seals the next receipts, and the old one is kept", async () => {

@@ -153,6 +153,22 @@ test("a launcher or token reaches nothing of another tenant's, and a launcher on
   expect(await billing('tasks/refresh', { task })).toMatchObject({ task, request })
 })
 
+test('a derived token is stopped by whoever may launch the first of its chain', async () => {
+  const gateway = await startGateway({ launchers })
+  const { token } = await gateway.api(
+    'tasks/open',
+    { agent: 'ops', principal: 'ann' },
+    launchers.billing.secret,
+  )
+  const child = await gateway.api('tasks/derive', { agent: 'reader' }, token)
+  const stopBy = (name) =>
+    gateway.api('stops/add', { kind: 'token', name: child.task }, launchers[name].secret)
+  await expect(stopBy('nightly')).rejects.toThrow('may launch only')
+  await stopBy('billing')
+  expect(await gateway.verdict(child.token, 'notes__read')).toBe('stop')
+  expect(gateway.upstream.calls).toEqual([])
+})
+
 test('a short or shared secret stops the start', async () => {
   await expect(startGateway({ launchers: { a: { secret: 'short' } } })).rejects.toThrow('32 or more')
   await expect(startGateway({ launchers: { a: launchers.rival, b: launchers.rival } })).rejects.toThrow(

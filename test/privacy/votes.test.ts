@@ -115,3 +115,20 @@ test("a browser's key counts as the approver's own only when their link vouches 
   expect(exported.verify().votes).toEqual({ signed: 1, enrolled: 0, unsigned: 0 })
   expect(exported.replay()).toMatchObject({ replayed: 3 })
 })
+
+test('a loan does not let a key of the data folder vote for an approver who keeps their own', async () => {
+  const policyWith = (key) => ({
+    ...POLICY,
+    approvers: { lead: { ...POLICY.approvers.lead, key }, deputy: { may: ['concealment'] } },
+  })
+  const stage = await Stage.open({ policy: policyWith(undefined) })
+  const lend = () => ask(stage, LEAD, 'holds/delegate', { to: 'deputy', for: '1h' })
+  await lend()
+  stage.project.write('policy.yaml', policyWith(publicKeyIn(ownKeyFile())))
+  await stage.opened.reload()
+  const clerk = await stage.agent('clerk')
+  await clerk.call('crm.list')
+  const { hold } = await clerk.call('mail.send', { to: 'out@other.test' })
+  await expect(lend()).rejects.toThrow('with a stated key')
+  await expect(stage.vote(hold, 'deputy')).rejects.toThrow('with a stated key')
+})

@@ -3,7 +3,7 @@ import { STOP_KINDS, type StopKind } from '../../authority/stops.js'
 import { InterlockError } from '../../base/errors.js'
 import { suggest } from '../../base/suggest.js'
 import { VERBS } from '../../contracts/contract.js'
-import { beyondLauncher, type Launcher } from '../../monitor/launchers.js'
+import { beyondLauncher, type Launcher, workOf } from '../../monitor/launchers.js'
 import { unconfirmedNodes } from '../../monitor/nodes/confirmations.js'
 import type { Parts } from '../../monitor/parts.js'
 import { duration } from '../../policy/format/common.js'
@@ -51,7 +51,7 @@ function checkExists(
 function checkLaunched(kind: StopKind, name: string, launcher: Launcher, { tasks }: Parts): void {
   const task = kind === 'request' ? tasks.requests.get(name)?.task : kind === 'token' ? name : undefined
   const problem = task
-    ? beyondLauncher(launcher, tasks.get(task).scope)
+    ? beyondLauncher(launcher, workOf(tasks.get(task).scope))
     : 'A launcher can stop only a token or a request.'
   if (problem) throw new InterlockError('refused', problem)
 }

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Json, JsonObject } from '../../base/json.js'
-import { beyondLauncher, type Work } from '../../monitor/launchers.js'
+import { beyondLauncher, type Work, workOf } from '../../monitor/launchers.js'
 import { claimOf, claimOfInput } from '../../monitor/nodes/claims.js'
 import { otherLiveNodes, registerKeys } from '../../monitor/nodes/keys.js'
 import type { Parts } from '../../monitor/parts.js'
@@ -39,10 +39,8 @@ function checkReach(identity: Identity, work: Work): void {
   if (refusal) throw new InterlockError('refused', refusal)
 }
 
-/** A derived task belongs to whoever may launch the first of its chain. */
 function checkTask(identity: Identity, task: string, { tasks }: Parts): void {
-  const { principal, agent, chain } = tasks.get(task, identity.tenant).scope
-  checkReach(identity, { principal, agent: chain[0]?.agent ?? agent })
+  checkReach(identity, workOf(tasks.get(task, identity.tenant).scope))
 }
 
 export const tokenOperations = {
