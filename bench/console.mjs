@@ -65,6 +65,8 @@ function fillLog() {
       SELECT n, time, kind, tenant, principal, agent, 'req_' || (n / 20), verdict, json_set(text, '$.seq', n)
       FROM model, next`)
     .run(receiptCount)
+  database.exec(`INSERT INTO request_index SELECT * FROM unindexed;
+    UPDATE request_index_end SET seq = (SELECT max(seq) FROM receipts)`)
   database.close()
 }
 

@@ -32,7 +32,8 @@ export interface Proposal {
    */
   lookUp?: {
     path(text: string): PathEvidence
-    recalled(): Record<string, number> | undefined
+    /** It may give nothing when no mark that it knows would be exposed. */
+    recalled(isExposed: (mark: string) => boolean): Record<string, number> | undefined
   }
 }
 
@@ -53,7 +54,7 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   const sends = action.does.includes('send')
   const isExposed = (mark: string) => exposes(action, mark, policy)
 
-  if (sends && lookUp) evidence.recalled = lookUp.recalled()
+  if (sends && lookUp) evidence.recalled = lookUp.recalled(isExposed)
   const recalled = sends
     ? Object.entries(evidence.recalled ?? NO_FACTS).filter(([mark]) => isExposed(mark))
     : NONE

@@ -118,7 +118,12 @@ export class History {
   }
 
   /** The marks of the principal's other requests' results that recur in these arguments. Best effort. */
-  recalled(actor: Actor, args: JsonObject, now: number): Record<string, number> | undefined {
+  recalled(
+    actor: Actor,
+    args: JsonObject,
+    now: number,
+    matters: (mark: string) => boolean,
+  ): Record<string, number> | undefined {
     const owner = ownerOf('principal', actor)
     const recall = this.#current(this.#recalls, wideKey('principal', actor), owner, {
       load: () => {
@@ -139,6 +144,7 @@ export class History {
         return kept
       },
     })
+    if (!recall.holdsMark(matters)) return undefined
     return recall.marksIn(args, actor.request, this.request(actor.request), now)
   }
 

@@ -14,10 +14,11 @@ const FINGERPRINTS_PER_GENERATION = 100_000
  */
 export class Recall {
   readonly #evidence: EvidenceReader
-  /** Fingerprinted only when something is sent, so that reading costs nothing. */
+  /** Fingerprinted only when something is sent where one of them may not go, so that reading costs nothing. */
   #unread: Call[]
   /** The one request that all of those are from, if there is one. Its own sends have no use for them. */
   #unreadFrom: string | undefined
+  readonly #marks = new Set<string>()
   #newer = new Map<number, Call>()
   #older = new Map<number, Call>()
 
@@ -28,10 +29,15 @@ export class Recall {
   }
 
   get weight(): number {
-    return this.#unread.length + (this.#newer.size + this.#older.size) / 16
+    return this.#unread.length + (this.#marks.size + this.#newer.size + this.#older.size) / 16
+  }
+
+  holdsMark(matters: (mark: string) => boolean): boolean {
+    return [...this.#marks].some(matters)
   }
 
   add(labelled: Call): void {
+    for (const mark of labelled.marks) this.#marks.add(mark)
     const isSameRequest = this.#unread.length === 0 || this.#unreadFrom === labelled.request
     this.#unreadFrom = isSameRequest ? labelled.request : undefined
     if (this.#unread.push(labelled) > 2 * RECALLED_RESULTS)

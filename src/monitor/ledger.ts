@@ -4,7 +4,7 @@ import { writeJson } from '../base/json.js'
 import { History } from '../history/history.js'
 import type { Policy } from '../policy/program/compile.js'
 import { salted } from '../receipts/chain.js'
-import type { ReceiptBody } from '../receipts/receipt.js'
+import type { ReceiptBody, ReceiptStamp } from '../receipts/receipt.js'
 import type { Store } from '../store/store.js'
 import type { Clock } from './clock.js'
 
@@ -54,8 +54,13 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
       evidence === undefined
         ? undefined
         : salted(typeof evidence === 'string' ? evidence : writeJson(evidence))
-    const mode = this.observing ? 'observe' : undefined
-    this.store.addReceipt({ ...body, seq, time, mode, evidence: kept?.digest }, kept)
+    const stamp: ReceiptStamp = {
+      seq,
+      time,
+      mode: this.observing ? 'observe' : undefined,
+      evidence: kept?.digest,
+    }
+    this.store.addReceipt(Object.assign({}, body, stamp), kept)
     return { seq, time }
   }
 

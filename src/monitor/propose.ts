@@ -64,8 +64,9 @@ export function propose(
       if (!takesWhole || path.guarded !== 'above') return path
       return { ...path, guarded: takesWhole.includes(text) ? 'inside' : undefined }
     },
-    recalled() {
-      const [kept, traced] = [ledger.history.recalled(scope, args, time), tracedIn(parts, scope, args, time)]
+    recalled(isExposed: (mark: string) => boolean) {
+      const kept = ledger.history.recalled(scope, args, time, isExposed)
+      const traced = tracedIn(parts, scope, args, time)
       return traced ? { ...traced, ...kept } : kept
     },
   }

@@ -1,6 +1,6 @@
 import { createPublicKey, hash, type KeyObject, randomFillSync, sign } from 'node:crypto'
 import { canonicalJson } from '../base/json.js'
-import { RECEIPT_VERSION, type ReceiptBody, type ReceiptStamp } from './receipt.js'
+import { RECEIPT_VERSION, type Receipt, type ReceiptBody, type ReceiptStamp } from './receipt.js'
 
 /** The end of one chain of receipts. */
 export interface Head {
@@ -22,10 +22,16 @@ export interface Seal {
 
 export const sha256 = (text: string) => hash('sha256', text)
 
-export function link(receipt: ReceiptBody & ReceiptStamp, head: Head): { text: string; head: Head } {
-  const text = canonicalJson(
-    Object.assign({}, receipt, { v: RECEIPT_VERSION, log: head.log, index: head.size, prev: head.hash }),
-  )
+/** Writes the receipt's place onto it, because copying it would double the cost. */
+export function link(
+  receipt: ReceiptBody & ReceiptStamp & Partial<Pick<Receipt, 'v' | 'log' | 'index' | 'prev'>>,
+  head: Head,
+): { text: string; head: Head } {
+  receipt.v = RECEIPT_VERSION
+  receipt.log = head.log
+  receipt.index = head.size
+  receipt.prev = head.hash
+  const text = canonicalJson(receipt)
   return { text, head: { log: head.log, size: head.size + 1, hash: sha256(text) } }
 }
 

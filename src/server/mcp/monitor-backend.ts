@@ -77,7 +77,10 @@ export function monitorBackend(monitor: Monitor): McpBackend {
         name === RESUME_TOOL.name
           ? heldCall(parts, scope, String(args.hold))
           : { tool: tools.get(name) ?? `?${name}`, args }
-      const answer = await monitor.act(scope, { ...call, caller, waitMs: takesTask ? 0 : undefined })
+      const answer = await monitor.act(
+        scope,
+        Object.assign(call, { caller, waitMs: takesTask ? 0 : undefined }),
+      )
       if (takesTask && answer.verdict === 'hold')
         return await heldTasks.open(scope, answer.hold, caller.idempotencyKey)
       return replyFor(answer)

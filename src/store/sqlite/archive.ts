@@ -39,8 +39,8 @@ export class SqliteArchive implements Archive {
   }
 
   eventsOf(request: string): StoredEvent[] {
-    const sql = `SELECT record, outcome FROM receipts JOIN events USING (seq)
-      WHERE request = ? AND kind != 'outcome' AND happened ORDER BY seq`
+    const sql = `SELECT record, outcome FROM events
+      WHERE seq IN (SELECT seq FROM by_request WHERE request = ?) AND happened ORDER BY seq`
     return this.connection.all<EventRow>(sql, request).map(eventOf)
   }
 

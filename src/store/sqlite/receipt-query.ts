@@ -17,7 +17,7 @@ const CONDITIONS = {
   rule: 'rule = ?',
   // Outcomes are left out of the request index, which halves its cost; they are found through their calls.
   request: `seq IN (
-    WITH own AS (SELECT seq FROM receipts WHERE request = ? AND kind != 'outcome')
+    WITH own AS (SELECT seq FROM by_request WHERE request = ?)
     SELECT seq FROM own UNION ALL SELECT outcome ->> 'seq' FROM own JOIN events USING (seq))`,
 } as const
 

@@ -10,7 +10,14 @@ const MIGRATIONS = [
     text TEXT NOT NULL
   );
   CREATE INDEX receipts_refused ON receipts (seq) WHERE rule IS NOT NULL;
-  CREATE INDEX receipts_by_request ON receipts (request) WHERE kind != 'outcome';
+
+  -- An index by request that is filled in bulk. The view adds the few receipts that it has not reached.
+  CREATE TABLE request_index (request TEXT NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (request, seq)) WITHOUT ROWID;
+  CREATE TABLE request_index_end AS SELECT 0 AS seq;
+  CREATE VIEW unindexed AS SELECT request, seq FROM receipts
+    WHERE seq > (SELECT seq FROM request_index_end) AND request IS NOT NULL AND kind != 'outcome';
+  CREATE VIEW by_request AS SELECT request, seq FROM request_index UNION ALL SELECT request, seq FROM unindexed;
+
   CREATE TABLE seals (seq INTEGER PRIMARY KEY, key TEXT NOT NULL, signature TEXT NOT NULL);
   CREATE TABLE evidence (seq INTEGER PRIMARY KEY, salt TEXT NOT NULL, text TEXT NOT NULL);
 

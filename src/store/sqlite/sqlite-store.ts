@@ -14,6 +14,8 @@ import { lastPosition, queryReceipts } from './receipt-query.js'
 
 const EVENTUAL_COMMIT_MS = 20
 const FULL_BATCH = 32
+/** Kept up with each commit, the index by request would dirty a page for every call: a third of all that is written. */
+const INDEX_EVERY = 512
 const PURGE_TRIES = 8
 const PURGE_PAUSE_MS = 500
 
@@ -97,6 +99,8 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
         const { key, signature } = this.#seal(this.#position.head)
         this.connection.write('INSERT INTO seals VALUES (?, ?, ?)', this.#position.seq, key, signature)
       }
+      if (Math.floor(this.#position.seq / INDEX_EVERY) > Math.floor(batch.start.seq / INDEX_EVERY))
+        this.#indexRequests()
       // A crash before this line loses the whole batch, and nobody has acted on any of it.
       this.connection.run('COMMIT')
     } catch (error) {
@@ -107,6 +111,11 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     this.#batch = undefined
     batch.cancelCommit()
     for (const { resolve } of batch.waiting) resolve()
+  }
+
+  #indexRequests(): void {
+    this.connection.write('INSERT INTO request_index SELECT request, seq FROM unindexed')
+    this.connection.write('UPDATE request_index_end SET seq = ?', this.#position.seq)
   }
 
   #discard(cause: unknown): InterlockError {
