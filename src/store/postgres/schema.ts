@@ -78,8 +78,7 @@ const MIGRATIONS = [
     END LOOP;
     RETURN busy;
   END $$;
-  `,
-  `
+
   -- Unlogged, so that what nodes pass to each other stays out of the write-ahead log and the replicas.
   CREATE UNLOGGED TABLE letters (
     node text, id bigint GENERATED ALWAYS AS IDENTITY, body bytea NOT NULL, PRIMARY KEY (node, id)

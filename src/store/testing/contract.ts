@@ -86,6 +86,20 @@ export function storeContract(name, makeDatabase) {
       expectLinked(await all())
     })
 
+    test("a request's receipts and events are all found, however far back they lie", async () => {
+      const { store, all } = await fresh()
+      const own = []
+      for (let round = 0; round < 30; round++) {
+        await store.transact(() => {
+          own.push(addCall(store).seq)
+          for (let other = 0; other < 40; other++) addReceipt(store, { request: `other ${other}` })
+        })
+      }
+      expect((await all({ request: 'req' })).map(({ seq }) => seq)).toEqual(own)
+      const events = await store.transact(() => [...store.eventsOf('req')])
+      expect(events.map(({ record }) => record.seq)).toEqual(own)
+    })
+
     test('transactions take turns', async () => {
       const { store } = await fresh()
       const counts = store.documents('count')
