@@ -6,7 +6,7 @@ import { inBench, startServer } from '../support/processes.mjs'
 
 export async function* rows() {
   const echo = await startEcho()
-  const sdk = await startServer([inBench('peers/sdk-pass-through.mjs'), echo.upstream.url])
+  const sdk = await startServer(['--no-warnings', inBench('peers/sdk-pass-through.mjs'), echo.upstream.url])
   const session = await connect(sdk.url)
   const gateways = {
     Interlock: await serve(deploymentOf({ upstreams: { echo: echo.upstream } })),
