@@ -3,6 +3,7 @@ import type { Documents } from '../store.js'
 import type { Connection } from './connection.js'
 
 const CACHED_PER_KIND = 10_000
+const FEW_IDS = 1000
 
 interface Entry<Value> {
   value?: Value
@@ -16,6 +17,8 @@ export class SqliteDocuments<Value> implements Documents<Value> {
   // Bounded by size, because a bound by count allocates all of its room at once, for every kind.
   readonly #cache = new LRUCache<string, Entry<Value>>({ maxSize: CACHED_PER_KIND, sizeCalculation: () => 1 })
   readonly #changed = new Map<string, Entry<Value>>()
+  /** Every call asks for holds and attempts that do not exist, and a small kind can say so from memory. */
+  #storedIds: Set<string> | 'many' | undefined
 
   constructor(connection: Connection, kind: string) {
     this.#connection = connection
@@ -23,7 +26,9 @@ export class SqliteDocuments<Value> implements Documents<Value> {
   }
 
   get(id: string): Value | undefined {
-    let entry = this.#changed.get(id) ?? this.#cache.get(id)
+    let entry = this.#changed.get(id)
+    if (!entry && !this.#mayBeStored(id)) return undefined
+    entry ??= this.#cache.get(id)
     if (!entry) {
       const sql = 'SELECT value FROM documents WHERE kind = ? AND id = ?'
       const row = this.#connection.get<{ value: string }>(sql, this.#kind, id)
@@ -31,6 +36,16 @@ export class SqliteDocuments<Value> implements Documents<Value> {
       this.#cache.set(id, entry)
     }
     return entry.value
+  }
+
+  #mayBeStored(id: string): boolean {
+    if (!this.#storedIds) {
+      const sql = 'SELECT id FROM documents WHERE kind = ? LIMIT ?'
+      const rows = this.#connection.all<{ id: string }>(sql, this.#kind, FEW_IDS + 1)
+      this.#storedIds = rows.length > FEW_IDS ? 'many' : new Set(rows.map((row) => row.id))
+    }
+    // SQLite keeps UTF-8, so an id with half a surrogate pair comes back spelt otherwise.
+    return this.#storedIds === 'many' || this.#storedIds.has(id) || !id.isWellFormed()
   }
 
   put(id: string, value: Value, group?: string): void {
@@ -52,12 +67,15 @@ export class SqliteDocuments<Value> implements Documents<Value> {
   }
 
   flush(): void {
+    const ids = this.#storedIds === 'many' ? undefined : this.#storedIds
     for (const [id, entry] of this.#changed) {
       if (entry.value === undefined) {
+        ids?.delete(id)
         this.#connection.write('DELETE FROM documents WHERE kind = ? AND id = ?', this.#kind, id)
         this.#cache.set(id, entry)
         continue
       }
+      ids?.add(id)
       this.#connection.write(
         `INSERT INTO documents VALUES (?, ?, ?, ?)
          ON CONFLICT DO UPDATE SET grouping = excluded.grouping, value = excluded.value`,
@@ -68,11 +86,13 @@ export class SqliteDocuments<Value> implements Documents<Value> {
       )
       this.#cache.set(id, entry)
     }
+    if (ids && ids.size > FEW_IDS) this.#storedIds = 'many'
     this.#changed.clear()
   }
 
   discard(): void {
     this.#changed.clear()
     this.#cache.clear()
+    this.#storedIds = undefined
   }
 }

@@ -114,7 +114,9 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
   }
 
   #indexRequests(): void {
-    this.connection.write('INSERT INTO request_index SELECT request, seq FROM unindexed')
+    this.connection.write(
+      'INSERT INTO request_index SELECT request, seq FROM unindexed ORDER BY request, seq',
+    )
     this.connection.write('UPDATE request_index_end SET seq = ?', this.#position.seq)
   }
 

@@ -109,6 +109,22 @@ export function storeContract(name, makeDatabase) {
       expect(await store.transact(() => counts.get('n'))).toBe(20)
     })
 
+    test.each([3, 1200])('each of %i documents is found after a restart, and no other', async (count) => {
+      const { store, open } = await fresh()
+      const ids = Array.from({ length: count }, (_, index) => `é ${index}`)
+      await store.transact(() => ids.map((id) => store.documents('task').put(id, id)))
+      await store.close()
+      const again = await open()
+      const found = () =>
+        again.transact(() => ['absent', ids[0], ids.at(-1)].map((id) => again.documents('task').get(id)))
+      expect(await found()).toEqual([undefined, ids[0], ids.at(-1)])
+      await again.transact(() => {
+        again.documents('task').put('absent', 'here')
+        again.documents('task').remove(ids[0])
+      })
+      expect(await found()).toEqual(['here', undefined, ids.at(-1)])
+    })
+
     test('documents are listed by group, in order, and removed', async () => {
       const { store } = await fresh()
       const holds = store.documents('hold')
