@@ -2,10 +2,12 @@ import type { JsonObject } from '../base/json.js'
 import type { ActionTarget } from '../contracts/action.js'
 import { type Action, type SteeringValue, textsIn } from '../contracts/action.js'
 import type { Contract, Target } from '../contracts/contract.js'
+import { holdsDigest } from '../contracts/secrets.js'
 import { parseTargets } from '../contracts/targets.js'
 import type { Origin, SteeringRecord } from '../history/events.js'
 import { declaresTrust } from '../history/intake.js'
 import type { Origins } from '../history/origins.js'
+import { keyOf } from '../history/values/keys.js'
 import type { Policy } from '../policy/program/compile.js'
 
 /** Being known to a tool does not earn an outsider these. */
@@ -29,9 +31,8 @@ export function traceSteering(
   const originOf = ({ value, isTarget: aimsAt }: SteeringValue): Origin | undefined => {
     if (isTarget(value) && value.unparsed) return undefined
     if (placesIn(value).some((place) => own.covers(place) || endorsed.covers(place))) return POLICY
-    const kept = isTarget(value) ? undefined : asKept?.(String(value))
-    const found =
-      kept && kept !== String(value) ? [...origins.of(value), ...origins.of(kept)] : origins.of(value)
+    const kept = asKept && keptFormOf(value, asKept)
+    const found = kept ? [...origins.of(value), ...origins.of(kept)] : origins.of(value)
     const said = found.find(({ kind }) => kind === 'principal')
     const namesOutsider = aimsAt ? (value as ActionTarget).external : action.targets.length === 0
     if (said || !(sources && namesOutsider)) return said ?? found[0]
@@ -45,6 +46,13 @@ export function traceSteering(
     value: isTarget(steering.value) ? steering.value.value : String(steering.value),
     origin: originOf(steering),
   }))
+}
+
+/** Undefined if no digest would be compared. One in the comment of an address could stand for more addresses. */
+function keptFormOf(value: SteeringValue['value'], asKept: (text: string) => string) {
+  const kept = asKept(isTarget(value) ? value.value : String(value))
+  if (!holdsDigest(keyOf(kept))) return undefined
+  return isTarget(value) ? { ...value, value: kept } : kept
 }
 
 /** A source that has no trusted fields can only have been named for what its pages say. */

@@ -1,3 +1,4 @@
+import { holdsDigest } from '../contracts/secrets.js'
 import { MissingEvidence } from './call.js'
 import type { MessageRecord } from './events.js'
 
@@ -28,6 +29,7 @@ export class Message {
   get text(): string {
     const text = this.#source.messageText(this.record.seq)
     if (text === undefined) throw new MissingEvidence(`The text of message ${this.record.seq} was erased.`)
+    if (holdsDigest(text)) throw new MissingEvidence(`Message ${this.record.seq} held a secret.`)
     return text
   }
   get untrusted(): boolean {

@@ -1,6 +1,6 @@
 import type { VerifiedScope } from '../authority/scope.js'
 import { InterlockError } from '../base/errors.js'
-import type { Json } from '../base/json.js'
+import { type Json, writeJson } from '../base/json.js'
 import { parseJson } from '../base/parse-json.js'
 import { suggest } from '../base/suggest.js'
 import type { Documents } from '../store/store.js'
@@ -59,8 +59,8 @@ export class Conversation {
       { answer },
       clean,
     )
-    if (this.secrets.maskFor(sender.request).json(answer) !== answer)
-      this.secrets.held.set(sender.task, { answer })
+    const kept = this.secrets.maskFor(sender.request).json(answer)
+    if (kept !== answer) this.secrets.held.set(sender.task, { answer, text: writeJson(kept) })
     this.#answers.put(sender.task, { message, clean })
     return { clean }
   }
@@ -70,8 +70,8 @@ export class Conversation {
     const given = this.#answers.get(task)
     const text = given && this.ledger.history.evidence.messageText(given.message)
     if (!given || text === undefined) throw new InterlockError('refused', `Task ${task} has not answered.`)
-    const whole = this.secrets.held.get(task)?.answer
-    if (whole !== undefined) return { answer: whole, clean: given.clean }
-    return { answer: parseJson(text), clean: given.clean }
+    // What is in memory may be an earlier answer, whose commit failed.
+    const whole = this.secrets.held.get(task)
+    return { answer: whole?.text === text ? (whole.answer as Json) : parseJson(text), clean: given.clean }
   }
 }

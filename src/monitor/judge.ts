@@ -12,6 +12,7 @@ import { hasGone } from './hold-wait.js'
 import type { Stamp } from './ledger.js'
 import type { Parts } from './parts.js'
 import { type Prepared, standingOf } from './prepare.js'
+import { relearnStated } from './privacy/stated-secrets.js'
 import { relearnSecrets } from './privacy/veil.js'
 import { propose } from './propose.js'
 import { closedHoldReason } from './refusals.js'
@@ -45,6 +46,7 @@ export function judge(
 
   const latest = holds.latestFor(scope, prepared.action)
   if (latest) relearnSecrets(parts, latest, ask.args)
+  relearnStated(parts, scope.request, ask.args)
   let proposal: Proposal
   try {
     proposal = propose(parts, scope, ask, prepared, stamp)

