@@ -248,6 +248,29 @@ describe('a correctly signed receipt fails the replay', () => {
     expect(log.replay()).toEqual({ receipt: expect.any(Number), reason: expect.stringContaining(reason) })
   })
 
+  test('with a permit after its token, or the one that it was derived from, was revoked', async () => {
+    const stage = await open()
+    const ops = await stage.agent('ops')
+    const child = stage.actAs(await stage.transact(({ tasks }) => tasks.derive(ops.scope, { agent: 'ops' })))
+    const other = await stage.agent('ops')
+    await stage.transact(({ revocations }) => revocations.add(other.scope, 'test'))
+    await other.call('docs.read_document')
+    await stage
+      .actAs(await stage.transact(({ tasks }) => tasks.refresh(other.scope.task, { by: 'test' })))
+      .call('docs.read_document')
+    await child.call('docs.read_document')
+    await expectAllReplay(stage, 1)
+    for (const { scope } of [child, ops]) {
+      const log = await (await Exported.of(stage)).forge((all) =>
+        change(
+          find(all, ({ kind }) => kind === 'revocation'),
+          { task: scope.task },
+        ),
+      )
+      expect(log.replay().reason).toContain('was revoked')
+    }
+  })
+
   test.each(['someone else', 'person'])(
     'even after an earlier request of %s was erased',
     async (principal) => {

@@ -74,7 +74,7 @@ export type Recorded =
   | RecordedOutcome
   | RecordedVote
   | RecordedStop
-  | (About & { kind: 'token' })
+  | (About & { kind: 'token' | 'revocation' })
   | (Receipt & { kind: 'policy'; policy: string })
   | (Receipt & { kind: 'hold'; hold: string; state: 'escalated' | 'expired' | 'void' | 'cancelled' })
   | (Receipt & { kind: 'enrolment'; approver: string; key: string; countersigned?: { own: { key: string } } })

@@ -60,6 +60,7 @@ export class World {
   take(receipt: Recorded, evidence: string | undefined, policy: Policy | undefined): void {
     if (receipt.kind === 'stop' || receipt.kind === 'unstop') this.#stops.take(receipt)
     if (receipt.kind === 'token') this.scratch.put(['scope', receipt.seq], evidence ?? null)
+    if (receipt.kind === 'revocation') this.scratch.put(['revoked', receipt.task], receipt.seq)
     if (receipt.kind !== 'message' && receipt.kind !== 'outcome') return
     if (evidence === undefined || !policy) this.noteGap(receipt)
     else this.scratch.addEvidence(receipt.seq, evidence)
@@ -75,6 +76,13 @@ export class World {
     if (WHO.some((field) => scope[field] !== receipt[field]))
       throw new Fault(`The scope in receipt ${receipt.scope} is someone else's.`, receipt.seq)
     return { receipt, scope, text, evidence: parseEvidence(text) as unknown as DecisionEvidence }
+  }
+
+  /** The receipt that revoked the call's token, or one that it was derived from. Erasure can hide only the latter. */
+  revocationOf(receipt: RecordedDecision): number | undefined {
+    return [receipt, ...(this.#scopeOf(receipt)?.chain ?? [])]
+      .map(({ task }) => this.scratch.get<number>('revoked', task) ?? 0)
+      .find((seq) => seq > receipt.scope)
   }
 
   decide({ receipt, evidence, scope }: Case, policy: Policy, observing: boolean): Decision {
