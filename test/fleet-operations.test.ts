@@ -214,6 +214,22 @@ test('a rolling request ends on both nodes, and neither that nor a probe waits f
   expect((await fleet.api(1, 'console/link', {}, 'approvers/lead')).path).toContain('#link=')
 })
 
+test('a hold is told of, however long its commit takes', async () => {
+  const told = []
+  const webhook = await httpServer((asked, answer) => told.push(asked.url) && answer.end())
+  const lone = new Fleet()
+  onTestFinished(() => lone.close())
+  const own = await postgres.newDatabase()
+  const notifications = { slack: webhook.spec.url }
+  await (await lone.configure(true, { notifications, holds: { wait: '0s' } })).start(0, own)
+  await (await postgres.connect(own)).query(`
+    CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.3); RETURN NEW; END';
+    CREATE TRIGGER dawdle BEFORE INSERT ON interlock.documents FOR EACH ROW
+      WHEN (NEW.kind = 'hold') EXECUTE FUNCTION dawdle()`)
+  expect((await lone.call(0, await lone.open(0, 'told'), 'risky')).verdict).toBe('hold')
+  await eventually(() => expect(told).toHaveLength(1))
+})
+
 test('a console session of one node works on the other, and shows what both did', async () => {
   const post = (node, path, body = {}, more = {}) => {
     const headers = { 'content-type': 'application/json', ...more }
@@ -342,6 +358,7 @@ test('a hold expires, once, after the node that made it has died', async () => {
   await eventually(async () =>
     expect(await fleet.api(0, 'fleet/nodes')).toMatchObject([{ isAlive: true }, { isAlive: false }]),
   )
+  expect((await fleet.run(0, store, 'fleet')).stdout).toMatch(/node-0 .* up to date\n.*node-1 .* lost\n$/)
 })
 
 test("retention on one node erases the other's old requests, and the log still verifies", async () => {

@@ -1,6 +1,6 @@
 import type { Hold } from '../../authority/hold.js'
 import { messageOf } from '../../base/errors.js'
-import { claimOfChore } from '../../monitor/nodes/claims.js'
+import { claimOf, claimOfChore } from '../../monitor/nodes/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import type { Documents } from '../../store/store.js'
 import { notifyDesktop } from './desktop.js'
@@ -67,9 +67,20 @@ export class Notifier {
         { id, hold: hold.id, escalated: hold.escalated, destination, failures: 0, dueAt: 0 },
         WAITING,
       )
-      this.#wakeBy(0)
     }
+    if (this.#destinations.length > 0) this.#wakeOnceCommitted(hold)
     this.#tellDesktop(hold, notice)
+  }
+
+  /** Sending has a lock of its own, and would look too early. This waits for the one that the hold is under. */
+  #wakeOnceCommitted(hold: Hold): void {
+    const wake = () => this.#wakeBy(0)
+    this.parts.store
+      .transact(
+        () => {},
+        () => claimOf(this.parts, hold),
+      )
+      .then(wake, wake)
   }
 
   #tellDesktop(hold: Hold, notice: Notice): void {
