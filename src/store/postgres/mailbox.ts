@@ -3,6 +3,9 @@ import { connect, type Statement, sever, unavailable } from './connection.js'
 
 const STATEMENT_PATIENCE_MS = 10_000
 const LETTERS_AT_ONCE = 16
+export const MAX_UNSENT_BYTES = 32 * 1024 * 1024
+/** A letter up to this size is never refused for the sake of others, so answers and cancellations get through. */
+const SMALL_LETTER_BYTES = 128 * 1024
 
 const POST = `WITH posted AS (INSERT INTO letters (node, body) VALUES ($1, $2) RETURNING node)
   SELECT pg_notify(node, '') FROM posted`
@@ -15,6 +18,7 @@ const COLLECT = `WITH collected AS (
 /** Letters between nodes. They can be large, so they have a connection of their own and never delay a heartbeat. */
 export class Mailbox {
   #client: Promise<Client> | undefined
+  #unsentBytes = 0
   #isCollecting = false
   #isWantedAgain = false
   #isClosed = false
@@ -26,7 +30,15 @@ export class Mailbox {
   ) {}
 
   async post(node: string, letter: Buffer): Promise<void> {
-    await this.#query({ name: 'post', text: POST, values: [node, letter] })
+    // A letter can outlive the request that it carries, and with it that request's share of memory.
+    if (letter.length > SMALL_LETTER_BYTES && this.#unsentBytes >= MAX_UNSENT_BYTES)
+      throw unavailable('Too much is waiting to go to other nodes.')
+    this.#unsentBytes += letter.length
+    try {
+      await this.#query({ name: 'post', text: POST, values: [node, letter] })
+    } finally {
+      this.#unsentBytes -= letter.length
+    }
   }
 
   /** Never rejects. */

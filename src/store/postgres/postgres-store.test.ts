@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { postgresForFile } from '../../../test/support/postgres.js'
 import { storeContract } from '../testing/contract.js'
+import { MAX_UNSENT_BYTES } from './mailbox.js'
 import { PostgresReader } from './postgres-reader.js'
 import { PostgresStore } from './postgres-store.js'
 
@@ -81,6 +82,23 @@ test('letters arrive once and in order, with or without a notification', async (
   const unannounced = "INSERT INTO interlock.letters (node, body) VALUES ($1, 'last')"
   await (await postgres.connect(url)).query(unannounced, [recipient.node])
   await expect.poll(() => received, PATIENT).toEqual([...sent, 'last'])
+})
+
+test('large letters are refused while too much waits to be sent, and small ones still go', async () => {
+  const store = await open(await postgres.newDatabase())
+  const post = (bytes) =>
+    store.post('nobody', Buffer.alloc(bytes)).then(
+      () => 'sent',
+      ({ code }) => code,
+    )
+  const half = MAX_UNSENT_BYTES / 2
+  expect(await Promise.all([half, half, half, 100].map(post))).toEqual([
+    'sent',
+    'sent',
+    'unavailable',
+    'sent',
+  ])
+  expect(await post(half)).toBe('sent')
 })
 
 test('a store of a newer format is refused', async () => {
