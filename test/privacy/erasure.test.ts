@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
-import { keepRetention } from '../../src/monitor/privacy/retention.js'
+import { eraseExpired, keepRetention } from '../../src/monitor/privacy/retention.js'
 import { Exported } from '../receipts/logs.js'
 import { Project } from '../support/project.js'
 import { LOST, Stage, settle } from '../support/stage.js'
@@ -86,6 +86,26 @@ test('retention erases a request once all of it is old', async () => {
   expect(await keptAfter(2)).toEqual(['of-the-going'])
   expect(await keptAfter(29)).toEqual([])
   expect((await Exported.of(stage)).replay()).toEqual({ replayed: 0, attested: 0, notReplayable: 2 })
+})
+
+test('retention comes back for a young receipt that an older one follows, as when clocks differ', async () => {
+  const stage = await Stage.open({ policy: POLICY, tools })
+  const { ledger, store } = stage.parts
+  const { time } = stage.clock
+  stage.clock.time += 2 * DAY_MS
+  await stage.agent('clerk', { goal: 'of-the-fast-node' })
+  await stage.transact(() =>
+    ledger.record({ kind: 'renewal', tenant: 'default', principal: 'slow', by: 'test' }, undefined, {
+      seq: store.nextSeq(),
+      time,
+    }),
+  )
+  const keptAfter = async (days) => {
+    stage.clock.time = time + days * DAY_MS
+    await eraseExpired(stage.parts, 30 * DAY_MS)
+    return foundIn([dataOf(stage)], ['of-the-fast-node'])
+  }
+  expect([await keptAfter(31), await keptAfter(33)]).toEqual([['of-the-fast-node'], []])
 })
 
 test("a retention shorter than a rule's window is a mistake", async () => {
