@@ -1,5 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process'
 import { once } from 'node:events'
+import { existsSync } from 'node:fs'
 import spawn from 'cross-spawn'
 import { InterlockError, messageOf } from '../base/errors.js'
 import type { UpstreamSpec } from './upstream.js'
@@ -69,7 +70,12 @@ export async function startChild(spec: StdioSpec): Promise<Child> {
 }
 
 function cannotStart(spec: StdioSpec, error: unknown): string {
-  return `The command "${spec.command}" could not be started in ${spec.cwd}: ${messageOf(error)}.`
+  // The system gives one code for a missing program and a missing folder.
+  const missing = existsSync(spec.cwd)
+    ? 'there is no such program on its PATH or at that path'
+    : 'there is no such folder'
+  const cause = (error as NodeJS.ErrnoException).code === 'ENOENT' ? missing : messageOf(error)
+  return `The command "${spec.command}" could not be started in ${spec.cwd}: ${cause}.`
 }
 
 function environmentOf(spec: StdioSpec): NodeJS.ProcessEnv {

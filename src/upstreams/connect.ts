@@ -11,6 +11,7 @@ import type { Caller, Upstream, UpstreamObserver, UpstreamOutcome, UpstreamSpec 
 const MAX_PENDING_CALLS = 1024
 /** Callers wait for a reconnection that is due this soon. Otherwise they are refused at once. */
 const MAX_AWAITED_DELAY_MS = 1000
+const MAX_REMEMBERED_LINES = 200
 const CLOSED = 'The upstream has been closed.'
 
 /** An MCP server as an upstream. It connects at first use, and again by itself whenever it has to. */
@@ -34,6 +35,9 @@ class McpUpstream implements Upstream {
   readonly #connections = new Set<Connection>()
   readonly #backoff = new Backoff()
   #retryTimer: NodeJS.Timeout | undefined
+  /** What has been logged since the connection was last ready, which each new attempt would say again. */
+  readonly #said = new Set<string>()
+  #hasFailed = false
   #pendingCalls = 0
   readonly #subscribedUris = new Set<string>()
   keepsState: boolean | null
@@ -162,6 +166,9 @@ class McpUpstream implements Upstream {
     try {
       const firstTools = await connection.open()
       this.keepsState = connection.keepsState
+      if (this.#hasFailed) this.#log('Connected.')
+      this.#hasFailed = false
+      this.#said.clear()
       if (!this.#isClosed) this.#settle({ phase: 'ready', connection, firstTools })
     } catch (error) {
       void connection.close(messageOf(error))
@@ -176,11 +183,15 @@ class McpUpstream implements Upstream {
     if (delayMs <= MAX_AWAITED_DELAY_MS) this.#state = { phase: 'connecting' }
     else this.#retryTimer.unref()
     this.#log(`${event} ${reason} Trying again in ${formatDuration(delayMs)}.`)
+    this.#hasFailed = true
   }
 
   #log(text: string): void {
     const redacted = this.#redact(text)
-    this.observer.log(asLogLine(this.observer.hide?.(redacted) ?? redacted))
+    const line = asLogLine(this.observer.hide?.(redacted) ?? redacted)
+    if (this.#hasFailed && this.#said.has(line)) return
+    if (this.#state.phase !== 'ready' && this.#said.size < MAX_REMEMBERED_LINES) this.#said.add(line)
+    this.observer.log(line)
   }
 
   #printable(text: string): string {

@@ -150,6 +150,18 @@ describe('whether a call was sent', () => {
     expect(received(logs, 'tools/call')).toEqual([])
   })
 
+  test('a missing folder is not taken for a missing command', async () => {
+    const { call } = connect({ ...unruly(), cwd: fixture('no-such-folder') })
+    expect(await call('ok')).toEqual(failure('unsent', 'there is no such folder'))
+  })
+
+  test('a server that fails alike at each try does not repeat itself in the log', async () => {
+    const { upstream, logs } = connect(nodeServer(['-e', 'console.error("No key."); process.exit(1)']))
+    await expect(upstream.listTools()).rejects.toMatchObject({ code: 'unavailable' })
+    // The first try starts it once for each era.
+    expect(logs.filter((line) => line === 'No key.').length).toBeOneOf([1, 2])
+  })
+
   test('a missing command is named, and tried again ever more slowly', async () => {
     const { upstream, call, logs } = connect({ ...unruly(), command: 'interlock-no-such-command' })
     await expect(upstream.listTools()).rejects.toMatchObject({ code: 'unavailable' })
