@@ -14,8 +14,18 @@ const SYNTAX_ERRORS: Partial<Record<YAMLError['code'], [string, string]>> = {
   TAB_AS_INDENT: ['A tab is used to indent', 'YAML is indented with spaces.'],
   MULTIPLE_DOCS: ['The file holds more than one YAML document', 'Remove this "---" line.'],
   TAG_RESOLVE_FAILED: ['YAML reads a leading "!" as a tag', 'Put the whole value in quotes.'],
+  BAD_INDENT: [
+    'This is not indented like the lines beside it',
+    'Check the indentation, and that each bracket above is closed.',
+  ],
   BLOCK_AS_IMPLICIT_KEY: ['A map cannot start here', `Check the indentation. ${QUOTE_IT}`],
 }
+
+/** What copying from a web page or a chat leaves behind. The library's errors for these point elsewhere. */
+const PASTED: [RegExp, string, string][] = [
+  [/^```/m, 'This line is a Markdown code fence', 'Remove it, and the one that closes it.'],
+  [/(?<=^ *(?:-|[\w.-]+:)?)\u00a0/m, 'This is a no-break space', 'Type an ordinary space in its place.'],
+]
 
 export interface YamlFile<T> {
   /** Present when there are no problems. */
@@ -37,7 +47,7 @@ export function readYamlFile<T>(file: string, text: string, schema: ZodType<T>):
   const unreadable = (problems: Problem[]) => ({ problems, departures: [], offsetAt, problemAt })
 
   const faults = syntaxProblems(file, text, document)
-  if (faults.length > 0) return unreadable(faults)
+  if (faults.length > 0) return unreadable(pastedIn(file, text) ?? faults)
   let data: unknown
   try {
     data = document.toJS({ maxAliasCount: MAX_ALIAS_EXPANSIONS }) ?? {}
@@ -45,9 +55,20 @@ export function readYamlFile<T>(file: string, text: string, schema: ZodType<T>):
     return unreadable([problemAt([], messageOf(error))])
   }
   const parsed = schema.safeParse(data, { error: wordIssue, reportInput: true })
+  const pasted = parsed.error && pastedIn(file, text)
+  if (pasted) return unreadable(pasted)
   const departures = departuresOf(parsed.error?.issues ?? [])
   const problems = departures.map(({ path, message, help, key }) => problemAt(path, message, help, { key }))
   return { value: parsed.data, problems: sortProblems(problems), data, departures, offsetAt, problemAt }
+}
+
+/** Asked only of a file that has mistakes, since a block of text may hold either. */
+function pastedIn(file: string, text: string): Problem[] | undefined {
+  const problems = PASTED.flatMap(([pattern, message, help]) => {
+    const offset = text.search(pattern)
+    return offset < 0 ? [] : problemIn(file, text, offset, message, help)
+  })
+  return problems.length > 0 ? problems : undefined
 }
 
 function syntaxProblems(file: string, text: string, document: Document): Problem[] {
