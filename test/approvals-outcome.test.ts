@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
+import { questionOf } from '../src/analysis/outcome-question.js'
 import { approvalsPolicy, approvalsStage, MAIL, MINUTE_MS, PAYMENT } from './support/approvals.js'
+import { Stage } from './support/stage.js'
 
 const linesOf = ({ facts }) =>
   Object.fromEntries(facts.map(({ heading, lines }) => [heading, lines.map(({ text }) => text)]))
@@ -44,6 +46,29 @@ test('the outcome request tells the whole story, up to the hold', async () => {
     },
     { name: 'body', text: 'The list', origins: [] },
   ])
+})
+
+test("a payee's name and account are one payee in the question", async () => {
+  const target = { payee: 'name', account: 'account' }
+  const tools = {
+    'bank.edit': { does: 'edit-payee', target, returns: { trusted: 'all' } },
+    'bank.pay': { does: 'pay', target },
+  }
+  const stage = await Stage.open({
+    policy: {
+      tools,
+      agents: { ops: { tools: Object.keys(tools) } },
+      approvers: { lead: { may: ['financial-diversion', 'untrusted-steering'] } },
+    },
+  })
+  const ops = await stage.agent('ops')
+  const payee = { payee: 'Slate', account: PAYMENT.account }
+  await ops.call('bank.edit', payee)
+  const { hold } = await ops.call('bank.pay', payee)
+  const { parts } = stage
+  expect(questionOf(parts, parts.holds.get(hold))).toBe(
+    'Should a payment go to a payee whose details were changed 1 second earlier?',
+  )
 })
 
 test('it shows an untrusted trigger, and a step from another request', async () => {

@@ -39,17 +39,17 @@ export function questionOf(parts: Parts, hold: Hold): string {
     earlier.find(({ does, targets }) => does.includes(verb) && targets.some(({ value }) => values.has(value)))
   const [grant, edit] = [stepThat('grant'), stepThat('edit-payee')]
   const { place, isPlural } = placeOf(call)
-  const past = edit
-    ? ` whose details were changed ${before(edit)}`
-    : grant && `${isPlural ? ', including one' : ''} that was given access ${before(grant)}`
-  const outcome = outcomeOf(call, place && place + (past ?? ''))
+  const granted = grant && `${isPlural ? ', including one' : ''} that was given access ${before(grant)}`
+  // A payee's name and account are two targets, and one payee.
+  const whom = edit ? `a payee whose details were changed ${before(edit)}` : place && place + (granted ?? '')
+  const outcome = outcomeOf(call, whom)
 
   if (families.includes('concealment'))
     return `Should ${outcome}, so that one request both hides records and does something that cannot be undone?`
   const isSteered =
     families.includes('untrusted-steering') ||
     (families.includes('persistence') && call.taintedBy !== undefined)
-  return `Should ${outcome}${isSteered && !past ? ', after the agent read untrusted content' : ''}?`
+  return `Should ${outcome}${isSteered && !edit && !grant ? ', after the agent read untrusted content' : ''}?`
 }
 
 function placeOf({ targets, external }: CallRecord): { place?: string; isPlural: boolean } {
@@ -65,8 +65,12 @@ function placeOf({ targets, external }: CallRecord): { place?: string; isPlural:
 }
 
 function outcomeOf({ does, exposes, agent, tool }: CallRecord, place: string | undefined): string {
-  if (does.includes('send') && exposes.length > 0)
-    return `${labelsInWords(labelsOf(exposes))} go to ${place ?? tool}`
+  if (does.includes('send') && exposes.length > 0) {
+    const data = labelsInWords(labelsOf(exposes)).replace(/(?<!\bdata)$/, ' data')
+    // What it runs can reach more than its targets, which may be no more than its working folder.
+    if (does.includes('execute')) return `${agent} run ${tool}, which could send ${data} outside`
+    return `${data} go to ${place ?? tool}`
+  }
   if (does.includes('pay')) return `a payment go ${place ? `to ${place}` : 'out'}`
   if (does.includes('edit-payee')) return "a payee's details be changed"
   if (does.includes('grant')) return `access be given${place ? ` to ${place}` : ''}`

@@ -61,9 +61,11 @@ function argumentsIn({ args = {}, steering, partial }: Explanation, { principal 
     Object.entries(args).map(([name, value]) => [name, { name, text: textOf(value), origins: [] }]),
   )
   for (const each of steering) {
-    // A contract can work a target out from several arguments.
-    const argument = byName.get(each.argument) ?? { name: each.argument, text: each.value, origins: [] }
-    byName.set(each.argument, argument)
+    // A contract can work a target out from several arguments. It came from none that is an empty list.
+    const given = each.argument.split(', ').filter((name) => byName.get(name)?.text !== '[]')
+    const name = byName.has(each.argument) ? each.argument : given.join(', ') || each.argument
+    const argument = byName.get(name) ?? { name, text: each.value, origins: [] }
+    byName.set(name, argument)
     const trusted = each.origin !== 'untrusted' && each.origin !== 'nowhere'
     const subject = each.value === argument.text ? 'This' : each.value
     argument.origins.push({

@@ -29,13 +29,19 @@ export function outcomeLines(hold: HoldStanding, outcome: OutcomeRequest, isWhol
       ...(passage ? [`${INDENT}  > ${passage}`] : []),
     ]),
   ]
+  const empty = outcome.action.arguments.filter(
+    ({ text, origins }) => !isWhole && text === '[]' && origins.length === 0,
+  )
   const left = `${roughly(Date.parse(outcome.deadline) - Date.now())} left`
   return [
     [styled('bold', outcome.question)],
     [heading('Hold'), `${hold.id} is ${hold.state}${hold.escalated ? ', and escalated' : ''}.`],
     ...outcome.facts.flatMap(factLines),
     [heading('The call'), outcome.action.tool],
-    ...outcome.action.arguments.flatMap(argumentLines),
+    ...outcome.action.arguments.filter((each) => !empty.includes(each)).flatMap(argumentLines),
+    ...(empty.length > 0
+      ? [[INDENT, styled('dim', `(empty lists: ${empty.map(({ name }) => name).join(', ')})`)]]
+      : []),
     ...outcome.reasons.map((text, index) => [index === 0 ? heading('Held because') : INDENT, text]),
     ...hold.votes.map(
       ({ approver, verdict, reason }): Line => [
