@@ -48,6 +48,19 @@ test('the help lists every command under a purpose, fits a terminal, and says wh
   expect((await run('help', 'holds')).stdout).toBe((await run('holds', '--help')).stdout)
 })
 
+test('with several approvers, one must be named', async () => {
+  project.write('two.yaml', 'policy: good/policy.yaml')
+  expectWrongInput(
+    await run('approve', 'hold_1', '--config', 'two.yaml'),
+    '--as: security-lead, finance-lead',
+  )
+})
+
+test('runs saved as indented JSON are told the form that is needed', async () => {
+  project.write('runs.json', JSON.stringify([{ messages: [] }], null, 2))
+  expectWrongInput(await run('replay', 'runs.json', '--policy', 'good/policy.yaml'), 'one whole run')
+})
+
 test('a near miss gets a suggestion', async () => {
   expectWrongInput(await run('hods'), 'Did you mean holds?')
 })

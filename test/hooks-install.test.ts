@@ -1,5 +1,5 @@
 import { execSync } from 'node:child_process'
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { parse } from 'jsonc-parser'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { CodingProject } from './support/coding.js'
@@ -17,6 +17,32 @@ const SETTINGS = `{
   },
 }
 `
+
+test('doctor says whether a client has the hook, and install leaves no copy of the policy', async () => {
+  const hooks = async () =>
+    (await project.json('doctor')).findings.filter(({ subject }) => subject.startsWith('Hook'))
+  expect(await hooks()).toMatchObject([{ status: 'warn', fix: expect.stringContaining('hook install') }])
+  await project.json('hook', 'install', 'claude-code', '--project', '--allow', 'make docs')
+  expect(await hooks()).toMatchObject([{ status: 'ok', subject: 'Hook claude-code' }])
+  await project.json('hook', 'uninstall', 'claude-code', '--project')
+  expect(await hooks()).toMatchObject([{ status: 'warn' }])
+  const names = readdirSync(project.folder, { recursive: true })
+  expect(names.filter((name) => name.endsWith('.before-interlock-hook'))).toEqual([])
+})
+
+test('a hold names the arguments that a command has, and the only approver needs no --as', async () => {
+  await project.serve()
+  await project.call('Read', { file_path: project.path('.env') })
+  await project.call('Bash', { command: 'frobnicate' }, { permission_mode: 'bypassPermissions' })
+  const { stdout } = await project.run('holds')
+  expect(stdout).toContain('Should desktop run coding.shell, which could send secret data outside')
+  expect(stdout).toMatch(/empty lists: .*deletes/)
+  expect(stdout).not.toContain('deletes, folders')
+  const [{ id }] = await project.json('holds')
+  expect(await project.json('approve', id)).toMatchObject({ state: 'approved' })
+  await project.json('new')
+  await project.stop()
+})
 
 test('install keeps the rest of the settings, changes nothing a second time, and is undone', async () => {
   const file = `${project.home}/.claude/settings.json`

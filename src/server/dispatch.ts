@@ -29,7 +29,11 @@ export function dispatcher({ unguarded, routes, guard, peers, log }: Dispatch) {
       const refusal = open ? undefined : guard(request)
       if (refusal) throw new InterlockError('refused', refusal)
       const route = open ?? routes.find(fits)
-      if (!route) throw new InterlockError('not-found', 'There is nothing here. MCP is at /mcp.')
+      if (!route)
+        throw new InterlockError(
+          'not-found',
+          'There is nothing here. MCP is at /mcp, and the console at /console/.',
+        )
       try {
         await route.handle(request, response, path)
       } catch (error) {

@@ -1,6 +1,8 @@
+import { counted } from '../../base/wording.js'
 import type { ReplayedCall } from './replayer.js'
 
-const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`
+const ONE_RUN_A_LINE =
+  'Each line must hold one whole run. "jq -c ." puts indented JSON on one line, and "jq -c .[]" splits a list of runs.'
 
 /** The totals of a replay. */
 export class Summary {
@@ -33,6 +35,7 @@ export class Summary {
         ([name, { calls, example }]) => `${String(calls).padStart(7)}  ${name}, first on ${example}`,
       ),
       ...(this.badLines > 0 ? [`${counted(this.badLines, 'line')} could not be read.`] : []),
+      ...(this.badLines > 0 && this.runs === 0 ? [ONE_RUN_A_LINE] : []),
     ]
   }
 }

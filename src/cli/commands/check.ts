@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { counted } from '../../base/wording.js'
 import { printClause } from '../../datalog/print.js'
 import { Catalogue } from '../../monitor/catalogue.js'
 import { policySettingOf, readPolicy } from '../../monitor/policy-files.js'
@@ -52,6 +53,9 @@ export function define(program: Command): void {
         ...observed.map((name) => `The rule ${name} is only observed: it is recorded, and not enforced.`),
         ...withheld,
         summaryOf(policy, problems),
+        ...(withheld.length > 0
+          ? [`But the lock file differs for ${counted(withheld.length, 'tool')}. Run "interlock accept".`]
+          : []),
       ])
       if (!ok) process.exitCode = 1
     })
@@ -59,9 +63,9 @@ export function define(program: Command): void {
 
 function summaryOf(policy: Policy | undefined, problems: readonly Problem[]): string {
   const errors = problems.filter(({ severity }) => severity === 'error').length
-  if (!policy) return `${errors} ${errors === 1 ? 'mistake' : 'mistakes'} found.`
+  if (!policy) return `${counted(errors, 'mistake')} found.`
   const rules = new Set(policy.rules.map(({ name }) => name)).size
-  return `Policy ${policy.version} is sound: ${policy.contracts.size} tools, ${policy.agents.size} agents, ${rules} rules.`
+  return `Policy ${policy.version} is sound: ${counted(policy.contracts.size, 'tool')}, ${counted(policy.agents.size, 'agent')}, ${counted(rules, 'rule')}.`
 }
 
 async function findings(options: Options): Promise<Findings> {
@@ -91,6 +95,7 @@ async function withDeployment(options: Options): Promise<Findings> {
       withheld: policy ? catalogue.changes.map((change) => describeChange(change, policy)) : [],
       notes: [
         ...failures.map(({ reason }) => `${reason} Its arguments are ${against}.`),
+        ...(failures.length > 0 ? ['"interlock doctor" shows what an upstream said as it failed.'] : []),
         ...(uncovered.length > 0 ? [`No contract, so not offered to agents: ${uncovered.join(', ')}.`] : []),
         ...(deployment.settings.mode === 'observe'
           ? ['OBSERVE MODE: rules are recorded and not enforced.']

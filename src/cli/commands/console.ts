@@ -1,9 +1,10 @@
 import type { Command } from 'commander'
-import { ask, deploymentOf } from '../access.js'
+import { type AccessOptions, ask, deploymentOf } from '../access.js'
+import { AS_OPTION, asApprover } from '../approver.js'
 import { localServer } from '../local-server.js'
 import { command } from '../options.js'
 import { report } from '../output.js'
-import { KEY_OPTION, type SigningOptions, vouchingFragment } from '../signing.js'
+import { KEY_OPTION, vouchingFragment } from '../signing.js'
 
 export function define(program: Command): void {
   command(
@@ -12,9 +13,10 @@ export function define(program: Command): void {
     'Print a one-time link that signs an approver in to the console.',
     'console --as security-lead',
   )
-    .requiredOption('--as <approver>', 'the approver whose credential to use')
+    .option(...AS_OPTION)
     .option(...KEY_OPTION)
-    .action(async (hold: string | undefined, options: SigningOptions) => {
+    .action(async (hold: string | undefined, given: AccessOptions & { key?: string }) => {
+      const options = await asApprover(given)
       const { data, settings } = await deploymentOf(options)
       const server = await localServer(data, options.config)
       const { path, expiresAt } = await ask(options, 'console/link', { hold })

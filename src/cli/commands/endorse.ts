@@ -3,7 +3,8 @@ import { resolve } from 'node:path'
 import type { Command } from 'commander'
 import { parseDuration } from '../../base/duration.js'
 import { InterlockError } from '../../base/errors.js'
-import { type AccessOptions, ask, deploymentOf } from '../access.js'
+import { type AccessOptions, ask } from '../access.js'
+import { AS_OPTION, asApprover } from '../approver.js'
 import { command, durationText } from '../options.js'
 import { report } from '../output.js'
 import { placeText } from '../setup/written-places.js'
@@ -28,7 +29,7 @@ export function define(program: Command): void {
     .option('--place <place>', 'a host, folder, repository or address')
     .option('--for <duration>', 'how long the place stays endorsed; 0s takes it back', durationText)
     .option('--principal <name>', 'for whose requests the place is endorsed (default: your user name)')
-    .option('--as <approver>', 'the approver whose credential to use (default: the only one)')
+    .option(...AS_OPTION)
     .action(async (resource: string | undefined, options: Options) => {
       const { place, for: period, principal } = options
       if (place === undefined && period === undefined && principal === undefined)
@@ -43,15 +44,6 @@ export function define(program: Command): void {
           : `${endorsed.place.text} is endorsed for ${endorsed.principal} until ${timeText(endorsed.expiresAt)}.`,
       ])
     })
-}
-
-async function asApprover(options: Options): Promise<Options> {
-  if (options.as !== undefined) return options
-  const { loadPolicy } = await import('../../monitor/policy-files.js')
-  const names = [...loadPolicy((await deploymentOf(options)).policyFile).approvers.keys()]
-  if (names.length === 1) return { ...options, as: names[0] }
-  const choice = names.length > 0 ? `Name one with --as: ${names.join(', ')}.` : 'The policy has none.'
-  throw new InterlockError('invalid', `Only an approver can endorse. ${choice}`)
 }
 
 async function endorseContent(written: string, options: Options): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { counted } from '../../base/wording.js'
 import { dataFolderOf } from '../access.js'
 import { type CommonOptions, command, wholeNumber } from '../options.js'
 import { report, warn } from '../output.js'
@@ -48,5 +49,3 @@ export function define(program: Command): void {
       ])
     })
 }
-
-const counted = (count: number, thing: string) => `${count} ${thing}${count === 1 ? '' : 's'}`

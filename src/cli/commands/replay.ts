@@ -40,7 +40,8 @@ async function replay(file: string, options: Options): Promise<void> {
     hideWords: options.hideWords,
   })
   const stats = statSync(file, { throwIfNoEntry: false })
-  if (!stats || stats.isDirectory()) throw new InterlockError('invalid', `There is no file ${file}.`)
+  if (!stats) throw new InterlockError('invalid', `There is no file ${file}.`)
+  if (stats.isDirectory()) throw new InterlockError('invalid', `${file} is a folder, not a file of runs.`)
   const progress = new Progress(stats.size)
   const summary = new Summary()
   const onRead = (bytes: number) => progress.update(bytes, `${summary.runs} runs`)

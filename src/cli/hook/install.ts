@@ -21,11 +21,11 @@ export interface Change {
 }
 
 /** The first backup is the one from before Interlock, so it is never replaced. */
-function rewrite(file: string, edit: (text: string) => string): Change {
+function rewrite(file: string, edit: (text: string) => string, keepsCopy = false): Change {
   const before = readUserFile(file)
   const after = edit(before ?? '')
   if (after === (before ?? '{}\n')) return { file, changed: false }
-  const backup = before === undefined ? undefined : `${file}.before-interlock-hook`
+  const backup = keepsCopy && before !== undefined ? `${file}.before-interlock-hook` : undefined
   if (backup && !existsSync(backup)) writeDurably(backup, before ?? '')
   // Settings are often links into a folder of dot files.
   writeDurably(realPath(file), after, statSync(file, { throwIfNoEntry: false })?.mode)
@@ -50,9 +50,8 @@ export function checkReadyForHooks({ settings, policyFile, file }: Deployment, a
 
 export function installHook(file: string, client: ClientName, deployment: Deployment, agent: string): Change {
   const flags = ['--config', deployment.file, '--data', deployment.data.path, '--agent', agent]
-  return rewrite(file, (text) =>
-    withHook(text, file, client, [process.execPath, MAIN, 'hook', client, ...flags]),
-  )
+  const words = [process.execPath, MAIN, 'hook', client, ...flags]
+  return rewrite(file, (text) => withHook(text, file, client, words), true)
 }
 
 export const uninstallHook = (file: string, client: ClientName) =>

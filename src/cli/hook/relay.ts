@@ -26,6 +26,10 @@ export async function relayEvent(client: string, flags: string[]): Promise<never
   process.on('uncaughtException', fail)
   setTimeout(fail, DEADLINE_MS, `It had no answer within ${DEADLINE_MS / 1000}s.`)
   try {
+    if (process.stdin.isTTY)
+      throw new Error(
+        `It reads an event that a client pipes in. Did you mean "interlock hook install ${client}"?`,
+      )
     event = await readAll(process.stdin)
     const options = optionsIn(flags)
     const { folder, url } = runningServer(options) ?? (await startedServer(options))

@@ -1,6 +1,6 @@
 import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser'
 import { InterlockError } from '../../base/errors.js'
-import { isJsonObject, type Json } from '../../base/json.js'
+import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import { CLIENTS, type ClientName } from '../../server/hooks/clients.js'
 
 const TIMEOUT_SECONDS = 30
@@ -38,6 +38,19 @@ function quoted(word: string): string {
   return `"${word.replaceAll('\\', '/')}"`
 }
 
+const hooksOf = (entry: Json) => (isJsonObject(entry) && Array.isArray(entry.hooks) ? entry.hooks : [entry])
+
+const isHookOf = (client: ClientName, hook: Json): hook is JsonObject =>
+  isJsonObject(hook) &&
+  new RegExp(`(?:main\\.js|interlock)["']? hook ${client}\\b`).test(String(hook.command))
+
+/** Whether the settings have the client ask this deployment before a tool runs. */
+export function asksDeployment(text: string, file: string, client: ClientName, config: string): boolean {
+  return Object.entries(CLIENTS[client].events)
+    .flatMap(([event, kind]) => (kind === 'before' ? entriesIn(text, file, event).flatMap(hooksOf) : []))
+    .some((hook) => isHookOf(client, hook) && String(hook.command).includes(` --config ${quoted(config)}`))
+}
+
 /** The settings with the hook that `words` run in place of any earlier one, or with none. The rest is kept. */
 export function withHook(text: string, file: string, client: ClientName, words?: string[]): string {
   let edited = text.trim() === '' ? '{}\n' : text
@@ -46,9 +59,7 @@ export function withHook(text: string, file: string, client: ClientName, words?:
     const formattingOptions = { insertSpaces, tabSize: /^ +/m.exec(edited)?.[0].length ?? 2 }
     edited = applyEdits(edited, modify(edited, path, value, { formattingOptions }))
   }
-  const isOurs = (hook: Json) =>
-    isJsonObject(hook) &&
-    new RegExp(`(?:main\\.js|interlock)["']? hook ${client}\\b`).test(String(hook.command))
+  const isOurs = (hook: Json) => isHookOf(client, hook)
 
   if (words && client === 'cursor' && settingsIn(edited, file).version === undefined) set(['version'], 1)
   for (const [event, kind] of Object.entries(CLIENTS[client].events)) {
@@ -56,8 +67,6 @@ export function withHook(text: string, file: string, client: ClientName, words?:
     // If Node or Interlock is gone, the shell's own exit code would let the call run.
     const guard = kind === 'before' && process.platform !== 'win32' ? ' || exit 2' : ''
     const wanted = words && LAYOUTS[client].entry(words.map(quoted).join(' ') + guard, kind === 'before')
-    const hooksOf = (entry: Json) =>
-      isJsonObject(entry) && Array.isArray(entry.hooks) ? entry.hooks : [entry]
     const ours = entries.filter((entry) => hooksOf(entry).some(isOurs))
     if (JSON.stringify(ours) === JSON.stringify(wanted ? [wanted] : [])) continue
     for (const [index, entry] of [...entries.entries()].reverse()) {

@@ -7,6 +7,7 @@ import { probe } from '../probe.js'
 import { checkClients } from './clients.js'
 import { checkPolicy, checkSettings, checkUpstreams, checkVariables, findingOf } from './files.js'
 import { type Finding, failure } from './finding.js'
+import { checkHooks } from './hooks.js'
 import { checkDataFolder, checkNativeModule, checkNode } from './machine.js'
 import { checkServer } from './server.js'
 
@@ -41,5 +42,6 @@ export async function examine(options: CommonOptions & { from?: string[] }): Pro
     ...(checked?.findings ?? []),
     ...(await checkServer(deployment, checked?.policy)),
     ...checkClients(deployment, checked?.policy, options.from),
+    ...checkHooks(deployment),
   ]
 }

@@ -31,7 +31,7 @@ export function checkUpstreams(deployment: Deployment, { catalogue, failures }: 
   return deployment.upstreamNames.map((name) => {
     const [subject, reason] = [`Upstream ${name}`, failures.get(name)]
     const { local, url } = deployment.settings.upstreams?.[name] ?? {}
-    if (local) return fine(subject, 'The client runs these tools itself, and asks through its hook.')
+    if (local) return fine(subject, 'It is local: the agent runs these tools itself.')
     if (reason === undefined)
       return fine(subject, `It answers, with ${toolsOf(catalogue, name).length} tools.`)
     const fix = url

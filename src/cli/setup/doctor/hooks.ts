@@ -1,0 +1,32 @@
+import { messageOf } from '../../../base/errors.js'
+import type { Deployment } from '../../../monitor/deployment.js'
+import { readUserFile } from '../../../monitor/user-files.js'
+import { CLIENTS, type ClientName } from '../../../server/hooks/clients.js'
+import { settingsFileOf } from '../../hook/install.js'
+import { asksDeployment } from '../../hook/settings.js'
+import { type Finding, fine, warning } from './finding.js'
+
+const UNHOOKED = "No coding client asks this deployment, in your settings or this folder's."
+
+function checkHook(client: ClientName, file: string, config: string): Finding[] {
+  try {
+    const text = readUserFile(file)?.trim()
+    return text && asksDeployment(text, file, client, config) ? [fine(`Hook ${client}`, file)] : []
+  } catch (error) {
+    return [warning(`Hook ${client}`, messageOf(error), 'Mend the file, if you use that client.')]
+  }
+}
+
+export function checkHooks({ file, settings, upstreamNames }: Deployment): Finding[] {
+  if (!settings.upstreams?.coding?.local) return []
+  const findings = (Object.keys(CLIENTS) as ClientName[]).flatMap((client) =>
+    [...new Set([settingsFileOf(client, false), settingsFileOf(client, true)])].flatMap((each) =>
+      checkHook(client, each, file),
+    ),
+  )
+  if (findings.length > 0) return findings
+  // `init` always adds the coding tools, so no hook is a fault only where they are all that there is.
+  return upstreamNames.length > 1
+    ? [fine('Hook', UNHOOKED)]
+    : [warning('Hook', UNHOOKED, 'Run "interlock hook install claude-code" (or codex, cursor or gemini).')]
+}
