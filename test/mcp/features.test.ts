@@ -107,6 +107,19 @@ describe.each([
   })
 })
 
+test("a revoked token's stream ends, and hears of no more changes", async () => {
+  const [revoked, other] = [await project.agent('user'), await project.agent('user')]
+  const headers = { authorization: `Bearer ${revoked.token}`, accept: 'text/event-stream' }
+  const stream = await fetch(`${project.url}/mcp`, { headers })
+  expect(stream.status).toBe(200)
+  await fetch(`${project.url}/oauth/revoke`, {
+    method: 'POST',
+    body: new URLSearchParams({ token: revoked.token }),
+  })
+  await other.call('legacy__test_trigger_prompt_change')
+  expect(await stream.text()).not.toContain('list_changed')
+})
+
 test('pinned lists are no input; a read, a prompt and a fresh list are', async () => {
   const verdictAfter = async (name, use) => {
     const agent = await project.agent(name)

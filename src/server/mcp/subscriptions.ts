@@ -22,6 +22,7 @@ interface Stream {
   /** The lists whose changes it wants. */
   lists: string[]
   follows(uri: string): boolean
+  isRevoked(): boolean
   end(): void
 }
 
@@ -33,7 +34,7 @@ const listsOf = (features: FeatureAccess) => [
   ...(['prompts', 'resources'] as const).filter((kind) => features.offers(kind)),
 ]
 
-/** Open streams of notifications. Each lasts until its client leaves or its token expires. */
+/** Open streams of notifications. Each lasts until its client leaves or its token expires or is revoked. */
 export class Subscriptions {
   readonly #open = new OpenReplies<Stream>('streams', MAX_STREAMS_PER_KEY)
 
@@ -85,12 +86,12 @@ export class Subscriptions {
 
   /** What is pinned or permitted has changed, which may change any list. */
   toolsChanged(): void {
-    for (const { reply, lists } of this.#open.all())
+    for (const { reply, lists } of this.#live())
       for (const kind of lists) reply.notify(noticeText(`${kind}/list_changed`, reply.id))
   }
 
   relay(upstream: string, notice: Notice): void {
-    for (const { reply, features, lists, follows } of this.#open.all()) {
+    for (const { reply, features, lists, follows } of this.#live()) {
       if (!features.hears(upstream, notice)) continue
       if ('uri' in notice) {
         for (const uri of features.spellingsOf(upstream, notice.uri).filter(follows))
@@ -101,15 +102,22 @@ export class Subscriptions {
   }
 
   keepAlive(): void {
-    for (const { reply } of this.#open.all()) reply.keepAlive()
+    for (const { reply } of this.#live()) reply.keepAlive()
   }
 
   close(): void {
     for (const stream of this.#open.all()) stream.end()
   }
 
+  *#live(): Iterable<Stream> {
+    for (const stream of this.#open.all()) {
+      if (stream.isRevoked()) stream.end()
+      else yield stream
+    }
+  }
+
   #add(access: McpAccess, reply: Reply, lists: string[], follows: Stream['follows']): void {
-    const { key, expiresAt } = access
+    const { key, expiresAt, isRevoked } = access
     if (!reply.canStream) {
       throw new RpcError(RPC_ERROR.invalidRequest, 'The Accept header must list text/event-stream.', 406)
     }
@@ -120,7 +128,7 @@ export class Subscriptions {
       if (reply.id === undefined) reply.end()
       else reply.result(writeJson({ resultType: 'complete', _meta: { [META.subscriptionId]: reply.id } }))
     }
-    const stream = { reply, features: access.features(), lists, follows, end }
+    const stream = { reply, features: access.features(), lists, follows, isRevoked, end }
     this.#open.add(key, stream)
     const expiry = setTimeout(end, Math.min(expiresAt - Date.now(), MAX_TIMER_MS))
     const stopListening = reply.onDisconnect(end)

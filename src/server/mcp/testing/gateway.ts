@@ -37,6 +37,7 @@ export class FakeBackend implements McpBackend {
     return {
       key: token,
       expiresAt: this.expiresAt,
+      isRevoked: () => false,
       mayBeAsked: false,
       features: () => ({ offers: () => false }),
       inputSchemaOf: (name: string) => this.tools.find((tool) => tool.name === name)?.inputSchema,
