@@ -21,12 +21,11 @@ export function askYesOrNo(message: string): Promise<boolean> {
   return answerTo<boolean>(confirm({ message: printable(message), initialValue: false, output }))
 }
 
-export async function askWhich(message: string, choices: string[]): Promise<string[]> {
+/** None is ticked unless the caller says so: a hasty Enter must not make a folder such as Downloads trusted. */
+export async function askWhich(message: string, choices: string[], ticked: string[] = []): Promise<string[]> {
   if (choices.length === 0) return []
   const options = choices.map((value) => ({ value, label: printable(value) }))
-  return answerTo<string[]>(
-    multiselect({ message, options, initialValues: choices, required: false, output }),
-  )
+  return answerTo<string[]>(multiselect({ message, options, initialValues: ticked, required: false, output }))
 }
 
 export async function askPlaces(message: string, placeholder: string): Promise<string[]> {

@@ -175,6 +175,7 @@ async function chosenServers(options: SetUpOptions): Promise<ClientServer[]> {
   const chosen = await askWhich(
     'Which configurations should Interlock take over? Their servers will be started.',
     found,
+    found,
   )
   return servers.filter(({ file }) => chosen.includes(file))
 }
@@ -192,7 +193,7 @@ async function chosenPlaces(
   return {
     own: [
       ...(await askWhich(
-        'Which of these folders are your own? Leave out any that others write to, such as Downloads.',
+        'Tick the folders that are your own, with Space. Leave out any that others write to, such as Downloads.',
         [...new Set(served.map(placeText))],
       )),
       ...(await askPlaces(
