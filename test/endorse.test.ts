@@ -1,6 +1,6 @@
 import { existsSync, symlinkSync } from 'node:fs'
 import { userInfo } from 'node:os'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { placesToEndorse } from '../src/analysis/observed-places.js'
 import { apiOf, desktop } from './support/desktop.js'
 import { Stage } from './support/stage.js'
@@ -174,3 +174,11 @@ test('the command needs no --as when there is one approver', async () => {
     stderr: expect.stringContaining('--as: ana, bo'),
   })
 }, 60_000)
+
+test('a home folder in an unusual place is not offered for the sake of one file', () => {
+  vi.stubEnv('HOME', '/var/home/ana')
+  const value = '/var/home/ana/.bashrc'
+  const places = placesToEndorse({ targets: [{ kind: 'path', value }], steering: [{ argument: 'a', value }] })
+  vi.unstubAllEnvs()
+  expect(places).toEqual([value])
+})

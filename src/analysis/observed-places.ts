@@ -1,3 +1,4 @@
+import { homedir } from 'node:os'
 import type { Target } from '../contracts/contract.js'
 import { Places, parsePlace } from '../contracts/places.js'
 import { parseTargets } from '../contracts/targets.js'
@@ -7,6 +8,9 @@ import type { CallRecord } from '../history/events.js'
 const NO_FOLDER = { folder: '', home: '' }
 /** A root, a folder directly under it, or a home folder: too much to offer for the sake of one file. */
 const WIDE_FOLDER = /^(?:[a-z]:)?(?:\/[^/]*|\/(?:home|users)\/[^/]+)?$/i
+
+/** A home folder may lie anywhere, such as under /var/home. What holds it is wider still. */
+const isWide = (folder: string) => WIDE_FOLDER.test(folder) || `${homedir()}/`.startsWith(`${folder}/`)
 
 /** Ways to write the usual unit of endorsement for the target, the plainest first. */
 function candidatesFor({ kind, value }: Target): string[] {
@@ -18,7 +22,7 @@ function candidatesFor({ kind, value }: Target): string[] {
     }
     case 'path': {
       const folder = value.slice(0, value.lastIndexOf('/'))
-      return WIDE_FOLDER.test(folder) ? (WIDE_FOLDER.test(value) ? [] : [value]) : [folder]
+      return isWide(folder) ? (isWide(value) ? [] : [value]) : [folder]
     }
     case 'name':
       return [value, `name:${value}`]
