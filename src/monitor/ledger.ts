@@ -19,6 +19,8 @@ export const newId = (prefix: string) => `${prefix}_${randomBytes(9).toString('h
 export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
   policy: Policy
   history: History
+  /** What a failed change of policy goes back to. Several changes can be lost in one commit. */
+  #committed: Policy
 
   constructor(
     readonly store: Store,
@@ -27,7 +29,7 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
     readonly observing: boolean,
   ) {
     super()
-    this.policy = policy
+    this.policy = this.#committed = policy
     this.history = new History(store, policy.plans)
     store.onDiscard(() => {
       this.history = new History(store, this.policy.plans)
@@ -68,10 +70,15 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
     this.record({ kind: 'policy', policy: version }, sources)
   }
 
+  /** False from a lost commit until the policy that it held has been taken back. */
+  get isPolicyRecorded(): boolean {
+    const { store, policy } = this
+    return store.sharing !== undefined || store.documents('setting').get('policy') === policy.version
+  }
+
   /** Puts a policy in force. Its rules see all the history from before it. */
   async activate(policy: Policy): Promise<void> {
     const versions = this.store.documents<string>('setting')
-    const previous = this.policy
     const switchTo = (next: Policy) => {
       if (next === this.policy) return
       this.policy = next
@@ -86,8 +93,9 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
         }
         switchTo(policy)
       })
+      this.#committed = policy
     } catch (error) {
-      switchTo(previous)
+      switchTo(this.#committed)
       throw error
     }
   }

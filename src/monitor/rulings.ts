@@ -1,5 +1,6 @@
 import type { Hold } from '../authority/hold.js'
 import type { VerifiedScope } from '../authority/scope.js'
+import { InterlockError } from '../base/errors.js'
 import type { Denial, Permit } from '../decision/decide.js'
 import { amountsOf } from '../decision/standing.js'
 import type { Call } from '../history/call.js'
@@ -43,6 +44,8 @@ export class Turn {
 
   rule(prepared: Prepared | Denial): Ruling {
     const { parts, scope, ask } = this
+    if (!parts.ledger.isPolicyRecorded)
+      throw new InterlockError('unavailable', 'A change of policy could not be recorded.')
     if ('verdict' in prepared) return this.#deny(prepared, { decision: prepared })
     const ended = endedToken(parts, scope)
     if (ended) return this.#deny(ended, { decision: ended })

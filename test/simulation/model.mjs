@@ -12,6 +12,7 @@ export class Model {
   effects = []
   receipts = new Map()
   #last = { seq: 0, time: 0 }
+  #policy
   #stops = new Map()
   #approvals = new Map()
   #firstShown = new Map()
@@ -39,7 +40,9 @@ export class Model {
       this.#check('one order', seq === this.#last.seq + 1 && time >= this.#last.time, text)
       this.#last = receipt
       this.receipts.set(seq, receipt)
-      if (kind === 'stop') this.#stops.set(receipt.stop.name, receipt)
+      if (kind === 'decision') this.#check('the policy is on record', receipt.policy === this.#policy, text)
+      if (kind === 'policy') this.#policy = receipt.policy
+      else if (kind === 'stop') this.#stops.set(receipt.stop.name, receipt)
       else if (kind === 'unstop') this.#stops.delete(receipt.stop.name)
       else if (kind === 'vote' && receipt.verdict === 'approve') this.#approvals.set(receipt.hold, receipt)
       else if (kind === 'reconciliation') this.#reconciled.set(receipt.call, receipt.happened)

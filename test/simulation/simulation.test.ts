@@ -25,6 +25,12 @@ test('the invariants hold in the first schedules, which reach every kind of answ
   )
 })
 
+test('two reloads that are lost in one commit leave the recorded policy in force', async () => {
+  const { violation, trace } = await simulate(rig, 41_700, { audit: true })
+  expect(trace.join('\n')).toMatch(/failCommits.*reload\n\d+ reload/s)
+  expect(violation).toBeUndefined()
+})
+
 test('a seed replays exactly', async () => {
   for (let seed = 1; seed <= 10; seed++) expect(await simulate(rig, seed)).toEqual(await simulate(rig, seed))
 })
