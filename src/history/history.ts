@@ -24,7 +24,7 @@ import { resultViews } from './values/parse-result.js'
 import { View, type ViewPlan } from './view.js'
 import { ViewCache } from './view-cache.js'
 
-const CACHED_REQUEST_EVENTS = 60_000
+const CACHED_REQUEST_EVENTS = 20_000
 const CACHED_WIDE_EVENTS = 30_000
 
 export type WideScope = 'principal' | 'tenant'

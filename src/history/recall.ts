@@ -7,6 +7,16 @@ import { fingerprintsOf } from './values/fingerprints.js'
 export const RECALL_WINDOW_MS = 30 * 86_400_000
 export const RECALLED_RESULTS = 1000
 const FINGERPRINTS_PER_GENERATION = 100_000
+const ENTRIES_PER_EVENT = 16
+
+/** All that is kept of a call here, since a principal's outlast their requests' views. */
+interface Labelled extends Pick<Call, 'id' | 'request' | 'marks'> {
+  time: number
+  /** Its outcome, if that has a result. */
+  result: number | undefined
+}
+
+const resultOf = ({ outcome }: Call) => (outcome?.status === 'ok' ? outcome.seq : undefined)
 
 /**
  * The labelled results that one principal's requests have read lately. An agent can carry them from one
@@ -15,12 +25,12 @@ const FINGERPRINTS_PER_GENERATION = 100_000
 export class Recall {
   readonly #evidence: EvidenceReader
   /** Fingerprinted only when something is sent where one of them may not go, so that reading costs nothing. */
-  #unread: Call[]
+  #unread: Labelled[]
   /** The one request that all of those are from, if there is one. Its own sends have no use for them. */
   #unreadFrom: string | undefined
   readonly #marks = new Set<string>()
-  #newer = new Map<number, Call>()
-  #older = new Map<number, Call>()
+  #newer = new Map<number, Labelled>()
+  #older = new Map<number, Labelled>()
 
   constructor(evidence: EvidenceReader, labelled: Call[]) {
     this.#evidence = evidence
@@ -29,17 +39,22 @@ export class Recall {
   }
 
   get weight(): number {
-    return this.#unread.length + (this.#marks.size + this.#newer.size + this.#older.size) / 16
+    return (this.#unread.length + this.#marks.size + this.#newer.size + this.#older.size) / ENTRIES_PER_EVENT
   }
 
   holdsMark(matters: (mark: string) => boolean): boolean {
     return [...this.#marks].some(matters)
   }
 
-  add(labelled: Call): void {
-    for (const mark of labelled.marks) this.#marks.add(mark)
-    const isSameRequest = this.#unread.length === 0 || this.#unreadFrom === labelled.request
-    this.#unreadFrom = isSameRequest ? labelled.request : undefined
+  add(call: Call): void {
+    const { id, request, record } = call
+    // Neighbours mostly have the same marks, and a list of its own would double an entry's size.
+    const previous = this.#unread.at(-1)?.marks
+    const marks = previous && previous.join('\n') === call.marks.join('\n') ? previous : call.marks
+    const labelled = { id, request, marks, time: record.time, result: resultOf(call) }
+    for (const mark of marks) this.#marks.add(mark)
+    const isSameRequest = this.#unread.length === 0 || this.#unreadFrom === request
+    this.#unreadFrom = isSameRequest ? request : undefined
     if (this.#unread.push(labelled) > 2 * RECALLED_RESULTS)
       this.#unread = this.#unread.slice(-RECALLED_RESULTS)
   }
@@ -52,10 +67,10 @@ export class Recall {
     const marks = new Map<string, number>()
     for (const print of fingerprintsOf(args)) {
       const call = this.#newer.get(print) ?? this.#older.get(print)
-      if (!call || call.request === request || now - call.record.time > RECALL_WINDOW_MS) continue
+      if (!call || call.request === request || now - call.time > RECALL_WINDOW_MS) continue
       // What this request read or was told itself is judged by its own history, templates included.
       seenHere ??= new Set([
-        ...view.lastLabelled.flatMap((own) => this.#printsOf(own)),
+        ...view.lastLabelled.flatMap((own) => this.#printsOf(resultOf(own))),
         ...view.lastWords.flatMap(({ id }) => fingerprintsOf(this.#evidence.messageText(id) ?? '')),
       ])
       if (!seenHere.has(print)) for (const mark of call.marks) marks.set(mark, call.id)
@@ -67,11 +82,11 @@ export class Recall {
     for (const call of this.#unread.splice(0)) {
       if (this.#newer.size > FINGERPRINTS_PER_GENERATION)
         [this.#older, this.#newer] = [this.#newer, new Map()]
-      for (const print of this.#printsOf(call)) this.#newer.set(print, call)
+      for (const print of this.#printsOf(call.result)) this.#newer.set(print, call)
     }
   }
 
-  #printsOf({ outcome }: Call): number[] {
-    return outcome?.status === 'ok' ? fingerprintsOf(this.#evidence.result(outcome.seq) ?? null) : []
+  #printsOf(result: number | undefined): number[] {
+    return result === undefined ? [] : fingerprintsOf(this.#evidence.result(result) ?? null)
   }
 }

@@ -6,7 +6,7 @@ const BASE_WEIGHT = 8
 /** A view counts as in use for this many uses of others per event, which bounds the cost of loading it again. */
 const IDLE_USES_PER_EVENT = 4
 /** How many times the total weight the views in use may take. */
-const ROOM_IN_USE = 5
+const ROOM_IN_USE = 15
 
 /** Keeps the most recently used views up to a total weight. Views grow, so they are weighed now and then. */
 export class ViewCache<View> {

@@ -1,4 +1,5 @@
 import type { Server } from 'node:http'
+import { setFlagsFromString } from 'node:v8'
 import { type Command, Option } from 'commander'
 import { messageOf } from '../../base/errors.js'
 import type { ServeOptions } from '../../server/serve.js'
@@ -47,6 +48,8 @@ export function define(program: Command): void {
       ).hideHelp(),
     )
     .action(async (options: CommonOptions & { port?: number; background?: boolean }) => {
+      // On a large machine V8 would let the heap grow to four times what is alive in it.
+      setFlagsFromString('--heap-growing-percent=80')
       const deployment = await deploymentOf(options)
       const { serve } = await import('../../server/serve.js')
       const port = options.port ?? (options.background ? (deployment.settings.port ?? 0) : undefined)
