@@ -148,8 +148,10 @@ test('a sign-in ends on reuse of a refresh token, with time, and with the permis
   await gateway.clock.advance(59 * MINUTE_MS)
   const old = await client.refresh(ageing)
   expect(old.status).toBe(200)
+  const other = await client.signIn()
   await gateway.clock.advance(MINUTE_MS)
   expect(await client.refresh(old)).toMatchObject(INVALID_GRANT)
+  expect(await gateway.verdict(other.access_token, 'notes__read')).toBe('permit')
 
   const last = await client.signIn()
   await gateway.restart({ signIn: { ...signIn, allow: 'guest@partner.example' } })

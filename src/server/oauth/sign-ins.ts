@@ -130,8 +130,8 @@ export class SignIns {
       // Two parties hold it, and there is no telling which is the thief.
       if (signIn.latest !== sha256(token))
         return { ends: signIn.id, why: 'The refresh token has been used before.' }
-      if (signIn.expiresAt <= this.parts.ledger.now())
-        return { ends: signIn.id, why: 'The sign-in has expired.' }
+      // Nothing is revoked for that, since the person's other clients may have calls waiting.
+      if (signIn.expiresAt <= this.parts.ledger.now()) return 'The sign-in has expired. Sign in again.'
       if (signIn.terms !== this.#terms || !this.allows(signIn.principal))
         return { ends: signIn.id, why: 'The terms of signing in have changed.' }
       return this.#grant(signIn, constant, fields.tools)
