@@ -229,7 +229,9 @@ test('killing a node and the database under load loses no receipt and repeats no
         .join('\n')}\n`,
     )
   const { code, stdout, stderr } = await fleet.verify(0, store, 'audit')
-  expect([code, stdout + stderr]).toEqual([1, expect.stringContaining(receipts.at(-1).log)])
+  // If the chain had a hold, a vote on another chain can be the first thing found wrong.
+  const missing = new RegExp(`chain ${receipts.at(-1).log} is missing|its receipt is missing`)
+  expect([code, stdout + stderr]).toEqual([1, expect.stringMatching(missing)])
 })
 
 test('a SQLite deployment moves with its history, tokens, stops and chain', async () => {

@@ -98,6 +98,8 @@ export class VoteChecker {
     const { approver, hold, signed } = vote
     if (!signed) return 'unsigned'
     if (!isSigned(vote)) throw new Fault(`It is not what "${approver}" signed.`, seq)
+    if (!this.#shown.has(hold))
+      throw new Fault(`No call waits in hold ${hold}: it has ended, or its receipt is missing.`, seq)
     if (this.#shown.get(hold) !== [signed.receipt, signed.action, signed.policy].join())
       throw new Fault(`"${approver}" signed for another call than the one that waits in hold ${hold}.`, seq)
     if (this.#keysOf(approver).includes(signed.key)) return 'signed'
