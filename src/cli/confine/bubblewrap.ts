@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { existsSync, mkdtempSync, rmSync, unwatchFile, watchFile } from 'node:fs'
 import type { Server, Socket } from 'node:net'
 import { constants, homedir, tmpdir } from 'node:os'
-import { delimiter, isAbsolute, join } from 'node:path'
+import { basename, delimiter, dirname, isAbsolute, join, normalize } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { InterlockError } from '../../base/errors.js'
 import type { Mounts } from './mounts.js'
@@ -64,6 +64,7 @@ export async function runConfined(confinement: Confinement, command: string[]): 
     }
     const own = [
       [process.execPath, 'bin/node'],
+      ...librariesBesideNode().map((path) => [path, `lib/${basename(path)}`]),
       [fileURLToPath(new URL('inside.js', import.meta.url)), 'inside.mjs'],
       ...servers.map(({ name }) => [join(folder, name), name]),
     ] as [string, string][]
@@ -77,6 +78,13 @@ export async function runConfined(confinement: Confinement, command: string[]): 
     for (const { server } of servers) server.close()
     rmSync(folder, { recursive: true, force: true })
   }
+}
+
+/** Some builds of Node, such as conda's, load libraries from `../lib`. */
+function librariesBesideNode(): string[] {
+  const { sharedObjects } = process.report.getReport() as { sharedObjects: string[] }
+  const folder = join(process.execPath, '../../lib')
+  return sharedObjects.filter((path) => dirname(normalize(path)) === folder)
 }
 
 function environmentOf({ env, token }: Confinement): Record<string, string> {
