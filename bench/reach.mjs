@@ -1,10 +1,13 @@
 // Times the whole of `interlock reach` with 1,000 tools and 100 agents: node bench/reach.mjs [TOOLS_PER_AGENT]
 import { spawnSync } from 'node:child_process'
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { stringify } from 'yaml'
+
+// The peers in this folder bring an older copy.
+const { stringify } = createRequire(new URL('..', import.meta.url))('yaml')
 
 const TOOLS = 1000
 const AGENTS = 100
