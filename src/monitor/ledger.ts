@@ -3,7 +3,7 @@ import { EventEmitter } from 'node:events'
 import { writeJson } from '../base/json.js'
 import { History } from '../history/history.js'
 import type { Policy } from '../policy/program/compile.js'
-import { salted } from '../receipts/chain.js'
+import { type Digested, salted } from '../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp } from '../receipts/receipt.js'
 import type { Store } from '../store/store.js'
 import type { Clock } from './clock.js'
@@ -51,11 +51,12 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
   }
 
   /** Appends a receipt. Evidence is JSON text, or a value to be written as that. */
-  record(body: ReceiptBody, evidence?: string | object, { seq, time } = this.stamp()): Stamp {
-    const kept =
-      evidence === undefined
-        ? undefined
-        : salted(typeof evidence === 'string' ? evidence : writeJson(evidence))
+  record(body: ReceiptBody, evidence?: string | object, stamp = this.stamp()): Stamp {
+    const text = typeof evidence === 'object' ? writeJson(evidence) : evidence
+    return this.recordDigested(body, text === undefined ? undefined : salted(text), stamp)
+  }
+
+  recordDigested(body: ReceiptBody, kept: Digested | undefined, { seq, time } = this.stamp()): Stamp {
     const stamp: ReceiptStamp = {
       seq,
       time,

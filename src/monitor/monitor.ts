@@ -9,6 +9,7 @@ import type { UpstreamOutcome } from '../upstreams/upstream.js'
 import type { Answer, Ask, Ran, Refused } from './ask.js'
 import type { Flight } from './flights.js'
 import { hasGone, waitForDecision } from './hold-wait.js'
+import { isLarge, letOthersPass, type StoredAhead, storeAhead } from './large-results.js'
 import { claimOf, claimOfDecision, claimOfOutcome } from './nodes/claims.js'
 import { recordOutcome, storedOutcome } from './outcomes.js'
 import type { Parts } from './parts.js'
@@ -97,7 +98,8 @@ export class Monitor {
       (error): UpstreamOutcome => ({ status: 'unknown', reason: messageOf(error) }),
     )
     try {
-      if (!(await this.#record(flight, call, outcome)))
+      const ahead = isLarge(outcome) ? await storeAhead(this.parts, call, outcome) : undefined
+      if (!(await this.#record(flight, call, outcome, ahead)))
         outcome = {
           status: 'unknown',
           reason: 'Another node took this one for lost, and recorded the outcome so.',
@@ -108,6 +110,7 @@ export class Monitor {
       this.#recordLater(flight, outcome)
       return { verdict: 'permit', receipt: call.id, outcome: { status: 'unknown', reason: messageOf(error) } }
     }
+    if (isLarge(outcome)) await letOthersPass()
     // A crash before this mark is durable costs one deliberate repeat, and never makes a second effect.
     if (call.effect) this.#noteDelivered(call.record, ask)
     flights.remove(flight)
@@ -138,11 +141,11 @@ export class Monitor {
   }
 
   /** False when a shared store has an outcome already: from another node, or from a commit that was in doubt. */
-  #record({ scope }: Flight, call: Call, outcome: UpstreamOutcome): Promise<boolean> {
+  #record({ scope }: Flight, call: Call, outcome: UpstreamOutcome, ahead?: StoredAhead): Promise<boolean> {
     const { store, ledger } = this.parts
     const record = () => {
       if (store.sharing && !ledger.history.isRunning(call.record)) return false
-      recordOutcome(this.parts, call, outcome, scope)
+      recordOutcome(this.parts, call, outcome, scope, ahead)
       return true
     }
     return store.transact(record, () => claimOfOutcome(this.parts, call.record))

@@ -3,7 +3,9 @@ import { type JsonObject, writeJson } from '../base/json.js'
 import type { Call } from '../history/call.js'
 import type { OutcomeStatus, StoredCall } from '../history/events.js'
 import { parseEvidence } from '../history/evidence.js'
+import { salted } from '../receipts/chain.js'
 import type { UpstreamOutcome } from '../upstreams/upstream.js'
+import { isLarge, type StoredAhead } from './large-results.js'
 import type { Parts } from './parts.js'
 import { keptResult } from './privacy/kept-results.js'
 
@@ -18,19 +20,29 @@ function statusOf(outcome: UpstreamOutcome): OutcomeStatus {
 }
 
 /** Runs inside a transaction. The evidence of every outcome has the form of a tool result. */
-export function recordOutcome(parts: Parts, call: Call, outcome: UpstreamOutcome, scope?: Scope): void {
-  const { ledger, attempts, budgets } = parts
+export function recordOutcome(
+  parts: Parts,
+  call: Call,
+  outcome: UpstreamOutcome,
+  scope?: Scope,
+  ahead?: StoredAhead,
+): void {
+  const { store, ledger, attempts, budgets } = parts
   const { record } = call
   const status = statusOf(outcome)
   const isAnswered = outcome.status === 'answered'
   const given = isAnswered
     ? outcome.result
     : textResult(outcome.status === 'rejected' ? outcome.error.message : outcome.reason, true)
-  const kept = keptResult(parts, call, given)
+  const kept = keptResult(parts, call, given, ahead?.mask)
   const result = isAnswered ? kept : undefined
-  const evidence = isAnswered && kept === given ? outcome.text : writeJson(kept)
+  const isWhole = isAnswered && kept === given
+  const stored = isWhole ? ahead?.evidence : undefined
+  // Pieces may be left from before a crash or a lost commit, or hold what has since proved to be a secret.
+  if (!stored && (!isAnswered || isLarge(outcome))) store.pieces?.drop(record.seq)
+  const evidence = stored ?? salted(isWhole ? outcome.text : writeJson(kept))
   const { tenant, principal, agent, request, task, tool, does } = record
-  const { seq, time } = ledger.record(
+  const { seq, time } = ledger.recordDigested(
     { kind: 'outcome', tenant, principal, agent, request, task, call: record.seq, tool, does, status },
     evidence,
   )

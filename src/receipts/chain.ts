@@ -12,7 +12,11 @@ export interface Head {
 export interface Evidence {
   salt: string
   text: string
+  /** In place of the text: the call under which the store has it in pieces. */
+  piecesOf?: number
 }
+
+export type Digested = Evidence & { digest: string }
 
 /** The decider's signature over a chain's head, which covers every receipt up to there. */
 export interface Seal {
@@ -49,13 +53,18 @@ const SALT_BYTES = 16
 const saltPool = Buffer.alloc(SALT_BYTES * 256)
 let saltOffset = saltPool.length
 
-/** The salt is stored with the evidence, so that once both are erased the digest tells nothing. */
-export function salted(text: string): Evidence & { digest: string } {
+export function newSalt(): string {
   if (saltOffset === saltPool.length) {
     randomFillSync(saltPool)
     saltOffset = 0
   }
   const salt = saltPool.toString('hex', saltOffset, saltOffset + SALT_BYTES)
   saltOffset += SALT_BYTES
+  return salt
+}
+
+/** The salt is stored with the evidence, so that once both are erased the digest tells nothing. */
+export function salted(text: string): Digested {
+  const salt = newSalt()
   return { salt, text, digest: sha256(salt + text) }
 }

@@ -15,6 +15,13 @@ export interface Documents<Value> {
   list(group: string): Value[]
 }
 
+/** A call's result, written ahead of its outcome. Writes run inside a transaction. */
+export interface Pieces {
+  add(call: number, start: number, bytes: Buffer): void
+  /** For those that no receipt will name. */
+  drop(call: number): void
+}
+
 export interface StoredReceipt {
   seq: number
   text: string
@@ -62,6 +69,8 @@ export interface Store extends Archive, Erasable {
   runningCalls(): CallRecord[]
   documents<Value>(kind: string): Documents<Value>
 
+  /** Set when a long write would keep every other call waiting. */
+  readonly pieces?: Pieces
   /** Set when other nodes write to it too. */
   readonly sharing?: Sharing
   close(): Promise<void>

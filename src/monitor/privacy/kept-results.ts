@@ -4,24 +4,31 @@ import type { Call } from '../../history/call.js'
 import { WITHHELD } from '../../history/evidence.js'
 import { resultValue, resultViews } from '../../history/values/parse-result.js'
 import type { Parts } from '../parts.js'
+import type { Mask } from './mask.js'
 import { secretValuesIn } from './secret-values.js'
 import { keepTrace } from './traces.js'
 
 const MAX_KEPT_DIGESTS = 256
 
+export const isLabelledSecret = ({ ledger }: Parts, { record }: Call) =>
+  record.marks.some((mark) => ledger.policy.labels.get(labelOf(mark))?.secret)
+
 /** What history keeps of a result: the same object, unless it holds secrets. Runs inside a transaction. */
-export function keptResult(parts: Parts, call: Call, result: JsonObject): JsonObject {
+export function keptResult(parts: Parts, call: Call, result: JsonObject, searchedWith?: Mask): JsonObject {
   const { ledger, secrets } = parts
   const { marks, request } = call.record
   let kept: JsonObject
-  if (marks.some((mark) => ledger.policy.labels.get(labelOf(mark))?.secret)) {
+  if (isLabelledSecret(parts, call)) {
     // Parsing can change how a value is spelt, so the text is read as well.
     const found = secretValuesIn([...resultViews(result), result.content ?? null])
     const values = [...new Set(found)].slice(0, MAX_KEPT_DIGESTS)
     const { digestOf } = secrets.learn(request, values)
     // By their digests, the values of a trusted result still have it as their origin.
     kept = { [WITHHELD]: true, isError: result.isError === true, structuredContent: values.map(digestOf) }
-  } else kept = secrets.maskFor(request).json(result)
+  } else {
+    const mask = secrets.maskFor(request)
+    kept = mask === searchedWith ? result : mask.json(result)
+  }
   if (kept !== result && marks.length > 0 && result.isError !== true)
     keepTrace(parts, call, resultValue(result), ledger.now())
   return kept

@@ -74,7 +74,7 @@ export class SqliteArchive implements Archive {
   }
 
   evidence(seq: number): string | undefined {
-    return this.connection.get<{ text: string }>('SELECT text FROM evidence WHERE seq = ?', seq)?.text
+    return this.connection.get<{ text: string }>('SELECT text FROM whole_evidence WHERE seq = ?', seq)?.text
   }
 
   influence(tenant: string, node: string): Influence | undefined {

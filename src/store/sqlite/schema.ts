@@ -19,7 +19,12 @@ const MIGRATIONS = [
   CREATE VIEW by_request AS SELECT request, seq FROM request_index UNION ALL SELECT request, seq FROM unindexed;
 
   CREATE TABLE seals (seq INTEGER PRIMARY KEY, key TEXT NOT NULL, signature TEXT NOT NULL);
-  CREATE TABLE evidence (seq INTEGER PRIMARY KEY, salt TEXT NOT NULL, text TEXT NOT NULL);
+  CREATE TABLE evidence (seq INTEGER PRIMARY KEY, salt TEXT NOT NULL, text TEXT NOT NULL, pieces_of INTEGER);
+  CREATE TABLE pieces (call INTEGER NOT NULL, start INTEGER NOT NULL, bytes BLOB NOT NULL, UNIQUE (call, start));
+  CREATE VIEW whole_evidence AS SELECT seq, salt, iif(pieces_of IS NULL, text,
+    (SELECT group_concat(bytes, '') FROM (SELECT bytes FROM pieces WHERE call = pieces_of ORDER BY start))
+  ) AS text FROM evidence;
+  CREATE TRIGGER pieces_erased AFTER DELETE ON evidence BEGIN DELETE FROM pieces WHERE call = old.pieces_of; END;
 
   -- "shape" is set for permitted calls only; "happened" for those and for messages.
   CREATE TABLE events (

@@ -42,7 +42,7 @@ export class SqliteReader implements LogReader {
   *entries(afterSeq: number): Iterable<LogEntry> {
     const statement = this.#connection.database.prepare<[number], EntryRow>(
       `SELECT seq, receipts.text, key, signature, salt, evidence.text
-       FROM receipts LEFT JOIN seals USING (seq) LEFT JOIN evidence USING (seq) WHERE seq > ? ORDER BY seq`,
+       FROM receipts LEFT JOIN seals USING (seq) LEFT JOIN whole_evidence AS evidence USING (seq) WHERE seq > ? ORDER BY seq`,
     )
     for (const [seq, text, key, signature, salt, evidence] of statement.raw().iterate(afterSeq)) {
       yield {

@@ -6,7 +6,7 @@ import { type Evidence, type Head, link, type Seal } from '../../receipts/chain.
 import type { DecisionReceipt, ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
 import type { Erasable } from '../erasable.js'
 import type { Position } from '../log-reader.js'
-import type { Documents, ReceiptQuery, Store, StoredReceipt } from '../store.js'
+import type { Documents, Pieces, ReceiptQuery, Store, StoredReceipt } from '../store.js'
 import { SqliteArchive } from './archive.js'
 import { Connection } from './connection.js'
 import { SqliteDocuments } from './documents.js'
@@ -28,6 +28,11 @@ interface Batch {
 }
 
 export class SqliteStore extends SqliteArchive implements Store, Erasable {
+  readonly pieces: Pieces = {
+    add: (call, start, bytes) =>
+      this.connection.write('INSERT INTO pieces VALUES (?, ?, ?)', call, start, bytes),
+    drop: (call) => this.connection.write('DELETE FROM pieces WHERE call = ?', call),
+  }
   readonly #seal: (head: Head) => Seal
   readonly #documents = new Map<string, SqliteDocuments<unknown>>()
   readonly #discardListeners: (() => void)[] = []
@@ -153,8 +158,10 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     const sql = 'INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'
     const decided = kind === 'decision' ? verdict : undefined
     this.connection.write(sql, seq, time, kind, tenant, principal, agent, request, decided, rule, text)
-    if (evidence)
-      this.connection.write('INSERT INTO evidence VALUES (?, ?, ?)', seq, evidence.salt, evidence.text)
+    if (evidence) {
+      const { salt, text, piecesOf } = evidence
+      this.connection.write('INSERT INTO evidence VALUES (?, ?, ?, ?)', seq, salt, text, piecesOf)
+    }
     this.#position = { head, seq, time }
   }
 
@@ -168,7 +175,7 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
   }
 
   saltedEvidence(seq: number): Evidence | undefined {
-    return this.connection.get<Evidence>('SELECT salt, text FROM evidence WHERE seq = ?', seq)
+    return this.connection.get<Evidence>('SELECT salt, text FROM whole_evidence WHERE seq = ?', seq)
   }
 
   eraseEvidence(seq: number): void {

@@ -1,0 +1,78 @@
+import { expect, test } from 'vitest'
+import { Exported } from '../receipts/logs.js'
+import { Stage } from '../support/stage.js'
+import { erase, foundIn, POLICY } from './support.js'
+
+/** Characters of one to four bytes, so that pieces end inside some. */
+const LONG = Array.from({ length: 80_000 }, (_, line) => `long-line é€😀${line}`).join(' ')
+const tools = { 'web.read': ({ page }) => (page === 'long' ? LONG : 'short') }
+
+/** `meanwhile` runs inside the commit of each piece, and is told how many came before. */
+async function open(meanwhile = () => {}) {
+  const stage = await Stage.open({ policy: POLICY, tools })
+  const { pieces } = stage.parts.store
+  const { add } = pieces
+  const written = []
+  pieces.add = (...args) => {
+    add(...args)
+    meanwhile(written.push(args) - 1)
+  }
+  const ana = await stage.agent('clerk', { principal: 'ana' })
+  const left = () => stage.parts.store.connection.get('SELECT count(*) AS count FROM pieces').count
+  const keptFor = (call) => stage.parts.store.evidence(stage.parts.store.event(call).outcome.seq)
+  return { stage, ana, written, left, keptFor, readLong: () => ana.call('web.read', { page: 'long' }) }
+}
+
+test('a large result lets another call through, is kept whole, and can be erased', async () => {
+  let other
+  const { stage, ana, written, keptFor, readLong } = await open((before) => {
+    if (before === 0) setImmediate(() => (other = ana.call('web.read', { page: 'short' })))
+  })
+  const { receipt, outcome } = await readLong()
+  const outcomeOf = (call) => stage.parts.store.event(call).outcome.seq
+  expect(written.length).toBeGreaterThan(4)
+  expect(outcomeOf((await other).receipt)).toBeLessThan(outcomeOf(receipt))
+
+  await stage.restart()
+  expect(keptFor(receipt) === outcome.text).toBe(true)
+  const exported = await Exported.of(stage)
+  expect(exported.verify()).toMatchObject({ assurance: 'checkpointed', erased: 0 })
+  expect(exported.replay()).toMatchObject({ replayed: 2 })
+  const data = [stage.parts.deployment.data.path]
+  expect(foundIn(data, ['long-line'])).toEqual(['long-line'])
+  await erase(stage, 'ana')
+  expect(foundIn(data, ['long-line'])).toEqual([])
+})
+
+test('when a piece is lost, the result is recorded in one go', async () => {
+  const { left, keptFor, readLong } = await open((before) => {
+    if (before === 2) throw new Error('The disk is full.')
+  })
+  const { receipt, outcome } = await readLong()
+  expect(keptFor(receipt) === outcome.text).toBe(true)
+  expect(left()).toBe(0)
+})
+
+test('a secret is not kept in pieces, whether it was known before or became known meanwhile', async () => {
+  const { stage, ana, written, left, keptFor, readLong } = await open(() =>
+    stage.parts.secrets.learn(ana.scope.request, ['é€😀79999']),
+  )
+  expect(keptFor((await readLong()).receipt).includes('😀79999')).toBe(false)
+  expect(left()).toBe(0)
+  written.length = 0
+  expect(keptFor((await readLong()).receipt).includes('😀79999')).toBe(false)
+  expect(written).toEqual([])
+})
+
+test('pieces that a crash left behind are dropped at the next start', async () => {
+  const stage = await Stage.open({ policy: POLICY, tools: { 'web.read': () => new Promise(() => {}) } })
+  const ana = await stage.agent('clerk')
+  void ana.call('web.read', { page: 'long' })
+  await expect.poll(() => stage.callsTo('web.read').length).toBe(1)
+  const [flight] = stage.parts.flights.all
+  await stage.transact(({ store }) => store.pieces.add(flight.call.id, 0, Buffer.from('long-line')))
+  stage.parts.flights.remove(flight)
+  await stage.restart()
+  expect(stage.parts.store.event(flight.call.id).outcome.status).toBe('unknown')
+  expect(stage.parts.store.connection.all('SELECT * FROM pieces')).toEqual([])
+})
