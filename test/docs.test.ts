@@ -15,8 +15,6 @@ import { PAGES, readPage } from './support/pages.js'
 import { EXAMPLE_POLICY, operationsProject, Project, ROOT, referenceServer } from './support/project.js'
 import { interlockCommandsIn } from './support/shell-lines.js'
 
-const UNWRITTEN_PAGES = ['docs/privacy.md', 'docs/postgres.md', 'docs/performance.md']
-
 const FORMATS = {
   deployment: deploymentFormat,
   policy: policyFormat,
@@ -83,7 +81,7 @@ describe.each(PAGES.map((page) => [page.name, page]))('%s', (name, page) => {
       if (/^[a-z]+:/.test(link)) return false
       const [path, anchor] = link.split('#')
       const target = path === '' ? name : join(dirname(name), path)
-      if (!existsSync(join(ROOT, target))) return !UNWRITTEN_PAGES.includes(target)
+      if (!existsSync(join(ROOT, target))) return true
       return anchor !== undefined && !readPage(target).anchors.includes(anchor)
     })
     expect(broken).toEqual([])
