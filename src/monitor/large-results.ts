@@ -41,6 +41,8 @@ export async function storeAhead(
   if (mask.json(outcome.result) !== outcome.result) return undefined
   await letOthersPass()
 
+  // A dropped piece stays in the journal, so none is written once there may be a new secret in it.
+  const isStillPlain = () => secrets.maskFor(call.request) === mask && !isLabelledSecret(parts, call)
   const salt = newSalt()
   const hash = createHash('sha256').update(salt)
   const bytes = Buffer.from(outcome.text)
@@ -48,10 +50,18 @@ export async function storeAhead(
     for (let start = 0; start < bytes.length; start += PIECE_BYTES) {
       const piece = bytes.subarray(start, start + PIECE_BYTES)
       hash.update(piece)
+      if (!isStillPlain()) return undefined
       await store.transact(() => pieces.add(call.id, start, piece))
     }
   } catch {
     return undefined
   }
   return { mask, evidence: { salt, text: '', piecesOf: call.id, digest: hash.digest('hex') } }
+}
+
+/** In a commit of its own: pieces that have filled the disk must not wait for an outcome that it has no room for. */
+export async function dropAhead({ store }: Parts, call: Call): Promise<void> {
+  const { pieces } = store
+  // If this is lost too, they go when the outcome is recorded.
+  if (pieces) await store.transact(() => pieces.drop(call.id)).catch(() => {})
 }

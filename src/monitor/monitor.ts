@@ -9,7 +9,7 @@ import type { UpstreamOutcome } from '../upstreams/upstream.js'
 import type { Answer, Ask, Ran, Refused } from './ask.js'
 import type { Flight } from './flights.js'
 import { hasGone, waitForDecision } from './hold-wait.js'
-import { isLarge, letOthersPass, type StoredAhead, storeAhead } from './large-results.js'
+import { dropAhead, isLarge, letOthersPass, type StoredAhead, storeAhead } from './large-results.js'
 import { claimOf, claimOfDecision, claimOfOutcome } from './nodes/claims.js'
 import { recordOutcome, storedOutcome } from './outcomes.js'
 import type { Parts } from './parts.js'
@@ -107,6 +107,7 @@ export class Monitor {
     } catch (error) {
       // Until the outcome is recorded, the call stays in history at its worst, and its result is kept back.
       flight.isUnanswered = true
+      if (isLarge(outcome)) await dropAhead(this.parts, call)
       this.#recordLater(flight, outcome)
       return { verdict: 'permit', receipt: call.id, outcome: { status: 'unknown', reason: messageOf(error) } }
     }

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { Exported } from '../receipts/logs.js'
 import { Stage } from '../support/stage.js'
 import { erase, foundIn, POLICY } from './support.js'
@@ -75,4 +75,39 @@ test('pieces that a crash left behind are dropped at the next start', async () =
   await stage.restart()
   expect(stage.parts.store.event(flight.call.id).outcome.status).toBe('unknown')
   expect(stage.parts.store.connection.all('SELECT * FROM pieces')).toEqual([])
+})
+
+test('no piece is written once the result is known to hold a secret', async () => {
+  const { stage, ana, readLong } = await open(() =>
+    stage.parts.secrets.learn(ana.scope.request, ['é€😀79999']),
+  )
+  await readLong()
+  expect(foundIn([stage.parts.deployment.data.path], ['é€😀79998', 'é€😀79999'])).toEqual(['é€😀79998'])
+})
+
+test('a result that the disk has no room for leaves the room to other calls', async () => {
+  const { stage, ana, left, keptFor, readLong } = await open()
+  const { database } = stage.parts.store.connection
+  database.pragma(`max_page_count = ${database.pragma('page_count', { simple: true }) + 200}`)
+  const { receipt, outcome } = await readLong()
+  expect(outcome.status).toBe('unknown')
+  expect(left()).toBe(0)
+  expect(await ana.verdict('web.read', { page: 'short '.repeat(10_000) })).toBe('permit')
+
+  database.pragma('max_page_count = 1000000')
+  await stage.clock.advance(1000)
+  expect(keptFor(receipt).includes(LONG)).toBe(true)
+})
+
+test('when the outcome is lost after its pieces, they are dropped and it is recorded later', async () => {
+  const { stage, left, keptFor, readLong } = await open()
+  vi.spyOn(stage.parts.attempts, 'noteOutcome').mockImplementationOnce(() => {
+    throw new Error('The disk is full.')
+  })
+  const { receipt, outcome } = await readLong()
+  expect(outcome.status).toBe('unknown')
+  await stage.clock.advance(1000)
+  expect(keptFor(receipt).includes(LONG)).toBe(true)
+  expect(left()).toBe(0)
+  expect((await Exported.of(stage)).verify()).toMatchObject({ erased: 0 })
 })
