@@ -21,6 +21,8 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
   history: History
   /** What a failed change of policy goes back to. Several changes can be lost in one commit. */
   #committed: Policy
+  /** Changes whose commits are under way, oldest first. The end of one must not undo another. */
+  readonly #uncommitted = new Set<Policy>()
 
   constructor(
     readonly store: Store,
@@ -92,12 +94,13 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
           if (this.store.sharing?.chainPolicy !== policy.version) this.#recordPolicy(policy)
           versions.put('policy', policy.version)
         }
+        this.#uncommitted.add(policy)
         switchTo(policy)
       })
       this.#committed = policy
-    } catch (error) {
-      switchTo(this.#committed)
-      throw error
+    } finally {
+      this.#uncommitted.delete(policy)
+      switchTo([...this.#uncommitted].at(-1) ?? this.#committed)
     }
   }
 }
