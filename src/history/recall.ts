@@ -50,7 +50,9 @@ export class Recall {
     const { id, request, record } = call
     // Neighbours mostly have the same marks, and a list of its own would double an entry's size.
     const previous = this.#unread.at(-1)?.marks
-    const marks = previous && previous.join('\n') === call.marks.join('\n') ? previous : call.marks
+    const own = call.marks
+    const marks =
+      previous?.length === own.length && previous.every((mark, at) => mark === own[at]) ? previous : own
     const labelled = { id, request, marks, time: record.time, result: resultOf(call) }
     for (const mark of marks) this.#marks.add(mark)
     const isSameRequest = this.#unread.length === 0 || this.#unreadFrom === request
