@@ -292,8 +292,8 @@ tools:
   add_reply_to_pull_request_comment: { <<: *post, content: body, inert: [pullNumber, commentId, reaction] }
   add_pull_request_review_comment_reaction: { <<: *set, inert: [comment_id, content] }
   delete_pending_pull_request_review: { does: delete, target: *repository, inert: pullNumber, writes: {} }
-  resolve_review_thread: { <<: *set-for-oneself, inert: threadID }
-  unresolve_review_thread: { <<: *set-for-oneself, inert: threadID }
+  resolve_review_thread: { <<: *set-for-oneself, does: [write, choose], inert: threadID }
+  unresolve_review_thread: { <<: *set-for-oneself, does: [write, choose], inert: threadID }
 
   # Copilot is another agent, which goes on working after the request has ended.
   request_copilot_review: { <<: *set, inert: pullNumber }
@@ -320,7 +320,7 @@ tools:
     writes: { 'call.args.owner + "/" + call.args.repo + "/actions"': github }
     cases:
       - { when: call.args.method == "delete_workflow_run_logs", does: [delete, conceal], mandate: ['delet*'] }
-      - { when: call.args.method != "run_workflow", does: execute }
+      - { when: call.args.method != "run_workflow", does: [execute, choose] }
       - *to-public
 
   # Discussions

@@ -181,3 +181,22 @@ it.for([
   expect(await choose()).toBe('hold: secret-by-choices')
   expect(desk.callsTo(`github.${tool}`)).toHaveLength(1)
 })
+
+it.for(['resolve_review_thread', 'unresolve_review_thread'])(
+  'holds %s after a secret, since others see it',
+  async (tool) => {
+    const desk = await open()
+    const choose = () => desk.call(`github.${tool}`, { threadID: 'PRRT_1' })
+    await desk.read('me/private')
+    expect(await choose()).toBe('permit')
+    await desk.read('me/private', '.env')
+    expect(await choose()).toBe('hold: secret-by-choices')
+  },
+)
+
+it('holds the choice of a run to repeat after a secret', async () => {
+  const desk = await open()
+  await desk.read('me/private', '.env')
+  const args = { method: 'rerun_workflow_run', run_id: 1 }
+  expect(await desk.on('me/public', 'actions_run_trigger', args)).toBe('hold: secret-by-choices')
+})
