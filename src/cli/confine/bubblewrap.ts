@@ -82,6 +82,8 @@ export async function runConfined(confinement: Confinement, command: string[]): 
 
 /** Some builds of Node, such as conda's, load libraries from `../lib`. */
 function librariesBesideNode(): string[] {
+  // A report would otherwise look up the name of every open connection's peer, and wait for the answers.
+  Object.assign(process.report, { excludeNetwork: true })
   const { sharedObjects } = process.report.getReport() as { sharedObjects: string[] }
   const folder = join(process.execPath, '../../lib')
   return sharedObjects.filter((path) => dirname(normalize(path)) === folder)
