@@ -1,5 +1,5 @@
 // Properties of the parsers that have none beside their source. docs/faults.md lists them all.
-import { generateKeyPairSync } from 'node:crypto'
+
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -14,6 +14,7 @@ import { canonicalJson } from '../src/base/json.js'
 import { isoDate } from '../src/history/values/dates.js'
 import { parseResultText } from '../src/history/values/parse-result.js'
 import { readBundle, signBundle } from '../src/monitor/bundles/bundle.js'
+import { newPrivateKey } from '../src/receipts/new-key.js'
 import { RpcError, readMessage } from '../src/server/mcp/message.js'
 import { readPairs } from '../src/server/plain-http/decode.js'
 import { argvOf } from '../src/upstreams/commands/template.js'
@@ -136,7 +137,7 @@ test('a bundle is read back, and a damaged one is a bundle or refused', async ()
     kind: 'stops',
     stops: [{ kind: 'agent', name: 'ops', reason: 'A drill.' }],
   }
-  expect(readBundle(await signBundle(bundle, generateKeyPairSync('ed25519').privateKey))).toEqual(bundle)
+  expect(readBundle(await signBundle(bundle, newPrivateKey()))).toEqual(bundle)
   const wrap = (payload) => `e30.${Buffer.from(payload).toString('base64url')}.AA`
   const text = fc.constant(JSON.stringify(bundle))
   holds(fc.oneof(damaged(text).map(wrap), damaged(text.map(wrap)), fc.json().map(wrap)), (signed) =>

@@ -1,8 +1,8 @@
-import { generateKeyPairSync } from 'node:crypto'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { readClientServers } from '../src/cli/setup/client-file.js'
+import { newPrivateKey } from '../src/receipts/new-key.js'
 import { interlock } from './support/in-process-cli.js'
 import { Project, ROOT } from './support/project.js'
 
@@ -39,7 +39,7 @@ const project = new Project({ 'signer.pem': newKey() })
 afterAll(() => project.close())
 
 function newKey() {
-  return generateKeyPairSync('ed25519').privateKey.export({ format: 'pem', type: 'pkcs8' })
+  return newPrivateKey().export({ format: 'pem', type: 'pkcs8' })
 }
 
 async function said(...args) {

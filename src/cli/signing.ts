@@ -1,7 +1,8 @@
-import { generateKeyPairSync } from 'node:crypto'
+import { createPublicKey } from 'node:crypto'
 import { linkStatement, type Signature } from '../authority/statements.js'
 import { privateKeyFileOf, signWith } from '../monitor/privacy/approver-keys.js'
 import { publicBytesOf } from '../receipts/checkpoint.js'
+import { newPrivateKey } from '../receipts/new-key.js'
 import { type AccessOptions, dataFolderOf } from './access.js'
 
 export interface SigningOptions extends AccessOptions {
@@ -23,7 +24,8 @@ export async function signAs(options: SigningOptions, statement: string): Promis
  * That key does not exist yet, so the link carries one of its own to pass the word on.
  */
 export async function vouchingFragment(options: SigningOptions, until: number): Promise<string> {
-  const { privateKey, publicKey } = generateKeyPairSync('ed25519')
+  const privateKey = newPrivateKey()
+  const publicKey = createPublicKey(privateKey)
   const linkKey = publicBytesOf(publicKey).toString('base64')
   const own = await signAs(options, linkStatement(options.as, linkKey, until))
   const secret = privateKey.export({ format: 'der', type: 'pkcs8' }).toString('base64')

@@ -1,13 +1,8 @@
-import {
-  createPrivateKey,
-  createPublicKey,
-  generateKeyPairSync,
-  type KeyObject,
-  randomBytes,
-} from 'node:crypto'
+import { createPrivateKey, createPublicKey, type KeyObject, randomBytes } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { keyIdOf } from '../receipts/chain.js'
+import { newPrivateKey } from '../receipts/new-key.js'
 import { readIfPresent, writeDurably } from './data-folder.js'
 
 export interface Key {
@@ -65,7 +60,7 @@ export class Keyring {
 export function keyIn(file: string): Key {
   const kept = readIfPresent(file)
   if (kept !== undefined) return keyOf(createPrivateKey(kept))
-  const { privateKey } = generateKeyPairSync('ed25519')
+  const privateKey = newPrivateKey()
   writeDurably(file, privateKey.export({ format: 'pem', type: 'pkcs8' }).toString())
   return keyOf(privateKey)
 }

@@ -1,9 +1,10 @@
-import { createPrivateKey, generateKeyPairSync, sign } from 'node:crypto'
+import { createPrivateKey, createPublicKey, sign } from 'node:crypto'
 import { expect, onTestFinished, test } from 'vitest'
 import { browserStatement, voteStatement } from '../../src/authority/statements.js'
 import { signAs, vouchingFragment } from '../../src/cli/signing.js'
 import { publicKeyIn } from '../../src/monitor/privacy/approver-keys.js'
 import { publicBytesOf } from '../../src/receipts/checkpoint.js'
+import { newPrivateKey } from '../../src/receipts/new-key.js'
 import { Exported } from '../receipts/logs.js'
 import { Project } from '../support/project.js'
 import { Stage } from '../support/stage.js'
@@ -32,7 +33,8 @@ function ownKeyFile() {
 }
 
 function newBrowser() {
-  const { publicKey, privateKey } = generateKeyPairSync('ed25519')
+  const privateKey = newPrivateKey()
+  const publicKey = createPublicKey(privateKey)
   const key = publicBytesOf(publicKey).toString('base64')
   return { key, sign: (statement) => ({ key, signature: signatureBy(privateKey, statement) }) }
 }

@@ -1,8 +1,8 @@
-import { generateKeyPairSync } from 'node:crypto'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { salted, seal, sha256 } from '../../receipts/chain.js'
+import { newPrivateKey } from '../../receipts/new-key.js'
 
-const key = { id: 'test', privateKey: generateKeyPairSync('ed25519').privateKey }
+const key = { id: 'test', privateKey: newPrivateKey() }
 const WHO = { tenant: 'acme', principal: 'ana', agent: 'ops', request: 'req', task: 'task' }
 
 function addReceipt(store, fields = {}, text?) {
