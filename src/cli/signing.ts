@@ -1,7 +1,7 @@
 import { createPublicKey } from 'node:crypto'
 import { linkStatement, type Signature } from '../authority/statements.js'
 import { privateKeyFileOf, signWith } from '../monitor/privacy/approver-keys.js'
-import { publicBytesOf } from '../receipts/checkpoint.js'
+import { publicTextOf } from '../receipts/checkpoint.js'
 import { newPrivateKey } from '../receipts/new-key.js'
 import { type AccessOptions, dataFolderOf } from './access.js'
 
@@ -25,8 +25,7 @@ export async function signAs(options: SigningOptions, statement: string): Promis
  */
 export async function vouchingFragment(options: SigningOptions, until: number): Promise<string> {
   const privateKey = newPrivateKey()
-  const publicKey = createPublicKey(privateKey)
-  const linkKey = publicBytesOf(publicKey).toString('base64')
+  const linkKey = publicTextOf(createPublicKey(privateKey))
   const own = await signAs(options, linkStatement(options.as, linkKey, until))
   const secret = privateKey.export({ format: 'der', type: 'pkcs8' }).toString('base64')
   return `&${new URLSearchParams({ vouch: JSON.stringify({ own, linkKey, secret, until }) })}`

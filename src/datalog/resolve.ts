@@ -1,4 +1,5 @@
 import { suggest } from '../base/suggest.js'
+import { counted } from '../base/wording.js'
 import { allConditions, type Condition, isWildcard, type Relation, type Rule, type Slot } from './rules.js'
 import type { Atom, Clause, Literal, Mistake, Span, Term } from './syntax.js'
 
@@ -127,7 +128,7 @@ class Resolver {
     const { columns } = relation
     if (columns.length === terms.length) return relation
     return this.#refuse(
-      `"${name}" has ${columns.length} column${columns.length === 1 ? '' : 's'}, but is given ${terms.length}.`,
+      `"${name}" has ${counted(columns.length, 'column')}, but is given ${terms.length}.`,
       `Write ${name}(${columns.map((type) => type ?? '_').join(', ')}).`,
     )
   }

@@ -23,6 +23,7 @@ export interface Person {
   principal: string
 }
 
+const rootTaskOf = ({ chain, task }: Pick<Scope, 'chain' | 'task'>) => chain[0]?.task ?? task
 const idOf = ({ tenant, principal }: Person) => `${tenant}\n${principal}`
 
 /** The one request that all of a person's desktop clients share. Writes run inside a transaction. */
@@ -66,8 +67,8 @@ export class RollingRequests {
     recordWords(this, scope, text, true)
   }
 
-  isRolling({ chain, task }: Pick<Scope, 'chain' | 'task'>): boolean {
-    const rootTask = chain[0]?.task ?? task
+  isRolling(scope: Pick<Scope, 'chain' | 'task'>): boolean {
+    const rootTask = rootTaskOf(scope)
     let isRolling = this.#areRolling.get(rootTask)
     if (isRolling === undefined) {
       isRolling = this.#rollingTasks.get(rootTask) !== undefined
@@ -78,7 +79,7 @@ export class RollingRequests {
 
   /** Asks a shared store for what `hasEnded` will read. A rehearsal's empty answers must not be remembered. */
   rehearse(scope: Scope): void {
-    if (this.#areRolling.get(scope.chain[0]?.task ?? scope.task) !== false) this.#current.get(idOf(scope))
+    if (this.#areRolling.get(rootTaskOf(scope)) !== false) this.#current.get(idOf(scope))
   }
 
   hasEnded(scope: Scope): boolean {

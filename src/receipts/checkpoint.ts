@@ -9,6 +9,8 @@ export function publicBytesOf(publicKey: KeyObject): Buffer {
   return Buffer.from(publicKey.export({ format: 'jwk' }).x as string, 'base64url')
 }
 
+export const publicTextOf = (publicKey: KeyObject) => publicBytesOf(publicKey).toString('base64')
+
 /** A C2SP checkpoint of one chain. It names the other chains too, so that none can be dropped unseen. */
 export function signCheckpoint(
   { log, size, root }: Extent & { root: Buffer },

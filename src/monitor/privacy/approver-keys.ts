@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import type { Signature } from '../../authority/statements.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Approver } from '../../policy/policy.js'
-import { publicBytesOf } from '../../receipts/checkpoint.js'
+import { publicTextOf } from '../../receipts/checkpoint.js'
 import type { ListedKey } from '../../verify/keys.js'
 import { type DataFolder, readIfPresent, writeDurably } from '../data-folder.js'
 import { keyIn } from '../keyring.js'
@@ -19,7 +19,7 @@ const linesIn = (file: string) => readIfPresent(file)?.split('\n').filter(Boolea
 export const privateKeyFileOf = (data: DataFolder, approver: string) => fileOf(data, approver, 'pem')
 
 /** The public half of the key in the file, which is made if it is not there. */
-export const publicKeyIn = (file: string) => publicBytesOf(keyIn(file).publicKey).toString('base64')
+export const publicKeyIn = (file: string) => publicTextOf(keyIn(file).publicKey)
 
 function privateKeyIn(file: string): KeyObject {
   try {
@@ -37,7 +37,7 @@ function privateKeyIn(file: string): KeyObject {
 export function signWith(keyFile: string, statement: string): Signature {
   const key = privateKeyIn(keyFile)
   return {
-    key: publicBytesOf(createPublicKey(key)).toString('base64'),
+    key: publicTextOf(createPublicKey(key)),
     signature: sign(null, Buffer.from(statement), key).toString('base64'),
   }
 }

@@ -1,13 +1,12 @@
 import { existsSync } from 'node:fs'
 import { InterlockError } from '../../base/errors.js'
-import { publicBytesOf } from '../../receipts/checkpoint.js'
+import { publicTextOf } from '../../receipts/checkpoint.js'
 import { keyIdOf, type ListedKey, refuseTwoRoles } from '../../verify/keys.js'
 import type { DataFolder } from '../data-folder.js'
 import { Keyring } from '../keyring.js'
 import { readRecording } from './recording.js'
 
-const publicKeysIn = ({ keys }: Keyring) =>
-  keys.map(({ publicKey }) => publicBytesOf(publicKey).toString('base64'))
+const publicKeysIn = ({ keys }: Keyring) => keys.map(({ publicKey }) => publicTextOf(publicKey))
 
 /** Undefined when the role has no key here. It makes none. */
 export function keyringIn(data: DataFolder, role: string): Keyring | undefined {

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { InterlockError, messageOf } from '../../base/errors.js'
 import { sha256 } from '../../receipts/chain.js'
-import { publicBytesOf, signCheckpoint } from '../../receipts/checkpoint.js'
+import { publicTextOf, signCheckpoint } from '../../receipts/checkpoint.js'
 import { Frontier, hashLeaf } from '../../receipts/merkle.js'
 import type { Receipt } from '../../receipts/receipt.js'
 import { type LogReader, type Position, pagesOf } from '../../store/log-reader.js'
@@ -78,7 +78,7 @@ export class Recorder {
     const { data, keyring, state } = this
     const known = readRecording(state ?? data).chains
     const chains = await withReader(data, (reader) => checkpoint(reader, known, keyring.current, signal))
-    const separateKeys = state && keyring.keys.map((key) => publicBytesOf(key.publicKey).toString('base64'))
+    const separateKeys = state && keyring.keys.map((key) => publicTextOf(key.publicKey))
     const recording = { separateKeys, chains }
     const text = JSON.stringify(recording)
     if (text === this.#published) return recording

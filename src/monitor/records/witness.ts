@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
-import { publicBytesOf } from '../../receipts/checkpoint.js'
+import { publicBytesOf, publicTextOf } from '../../receipts/checkpoint.js'
 import { Keys, type ListedKey } from '../../verify/keys.js'
 import { noteFileOf } from '../../verify/layout.js'
 import { cosign, readCheckpoints } from '../../verify/notes.js'
@@ -19,7 +19,7 @@ export class Witness {
     private readonly key: Key,
     name: string | undefined,
   ) {
-    const publicKey = publicBytesOf(key.publicKey).toString('base64')
+    const publicKey = publicTextOf(key.publicKey)
     const nameFile = join(folder, 'name')
     if (name !== undefined) writeDurably(nameFile, name)
     this.listed = { role: 'witness', name: readIfPresent(nameFile) ?? `witness/${key.id}`, publicKey }
