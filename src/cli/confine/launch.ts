@@ -20,8 +20,8 @@ export async function launch(
   command: string[],
   onOpened: (opened: { task: string; request: string }) => void,
 ): Promise<number> {
-  const bubblewrap = findBubblewrap()
   const deployment = await deploymentOf(options)
+  const bubblewrap = findBubblewrap()
   const { data, settings } = deployment
   const env = deployment.sandboxEnvironment()
   const policy = loadPolicy(deployment.policyFile)
