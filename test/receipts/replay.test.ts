@@ -4,6 +4,7 @@ import { whatIf } from '../../src/analysis/what-if.js'
 import { parseJson } from '../../src/base/parse-json.js'
 import { loadPolicy } from '../../src/monitor/policy-files.js'
 import { withReader } from '../../src/monitor/records/reader.js'
+import { whoOf } from '../../src/receipts/receipt.js'
 import { EXAMPLE_POLICY } from '../support/project.js'
 import { LOST, Stage } from '../support/stage.js'
 import { Exported, erase } from './logs.js'
@@ -269,6 +270,33 @@ describe('a correctly signed receipt fails the replay', () => {
       )
       expect(log.replay().reason).toContain('was revoked')
     }
+  })
+
+  test.each([
+    ['a desktop client', (_, scope) => scope, true],
+    ['a sign-in', ({ rolling }, scope) => rolling.scopeFor(whoOf(scope), 'thrifty', 'oauth'), true],
+    ['a derived task', ({ tasks }, scope) => tasks.derive(scope, { agent: 'ops' }), true],
+    ['a launcher', ({ tasks }, scope) => tasks.open({ ...whoOf(scope), by: 'operator' }), false],
+  ])('with a permit that an ended rolling request bars: the token of %s', async (_, grant, isEnded) => {
+    const stage = await open()
+    const person = { tenant: 'default', principal: 'person' }
+    const rollingScope = () => stage.transact(({ rolling }) => rolling.scopeFor(person, 'ops'))
+    const first = await rollingScope()
+    const agent = stage.actAs(await stage.transact((parts) => grant(parts, first)))
+    await stage.transact(({ rolling }) => rolling.renew({ ...person, principal: 'colleague' }, 'test'))
+    expect(await agent.verdict('docs.read_document')).toBe('permit')
+    await stage.transact(({ rolling }) => rolling.renew(person, 'test'))
+    expect(await agent.verdict('docs.read_document')).toBe(isEnded ? 'deny' : 'permit')
+    expect(await stage.actAs(await rollingScope()).verdict('docs.read_document')).toBe('permit')
+    await expectAllReplay(stage, isEnded ? 1 : 0)
+
+    const log = await (await Exported.of(stage)).forge((all) =>
+      change(
+        find(all, ({ kind }) => kind === 'renewal'),
+        { ...person, request: first.request },
+      ),
+    )
+    expect(log.replay().reason).toEqual(isEnded ? expect.stringContaining('request was ended') : undefined)
   })
 
   test.each(['someone else', 'person'])(

@@ -74,7 +74,9 @@ export type Recorded =
   | RecordedOutcome
   | RecordedVote
   | RecordedStop
-  | (About & { kind: 'token' | 'revocation' })
+  | (About & { kind: 'token'; by: string; parent?: string })
+  | (About & { kind: 'revocation' })
+  | (Receipt & { kind: 'renewal'; request?: string })
   | (Receipt & { kind: 'policy'; policy: string })
   | (Receipt & { kind: 'hold'; hold: string; state: 'escalated' | 'expired' | 'void' | 'cancelled' })
   | (Receipt & { kind: 'enrolment'; approver: string; key: string; countersigned?: { own: { key: string } } })

@@ -75,9 +75,8 @@ class Replay {
     const ran = verdict === 'permit' && receipt.repeats === undefined
     if (!receipt.policy || receipt.policy !== this.#policies.versionFor(receipt))
       throw new Fault(`Policy ${receipt.policy} was not the one in force.`, seq)
-    const revocation = verdict !== 'deny' && world.revocationOf(receipt)
-    if (revocation)
-      throw new Fault(`It is a ${verdict}, and its token was revoked in receipt ${revocation}.`, seq)
+    const end = verdict !== 'deny' && world.endOf(receipt)
+    if (end) throw new Fault(`It is a ${verdict}, and ${end}.`, seq)
     const recorded = world.caseOf(receipt, evidence)
     // The approval of a hold whose own evidence is gone cannot be checked either.
     if (!recorded || !policy) return this.#giveUp(receipt, ran || verdict === 'hold')

@@ -25,6 +25,8 @@ import { Stops } from './stops.js'
 
 const CACHED_SCOPES = 2000
 const WHO = ['tenant', 'principal', 'agent', 'request', 'task'] as const
+/** Their tasks end with a rolling request. One that a launcher opened in it, or an undo, does not. */
+const ROLLING_ISSUERS = ['desktop', 'oauth']
 
 /** A recorded call, with all that is needed to decide it again. */
 export interface Case {
@@ -59,7 +61,13 @@ export class World {
   /** Takes in anything but a decision. */
   take(receipt: Recorded, evidence: string | undefined, policy: Policy | undefined): void {
     if (receipt.kind === 'stop' || receipt.kind === 'unstop') this.#stops.take(receipt)
-    if (receipt.kind === 'token') this.scratch.put(['scope', receipt.seq], evidence ?? null)
+    if (receipt.kind === 'token') {
+      this.scratch.put(['scope', receipt.seq], evidence ?? null)
+      if (ROLLING_ISSUERS.includes(receipt.by) || this.scratch.get('rolling', receipt.parent ?? ''))
+        this.scratch.put(['rolling', receipt.task], true)
+    }
+    if (receipt.kind === 'renewal' && receipt.request)
+      this.scratch.put(['ended', receipt.request], receipt.seq)
     if (receipt.kind === 'revocation') this.scratch.put(['revoked', receipt.task], receipt.seq)
     if (receipt.kind !== 'message' && receipt.kind !== 'outcome') return
     if (evidence === undefined || !policy) this.noteGap(receipt)
@@ -78,11 +86,15 @@ export class World {
     return { receipt, scope, text, evidence: parseEvidence(text) as unknown as DecisionEvidence }
   }
 
-  /** The receipt that revoked the call's token, or one that it was derived from. Erasure can hide only the latter. */
-  revocationOf(receipt: RecordedDecision): number | undefined {
-    return [receipt, ...(this.#scopeOf(receipt)?.chain ?? [])]
+  /** How the call's token had ended, if it had. Erasure can hide only that one it was derived from was revoked. */
+  endOf(receipt: RecordedDecision): string | undefined {
+    const renewal = this.scratch.get<number>('ended', receipt.request)
+    if (renewal && this.scratch.get('rolling', receipt.task))
+      return `its request was ended in receipt ${renewal}`
+    const revocation = [receipt, ...(this.#scopeOf(receipt)?.chain ?? [])]
       .map(({ task }) => this.scratch.get<number>('revoked', task) ?? 0)
       .find((seq) => seq > receipt.scope)
+    return revocation ? `its token was revoked in receipt ${revocation}` : undefined
   }
 
   decide({ receipt, evidence, scope }: Case, policy: Policy, observing: boolean): Decision {
