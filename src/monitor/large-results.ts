@@ -51,7 +51,7 @@ export async function storeAhead(
       const piece = bytes.subarray(start, start + PIECE_BYTES)
       hash.update(piece)
       if (!isStillPlain()) return undefined
-      await store.transact(() => pieces.add(call.id, start, piece))
+      await store.transact(() => pieces.add(call.id, start, piece), undefined, 'alone')
     }
   } catch {
     return undefined
@@ -63,5 +63,5 @@ export async function storeAhead(
 export async function dropAhead({ store }: Parts, call: Call): Promise<void> {
   const { pieces } = store
   // If this is lost too, they go when the outcome is recorded.
-  if (pieces) await store.transact(() => pieces.drop(call.id)).catch(() => {})
+  if (pieces) await store.transact(() => pieces.drop(call.id), undefined, 'alone').catch(() => {})
 }

@@ -142,14 +142,24 @@ export class Monitor {
   }
 
   /** False when a shared store has an outcome already: from another node, or from a commit that was in doubt. */
-  #record({ scope }: Flight, call: Call, outcome: UpstreamOutcome, ahead?: StoredAhead): Promise<boolean> {
+  #record(
+    { scope, isUnanswered }: Flight,
+    call: Call,
+    outcome: UpstreamOutcome,
+    ahead?: StoredAhead,
+  ): Promise<boolean> {
     const { store, ledger } = this.parts
     const record = () => {
       if (store.sharing && !ledger.history.isRunning(call.record)) return false
       recordOutcome(this.parts, call, outcome, scope, ahead)
       return true
     }
-    return store.transact(record, () => claimOfOutcome(this.parts, call.record))
+    const mayNotFit = isUnanswered || isLarge(outcome)
+    return store.transact(
+      record,
+      () => claimOfOutcome(this.parts, call.record),
+      mayNotFit ? 'alone' : undefined,
+    )
   }
 
   #recordLater(flight: Flight, outcome: UpstreamOutcome): void {

@@ -51,8 +51,9 @@ export interface Store extends Archive, Erasable {
    * Runs the work with nothing else in between, and settles once all that it wrote, and all that it read,
    * is durable. If it rejects, none of the writes were kept, unless the database was lost at the very commit.
    * With no claim, a shared store makes all other work on every node wait for it.
+   * Work that may not fit on the disk goes `alone`: it shares its commit with none, so no other fails with it.
    */
-  transact<Result>(work: () => Result, claim?: () => Claim): Promise<Result>
+  transact<Result>(work: () => Result, claim?: () => Claim, commit?: 'alone'): Promise<Result>
   /** For writes that may be lost in a crash. They go with the next commit, which comes soon. */
   eventually(work: () => void, claim?: () => Claim): void
   /** Told when writes were taken back, so that whatever was cached from them can be dropped. */

@@ -99,6 +99,42 @@ test('a result that the disk has no room for leaves the room to other calls', as
   expect(keptFor(receipt).includes(LONG)).toBe(true)
 })
 
+test.each([
+  ['long', LONG],
+  ['middling', LONG.slice(0, 900_000)],
+])('no other call fails with the next try to record a %s result', async (_, text) => {
+  const stage = await Stage.open({
+    policy: POLICY,
+    tools: { 'web.read': () => text, 'crm.list': () => 'short' },
+  })
+  const [ana, ben] = [await stage.agent('clerk'), await stage.agent('clerk', { principal: 'ben' })]
+  const { database } = stage.parts.store.connection
+  database.pragma(`max_page_count = ${database.pragma('page_count', { simple: true }) + 200}`)
+  expect((await ana.call('web.read')).outcome.status).toBe('unknown')
+
+  const beside = ben.call('crm.list')
+  // Its permit is then in the open batch.
+  while (stage.parts.flights.all.length < 2) await null
+  await stage.clock.advance(1000)
+  expect((await beside).outcome?.status).toBe('answered')
+  expect(stage.callsTo('crm.list')).toHaveLength(1)
+})
+
+test('no other call fails with a piece, or a large outcome, that there is no room for', async () => {
+  const { stage, readLong } = await open()
+  const { database } = stage.parts.store.connection
+  database.pragma(`max_page_count = ${database.pragma('page_count', { simple: true }) + 200}`)
+  const { store } = stage.parts
+  const transact = store.transact.bind(store)
+  const neighbours = []
+  vi.spyOn(store, 'transact').mockImplementation((...asked) => {
+    neighbours.push(transact(() => {}).catch(String))
+    return transact(...asked)
+  })
+  expect((await readLong()).outcome.status).toBe('unknown')
+  expect((await Promise.all(neighbours)).filter(Boolean)).toEqual([])
+})
+
 test('when the outcome is lost after its pieces, they are dropped and it is recorded later', async () => {
   const { stage, left, keptFor, readLong } = await open()
   vi.spyOn(stage.parts.attempts, 'noteOutcome').mockImplementationOnce(() => {

@@ -65,7 +65,7 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
     return store
   }
 
-  transact<Result>(work: () => Result, claiming?: () => Claim): Promise<Result> {
+  transact<Result>(work: () => Result, claiming?: () => Claim, commit?: 'alone'): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.access.outage) throw this.access.outage
       let claim: Claim | undefined
@@ -73,7 +73,8 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
         claim = claiming?.()
       })
       const rehearse = () => this.access.rehearse(claim?.rehearse)
-      this.#queue.add({ work, locks: locksFor(claim), rehearse, resolve: resolve as Job['resolve'], reject })
+      const job = { work, locks: locksFor(claim), isAlone: commit === 'alone', rehearse }
+      this.#queue.add({ ...job, resolve: resolve as Job['resolve'], reject })
     })
   }
 

@@ -11,6 +11,7 @@ const WAITING_LANES = 2
 export interface Job {
   work(): unknown
   locks: readonly Lock[]
+  isAlone: boolean
   /** What it expects to read. */
   rehearse(): Read[]
   /** The key that it found busy. It then waits for its locks, together with others that did. */
@@ -102,4 +103,7 @@ export class Queue {
 const mustWait = ({ blockedBy, locks }: Job) => blockedBy !== undefined || locksAll(locks)
 
 const goTogether = (first: Job, second: Job) =>
-  first.blockedBy === second.blockedBy && locksAll(first.locks) === locksAll(second.locks)
+  !first.isAlone &&
+  !second.isAlone &&
+  first.blockedBy === second.blockedBy &&
+  locksAll(first.locks) === locksAll(second.locks)

@@ -24,6 +24,7 @@ interface Batch {
   waiting: { resolve(): void; reject(error: Error): void }[]
   /** Where the log ended before it. */
   start: Position
+  isAlone?: boolean
   cancelCommit(): void
 }
 
@@ -45,9 +46,9 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     this.#position = this.#readPosition()
   }
 
-  transact<Result>(work: () => Result): Promise<Result> {
+  transact<Result>(work: () => Result, _claim?: unknown, commit?: 'alone'): Promise<Result> {
     return new Promise((resolve, reject) => {
-      const { batch, result } = this.#run(work)
+      const { batch, result } = this.#run(work, commit === 'alone')
       if (batch.waiting.length === 0) this.#commitOnceQuiet(batch, 1)
       batch.waiting.push({ resolve: () => resolve(result), reject })
     })
@@ -72,8 +73,10 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     }
   }
 
-  #run<Result>(work: () => Result): { batch: Batch; result: Result } {
+  #run<Result>(work: () => Result, isAlone = false): { batch: Batch; result: Result } {
+    if (isAlone || this.#batch?.isAlone) this.#commit()
     const batch = this.#batch ?? this.#begin()
+    batch.isAlone = isAlone
     const { writeCount } = this.connection
     try {
       return { batch, result: work() }

@@ -100,6 +100,19 @@ export function storeContract(name, makeDatabase) {
       expect(events.map(({ record }) => record.seq)).toEqual(own)
     })
 
+    test('work that goes alone takes no other with it when it fails', async () => {
+      const { store, all } = await fresh()
+      const fails = () => {
+        addReceipt(store)
+        throw new Error('The disk is full.')
+      }
+      const add = () => addReceipt(store)
+      const work = [[add], [fails, undefined, 'alone'], [add], [add, undefined, 'alone'], [fails]]
+      const ends = await Promise.allSettled(work.map((each) => store.transact(...each)))
+      expect(ends.map(({ status }) => status === 'fulfilled')).toEqual([true, false, true, true, false])
+      expectLinked(await all())
+    })
+
     test('transactions take turns', async () => {
       const { store } = await fresh()
       const counts = store.documents('count')
