@@ -136,6 +136,17 @@ test('a stop cancels running calls on other nodes and binds their later ones, un
   expect((await fleet.call(2, task, 'look')).verdict).toBe('permit')
 })
 
+test('a stop ends streams of notices on other nodes', async () => {
+  const { token, request } = await fleet.open(0, 'listening')
+  const headers = { authorization: `Bearer ${token}`, accept: 'text/event-stream' }
+  const listen = () => fetch(`${fleet.nodes[1].url}/mcp`, { headers })
+  const stream = await listen()
+  expect(stream.status).toBe(200)
+  await fleet.api(0, 'stops/add', { kind: 'request', name: request })
+  expect((await listen()).status).toBe(403)
+  expect(await stream.text()).not.toContain('data:')
+})
+
 test('a token that is revoked on one node is refused on the others', async () => {
   const task = await fleet.open(0, 'revoked')
   await fleet.call(1, task, 'look')

@@ -28,10 +28,21 @@ export class Monitor {
   /** Rejects a missing, expired or forged token. */
   async authenticate(token: string | undefined): Promise<VerifiedScope> {
     const scope = await this.parts.tokens.verify(token)
+    this.#checkNotEnded(scope)
+    return scope
+  }
+
+  /** For what stays open after it was authenticated. Throws once the token has ended early, or is stopped. */
+  checkStillGood(token: string, scope: VerifiedScope): void {
+    this.parts.tokens.checkKey(token)
+    this.#checkNotEnded(scope)
+    this.parts.tasks.checkNotStopped(scope)
+  }
+
+  #checkNotEnded(scope: VerifiedScope): void {
     this.parts.revocations.check(scope)
     if (this.parts.rolling.hasEnded(scope))
       throw new InterlockError('unauthenticated', "The token's request has ended.")
-    return scope
   }
 
   /** Never rejects: whatever goes wrong before the effect is a denial. */

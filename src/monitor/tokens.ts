@@ -1,3 +1,4 @@
+import { decodeProtectedHeader } from 'jose/decode/protected_header'
 import { JWTClaimValidationFailed, JWTExpired } from 'jose/errors'
 import { SignJWT } from 'jose/jwt/sign'
 import { jwtVerify } from 'jose/jwt/verify'
@@ -62,10 +63,15 @@ export class Tokens {
         'A token is needed, as "Authorization: Bearer TOKEN". "interlock token" issues one.',
       )
     const { scope, key } = this.#verified.get(token) ?? (await this.#check(token))
-    const now = this.#ledger.now()
-    if (now >= scope.expiresAt) throw unauthenticated(EXPIRED)
-    if (hasEnded(key, now)) throw unauthenticated('The key that signed the token has been withdrawn.')
+    if (this.#ledger.now() >= scope.expiresAt) throw unauthenticated(EXPIRED)
+    this.checkKey(token, key)
     return scope
+  }
+
+  /** For a token that has been verified. */
+  checkKey(token: string, key = this.#keyFor(decodeProtectedHeader(token))): void {
+    if (hasEnded(key, this.#ledger.now()))
+      throw unauthenticated('The key that signed the token has been withdrawn.')
   }
 
   /** The keys that verify now, as a JSON Web Key Set. */

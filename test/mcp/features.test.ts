@@ -1,7 +1,11 @@
+import { readFileSync } from 'node:fs'
+import { userInfo } from 'node:os'
 import { pathToFileURL } from 'node:url'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { META, MODERN_VERSION } from '../../src/base/mcp.js'
+import { modernHeaders } from '../../src/server/mcp/testing/gateway.js'
 import { referenceServer } from '../support/project.js'
-import { fixtureOverStdio, MODERN, PATIENT, projectWith, READ } from './support.js'
+import { fixtureOverStdio, MODERN, PATIENT, post, projectWith, READ } from './support.js'
 
 const USES = ['resources/read', 'resources/subscribe', 'prompts/get', 'completion/complete']
 const TOOLS = ['touch', 'test_trigger_prompt_change', ...USES]
@@ -107,17 +111,79 @@ describe.each([
   })
 })
 
-test("a revoked token's stream ends, and hears of no more changes", async () => {
-  const [revoked, other] = [await project.agent('user'), await project.agent('user')]
-  const headers = { authorization: `Bearer ${revoked.token}`, accept: 'text/event-stream' }
-  const stream = await fetch(`${project.url}/mcp`, { headers })
-  expect(stream.status).toBe(200)
-  await fetch(`${project.url}/oauth/revoke`, {
-    method: 'POST',
-    body: new URLSearchParams({ token: revoked.token }),
+describe('a stream of notices', () => {
+  const WATCHED = 'test://watched-resource'
+  const stream = (token) =>
+    fetch(`${project.url}/mcp`, {
+      headers: { authorization: `Bearer ${token}`, accept: 'text/event-stream' },
+    })
+  const listen = (token) => {
+    const _meta = { [META.protocolVersion]: MODERN_VERSION, [META.clientCapabilities]: {} }
+    const notifications = { promptsListChanged: true, resourceSubscriptions: [`legacy+${WATCHED}`] }
+    const method = 'subscriptions/listen'
+    return post(
+      project,
+      token,
+      { jsonrpc: '2.0', id: 1, method, params: { notifications, _meta } },
+      { accept: 'application/json, text/event-stream', ...modernHeaders(method) },
+    )
+  }
+  const api = async (name, input, as = 'operator') => {
+    const credential = readFileSync(project.path(`.interlock/credentials/${as}`), 'utf8').trim()
+    const response = await fetch(`${project.url}/api/${name}`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${credential}`, 'content-type': 'application/json' },
+      body: JSON.stringify(input),
+    })
+    expect(response.status).toBe(200)
+    return response.json()
+  }
+  const revoke = ({ token }) =>
+    fetch(`${project.url}/oauth/revoke`, { method: 'POST', body: new URLSearchParams({ token }) })
+  async function changeAll() {
+    const other = await project.agent('user')
+    await other.call('legacy__touch', { uri: WATCHED })
+    await other.call('legacy__test_trigger_prompt_change')
+  }
+  /** Up to the first change of a list, or the end. */
+  async function heardOn(response) {
+    let heard = ''
+    for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
+      heard += chunk
+      if (heard.includes('list_changed')) break
+    }
+    return heard
+  }
+
+  test.each([
+    ['its token is revoked', revoke],
+    ['its token is stopped', ({ task }) => api('stops/add', { kind: 'token', name: task })],
+    ['its request is stopped', ({ request }) => api('stops/add', { kind: 'request', name: request })],
+    ['its rolling request ends', () => api('rolling/new', { principal: userInfo().username })],
+    ["its token's key is revoked", () => api('keys/rotate', { role: 'token', revoke: true })],
+  ])('ends unheard, and does not open again, once %s', async (_, end) => {
+    await api('rolling/new', { principal: userInfo().username })
+    const task = await api('rolling/token', { agent: 'user' }, 'desktop')
+    const open = () => Promise.all([stream(task.token), listen(task.token)])
+    const isStream = ({ headers }) => headers.get('content-type') === 'text/event-stream'
+    const streams = await open()
+    expect(streams.map(isStream)).toEqual([true, true])
+    await end(task)
+    await changeAll()
+    for (const each of streams) expect(await heardOn(each)).not.toMatch(/list_changed|updated/)
+    expect((await open()).map(isStream)).toEqual([false, false])
   })
-  await other.call('legacy__test_trigger_prompt_change')
-  expect(await stream.text()).not.toContain('list_changed')
+
+  test('hears of no resource while subscribing is stopped', async () => {
+    const listening = await listen((await project.agent('user')).token)
+    const stop = { kind: 'tool', name: 'legacy.resources/subscribe' }
+    await api('stops/add', stop)
+    await changeAll()
+    const heard = await heardOn(listening)
+    await api('stops/remove', stop)
+    expect(heard).toContain('list_changed')
+    expect(heard).not.toContain('updated')
+  })
 })
 
 test('pinned lists are no input; a read, a prompt and a fresh list are', async () => {

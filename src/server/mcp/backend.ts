@@ -34,8 +34,8 @@ export interface McpAccess {
   key: string
   /** When the token expires, in epoch milliseconds. A stream of notifications ends then. */
   expiresAt: number
-  /** Whether it has been revoked since, or there is no telling. Its streams end then too. */
-  isRevoked(): boolean
+  /** Throws once it has been revoked, ended or stopped, or there is no telling. Its streams end then too. */
+  checkStillGood(): void
   /** Whether any upstream may put questions to its callers. */
   mayBeAsked: boolean
   listTools(): ToolDefinition[]

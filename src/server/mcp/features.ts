@@ -34,7 +34,9 @@ export class Features implements FeatureAccess {
 
   hears(upstream: string, notice: Notice): boolean {
     if (notice.owner !== undefined && notice.owner !== keyOf(this.scope)) return false
-    return this.#upstreamsWith('uri' in notice ? 'resources/subscribe' : `${notice.list}/`).includes(upstream)
+    if ('list' in notice) return this.#upstreamsWith(`${notice.list}/`).includes(upstream)
+    const tool = `${upstream}.resources/subscribe`
+    return this.scope.tools.includes(tool) && !this.monitor.parts.stops.covering({ scope: this.scope, tool })
   }
 
   spellingsOf(upstream: string, uri: string): string[] {

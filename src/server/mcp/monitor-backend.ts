@@ -95,22 +95,14 @@ export function monitorBackend(monitor: Monitor): McpBackend {
     return tool && scope.tools.includes(tool) ? catalogue.definition(tool)?.inputSchema : undefined
   }
 
-  function isRevoked(scope: VerifiedScope): boolean {
-    try {
-      return parts.revocations.covers(scope)
-    } catch {
-      return true
-    }
-  }
-
   return {
     node: parts.store.sharing?.node,
-    async authenticate(token): Promise<McpAccess> {
+    async authenticate(token = ''): Promise<McpAccess> {
       const scope = await monitor.authenticate(token)
       return {
         key: scope.task,
         expiresAt: scope.expiresAt,
-        isRevoked: () => isRevoked(scope),
+        checkStillGood: () => monitor.checkStillGood(token, scope),
         mayBeAsked,
         listTools: () => listTools(scope),
         inputSchemaOf: (name) => inputSchemaOf(scope, name),

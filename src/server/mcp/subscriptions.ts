@@ -22,7 +22,7 @@ interface Stream {
   /** The lists whose changes it wants. */
   lists: string[]
   follows(uri: string): boolean
-  isRevoked(): boolean
+  checkStillGood(): void
   end(): void
 }
 
@@ -34,7 +34,7 @@ const listsOf = (features: FeatureAccess) => [
   ...(['prompts', 'resources'] as const).filter((kind) => features.offers(kind)),
 ]
 
-/** Open streams of notifications. Each lasts until its client leaves or its token expires or is revoked. */
+/** Open streams of notifications. Each lasts until its client leaves or its token ends or is stopped. */
 export class Subscriptions {
   readonly #open = new OpenReplies<Stream>('streams', MAX_STREAMS_PER_KEY)
 
@@ -42,6 +42,7 @@ export class Subscriptions {
 
   /** The GET stream of a legacy client. */
   stream(access: McpAccess, reply: Reply): void {
+    access.checkStillGood()
     const follows = (uri: string) => this.legacyClients.find(access.key)?.uris.has(uri) === true
     this.#add(access, reply, listsOf(access.features()), follows)
     reply.keepAlive()
@@ -70,6 +71,7 @@ export class Subscriptions {
 
   async listen(exchange: Exchange): Promise<void> {
     const { access, message, reply } = exchange
+    access.checkStillGood()
     const wanted = message.params.notifications
     if (!isJsonObject(wanted))
       throw new RpcError(RPC_ERROR.invalidParams, '"notifications" must be an object.')
@@ -109,15 +111,20 @@ export class Subscriptions {
     for (const stream of this.#open.all()) stream.end()
   }
 
-  *#live(): Iterable<Stream> {
+  /** Asked before anything is sent, keep-alives included, so no news of a stop can be missed. */
+  #live(): Stream[] {
     for (const stream of this.#open.all()) {
-      if (stream.isRevoked()) stream.end()
-      else yield stream
+      try {
+        stream.checkStillGood()
+      } catch {
+        stream.end()
+      }
     }
+    return this.#open.all()
   }
 
   #add(access: McpAccess, reply: Reply, lists: string[], follows: Stream['follows']): void {
-    const { key, expiresAt, isRevoked } = access
+    const { key, expiresAt, checkStillGood } = access
     if (!reply.canStream) {
       throw new RpcError(RPC_ERROR.invalidRequest, 'The Accept header must list text/event-stream.', 406)
     }
@@ -128,7 +135,7 @@ export class Subscriptions {
       if (reply.id === undefined) reply.end()
       else reply.result(writeJson({ resultType: 'complete', _meta: { [META.subscriptionId]: reply.id } }))
     }
-    const stream = { reply, features: access.features(), lists, follows, isRevoked, end }
+    const stream = { reply, features: access.features(), lists, follows, checkStillGood, end }
     this.#open.add(key, stream)
     const expiry = setTimeout(end, Math.min(expiresAt - Date.now(), MAX_TIMER_MS))
     const stopListening = reply.onDisconnect(end)

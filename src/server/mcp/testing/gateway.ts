@@ -37,7 +37,7 @@ export class FakeBackend implements McpBackend {
     return {
       key: token,
       expiresAt: this.expiresAt,
-      isRevoked: () => false,
+      checkStillGood() {},
       mayBeAsked: false,
       features: () => ({ offers: () => false }),
       inputSchemaOf: (name: string) => this.tools.find((tool) => tool.name === name)?.inputSchema,
