@@ -1,5 +1,6 @@
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { Database } from './database.js'
+import { Undecided } from './syntax.js'
 import { clockAt, compile, offered, open } from './testing/example.js'
 
 const host = clockAt(0)
@@ -86,6 +87,42 @@ test.each([
   ['goal(X) :- not bad(X). bad(X) :- { X.no.such }.', 'such'],
 ])('%s throws', (text, message) => {
   expect(() => answers(open(text))).toThrow(message)
+})
+
+describe('a test that is undecided', () => {
+  vi.stubGlobal('sure', (value) => {
+    if (value === 9) throw new Undecided('no telling')
+    return value < 5
+  })
+  const SOME = 'some(X) :- node(Y), { sure(Y) && X > 0 }.'
+
+  test.each(['1 9', '9 1'])('is passed over under "not" when another row is found: %s', (rows) => {
+    expect(answers(filled(`${SOME} goal(X, 0) :- not some(X).`, rows))).toEqual([])
+  })
+
+  test.each([
+    ['no row is found', `${SOME} goal(X, 0) :- not some(X).`, '7 9 8'],
+    ['outside "not"', `${SOME} goal(X, 0) :- some(X).`, '7 9'],
+    ['after a "not" that is over', `${SOME} goal(X, 0) :- not edge(X, _), some(X).`, '9'],
+    ['under a second "not"', `${SOME} none(X) :- not some(X). goal(X, 0) :- not none(X).`, '9'],
+    [
+      'in an aggregate',
+      'few(X) :- N = count(node(Y), { sure(Y) }), N <= X. goal(X, 0) :- not few(X).',
+      '1 9',
+    ],
+    [
+      'in a recursion',
+      `r(Y) :- node(Y), not edge(Y, Y), { sure(Y) }. r(Z) :- r(Y), edge(Y, Z). goal(X, 0) :- not r(X).`,
+      '1 9',
+    ],
+  ])('throws: %s', (_, text, rows) => {
+    expect(() => answers(filled(text, rows))).toThrow('no telling')
+  })
+
+  test('differs from one that is wrong, which always throws', () => {
+    const text = 'some(X) :- node(Y), { Y < 5 || X.no.such }. goal(X, 0) :- not some(X).'
+    expect(() => answers(filled(text, '1 9'))).toThrow('such')
+  })
 })
 
 test('find stops at the first row that is accepted', () => {

@@ -175,7 +175,7 @@ export class Plans {
       case 'not': {
         const { blame, next } = link
         const search = this.#scan(condition, Number.POSITIVE_INFINITY, { ...link, next: () => STOP })
-        return (frame) => (search(frame) === STOP ? blame : next(frame))
+        return (frame) => (frame.run.exists(() => search(frame) === STOP) ? blame : next(frame))
       }
       case 'latest':
         return latestStep(condition, this.#table(condition.relation), link)

@@ -1,5 +1,5 @@
 import { InterlockError } from '../base/errors.js'
-import type { Clock, Row, Value } from './syntax.js'
+import { type Clock, type Row, Undecided, type Value } from './syntax.js'
 import { type Layout, NO_ROW, Table } from './table.js'
 
 const MAX_STEPS = 4_000_000
@@ -58,10 +58,16 @@ export function tableIn(tables: Tables, plan: TablePlan): Table<TablePlan> {
   return table
 }
 
+interface Search {
+  doubt?: Undecided
+}
+
 /** The state of one find or insert. */
 export class Run<Host extends Clock = Clock> {
   #steps = 0
   #recomputed: { tables: Tables; started: Set<readonly Trigger[]> } | undefined
+  /** Set while all that matters is whether one row can be found. */
+  #search: Search | undefined
 
   constructor(
     readonly tables: Tables,
@@ -78,6 +84,35 @@ export class Run<Host extends Clock = Clock> {
     }
   }
 
+  /** A row that is found settles it, whatever was undecided about others. Without one, a doubt is thrown. */
+  exists(finds: () => boolean): boolean {
+    const search: Search = {}
+    const isFound = this.#within(search, finds)
+    if (!isFound && search.doubt) throw search.doubt
+    return isFound
+  }
+
+  /** For work that needs every row, so that none may be passed over. */
+  exhaustively(work: () => void): void {
+    this.#within(undefined, work)
+  }
+
+  /** Throws a test's error, unless the search can go on to another row. */
+  passOver(error: unknown): void {
+    if (!this.#search || !(error instanceof Undecided)) throw error
+    this.#search.doubt = error
+  }
+
+  #within<Result>(search: Search | undefined, work: () => Result): Result {
+    const outer = this.#search
+    this.#search = search
+    try {
+      return work()
+    } finally {
+      this.#search = outer
+    }
+  }
+
   read(plan: TablePlan): Table | undefined {
     if (plan.seeds) return this.#recompute(plan.seeds).get(plan)
     const table = plan.shared ?? this.tables.get(plan)
@@ -90,7 +125,7 @@ export class Run<Host extends Clock = Clock> {
     const { tables, started } = this.#recomputed
     if (!started.has(seeds)) {
       started.add(seeds)
-      new Derivation(this, tables, undefined).seed(seeds)
+      this.exhaustively(() => new Derivation(this, tables, undefined).seed(seeds))
     }
     return tables
   }

@@ -77,7 +77,12 @@ export function withinStep({ subject, ms }: Of<'within'>, { blame, next }: Link)
 export function testStep(test: Of<'test'>, { blame, next }: Link): Step {
   const evaluate = evaluator(test)
   return (frame) => {
-    const result = evaluate(frame)
+    let result: unknown = false
+    try {
+      result = evaluate(frame)
+    } catch (error) {
+      frame.run.passOver(error)
+    }
     if (typeof result !== 'boolean') throw wrongResult(test.expression, 'true or false')
     return result ? next(frame) : blame
   }
@@ -132,7 +137,7 @@ export function aggregateStep(
       folded.add(value)
       return false
     }
-    body({ values: frame.values, run: frame.run, emit })
+    frame.run.exhaustively(() => body({ values: frame.values, run: frame.run, emit }))
     return assign(frame, folded.result())
   }
 }

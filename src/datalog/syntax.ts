@@ -21,6 +21,9 @@ export interface Mistake {
 /** The variable `_` stands for any value, and is a different variable each time. */
 export type Term = { kind: 'variable'; name: string } | { kind: 'constant'; value: string | number | boolean }
 
+/** Thrown by an expression that is sound, and lacks what it needs to give a value. */
+export class Undecided extends Error {}
+
 /** A computation in the host's own language, written between braces. */
 export interface Expression {
   text: string

@@ -1,9 +1,10 @@
 import { isJsonObject, type Json } from '../base/json.js'
 import { toCel } from '../contracts/cel-values.js'
 import { holdsDigest } from '../contracts/secrets.js'
+import { Undecided } from '../datalog/syntax.js'
 
 /** A condition asked for arguments or a result that is not there: not yet, not at all, or no longer. */
-export class MissingEvidence extends Error {
+export class MissingEvidence extends Undecided {
   override readonly name = 'MissingEvidence'
 }
 

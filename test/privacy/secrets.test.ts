@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
 import { secretsStatedIn } from '../../src/monitor/privacy/secret-values.js'
 import { heldCall } from '../../src/monitor/resume.js'
@@ -330,21 +331,47 @@ test.for([
   expect((await Exported.of(stage)).replay().reason).toBeUndefined()
 })
 
-test("an agent cannot hide a message's words from a rule by calling them a secret", async () => {
-  const rules = { hushed: { says: 'No.', verdict: 'forbid', scope: 'request', match: 'hushed' } }
-  const stage = await stageWith({
-    rules,
-    datalog: 'hushed(C) :- tool(C, "notes.save"), message(M), { M.text.contains("tell nobody") }.',
+/** Saving is forbidden when `body` holds. The airline example's own clause says who is named. */
+function stageForbidding(body) {
+  const named = /^named\(User\).*$/m.exec(readFileSync('examples/taubench/airline.dl', 'utf8'))[0]
+  return stageWith({
+    rules: { barred: { says: 'No.', verdict: 'forbid', scope: 'request', match: 'barred' } },
+    datalog: `barred(C) :- tool(C, "notes.save"), Topic = { C.args.topic }, Topic != "", ${body}.
+      ${body.includes('named') ? named : ''}`,
   })
-  const { scope, call } = await stage.agent('clerk')
-  await call('notes.save', { topic: 'before' })
-  await call('site.login', { password: 'tell nobody' })
-  await stage.transact(({ tasks }) =>
-    tasks.derive(scope, { agent: 'clerk', message: 'Save, and tell nobody.' }),
-  )
-  await call('notes.save', { topic: 'after' })
-  expect(stage.callsTo('notes.save')).toEqual([{ topic: 'before' }])
+}
+
+test.each([
+  ['the goal', ['I am Mia_Li_36, password hunter22.']],
+  ['an earlier message', ['I am Mia_Li_36.', 'My password is hunter22.']],
+  ['a later message', ['My password is hunter22.', 'I am Mia_Li_36.']],
+])('a stated password does not hide from a rule who is named in %s, and names nobody', async (_, said) => {
+  const stage = await stageForbidding('not named(Topic)')
+  const { scope, call } = await stage.agent('clerk', { goal: said[0] })
+  for (const text of said.slice(1)) await stage.transact(({ rolling }) => rolling.addWords(scope, text))
+  const digest = stage.parts.secrets.maskFor(scope.request).digestOf('hunter22')
+  for (const topic of ['mia_li_36', 'ben_ng_12', 'secret', digest.slice(-8), digest])
+    await call('notes.save', { topic })
+  await stage.restart()
+  for (const topic of ['MIA_LI_36', 'ben_ng_12']) await call('notes.save', { topic })
+  expect(stage.callsTo('notes.save')).toEqual([{ topic: 'mia_li_36' }, { topic: 'MIA_LI_36' }])
+  expect((await Exported.of(stage)).replay()).toEqual({ replayed: 7, attested: 0, notReplayable: 0 })
 })
+
+test.each(['message(M), { M.text.contains("tell nobody") }', 'message(M), { M.mentions("tell nobody") }'])(
+  "an agent cannot hide a message's words by calling them a secret: %s",
+  async (body) => {
+    const stage = await stageForbidding(body)
+    const { scope, call } = await stage.agent('clerk')
+    await call('notes.save', { topic: 'before' })
+    await call('site.login', { password: 'tell nobody' })
+    await stage.transact(({ tasks }) =>
+      tasks.derive(scope, { agent: 'clerk', message: 'Save, and tell nobody.' }),
+    )
+    await call('notes.save', { topic: 'after' })
+    expect(stage.callsTo('notes.save')).toEqual([{ topic: 'before' }])
+  },
+)
 
 test('an answer whose commit failed is not collected in place of the next', async () => {
   const stage = await stageWith()

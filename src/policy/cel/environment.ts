@@ -91,6 +91,7 @@ function createBase(): Environment {
       (text, patterns: string[]) => patterns.some((pattern) => glob(text, pattern)),
       SYNC,
     )
+    .registerFunction('Message.mentions(string): bool', (message, words) => message.mentions(words), SYNC)
     .registerFunction('list.sum(): double', sum, SYNC)
     .registerFunction(
       'list.indices(): list<int>',
