@@ -7,6 +7,7 @@ import Database from 'better-sqlite3'
 import { Cancellation } from '../dist/base/cancellation.js'
 import { Deployment } from '../dist/monitor/deployment.js'
 import { serve } from '../dist/server/serve.js'
+import { INDEX_REQUESTS } from '../dist/store/sqlite/schema.js'
 
 const [receiptCount = 1_000_000, eventCount = 10_000] = process.argv.slice(2).map(Number)
 const BATCH = 200
@@ -65,8 +66,7 @@ function fillLog() {
       SELECT n, time, kind, tenant, principal, agent, 'req_' || (n / 20), verdict, json_set(text, '$.seq', n)
       FROM model, next`)
     .run(receiptCount)
-  database.exec(`INSERT INTO request_index SELECT * FROM unindexed;
-    UPDATE request_index_end SET seq = (SELECT max(seq) FROM receipts)`)
+  for (const sql of INDEX_REQUESTS) database.exec(sql)
   database.close()
 }
 

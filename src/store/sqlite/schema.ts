@@ -44,6 +44,12 @@ const MIGRATIONS = [
   `,
 ]
 
+/** Brings the index by request up to the end of the log. */
+export const INDEX_REQUESTS = [
+  'INSERT INTO request_index SELECT request, seq FROM unindexed ORDER BY request, seq',
+  'UPDATE request_index_end SET seq = (SELECT max(seq) FROM receipts)',
+]
+
 export const FORMAT_VERSION = MIGRATIONS.length
 
 export function migrate(database: Database): void {

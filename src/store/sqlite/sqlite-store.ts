@@ -11,6 +11,7 @@ import { SqliteArchive } from './archive.js'
 import { Connection } from './connection.js'
 import { SqliteDocuments } from './documents.js'
 import { lastPosition, queryReceipts } from './receipt-query.js'
+import { INDEX_REQUESTS } from './schema.js'
 
 const EVENTUAL_COMMIT_MS = 20
 const FULL_BATCH = 32
@@ -108,7 +109,7 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
         this.connection.write('INSERT INTO seals VALUES (?, ?, ?)', this.#position.seq, key, signature)
       }
       if (Math.floor(this.#position.seq / INDEX_EVERY) > Math.floor(batch.start.seq / INDEX_EVERY))
-        this.#indexRequests()
+        for (const sql of INDEX_REQUESTS) this.connection.write(sql)
       // A crash before this line loses the whole batch, and nobody has acted on any of it.
       this.connection.run('COMMIT')
     } catch (error) {
@@ -119,13 +120,6 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     this.#batch = undefined
     batch.cancelCommit()
     for (const { resolve } of batch.waiting) resolve()
-  }
-
-  #indexRequests(): void {
-    this.connection.write(
-      'INSERT INTO request_index SELECT request, seq FROM unindexed ORDER BY request, seq',
-    )
-    this.connection.write('UPDATE request_index_end SET seq = ?', this.#position.seq)
   }
 
   #discard(cause: unknown): InterlockError {
