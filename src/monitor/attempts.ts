@@ -1,4 +1,5 @@
 import { InterlockError } from '../base/errors.js'
+import type { Json } from '../base/json.js'
 import { foldAliases } from '../contracts/aliases.js'
 import { isNamedKey } from '../contracts/resources.js'
 import type { Actor, CallRecord, OutcomeStatus, StoredCall } from '../history/events.js'
@@ -19,6 +20,9 @@ interface Unsettled {
   /** The idempotency key of a call that proved not to have happened, for the next try. */
   retryKey?: string
 }
+
+/** A person's reason, or what a look-up answered. */
+type Grounds = { reason?: string; result?: Json }
 
 type Action = Pick<Actor, 'tenant' | 'principal'> & { action: string }
 
@@ -123,14 +127,18 @@ export class Attempts {
   }
 
   /** Settles an unknown outcome. If it happened, the next try is told so; if not, the next try may run. */
-  reconcile(seq: number, happened: boolean, by: string, evidence: object, tenant?: string): CallRecord {
+  reconcile(seq: number, happened: boolean, by: string, grounds: Grounds, tenant?: string): CallRecord {
     const { record } = this.call(seq)
     const { unknown, owed } = this.of(record)
     if ((tenant ?? record.tenant) !== record.tenant)
       throw new InterlockError('not-found', `There is no call ${seq}.`)
     if (!unknown.includes(seq))
       throw new InterlockError('refused', `The outcome of call ${seq} is not unknown.`)
-    this.ledger.record({ kind: 'reconciliation', ...whoOf(record), call: seq, happened, by }, evidence)
+    const reason = grounds.reason && this.ledger.secrets.hideInRemark(grounds.reason, record.request)
+    this.ledger.record(
+      { kind: 'reconciliation', ...whoOf(record), call: seq, happened, by },
+      { ...grounds, reason },
+    )
     this.ledger.store.documents('reconciled').put(String(seq), happened)
     this.#save(record, {
       unknown: unknown.filter((other) => other !== seq),

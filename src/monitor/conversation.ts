@@ -7,7 +7,6 @@ import type { Documents } from '../store/store.js'
 import { fitsClosedSchema } from './closed-schema.js'
 import type { Ledger } from './ledger.js'
 import { recordAgentMessage } from './messages.js'
-import type { Secrets } from './privacy/secrets.js'
 import type { Tasks } from './tasks.js'
 
 export interface IsolatedAnswer {
@@ -21,9 +20,8 @@ export class Conversation {
   readonly #answers: Documents<{ message: number; clean: boolean }>
 
   constructor(
-    readonly ledger: Ledger,
+    private readonly ledger: Ledger,
     private readonly tasks: Tasks,
-    readonly secrets: Secrets,
   ) {
     this.#answers = ledger.store.documents('answer')
   }
@@ -42,7 +40,7 @@ export class Conversation {
         `Agent "${sender.agent}" may not reach "${recipient.agent}". ${help}`,
       )
     }
-    return recordAgentMessage(this, sender, recipient, text)
+    return recordAgentMessage(this.ledger, sender, recipient, text)
   }
 
   /** An isolated task answers once: many clean answers could spell out an instruction. */
@@ -53,14 +51,14 @@ export class Conversation {
     if (this.#answers.get(sender.task)) throw new InterlockError('refused', 'This task has already answered.')
     const clean = isolation.answer !== undefined && fitsClosedSchema(isolation.answer, answer)
     const message = recordAgentMessage(
-      this,
+      this.ledger,
       sender,
       this.tasks.sharedActor(sender.request),
       { answer },
       clean,
     )
-    const kept = this.secrets.maskFor(sender.request).json(answer)
-    if (kept !== answer) this.secrets.held.set(sender.task, { answer, text: writeJson(kept) })
+    const kept = this.ledger.secrets.maskFor(sender.request).json(answer)
+    if (kept !== answer) this.ledger.secrets.held.set(sender.task, { answer, text: writeJson(kept) })
     this.#answers.put(sender.task, { message, clean })
     return { clean }
   }
@@ -71,7 +69,7 @@ export class Conversation {
     const text = given && this.ledger.history.evidence.messageText(given.message)
     if (!given || text === undefined) throw new InterlockError('refused', `Task ${task} has not answered.`)
     // What is in memory may be an earlier answer, whose commit failed.
-    const whole = this.secrets.held.get(task)
+    const whole = this.ledger.secrets.held.get(task)
     return { answer: whole?.text === text ? (whole.answer as Json) : parseJson(text), clean: given.clean }
   }
 }

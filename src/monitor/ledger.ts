@@ -7,6 +7,7 @@ import { type Digested, salted } from '../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp } from '../receipts/receipt.js'
 import type { Store } from '../store/store.js'
 import type { Clock } from './clock.js'
+import type { Secrets } from './privacy/secrets.js'
 
 export interface Stamp {
   seq: number
@@ -29,6 +30,8 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
     readonly clock: Clock,
     policy: Policy,
     readonly observing: boolean,
+    /** What must stay out of all that is recorded. */
+    readonly secrets: Secrets,
   ) {
     super()
     this.policy = this.#committed = policy

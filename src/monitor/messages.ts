@@ -3,13 +3,8 @@ import type { Actor, Influence } from '../history/events.js'
 import { influenceOf } from '../history/influence.js'
 import { type MessageReceipt, whoOf } from '../receipts/receipt.js'
 import type { Ledger } from './ledger.js'
-import type { Secrets } from './privacy/secrets.js'
 
-/** Every message is recorded here, and none without its secrets being hidden. */
-export interface Recording {
-  ledger: Ledger
-  secrets: Secrets
-}
+// Every message is recorded here, and none without its secrets being hidden.
 
 export function actorOf({ tenant, principal, request, task, agent, context }: Actor): Actor {
   return { tenant, principal, request, task, agent, context }
@@ -31,15 +26,15 @@ function recordMessage(
 }
 
 /** What starts or steers a request. The text of an untrusted trigger vouches for nothing. */
-export function recordWords(recording: Recording, to: Actor, text: string, trusted: boolean): number {
-  if (!trusted) return recordInput(recording, to, 'trigger', text)
-  const kept = recording.secrets.hideInWords(to.request, text)
-  return recordMessage(recording.ledger, to, { from: 'principal', trusted }, { text: kept }, undefined)
+export function recordWords(ledger: Ledger, to: Actor, text: string, trusted: boolean): number {
+  if (!trusted) return recordInput(ledger, to, 'trigger', text)
+  const kept = ledger.secrets.hideInWords(to.request, text)
+  return recordMessage(ledger, to, { from: 'principal', trusted }, { text: kept }, undefined)
 }
 
 /** A message or a delegation. It brings all that its sender has taken in; a clean one, only the labels. */
 export function recordAgentMessage(
-  { ledger, secrets }: Recording,
+  ledger: Ledger,
   { request, task, context, agent }: Actor,
   to: Actor,
   said: string | { answer: Json },
@@ -48,7 +43,7 @@ export function recordAgentMessage(
   const taken = ledger.history.request(request).context(context).influence
   const brings = isClean && taken ? { marks: taken.marks } : taken
   const message = { from: agent, sender: { request, task, context }, clean: isClean || undefined }
-  const mask = secrets.maskFor(request)
+  const mask = ledger.secrets.maskFor(request)
   // An answer is read back, so it must stay JSON.
   const text = typeof said === 'string' ? mask.text(said) : writeJson(mask.json(said.answer))
   return recordMessage(ledger, to, message, { text }, brings)
@@ -56,7 +51,7 @@ export function recordAgentMessage(
 
 /** Anything else that reached an agent, such as text from an upstream outside any result. It adds no trust. */
 export function recordInput(
-  { ledger, secrets }: Recording,
+  ledger: Ledger,
   to: Actor,
   from: string,
   text: string,
@@ -67,7 +62,7 @@ export function recordInput(
     ledger,
     to,
     { from },
-    { text: secrets.maskFor(to.request).text(text), brings },
+    { text: ledger.secrets.maskFor(to.request).text(text), brings },
     brought,
   )
 }

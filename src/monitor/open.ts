@@ -79,9 +79,9 @@ export async function openMonitor(
 
     const load = () => policyToEnforce(deployment, catalogue, store, options.vet)
     const policy = await load()
-    const ledger = new Ledger(store, clock, policy, deployment.settings.mode === 'observe')
+    const ledger = new Ledger(store, clock, policy, deployment.settings.mode === 'observe', secrets)
     const parts = assemble(
-      { deployment, ledger, catalogue, keys, digestSecret, secrets, log },
+      { deployment, ledger, catalogue, keys, digestSecret, log },
       audienceOf(deployment, digestSecret),
     )
     const activate = async (next: Policy) => {

@@ -11,7 +11,6 @@ import type { Keyring } from './keyring.js'
 import type { Ledger } from './ledger.js'
 import { LookUps } from './look-ups.js'
 import { Paths } from './paths.js'
-import type { Secrets } from './privacy/secrets.js'
 import { Revocations } from './revocations.js'
 import { RollingRequests } from './rolling.js'
 import { Stops } from './stops.js'
@@ -26,7 +25,6 @@ export interface Foundation {
   keys: { decider: Keyring; token: Keyring }
   /** Keys the digests of actions, so that a digest gives no way to guess the arguments. */
   digestSecret: string
-  secrets: Secrets
   log(line: string): void
 }
 
@@ -34,7 +32,7 @@ export type Parts = ReturnType<typeof assemble>
 
 /** The monitor's parts, each with one job, and the ties between them. */
 export function assemble(foundation: Foundation, audience: string) {
-  const { deployment, ledger, catalogue, keys, secrets } = foundation
+  const { deployment, ledger, catalogue, keys } = foundation
   const tokens = new Tokens(ledger, keys.token, audience)
   const budgets = new Budgets(ledger.store)
   const stops = new Stops(ledger)
@@ -42,7 +40,7 @@ export function assemble(foundation: Foundation, audience: string) {
   const flights = new Flights(ledger)
   const holds = new Holds(ledger, budgets, flags, deployment.settings.holds.expires)
   const revocations = new Revocations(ledger, MAX_LIFE_MS)
-  const tasks = new Tasks(ledger, tokens, budgets, stops, revocations, secrets)
+  const tasks = new Tasks(ledger, tokens, budgets, stops, revocations)
   stops.on('stop', (stop) => {
     flights.cancelUnder(stop)
     holds.cancelUnder(stop)
@@ -50,12 +48,13 @@ export function assemble(foundation: Foundation, audience: string) {
   return {
     ...{ ...foundation, store: ledger.store, tokens, budgets, stops, flags, flights, holds, tasks },
     revocations,
+    secrets: ledger.secrets,
     attempts: new Attempts(ledger),
-    conversation: new Conversation(ledger, tasks, secrets),
+    conversation: new Conversation(ledger, tasks),
     endorsements: new Endorsements(ledger),
     lookUps: new LookUps(ledger, catalogue, deployment),
     paths: new Paths(),
-    rolling: new RollingRequests(ledger, tasks, secrets),
+    rolling: new RollingRequests(ledger, tasks),
     votes: new Votes(ledger, holds, flags),
     /** Where a person can review a hold, once there is a console to link to. */
     linkToHold: undefined as ((hold: string) => string) | undefined,

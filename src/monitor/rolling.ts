@@ -3,7 +3,6 @@ import type { Scope, VerifiedScope } from '../authority/scope.js'
 import type { Documents } from '../store/store.js'
 import type { Ledger } from './ledger.js'
 import { recordWords } from './messages.js'
-import type { Secrets } from './privacy/secrets.js'
 import type { Tasks } from './tasks.js'
 
 /** A pause this long renews a rolling request's budget. Its taint and labels stay. */
@@ -34,9 +33,8 @@ export class RollingRequests {
   readonly #rollingTasks: Documents<string>
 
   constructor(
-    readonly ledger: Ledger,
+    private readonly ledger: Ledger,
     private readonly tasks: Tasks,
-    readonly secrets: Secrets,
   ) {
     this.#current = ledger.store.documents('rolling')
     this.#rollingTasks = ledger.store.documents('rolling-task')
@@ -58,13 +56,13 @@ export class RollingRequests {
   renew(person: Person, by: string, goal?: string): { ended?: string } {
     const ended = this.#current.get(idOf(person))?.request
     this.ledger.record({ kind: 'renewal', ...person, request: ended, by })
-    this.#current.put(idOf(person), { tasks: [], goal: goal && this.secrets.hideInWords(undefined, goal) })
+    this.#current.put(idOf(person), { tasks: [], goal: goal && this.ledger.secrets.hideInRemark(goal) })
     return { ended }
   }
 
   /** What the person typed to a client that reports it. */
   addWords(scope: VerifiedScope, text: string): void {
-    recordWords(this, scope, text, true)
+    recordWords(this.ledger, scope, text, true)
   }
 
   isRolling(scope: Pick<Scope, 'chain' | 'task'>): boolean {

@@ -43,7 +43,9 @@ export class Stops extends EventEmitter<{ stop: [Stop] }> {
   }
 
   add(wanted: Omit<Stop, 'receipt'>): Stop {
-    const { tenant, kind, name, by, reason } = wanted
+    const { tenant, kind, name, by } = wanted
+    // Stopped agents are told the reason, which may well quote the token that leaked.
+    const reason = this.ledger.secrets.hideInRemark(wanted.reason)
     // Whoever may stop work may not always lift a stop, so a second one never shortens the first.
     const ends = [wanted, this.#documents.get(idOf(wanted)) ?? wanted].map(
       (each) => each.expiresAt ?? Infinity,
@@ -53,7 +55,7 @@ export class Stops extends EventEmitter<{ stop: [Stop] }> {
       { kind: 'stop', tenant, stop: { kind, name, expiresAt }, by },
       { reason },
     )
-    const stop = { ...wanted, expiresAt, receipt: seq }
+    const stop = { ...wanted, reason, expiresAt, receipt: seq }
     this.#unindex(stop)
     this.#documents.put(idOf(stop), stop, LISTED)
     addTo(this.#index(), stop)

@@ -21,7 +21,6 @@ import type { Budgets } from './budgets.js'
 import { checkClosedSchema } from './closed-schema.js'
 import { type Ledger, newId } from './ledger.js'
 import { actorOf, recordAgentMessage, recordWords } from './messages.js'
-import type { Secrets } from './privacy/secrets.js'
 import type { Revocations } from './revocations.js'
 import type { Stops } from './stops.js'
 import type { Tokens } from './tokens.js'
@@ -85,12 +84,11 @@ export class Tasks {
   readonly #tasks: Documents<Task>
 
   constructor(
-    readonly ledger: Ledger,
+    private readonly ledger: Ledger,
     private readonly tokens: Tokens,
     private readonly budgets: Budgets,
     private readonly stops: Stops,
     private readonly revocations: Revocations,
-    readonly secrets: Secrets,
   ) {
     this.requests = ledger.store.documents('request')
     this.#tasks = ledger.store.documents('task')
@@ -129,9 +127,9 @@ export class Tasks {
     )
     if (!joined) this.requests.put(request.id, request)
     // The launcher may hand an isolated task anything that the request has seen so far.
-    if (isolation && joined) recordAgentMessage(this, this.sharedActor(request.id), actor, '')
+    if (isolation && joined) recordAgentMessage(this.ledger, this.sharedActor(request.id), actor, '')
     const trusted = opening.trigger !== 'untrusted'
-    if (opening.goal !== undefined || !trusted) recordWords(this, actor, opening.goal ?? '', trusted)
+    if (opening.goal !== undefined || !trusted) recordWords(this.ledger, actor, opening.goal ?? '', trusted)
     return scope
   }
 
@@ -145,7 +143,7 @@ export class Tasks {
       expiresAt,
     })
     const scope = this.#issue({ scope: child }, `task ${parent.task}`)
-    recordAgentMessage(this, parent, scope, message)
+    recordAgentMessage(this.ledger, parent, scope, message)
     return scope
   }
 

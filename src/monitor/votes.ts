@@ -65,11 +65,12 @@ export class Votes {
     return { vote, problem: `"${name}" has no authority over ${beyond}.` }
   }
 
-  cast(id: string, name: string, verdict: Vote['verdict'], reason?: string, signed?: SignedVote): Hold {
+  cast(id: string, name: string, verdict: Vote['verdict'], given?: string, signed?: SignedVote): Hold {
     const hold = this.holds.get(id, this.approver(name).tenant)
     const { vote, problem } = this.ballot(hold, name, verdict)
     if (problem) throw new InterlockError('refused', problem)
 
+    const reason = given && this.ledger.secrets.hideInRemark(given, hold.request)
     const { seq, time } = this.ledger.record(
       { kind: 'vote', ...whoOf(hold), hold: id, ...vote, signed },
       reason ? { reason } : undefined,

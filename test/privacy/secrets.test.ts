@@ -4,7 +4,7 @@ import { secretsStatedIn } from '../../src/monitor/privacy/secret-values.js'
 import { heldCall } from '../../src/monitor/resume.js'
 import { Exported } from '../receipts/logs.js'
 import { Project, referenceServer, scriptedServer } from '../support/project.js'
-import { Stage } from '../support/stage.js'
+import { LOST, Stage } from '../support/stage.js'
 import { ask, erase, foundIn, OPERATOR, POLICY } from './support.js'
 
 const PASSWORD = 'tr0ub4dor & "horse"'
@@ -372,6 +372,23 @@ test.each(['message(M), { M.text.contains("tell nobody") }', 'message(M), { M.me
     expect(stage.callsTo('notes.save')).toEqual([{ topic: 'before' }])
   },
 )
+
+test("a person's reason is kept without its secrets, by whatever way it comes", async () => {
+  const stage = await stageWith({ tools: { 'site.login': () => LOST } })
+  const { call } = await stage.agent('clerk')
+  const { receipt } = await call('site.login', { password: 'known-before' })
+  await call('crm.list')
+  const { hold } = await call('mail.send', { to: OUTSIDER })
+  const stated = 'Plain words, and password hunter22.'
+  const reason = `${stated} It was known-before.`
+  await stage.transact(({ votes, attempts, stops }) => {
+    votes.cast(hold, 'lead', 'reject', reason)
+    attempts.reconcile(receipt, true, 'test', { reason })
+    stops.add({ kind: 'agent', name: 'clerk', reason: stated, by: 'test' })
+  })
+  const sought = ['Plain words', 'hunter22', 'known-before']
+  expect(foundIn([stage.parts.deployment.data.path], sought)).toEqual(['Plain words'])
+})
 
 test('an answer whose commit failed is not collected in place of the next', async () => {
   const stage = await stageWith()

@@ -66,7 +66,7 @@ export class Machine {
     this.diesAtCommit = false
     this.#process = { isAlive: true }
     const store = this.#storeOf(this.#process)
-    const ledger = new Ledger(store, this.clock, this.policy, false)
+    const ledger = new Ledger(store, this.clock, this.policy, false, this.rig.secrets)
     this.parts = assemble({ ...this.rig.foundation, ledger, log: () => {} }, 'urn:interlock:simulation')
     this.monitor = new Monitor(this.parts)
     await ledger.activate(this.policy)

@@ -71,8 +71,9 @@ export class Rig {
     const { unlock } = await lockOrFindServer(deployment.data)
     const connect = ({ name }, observer) => rig.#standIn(name, observer)
     const opened = await openMonitor(deployment, unlock, { log: console.error, discover: true, connect })
-    const { ledger, catalogue, keys, digestSecret, secrets } = opened.monitor.parts
-    rig.foundation = { deployment, catalogue, keys, digestSecret, secrets }
+    const { ledger, catalogue, keys, digestSecret } = opened.monitor.parts
+    rig.foundation = { deployment, catalogue, keys, digestSecret }
+    rig.secrets = ledger.secrets
     rig.policies = [ledger.policy]
     write('policy.yaml', policyText(2))
     rig.policies.push(await opened.reload())

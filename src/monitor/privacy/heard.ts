@@ -6,7 +6,7 @@ import type { Parts } from '../parts.js'
 /** Records what a tool said outside any result as untrusted input, without the secrets that recur in it. */
 export async function recordHeard(parts: Parts, by: Actor, from: string, text: string): Promise<void> {
   await parts.store.transact(
-    () => recordInput(parts, by, from, text),
+    () => recordInput(parts.ledger, by, from, text),
     () => claimOfInput(parts, by),
   )
 }

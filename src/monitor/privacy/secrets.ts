@@ -42,11 +42,14 @@ export class Secrets {
   }
 
   /** The principal's own words as they are kept. Only these teach a secret: an outsider's could hide a target. */
-  hideInWords(request: string | undefined, text: string): string {
-    const stated = secretsStatedIn(text)
-    if (request !== undefined) return this.learn(request, stated).text(text)
-    const { values, digestOf } = this.#credentials
-    return new Mask([...values, ...stated], digestOf).text(text)
+  hideInWords(request: string, text: string): string {
+    return this.learn(request, secretsStatedIn(text)).text(text)
+  }
+
+  /** A person's reason, or a goal that has no request yet, as it is kept. It teaches nothing. */
+  hideInRemark(text: string, request?: string): string {
+    const { values, digestOf } = request === undefined ? this.#credentials : this.maskFor(request)
+    return new Mask([...values, ...secretsStatedIn(text)], digestOf).text(text)
   }
 
   /** For the operator's eyes only, since it would tell an agent whether it had guessed another's secret. */

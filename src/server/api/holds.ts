@@ -113,8 +113,7 @@ export const holdOperations = {
         const waiting = parts.holds.get(id, identity.tenant)
         const places = endorse ? placesEndorsedBy(waiting, verdict, parts) : []
         const checked = checkedSignature(parts, waiting, { approver: identity.name, verdict }, signed)
-        const kept = reason && parts.secrets.maskFor(waiting.request).text(reason)
-        const hold = parts.votes.cast(id, identity.name, verdict, kept, checked)
+        const hold = parts.votes.cast(id, identity.name, verdict, reason, checked)
         for (const place of places)
           parts.endorsements.endorsePlace(hold, place, endorse ?? 0, nameOf(identity))
         return { ...summaryOf(hold, parts, identity), endorsed: places.map(({ text }) => text) }

@@ -27,7 +27,7 @@ export const outcomeOperations = {
           call,
           happened,
           nameOf(identity),
-          { reason: reason && parts.secrets.maskFor(parts.attempts.call(call).record.request).text(reason) },
+          { reason },
           identity.tenant,
         )
         return { call, tool, happened }

@@ -62,9 +62,7 @@ export const stopOperations = {
       'Stop an agent, token, request, tool or effect. No call under it is dispatched after this answers.',
     roles: ['operator', 'approver', 'launcher'],
     input: named.extend({ reason: remark.default('no reason was given.'), for: duration.optional() }),
-    async run({ kind, ...given }, { identity, parts }) {
-      // Stopped agents are told the reason, which may well quote the token that leaked.
-      const reason = parts.secrets.hideInWords(undefined, given.reason)
+    async run({ kind, reason, ...given }, { identity, parts }) {
       const tenant = tenantFor(identity, given.tenant)
       const name = kind === 'token' ? taskNamedBy(given.name) : given.name
       const stop = await parts.store.transact(() => {

@@ -42,7 +42,7 @@ export async function recordYes(
   await store.transact(() => {
     const held = store.event(first.receipt)?.record
     const marks = held?.kind === 'call' ? held.marks : []
-    recordInput(parts, scope, first.tool, '', influenceOf(store.nextSeq(), true, marks))
+    recordInput(parts.ledger, scope, first.tool, '', influenceOf(store.nextSeq(), true, marks))
   }, claim)
 }
 
