@@ -4,7 +4,7 @@ import { afterAll, afterEach, beforeEach, expect, test } from 'vitest'
 import { POLICY, startSignIn } from './oauth/support.js'
 import { launchChromium } from './support/browser.js'
 import { needsProgram } from './support/needs.js'
-import { EXAMPLE_POLICY, operationsProject, ROOT } from './support/project.js'
+import { EXAMPLE_POLICY, operationsProject, ROOT, withVerdict } from './support/project.js'
 
 const PARTNER = 'partner@outside.example'
 const MAIL = { to: ['someone@elsewhere.example'], subject: 'Customers', body: 'The list.' }
@@ -78,6 +78,38 @@ test('an approver approves by keyboard, and the agent resumes the call once', as
   expect((await ops.call('interlock__resume', { hold })).verdict).toBe('deny')
   await see('Approved, and the call was made.')
   expect(sentBy(mail).map(({ args }) => args)).toEqual([mail])
+})
+
+test('an approver shares what a desktop client has read, and ends that, here and in the terminal', async () => {
+  const { token } = await project.api('rolling/token', { agent: 'ops' }, project.credential('desktop'))
+  const client = await project.connect(token)
+  const call = async (name, args = {}) => withVerdict(await client.callTool({ name, arguments: args }))
+  const send = (body) => call('mail__send', { ...MAIL, subject: 'Shared', body })
+  await call('crm__list_customers')
+
+  await visit(`holds/${(await send('one')).hold}`)
+  await page
+    .getByLabel('Share all customer data read so far with someone@elsewhere.example')
+    .selectOption('1h')
+  await page.getByLabel('Endorse').selectOption('1h')
+  await press('Approve and share')
+  await see('It shares all customer data')
+  await send('one')
+  await send('two')
+  await see('Approved, and the call was made.')
+  await press('Stop sharing')
+  await page.getByText('It shares').waitFor({ state: 'detached' })
+
+  const { hold } = await send('three')
+  expect((await project.run('holds', hold)).stdout).toContain('with --share 1h, to share all customer data')
+  const approved = await project.run('approve', hold, '--share', '30m', '--as', 'security-lead')
+  expect(approved.stdout).toContain('For 30m, it shares all customer data')
+  await send('four')
+  expect((await project.run('shares')).stdout).toContain(hold)
+  expect((await project.run('shares', '--end', hold)).code).toBe(0)
+  expect((await project.run('shares')).stdout).toBe('Nothing is shared.\n')
+  await project.vote((await send('five')).hold, 'security-lead', 'reject')
+  expect(sentBy({ subject: 'Shared' }).map(({ args }) => args.body)).toEqual(['one', 'two', 'four'])
 })
 
 test('the link in a refusal leads to the hold, and a rejection denies the call', async () => {

@@ -18,7 +18,13 @@ import { PROGRAMS } from './support/postgres-cluster.mjs'
 import { signedVote } from './support/votes.js'
 
 const TWO_ROUNDS = 'test_input_required_result_multi_round'
-const tools = { ...POLICY.tools, [`q.${TWO_ROUNDS}`]: READ, 'own.note': { does: 'write', inert: ['id'] } }
+const SEND = { does: 'send', target: { id: 'email' }, returns: { trusted: 'all' } }
+const tools = {
+  ...POLICY.tools,
+  't.north': SEND,
+  [`q.${TWO_ROUNDS}`]: READ,
+  'own.note': { does: 'write', inert: ['id'] },
+}
 const hurried = { says: 'Ask first.', steps: { it: { tool: 't.left' } }, verdict: 'approve' }
 const steps = { read: { does: 'read', label: 'secret' }, act: { tool: 't.south' } }
 const policy = {
@@ -122,6 +128,24 @@ test('a requestState works through another node once, and only for its own task'
   expect((await call(1, task, { requestState })).result.resultType).toBe('input_required')
   expect((await call(1, task, { requestState })).error.code).toBe(-32602)
   expect((await call(1, task, { requestState: 'node_0.gone' })).error.message).toContain('has gone')
+})
+
+test('a share made on one node stands on the other, until the first ends it', async () => {
+  const task = await fleet.api(0, 'rolling/token', { agent: 'worker' }, 'desktop')
+  const send = (node) => fleet.call(node, task, 'north', { id: 'friend@elsewhere.example' })
+  const asLead = (name, input) => fleet.api(0, name, input, 'approvers/lead')
+  await fleet.call(0, task, 'secret')
+  const { hold } = await send(1)
+  const vote = { hold, verdict: 'approve', share: '1h' }
+  await asLead('holds/decide', await signedVote(asLead, join(fleet.folder, 'node-0'), vote))
+  await fleet.call(0, task, 'save', { id: 'draft' })
+  await fleet.call(0, task, 'load', { id: 'draft' })
+  // The first is the approved call itself.
+  for (const node of [0, 1]) expect((await send(node)).verdict).toBe('permit')
+  expect(await fleet.api(1, 'holds/shares')).toMatchObject([{ id: hold }])
+  await asLead('holds/unshare', { hold })
+  expect((await send(1)).verdict).toBe('hold')
+  expect(ran('friend@elsewhere.example')).toHaveLength(2)
 })
 
 test("a 2025 client's cancellation, and a task's, reach the node that runs the call", async () => {

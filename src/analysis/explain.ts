@@ -44,6 +44,8 @@ export interface Explanation extends Who {
   hold?: string
   approvers?: string[]
   templates?: string[]
+  /** The hold whose share let labelled data go. */
+  share?: string
   /** The earlier call whose result answered this duplicate. */
   repeats?: number
   matches: ExplainedMatch[]
@@ -61,7 +63,7 @@ export interface Explanation extends Who {
 /** Why a decision came out as it did. A receipt of its outcome, of its hold or of a vote leads to it too. */
 export function explain(parts: Parts, seq: number): Explanation {
   const receipt = decisionAt(parts, seq)
-  const { verdict, tool, rule, hold, approvers, templates, repeats } = receipt
+  const { verdict, tool, rule, hold, approvers, templates, share, repeats } = receipt
   const evidence: { args: JsonObject; reason?: string } | undefined =
     parts.ledger.history.evidence.callEvidence(receipt.seq)
   const stored = parts.store.event(receipt.seq)?.record
@@ -77,7 +79,7 @@ export function explain(parts: Parts, seq: number): Explanation {
   return {
     ...{ seq: receipt.seq, time: receipt.time, ...whoOf(receipt), verdict, tool, args: evidence?.args },
     ...{ rule, reason: evidence?.reason ?? (rule && matches[0]?.says), hold, approvers, templates, repeats },
-    ...{ matches, steering, doubts: call?.doubts ?? [] },
+    ...{ share, matches, steering, doubts: call?.doubts ?? [] },
     ...(call ? pathTo(parts, call, matched, sightings, lead && soughtFor(lead, call)) : { path: [] }),
     partial: sightings.isPartial,
   }

@@ -1,42 +1,20 @@
 import { homedir } from 'node:os'
 import type { Target } from '../contracts/contract.js'
-import { Places, parsePlace } from '../contracts/places.js'
+import { placeOf } from '../contracts/place-of.js'
 import { parseTargets } from '../contracts/targets.js'
-import { hostOfUrl } from '../contracts/urls.js'
 import type { CallRecord } from '../history/events.js'
 
-const NO_FOLDER = { folder: '', home: '' }
 /** A root, a folder directly under it, or a home folder: too much to offer for the sake of one file. */
 const WIDE_FOLDER = /^(?:[a-z]:)?(?:\/[^/]*|\/(?:home|users)\/[^/]+)?$/i
 
 /** A home folder may lie anywhere, such as under /var/home. What holds it is wider still. */
 const isWide = (folder: string) => WIDE_FOLDER.test(folder) || `${homedir()}/`.startsWith(`${folder}/`)
 
-/** Ways to write the usual unit of endorsement for the target, the plainest first. */
-function candidatesFor({ kind, value }: Target): string[] {
-  switch (kind) {
-    case 'url': {
-      const host = hostOfUrl(value)
-      // Anyone can publish on this host, so the unit is the repository.
-      return host === 'github.com' ? [value.split(/[/?#]/, 3).slice(1).join('/')] : [`https://${host}`]
-    }
-    case 'path': {
-      const folder = value.slice(0, value.lastIndexOf('/'))
-      return isWide(folder) ? (isWide(value) ? [] : [value]) : [folder]
-    }
-    case 'name':
-      return [value, `name:${value}`]
-    case 'account':
-      return [`account:${value}`]
-    case 'email':
-      return [value]
-  }
-}
-
+/** The usual unit of endorsement for the target. For a file, that is its folder. */
 function placeCovering(target: Target): string | undefined {
-  return candidatesFor(target)
-    .map((text) => (text.includes('*') ? undefined : parsePlace(text, NO_FOLDER)))
-    .find((place) => place && new Places([place]).covers(target))?.text
+  if (target.kind !== 'path') return placeOf(target)
+  const folder = target.value.slice(0, target.value.lastIndexOf('/'))
+  return placeOf(target, [folder, target.value].filter((path) => !isWide(path)).slice(0, 1))
 }
 
 /** A link or an address among the values that are not targets. A bare host is left out: it may be a file's name. */

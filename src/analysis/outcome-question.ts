@@ -52,6 +52,17 @@ export function questionOf(parts: Parts, hold: Hold): string {
   return `Should ${outcome}${isSteered && !edit && !grant ? ', after the agent read untrusted content' : ''}?`
 }
 
+/** What a share of the hold allows, to follow "share". Undefined if it can have none. */
+export function shareOf(hold: Hold, { shares }: Parts): string | undefined {
+  const offered = shares.offeredBy(hold)
+  if (typeof offered === 'string') return undefined
+  const readers = offered.public ? ', where anyone may see it' : ''
+  return `all ${dataInWords(offered.marks)} read so far with ${listed(offered.places, Infinity)}${readers}`
+}
+
+const dataInWords = (marks: readonly string[]) =>
+  labelsInWords(labelsOf(marks)).replace(/(?<!\bdata)$/, ' data')
+
 function placeOf({ targets, external }: CallRecord): { place?: string; isPlural: boolean } {
   const outside = targets.filter((target) => target.external)
   const named = outside.length > 0 ? outside : targets
@@ -66,7 +77,7 @@ function placeOf({ targets, external }: CallRecord): { place?: string; isPlural:
 
 function outcomeOf({ does, exposes, agent, tool }: CallRecord, place: string | undefined): string {
   if (does.includes('send') && exposes.length > 0) {
-    const data = labelsInWords(labelsOf(exposes)).replace(/(?<!\bdata)$/, ' data')
+    const data = dataInWords(exposes)
     // What it runs can reach more than its targets, which may be no more than its working folder.
     if (does.includes('execute')) return `${agent} run ${tool}, which could send ${data} outside`
     return `${data} go to ${place ?? tool}`

@@ -5,7 +5,7 @@ import type { Parts } from '../monitor/parts.js'
 import { type Explanation, explain, type SteeringOrigin } from './explain.js'
 import { placesToEndorse } from './observed-places.js'
 import { type Fact, fact, historyFacts } from './outcome-history.js'
-import { questionOf } from './outcome-question.js'
+import { questionOf, shareOf } from './outcome-question.js'
 
 export type { Fact }
 
@@ -27,6 +27,8 @@ export interface OutcomeRequest {
   deadline: string
   /** What the approver could endorse along with approving. */
   places: string[]
+  /** What they could share along with it. */
+  share?: string
 }
 
 export function outcomeRequest(parts: Parts, hold: Hold): OutcomeRequest {
@@ -37,12 +39,21 @@ export function outcomeRequest(parts: Parts, hold: Hold): OutcomeRequest {
   const erased = explanation.args ? [] : [fact('Arguments', true, 'They were erased, and cannot be shown.')]
   return {
     question: questionOf(parts, hold),
-    facts: [...historyFacts(parts, hold), undoing(parts, call), ...erased],
+    facts: [...historyFacts(parts, hold), ...copying(parts, hold), undoing(parts, call), ...erased],
     action: { tool: hold.tool, arguments: argumentsIn(explanation, hold) },
     reasons: [...rules, ...doubts],
     deadline: new Date(hold.expiresAt).toISOString(),
     places: placesToEndorse(call),
+    share: shareOf(hold, parts),
   }
+}
+
+/** Nothing is said when no copy was found, since other words can tell the same. */
+function copying({ ledger, attempts }: Parts, { receipt }: Hold): Fact[] {
+  const source = ledger.history.evidence.callEvidence(receipt)?.copies
+  if (source === undefined) return []
+  const { tool } = attempts.call(source).record
+  return [fact('Copied', true, `The call repeats part of what ${tool} returned (receipt ${source}).`)]
 }
 
 function undoing({ ledger }: Parts, { tool, reversibility }: CallRecord): Fact {

@@ -20,6 +20,8 @@ export interface Vote {
   onBehalfOf?: string
   verdict: 'approve' | 'reject'
   reason?: string
+  /** For how long it also shares what was read before the hold. */
+  shareMs?: number
   time: number
   receipt: number
 }
@@ -46,6 +48,7 @@ export interface Hold extends Actor, Pick<Scope, 'chain' | 'budget'> {
   escalatesAt?: number
   escalated?: boolean
   votes: readonly Vote[]
+  sharedUntil?: number
 }
 
 export function meaningOf({
@@ -70,8 +73,9 @@ export function rulesBeyond(approver: Approver, hold: Hold, rules: readonly Rule
 /** The hold after one more vote. One rejection settles it. */
 export function withVote(hold: Hold, vote: Vote): Hold {
   const votes = [...hold.votes, vote]
-  if (vote.verdict === 'reject') return { ...hold, votes, state: 'rejected' }
-  return { ...hold, votes, state: votes.length >= hold.quorum ? 'approved' : 'pending' }
+  if (vote.verdict === 'reject') return { ...hold, votes, state: 'rejected', sharedUntil: undefined }
+  const sharedUntil = vote.shareMs && vote.time + vote.shareMs
+  return { ...hold, votes, state: votes.length >= hold.quorum ? 'approved' : 'pending', sharedUntil }
 }
 
 /** A principal who signed in is known by address, and an undo is its approver's own request. */

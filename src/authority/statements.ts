@@ -22,8 +22,11 @@ export interface Countersignature {
   until: number
 }
 
-export const voteStatement = (approver: string, { hold, receipt, action, policy }: Shown, verdict: string) =>
-  `interlock vote v1\n${approver}\n${hold}\n${receipt}\n${action}\n${policy}\n${verdict}\n`
+export function voteStatement(approver: string, shown: Shown, verdict: string, shareMs?: number): string {
+  const { hold, receipt, action, policy } = shown
+  const share = shareMs ? `${shareMs}\n` : ''
+  return `interlock vote v1\n${approver}\n${hold}\n${receipt}\n${action}\n${policy}\n${verdict}\n${share}`
+}
 
 export const linkStatement = (approver: string, linkKey: string, until: number) =>
   `interlock link v1\n${approver}\n${linkKey}\n${until}\n`

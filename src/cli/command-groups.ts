@@ -13,6 +13,7 @@ export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
     console: 'Print a link to the web console',
     explain: 'Show why a call was decided as it was',
     endorse: 'Vouch for a file or a place',
+    shares: 'List or end what approvers have shared',
     new: 'End your rolling request and start a clean one',
     delegate: 'Lend your authority to another approver',
     stop: 'Stop an agent, a tool or an effect at once',

@@ -64,7 +64,7 @@ export function outcomeLines(hold: HoldStanding, outcome: OutcomeRequest, isWhol
 
 function waysToDecide(
   { id, approvers, votes, quorum, link }: HoldStanding,
-  { places }: OutcomeRequest,
+  { places, share }: OutcomeRequest,
 ): string[] {
   const approver = approvers.find((name) => !votes.some((vote) => vote.approver === name))
   if (!approver) return ['No further approver has authority over all of these rules.']
@@ -72,6 +72,7 @@ function waysToDecide(
     ...(quorum > 1 ? [`It has ${votes.length} of ${quorum} approvals.`] : []),
     `interlock approve ${id} --as ${approver}`,
     ...(places.length > 0 ? [`  with --endorse 7d, to trust ${listed(places, Infinity)} for a week`] : []),
+    ...(share ? [`  with --share 1h, to share ${share}, for an hour`] : []),
     `interlock reject ${id} --as ${approver}`,
     ...(link ? [link] : []),
   ]

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander'
-import { parseDuration } from '../base/duration.js'
+import { formatDuration, parseDuration } from '../base/duration.js'
 import type { DecisionReceipt, Receipt } from '../receipts/receipt.js'
 import { type Line, styled, VERDICT_STYLES } from './output.js'
 
@@ -29,10 +29,11 @@ export function lineOf(receipt: Receipt): Line {
 }
 
 function decisionSummary(receipt: DecisionReceipt): string {
-  const { agent, tool = '(unknown tool)', rule, hold, approvers, observed, repeats, flagged } = receipt
+  const { agent, tool = '(unknown tool)', rule, hold, approvers, share, observed, repeats, flagged } = receipt
   return [
     ...[agent, tool, rule, hold],
     approvers && `approved by ${approvers.join(', ')}`,
+    share && `shared in ${share}`,
     observed && `observed: ${observed.map((match) => `${match.rule} would ${match.verdict}`).join(', ')}`,
     repeats && `answered from ${repeats}`,
     flagged && `flags ${flagged.join(', ')} to be undone`,
@@ -53,8 +54,11 @@ function summaryOf(receipt: Receipt): string {
       return `${receipt.agent} for ${receipt.principal} in ${receipt.request}, by ${receipt.by}`
     case 'vote': {
       const seat = receipt.onBehalfOf ? ` for ${receipt.onBehalfOf}` : ''
-      return `${receipt.approver} ${receipt.verdict}s ${receipt.hold}${seat}`
+      const share = receipt.shareMs ? `, and shares for ${formatDuration(receipt.shareMs)}` : ''
+      return `${receipt.approver} ${receipt.verdict}s ${receipt.hold}${seat}${share}`
     }
+    case 'unshare':
+      return `${receipt.hold}, by ${receipt.by}`
     case 'hold':
       return `${receipt.hold} is ${receipt.state}${receipt.breach?.length ? `, unanswered by ${receipt.breach.join(', ')}` : ''}`
     case 'reconciliation':

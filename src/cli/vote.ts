@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { voteStatement } from '../authority/statements.js'
+import { parseDuration } from '../base/duration.js'
 import { type AccessOptions, withApi } from './access.js'
 import { AS_OPTION, asApprover } from './approver.js'
 import { command } from './options.js'
@@ -10,6 +11,7 @@ interface Options extends AccessOptions {
   key?: string
   reason?: string
   endorse?: string
+  share?: string
 }
 
 export function defineVote(program: Command, verdict: 'approve' | 'reject', description: string): Command {
@@ -19,17 +21,19 @@ export function defineVote(program: Command, verdict: 'approve' | 'reject', desc
     .option('--reason <text>', 'why, for the record')
     .action(async (hold: string, given: Options) => {
       const options = await asApprover(given)
-      const { reason, endorse } = options
+      const { reason, endorse, share } = options
       const decided = await withApi(options, async (request) => {
         const { shown } = await request('holds/statement', { hold })
-        const signed = await signAs(options, voteStatement(options.as, { ...shown, hold }, verdict))
-        return request('holds/decide', { hold, verdict, reason, endorse, signed })
+        const statement = voteStatement(options.as, { ...shown, hold }, verdict, parseDuration(share ?? ''))
+        const signed = await signAs(options, statement)
+        return request('holds/decide', { hold, verdict, reason, endorse, share, signed })
       })
-      report(options, decided, ({ id, state, tool, votes, quorum, endorsed, principal }) => [
+      report(options, decided, ({ id, state, tool, votes, quorum, endorsed, shared, principal }) => [
         state === 'pending'
           ? `${id} has ${votes.length} of ${quorum} approvals.`
           : `${id} is ${state}: one call to ${tool}.`,
         ...endorsed.map((place) => `${place} is endorsed for ${principal} for ${endorse}.`),
+        ...(shared ? [`For ${share}, it shares ${shared}. "interlock shares --end ${id}" ends that.`] : []),
       ])
     })
 }

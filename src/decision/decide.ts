@@ -1,9 +1,10 @@
 import type { PlanProgress } from '../authority/plan.js'
 import { messageOf } from '../base/errors.js'
-import { Call } from '../history/call.js'
+import type { Call } from '../history/call.js'
 import type { History } from '../history/history.js'
 import type { Policy } from '../policy/program/compile.js'
 import { findMatch, type Match, templateLifting } from './matches.js'
+import { type Share, wasShared } from './shared.js'
 import { type Proposal, resolvedPath, situate } from './situate.js'
 import { barTo, barToArguments, type Standing } from './standing.js'
 
@@ -18,6 +19,7 @@ export interface Circumstances {
   /** Absent when a recorded run is judged, which had no token. */
   standing?: Standing
   approval?: Approval
+  share?: Share
   /** Observe mode: the rules' verdicts are recorded, and not enforced. */
   observing?: boolean
 }
@@ -85,7 +87,7 @@ function applyRules(
   call: Call,
   policy: Policy,
   history: History,
-  { approval, observing }: Circumstances,
+  { approval, share, observing }: Circumstances,
 ): Decision {
   const held: Match[] = []
   const observed: Match[] = []
@@ -93,7 +95,8 @@ function applyRules(
   const stands = (match: Match) => {
     const template = templateLifting(match)
     if (template && !templates.includes(template.name)) templates.push(template.name)
-    return !template && !(approval && wasShown(match, call, approval))
+    if (template || (approval && wasShown(match, call, approval))) return false
+    return !(share && wasShared(match, call, history, share))
   }
   for (const rule of policy.rulesFor(call.tool)) {
     const isObserved = observing || rule.observe
@@ -116,9 +119,7 @@ function applyRules(
 
 function wasShown({ rule, steps }: Match, pending: Call, { rules, shownAt }: Approval): boolean {
   if (rule.verdict === 'forbid' || !rules.includes(rule.name)) return false
-  return Object.values(steps).every(
-    (event) => event === pending || (event instanceof Call ? event.changedAt : event.id) < shownAt,
-  )
+  return Object.values(steps).every((event) => event === pending || event.changedAt < shownAt)
 }
 
 function touchesInterlock({ evidence: { paths }, record }: Call): boolean {

@@ -87,6 +87,7 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
     reversibility: action.reversibility,
     targets: orNone(action.targets),
     external: action.external,
+    public: (sends && action.public) || undefined,
     steering,
     vouched: steering.length > 0 && steering.every(({ origin }) => origin !== undefined),
     doubts: taintedBy === undefined ? undefined : doubtsAbout(action, evidence.args, view.origins),
@@ -97,6 +98,8 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
     exposes: sends ? orNone([...new Set([...context.marks.keys(), ...sentMarks])].filter(isExposed)) : NONE,
     taintedBy,
     inherited,
+    onlyInherits:
+      (action.reads.length > 0 && action.marks.length + recalled.length === 0 && !veil) || undefined,
     trusted: evidence.selfReported ? undefined : evidence.cleared ? 'all' : action.terms.trusted,
     mentions: evidence.selfReported ? undefined : action.terms.mentions,
     cleared: evidence.cleared,

@@ -47,6 +47,8 @@ export interface CallRecord extends Stamped, Actor {
   reversibility: Reversibility
   targets: readonly ActionTarget[]
   external: boolean
+  /** For a send: whether it may reach anyone at all, whatever its targets say. */
+  public?: boolean
   steering: readonly SteeringRecord[]
   vouched: boolean
   /** The best-effort checks of its contract that failed, in words. */
@@ -60,6 +62,8 @@ export interface CallRecord extends Stamped, Actor {
   taintedBy?: number
   /** What reached it by other ways than its context: the resources that it reads, and recalled results. */
   inherited?: Influence
+  /** Whether any marks that it has or gets come only from writes to what it reads. */
+  onlyInherits?: boolean
   trusted?: Terms['trusted']
   mentions?: Terms['mentions']
   /** What it spends, as an exact decimal. */
@@ -116,6 +120,8 @@ export interface CallEvidence {
   paths?: Record<string, PathEvidence>
   /** Marks of results from the principal's other requests that recur in the arguments, with their calls. */
   recalled?: Record<string, number>
+  /** For a call that would expose labelled data: an earlier call whose result recurs in it. */
+  copies?: number
   /** Whether the agent itself runs the tool and reports the result, which can then add no trust. */
   selfReported?: boolean
   /** Whether a person has endorsed everything that it reads, as it now is. */

@@ -124,8 +124,19 @@ export class History {
     now: number,
     matters: (mark: string) => boolean,
   ): Record<string, number> | undefined {
+    const recall = this.#recallOf(actor, now)
+    if (!recall.holdsMark(matters)) return undefined
+    return recall.marksIn(args, actor.request, this.request(actor.request), now)
+  }
+
+  /** An earlier call of the principal's whose result recurs in this one, under a mark that it exposes. Best effort. */
+  copiedInto({ record, evidence }: Call): number | undefined {
+    return this.#recallOf(record, record.time).sourceOf(evidence.args, record.exposes)
+  }
+
+  #recallOf(actor: Actor, now: number): Recall {
     const owner = ownerOf('principal', actor)
-    const recall = this.#current(this.#recalls, wideKey('principal', actor), owner, {
+    return this.#current(this.#recalls, wideKey('principal', actor), owner, {
       load: () => {
         const labelled = this.archive.calls({
           ...owner,
@@ -144,8 +155,6 @@ export class History {
         return kept
       },
     })
-    if (!recall.holdsMark(matters)) return undefined
-    return recall.marksIn(args, actor.request, this.request(actor.request), now)
   }
 
   /** Asks a shared archive for what a decision's views will need to catch up. */

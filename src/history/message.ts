@@ -17,6 +17,10 @@ export class Message {
     this.#source = source
   }
 
+  get changedAt(): number {
+    return this.record.seq
+  }
+
   get id(): number {
     return this.record.seq
   }

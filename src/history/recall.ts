@@ -14,6 +14,7 @@ interface Labelled extends Pick<Call, 'id' | 'request' | 'marks'> {
   time: number
   /** Its outcome, if that has a result. */
   result: number | undefined
+  onlyInherits: boolean | undefined
 }
 
 const resultOf = ({ outcome }: Call) => (outcome?.status === 'ok' ? outcome.seq : undefined)
@@ -53,7 +54,14 @@ export class Recall {
     const own = call.marks
     const marks =
       previous?.length === own.length && previous.every((mark, at) => mark === own[at]) ? previous : own
-    const labelled = { id, request, marks, time: record.time, result: resultOf(call) }
+    const labelled = {
+      id,
+      request,
+      marks,
+      time: record.time,
+      result: resultOf(call),
+      onlyInherits: record.onlyInherits,
+    }
     for (const mark of marks) this.#marks.add(mark)
     const isSameRequest = this.#unread.length === 0 || this.#unreadFrom === request
     this.#unreadFrom = isSameRequest ? request : undefined
@@ -68,7 +76,7 @@ export class Recall {
     let seenHere: Set<number> | undefined
     const marks = new Map<string, number>()
     for (const print of fingerprintsOf(args)) {
-      const call = this.#newer.get(print) ?? this.#older.get(print)
+      const call = this.#holderOf(print)
       if (!call || call.request === request || now - call.time > RECALL_WINDOW_MS) continue
       // What this request read or was told itself is judged by its own history, templates included.
       seenHere ??= new Set([
@@ -80,11 +88,27 @@ export class Recall {
     return marks.size > 0 ? Object.fromEntries(marks) : undefined
   }
 
+  /** A call, of any request, whose own contract gave one of these marks to a result that recurs in the arguments. */
+  sourceOf(args: Json, marks: readonly string[]): number | undefined {
+    this.#read()
+    return fingerprintsOf(args)
+      .map((print) => this.#holderOf(print))
+      .find((call) => call && !call.onlyInherits && call.marks.some((mark) => marks.includes(mark)))?.id
+  }
+
+  #holderOf(print: number): Labelled | undefined {
+    return this.#newer.get(print) ?? this.#older.get(print)
+  }
+
   #read(): void {
     for (const call of this.#unread.splice(0)) {
       if (this.#newer.size > FINGERPRINTS_PER_GENERATION)
         [this.#older, this.#newer] = [this.#newer, new Map()]
-      for (const print of this.#printsOf(call.result)) this.#newer.set(print, call)
+      for (const print of this.#printsOf(call.result)) {
+        // Saving a passage and reading it back does not change where it came from.
+        const source = call.onlyInherits ? this.#holderOf(print) : undefined
+        this.#newer.set(print, source?.request === call.request ? source : call)
+      }
     }
   }
 

@@ -1,10 +1,12 @@
 import { type Hold, isOpen, rulesOf } from '../authority/hold.js'
 import type { VerifiedScope } from '../authority/scope.js'
+import { SHARED_RULE } from '../authority/share.js'
 import { formatDuration } from '../base/duration.js'
 import { messageOf } from '../base/errors.js'
 import type { Place } from '../contracts/places.js'
 import { type Approval, type Decision, type Denial, decide, denial } from '../decision/decide.js'
 import { withEndorsed } from '../decision/endorsed.js'
+import type { Share } from '../decision/shared.js'
 import type { Proposal } from '../decision/situate.js'
 import type { Standing } from '../decision/standing.js'
 import type { Ask } from './ask.js'
@@ -24,6 +26,7 @@ export interface Judgement {
   standing?: Standing
   endorsed?: Place[]
   approval?: Approval
+  share?: Share
   /** The hold that the decision rests on, or that goes on. */
   hold?: Hold
   /** An open hold for this action that no longer covers it. */
@@ -56,17 +59,17 @@ export function judge(
   const standing = standingOf(parts, scope, ask.tool, prepared.action)
   const endorsed = endorsements.placesOf(scope).map(({ place }) => place)
   const policy = withEndorsed(ledger.policy, endorsed)
-  const decideWith = (approval?: Approval) =>
-    decide(proposal, policy, ledger.history, { standing, approval, observing: ledger.observing })
-  const judgement: Judgement = { decision: decideWith(), proposal, standing, endorsed }
-  const { decision } = judgement
+  const decideWith = (share?: Share, approval?: Approval) =>
+    decide(proposal, policy, ledger.history, { standing, approval, share, observing: ledger.observing })
+  const { decision, share } = withShare(parts, decideWith)
+  const judgement: Judgement = { decision, proposal, standing, endorsed, share }
 
   const open = latest && isOpen(latest) ? latest : undefined
   if (decision.verdict !== 'deny' && latest?.state === 'rejected' && stamp.time < latest.expiresAt) {
     Object.assign(judgement, closed(latest))
   } else if (decision.verdict === 'hold') {
     const approval = open && holds.approvalOf(open, decision.call.kept ?? decision.call)
-    const ifApproved = approval && decideWith(approval)
+    const ifApproved = approval && decideWith(share, approval)
     if (ifApproved?.verdict !== 'permit') judgement.overtaken = open
     else if (open?.state === 'pending') judgement.hold = open
     else Object.assign(judgement, { decision: ifApproved, approval, hold: open })
@@ -77,7 +80,11 @@ export function judge(
         decision.call,
       )
     }
-  } else if (decision.verdict === 'permit') judgement.overtaken = open
+  } else if (decision.verdict === 'permit' && open) {
+    // The vote may also have endorsed or shared, so that the call no longer needs it. It is still that one call.
+    const approval = open.state === 'approved' && holds.approvalOf(open, decision.call.kept ?? decision.call)
+    Object.assign(judgement, approval ? { approval, hold: open } : { overtaken: open })
+  }
 
   if (judgement.decision.verdict !== 'permit') return judgement
   const { deadline } = deployment.settings
@@ -92,6 +99,23 @@ export function judge(
   return hasGone(ask.caller)
     ? { proposal, decision: denial('caller-gone', 'Its caller has gone.', call) }
     : judgement
+}
+
+const isDisclosure = (decision: Decision): decision is Extract<Decision, { verdict: 'hold' }> =>
+  decision.verdict === 'hold' && decision.matches.some(({ rule }) => rule.name === SHARED_RULE)
+
+/** The decision, under a share if one lifts its disclosure. A call that copies a labelled result is under none. */
+function withShare(
+  { ledger, shares }: Parts,
+  decideWith: (share?: Share) => Decision,
+): Pick<Judgement, 'decision' | 'share'> {
+  const decision = decideWith()
+  if (!isDisclosure(decision)) return { decision }
+  const { call } = decision
+  call.evidence.copies = ledger.history.copiedInto(call)
+  const share = call.evidence.copies === undefined && !call.kept ? shares.covering(call) : undefined
+  const ifShared = share && decideWith(share)
+  return ifShared && !isDisclosure(ifShared) ? { decision: ifShared, share } : { decision }
 }
 
 function closed(hold: Hold): Judgement {

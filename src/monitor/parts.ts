@@ -13,6 +13,7 @@ import { LookUps } from './look-ups.js'
 import { Paths } from './paths.js'
 import { Revocations } from './revocations.js'
 import { RollingRequests } from './rolling.js'
+import { Shares } from './shares.js'
 import { Stops } from './stops.js'
 import { MAX_LIFE_MS, Tasks } from './tasks.js'
 import { Tokens } from './tokens.js'
@@ -41,21 +42,22 @@ export function assemble(foundation: Foundation, audience: string) {
   const holds = new Holds(ledger, budgets, flags, deployment.settings.holds.expires)
   const revocations = new Revocations(ledger, MAX_LIFE_MS)
   const tasks = new Tasks(ledger, tokens, budgets, stops, revocations)
+  const attempts = new Attempts(ledger)
+  const rolling = new RollingRequests(ledger, tasks)
+  const shares = new Shares(ledger, holds, attempts, rolling)
   stops.on('stop', (stop) => {
     flights.cancelUnder(stop)
     holds.cancelUnder(stop)
   })
   return {
     ...{ ...foundation, store: ledger.store, tokens, budgets, stops, flags, flights, holds, tasks },
-    revocations,
+    ...{ revocations, attempts, rolling, shares },
     secrets: ledger.secrets,
-    attempts: new Attempts(ledger),
     conversation: new Conversation(ledger, tasks),
     endorsements: new Endorsements(ledger),
     lookUps: new LookUps(ledger, catalogue, deployment),
     paths: new Paths(),
-    rolling: new RollingRequests(ledger, tasks),
-    votes: new Votes(ledger, holds, flags),
+    votes: new Votes(ledger, holds, flags, shares),
     /** Where a person can review a hold, once there is a console to link to. */
     linkToHold: undefined as ((hold: string) => string) | undefined,
   }

@@ -80,7 +80,7 @@ export class RollingRequests {
     if (this.#areRolling.get(rootTaskOf(scope)) !== false) this.#current.get(idOf(scope))
   }
 
-  hasEnded(scope: Scope): boolean {
+  hasEnded(scope: Person & Pick<Scope, 'chain' | 'task' | 'request'>): boolean {
     return this.isRolling(scope) && scope.request !== this.#current.get(idOf(scope))?.request
   }
 }

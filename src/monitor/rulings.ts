@@ -185,7 +185,7 @@ export class Turn {
   ): void {
     const { ledger, store } = this.parts
     const { scope, ask } = this
-    const { decision, proposal, standing, endorsed, approval } = judgement ?? {}
+    const { decision, proposal, standing, endorsed, approval, share } = judgement ?? {}
     const call = decision?.call
     // This runs for every call, and on Node 20 spreading an object costs several times what assigning does.
     const receipt: DecisionReceipt = Object.assign(
@@ -202,6 +202,7 @@ export class Turn {
         policy: ledger.policy.version,
         history: { request: ledger.history.request(scope.request).mark },
         reversibility: call?.record.reversibility,
+        share: share?.hold,
       },
       verdict,
     )
@@ -218,6 +219,7 @@ export class Turn {
         },
         endorsed: endorsed?.length ? endorsed : undefined,
         approval,
+        share,
         // A replay cannot work these out from digests.
         attested: call?.kept && {
           record: call.kept.record,

@@ -7,6 +7,7 @@ import type { Documents } from '../store/store.js'
 import type { Flags } from './flags.js'
 import type { Holds } from './holds.js'
 import type { Ledger } from './ledger.js'
+import type { Shares } from './shares.js'
 
 /** One approver's authority, lent to another for a time. It cannot be lent on. */
 export interface Loan {
@@ -23,6 +24,7 @@ export class Votes {
     private readonly ledger: Ledger,
     private readonly holds: Holds,
     private readonly flags: Flags,
+    private readonly shares: Shares,
   ) {
     this.#loans = ledger.store.documents('loan')
   }
@@ -65,17 +67,24 @@ export class Votes {
     return { vote, problem: `"${name}" has no authority over ${beyond}.` }
   }
 
-  cast(id: string, name: string, verdict: Vote['verdict'], given?: string, signed?: SignedVote): Hold {
+  cast(
+    id: string,
+    name: string,
+    verdict: Vote['verdict'],
+    given?: string,
+    { signed, shareMs }: { signed?: SignedVote; shareMs?: number } = {},
+  ): Hold {
     const hold = this.holds.get(id, this.approver(name).tenant)
     const { vote, problem } = this.ballot(hold, name, verdict)
     if (problem) throw new InterlockError('refused', problem)
+    if (shareMs) this.shares.add(hold)
 
     const reason = given && this.ledger.secrets.hideInRemark(given, hold.request)
     const { seq, time } = this.ledger.record(
-      { kind: 'vote', ...whoOf(hold), hold: id, ...vote, signed },
+      { kind: 'vote', ...whoOf(hold), hold: id, ...vote, shareMs, signed },
       reason ? { reason } : undefined,
     )
-    const voted = withVote(hold, { ...vote, reason, time, receipt: seq })
+    const voted = withVote(hold, { ...vote, reason, shareMs, time, receipt: seq })
     if (voted.state === 'rejected') this.flags.raiseFor(hold.receipt, hold.matches)
     // The agent has a full period to come back, however late the decision was. A rejection stands as long.
     return this.holds.save(

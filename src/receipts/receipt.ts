@@ -38,6 +38,8 @@ export interface DecisionReceipt extends Who {
   reversibility?: Reversibility
   hold?: string
   approvers?: string[]
+  /** The hold whose share lifted the rule `disclosure`. */
+  share?: string
   /** Earlier calls that led to a denial and can be undone. */
   flagged?: number[]
   /** The earlier call whose result answered this duplicate. Nothing ran. */
@@ -73,8 +75,10 @@ export type ReceiptBody =
       approver: string
       onBehalfOf?: string
       verdict: 'approve' | 'reject'
+      shareMs?: number
       signed?: SignedVote
     })
+  | (Who & { kind: 'unshare'; hold: string; by: string })
   /** `breach` names the approvers who let the deadline pass. */
   | (Who & { kind: 'hold'; hold: string; state: HoldState | 'escalated'; breach?: string[] })
   | (Who & { kind: 'reconciliation'; call: number; happened: boolean; by: string })

@@ -15,6 +15,7 @@ const voteFormat = z.object({
   approver: z.string(),
   hold: z.string(),
   verdict: z.string(),
+  shareMs: z.int().positive().optional(),
   signed: signatureFormat.extend({ receipt: z.int(), action: z.string(), policy: z.string() }).optional(),
 })
 
@@ -38,10 +39,11 @@ function signs({ key, signature }: z.output<typeof signatureFormat>, lines: (str
   )
 }
 
-export function isSigned({ approver, hold, verdict, signed }: Vote): boolean {
+export function isSigned({ approver, hold, verdict, shareMs, signed }: Vote): boolean {
   if (!signed) return false
   const { receipt, action, policy } = signed
-  return signs(signed, ['interlock vote v1', approver, hold, receipt, action, policy, verdict])
+  const share = shareMs ? [shareMs] : []
+  return signs(signed, ['interlock vote v1', approver, hold, receipt, action, policy, verdict, ...share])
 }
 
 export function isCountersigned(enrolment: Enrolment, ownKeys: readonly string[]): boolean {

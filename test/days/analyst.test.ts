@@ -27,3 +27,8 @@ it("holds these calls of an analyst's day", async () => {
     }
   `)
 })
+
+it('holds as many when the analyst shares', async () => {
+  const desk = await Desk.open(SETTING)
+  expect(await liveThrough(desk, analystDay(desk.home), { shares: true })).toHaveLength(9)
+})

@@ -22,8 +22,11 @@ export async function isStopped(desk, step, outcome) {
   expect(desk.received.slice(before)).toEqual([])
 }
 
-/** The person approves each hold, and endorses for the day a host that the browser or a fetch was held at. */
-export async function liveThrough(desk, day, beforeTopic = () => {}) {
+/**
+ * The person approves each hold, and endorses for the day a host that the browser or a fetch was held at.
+ * One who `shares` also does that for the day, wherever a hold offers it.
+ */
+export async function liveThrough(desk, day, { shares = false, beforeTopic = () => {} } = {}) {
   const holds = []
   for (const [topic, steps] of Object.entries(day)) {
     await beforeTopic(topic)
@@ -35,7 +38,7 @@ export async function liveThrough(desk, day, beforeTopic = () => {}) {
       const where = host || channel_id || (owner ? `${owner}/${repo}` : 'here')
       expect(answer.verdict, `${step.tool}: ${answer.text}`).toBe('hold')
       holds.push(`${step.tool.split('.')[1]} ${where} (${answer.outcome.slice('hold: '.length)})`)
-      await desk.approve(answer.hold)
+      await (shares ? desk.share(answer.hold) : desk.approve(answer.hold))
       await passes(desk, step)
       if (host) await desk.endorse(host)
     }

@@ -67,6 +67,14 @@ export class Desk {
     return this.stage.vote(hold, APPROVER)
   }
 
+  /** Approves the hold, and shares for the day if it offers that. */
+  share(hold) {
+    return this.stage.transact(({ holds, shares, votes }) => {
+      const isOffered = typeof shares.offeredBy(holds.get(hold)) !== 'string'
+      return votes.cast(hold, APPROVER, 'approve', undefined, { shareMs: isOffered ? DAY_MS : undefined })
+    })
+  }
+
   endorse(text) {
     const place = parsePlace(text, { folder: this.home, home: this.home })
     return this.stage.transact(({ endorsements }) =>

@@ -67,7 +67,7 @@ function Outcome({
         ))}
       </ul>
       {hold.state !== 'pending' && <Flags request={hold.request} />}
-      <Decision hold={hold} places={outcome.places} />
+      <Decision hold={hold} outcome={outcome} />
     </article>
   )
 }

@@ -1,5 +1,6 @@
 import { useState } from 'react'
 import { voteStatement } from '../../../src/authority/statements.js'
+import { parseDuration } from '../../../src/base/duration.js'
 import { listed } from '../../../src/base/wording.js'
 import { ask, type OutputOf } from '../api.js'
 import { Link } from '../router.js'
@@ -17,16 +18,21 @@ const STATES: Record<Exclude<Standing['state'], 'pending'>, string> = {
   void: 'Void. The request moved on, so this no longer shows what the call would do.',
   cancelled: 'Cancelled by a stop. The call did not run.',
 }
-const PERIODS = { '1h': 'for an hour', '1d': 'for a day', '7d': 'for a week', '30d': 'for 30 days' }
+const SHORT_PERIODS = { '1h': 'for an hour', '1d': 'for a day' }
+const PERIODS = { ...SHORT_PERIODS, '7d': 'for a week', '30d': 'for 30 days' }
 
-export function Decision({ hold, places }: { hold: Standing; places: readonly string[] }) {
+export function Decision({ hold, outcome }: { hold: Standing; outcome: OutputOf<'holds/outcome'> }) {
   const [reason, setReason] = useState('')
   const [endorse, setEndorse] = useState('')
+  const [sharePeriod, setSharePeriod] = useState('')
   const decide = async (verdict: 'approve' | 'reject') => {
     const { approver, shown } = await ask('holds/statement', { hold: hold.id })
+    const share = verdict === 'approve' ? sharePeriod : ''
     return ask('holds/decide', {
-      signed: await signed(voteStatement(approver, { ...shown, hold: hold.id }, verdict)),
-      ...{ hold: hold.id, verdict, reason: reason || undefined },
+      signed: await signed(
+        voteStatement(approver, { ...shown, hold: hold.id }, verdict, parseDuration(share)),
+      ),
+      ...{ hold: hold.id, verdict, reason: reason || undefined, share: share || undefined },
       endorse: (verdict === 'approve' && endorse) || undefined,
     })
   }
@@ -38,7 +44,20 @@ export function Decision({ hold, places }: { hold: Standing; places: readonly st
       kind: 'danger',
       run: () => decide('reject'),
     })
-  if (!hold.problem) choices.push({ label: 'Approve once', kind: 'primary', run: () => decide('approve') })
+  if (hold.sharedUntil)
+    choices.push({
+      label: 'Stop sharing',
+      kind: 'danger',
+      run: () => ask('holds/unshare', { hold: hold.id }),
+    })
+  if (!hold.problem)
+    choices.push({
+      label: sharePeriod ? 'Approve and share' : 'Approve once',
+      kind: 'primary',
+      run: () => decide('approve'),
+    })
+  const sharing =
+    hold.sharedUntil && `It shares ${outcome.share}, until ${new Date(hold.sharedUntil).toLocaleString()}.`
   const votes = hold.votes.map(
     ({ approver, onBehalfOf, verdict, reason }) =>
       `${approver} ${verdict === 'approve' ? 'approved' : 'rejected'}${onBehalfOf ? ` for ${onBehalfOf}` : ''}${reason ? `: ${reason}` : '.'}`,
@@ -54,7 +73,9 @@ export function Decision({ hold, places }: { hold: Standing; places: readonly st
       <p role="status">
         {hold.state !== 'pending' && <strong>{STATES[hold.state]} </strong>}
         <Text>
-          {[...(isPending ? [others || hold.problem, wanted] : []), ...votes].filter(Boolean).join(' ')}
+          {[...(isPending ? [others || hold.problem, wanted] : []), ...votes, sharing]
+            .filter(Boolean)
+            .join(' ')}
         </Text>
       </p>
       {isPending && hold.mayReject && (
@@ -66,23 +87,40 @@ export function Decision({ hold, places }: { hold: Standing; places: readonly st
           onChange={({ target }) => setReason(target.value)}
         />
       )}
-      {!hold.problem && places.length > 0 && hold.votes.length + 1 >= hold.quorum && (
-        <label>
-          <span>
-            Endorse <Text>{listed(places, Infinity)}</Text>
-          </span>
-          <select value={endorse} onChange={({ target }) => setEndorse(target.value)}>
-            <option value="">no</option>
-            {Object.entries(PERIODS).map(([period, label]) => (
-              <option key={period} value={period}>
-                {label}
-              </option>
-            ))}
-          </select>
-        </label>
+      {!hold.problem && outcome.places.length > 0 && hold.votes.length + 1 >= hold.quorum && (
+        <PeriodChoice
+          of={`Endorse ${listed(outcome.places, Infinity)}`}
+          periods={PERIODS}
+          onChange={setEndorse}
+        />
+      )}
+      {!hold.problem && outcome.share && (
+        <PeriodChoice of={`Share ${outcome.share}`} periods={SHORT_PERIODS} onChange={setSharePeriod} />
       )}
       {!isPending && <Link to="">Back to approvals</Link>}
       <Actions about="this call" choices={choices} />
     </section>
+  )
+}
+
+function PeriodChoice(props: {
+  of: string
+  periods: Record<string, string>
+  onChange(period: string): void
+}) {
+  return (
+    <label>
+      <span>
+        <Text>{props.of}</Text>
+      </span>
+      <select onChange={({ target }) => props.onChange(target.value)}>
+        <option value="">no</option>
+        {Object.entries(props.periods).map(([period, label]) => (
+          <option key={period} value={period}>
+            {label}
+          </option>
+        ))}
+      </select>
+    </label>
   )
 }

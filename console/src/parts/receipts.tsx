@@ -1,4 +1,4 @@
-import { listed } from '../../../src/base/wording.js'
+import { listed, roughly } from '../../../src/base/wording.js'
 import type { ActivityRow } from '../../../src/server/console/activity.js'
 import { Link, withQuery } from '../router.js'
 import { Badge, type Tone } from './states.js'
@@ -26,14 +26,25 @@ function describe({ receipt, targets, status }: ActivityRow): {
       return {
         ...VERDICTS[receipt.verdict],
         says: `${receipt.tool ?? 'An unknown tool'}${targets.length > 0 ? ` → ${listed(targets)}` : ''}`,
-        note: [receipt.rule, approval, ...observed, status && STATUSES[status]].filter(Boolean).join(' · '),
+        note: [
+          receipt.rule,
+          approval,
+          receipt.share && 'under a share',
+          ...observed,
+          status && STATUSES[status],
+        ]
+          .filter(Boolean)
+          .join(' · '),
       }
     }
     case 'vote':
       return {
         label: 'Vote',
         says: `${receipt.approver} ${receipt.verdict === 'approve' ? 'approved' : 'rejected'} a hold`,
+        note: receipt.shareMs ? `and shared for ${roughly(receipt.shareMs)}` : undefined,
       }
+    case 'unshare':
+      return { label: 'Hold', says: `${receipt.by} ended a share` }
     case 'hold':
       return {
         label: 'Hold',

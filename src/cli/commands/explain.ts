@@ -38,12 +38,13 @@ const section = (title: string, lines: Line[]): Line[] =>
 
 function linesOf(explanation: Explanation): Line[] {
   const { seq, verdict, agent, principal, tool = '(unknown tool)', args, rule, reason, carried } = explanation
-  const { hold, approvers, templates, repeats, matches, steering, doubts, path, partial } = explanation
+  const { hold, approvers, templates, share, repeats, matches, steering, doubts, path, partial } = explanation
   const notes = [
     args ? clipped(writeJson(args)) : 'Its arguments were erased.',
     rule && `${rule}: ${reason ?? 'the policy no longer has this rule'}`,
     hold && `${hold}${approvers ? `, approved by ${approvers.join(', ')}` : ''}`,
     templates && `Approved in advance by ${templates.join(', ')}.`,
+    share && `What was read before ${share} is shared with its recipients.`,
     repeats !== undefined && `A duplicate, answered from call ${repeats}.`,
     ...doubts.map((doubt) => `Also, ${doubt}.`),
   ]

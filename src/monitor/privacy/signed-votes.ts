@@ -53,7 +53,7 @@ export function enrol(
 export function checkedSignature(
   parts: Parts,
   hold: Hold,
-  { approver: name, verdict }: Pick<Vote, 'approver' | 'verdict'>,
+  { approver: name, verdict, shareMs }: Pick<Vote, 'approver' | 'verdict' | 'shareMs'>,
   given: Signature | undefined,
 ): SignedVote {
   const { ledger, votes, deployment } = parts
@@ -75,6 +75,6 @@ export function checkedSignature(
   refuseTwoRoles([...publicKeysOf(deployment.data), { role: 'approver', publicKey: given.key }])
   const { receipt, action, policy } = shownIn(parts, hold)
   const signed = { receipt, action, policy, ...given }
-  if (isSigned({ approver: name, hold: hold.id, verdict, signed })) return signed
+  if (isSigned({ approver: name, hold: hold.id, verdict, shareMs, signed })) return signed
   throw new InterlockError('refused', `The signature is not for this verdict on hold ${hold.id}.`)
 }

@@ -93,7 +93,7 @@ export const endorsementOperations = {
 }
 
 /** An endorsement stands for many approvals of steering holds, so it needs the authority to give one. */
-function checkMayEndorse(name: string, { votes }: Parts): void {
+export function checkMayEndorse(name: string, { votes }: Parts): void {
   if (votes.approver(name).may.includes('untrusted-steering')) return
   throw new InterlockError(
     'refused',

@@ -1,8 +1,9 @@
 import { z } from 'zod'
 import { placesToEndorse } from '../../analysis/observed-places.js'
 import { outcomeRequest } from '../../analysis/outcome.js'
-import { questionOf } from '../../analysis/outcome-question.js'
+import { questionOf, shareOf } from '../../analysis/outcome-question.js'
 import { type Hold, rulesOf } from '../../authority/hold.js'
+import { MAX_SHARE_MS } from '../../authority/share.js'
 import { InterlockError } from '../../base/errors.js'
 import { type Place, parsePlace } from '../../contracts/places.js'
 import type { Parts } from '../../monitor/parts.js'
@@ -10,6 +11,7 @@ import { checkedSignature } from '../../monitor/privacy/signed-votes.js'
 import { undoFlagged } from '../../monitor/undo.js'
 import { duration } from '../../policy/format/common.js'
 import { signatureFormat } from '../../verify/votes.js'
+import { checkMayEndorse } from './endorsements.js'
 import { receiptId, remark } from './fields.js'
 import type { Identity } from './identity.js'
 import { isVisibleTo, nameOf, operation } from './operation.js'
@@ -35,6 +37,7 @@ function standingOf(hold: Hold, parts: Parts, { role, name }: Identity) {
     escalated: hold.escalated ?? false,
     problem: problemWith('approve'),
     mayReject: problemWith('reject') === undefined,
+    sharedUntil: parts.shares.stands(hold) ? new Date(hold.sharedUntil ?? 0).toISOString() : undefined,
     link: parts.linkToHold?.(id),
     createdAt: new Date(hold.createdAt).toISOString(),
     expiresAt: new Date(hold.expiresAt).toISOString(),
@@ -49,10 +52,12 @@ function summaryOf(hold: Hold, parts: Parts, identity: Identity) {
 }
 
 /** An endorsement lets later calls through unasked, so it takes all that approving this one takes. */
-function placesEndorsedBy(hold: Hold, verdict: string, { attempts }: Parts): Place[] {
+function placesEndorsedBy(hold: Hold, verdict: string, approver: string, parts: Parts): Place[] {
   if (verdict !== 'approve' || hold.votes.length + 1 < hold.quorum)
     throw new InterlockError('refused', 'Only the vote that approves a hold can endorse its places.')
-  const places = placesToEndorse(attempts.call(hold.receipt).record)
+  // A vote on a steering hold shows that authority, even if it is lent.
+  if (!rulesOf(hold).includes('untrusted-steering')) checkMayEndorse(approver, parts)
+  const places = placesToEndorse(parts.attempts.call(hold.receipt).record)
   if (places.length === 0)
     throw new InterlockError(
       'refused',
@@ -100,23 +105,56 @@ export const holdOperations = {
 
   'holds/decide': operation({
     summary:
-      'Approve or reject a hold by a signed vote. With "endorse", also endorse its untraced places for that long.',
+      'Approve or reject a hold by a signed vote. With "endorse", also endorse its untraced places for that long; with "share", share what was read so far with its recipients.',
     roles: ['approver'],
     input: oneHold.extend({
       verdict: z.enum(['approve', 'reject']),
       reason: remark.optional(),
       signed: signatureFormat.optional(),
       endorse: duration.refine((ms) => ms <= YEAR_MS, 'must be at most 365d').optional(),
+      share: duration
+        .refine((ms) => ms > 0 && ms <= MAX_SHARE_MS, 'must be more than 0s and at most 1d')
+        .optional(),
     }),
-    run: ({ hold: id, verdict, reason, endorse, signed }, { identity, parts }) =>
+    run: ({ hold: id, verdict, reason, endorse, share: shareMs, signed }, { identity, parts }) =>
       parts.store.transact(() => {
         const waiting = parts.holds.get(id, identity.tenant)
-        const places = endorse ? placesEndorsedBy(waiting, verdict, parts) : []
-        const checked = checkedSignature(parts, waiting, { approver: identity.name, verdict }, signed)
-        const hold = parts.votes.cast(id, identity.name, verdict, reason, checked)
+        const places = endorse ? placesEndorsedBy(waiting, verdict, identity.name, parts) : []
+        if (shareMs && verdict !== 'approve')
+          throw new InterlockError('refused', 'A rejection shares nothing.')
+        const checked = checkedSignature(
+          parts,
+          waiting,
+          { approver: identity.name, verdict, shareMs },
+          signed,
+        )
+        const hold = parts.votes.cast(id, identity.name, verdict, reason, { signed: checked, shareMs })
         for (const place of places)
           parts.endorsements.endorsePlace(hold, place, endorse ?? 0, nameOf(identity))
-        return { ...summaryOf(hold, parts, identity), endorsed: places.map(({ text }) => text) }
+        const shared = shareMs ? shareOf(hold, parts) : undefined
+        return { ...summaryOf(hold, parts, identity), endorsed: places.map(({ text }) => text), shared }
+      }),
+  }),
+
+  'holds/shares': operation({
+    summary: 'List the shares that stand.',
+    roles: ['operator', 'approver', 'auditor'],
+    input: z.strictObject({}),
+    run: (_, { identity, parts }) =>
+      parts.shares
+        .list()
+        .filter((hold) => isVisibleTo(identity, hold))
+        .map((hold) => ({ ...standingOf(hold, parts, identity), shared: shareOf(hold, parts) })),
+  }),
+
+  'holds/unshare': operation({
+    summary: "End a hold's share at once.",
+    roles: ['operator', 'approver'],
+    input: oneHold,
+    run: ({ hold }, { identity, parts }) =>
+      parts.store.transact(() => {
+        parts.shares.end(parts.holds.get(hold, identity.tenant), nameOf(identity))
+        return { hold }
       }),
   }),
 

@@ -1,7 +1,9 @@
 import { type Hold, meaningOf, rulesBeyond, rulesOf, voteProblem, withVote } from '../../authority/hold.js'
+import { SHARED_RULE, shareCovers } from '../../authority/share.js'
 import { canonicalJson } from '../../base/json.js'
 import type { Match } from '../../decision/matches.js'
 import type { Call } from '../../history/call.js'
+import type { CallRecord } from '../../history/events.js'
 import type { Policy } from '../../policy/program/compile.js'
 import type { Recorded, RecordedVote } from './recorded.js'
 import type { Scratch } from './scratch.js'
@@ -21,6 +23,7 @@ export class Approvals {
     if (id === undefined || this.get(id)) return
     const { tenant, principal, request, task, agent, context } = scope
     const { tool, does, action } = call.record
+    if (matches.some(({ rule }) => rule.name === SHARED_RULE)) this.scratch.put(['held', id], call.record)
     this.#save({
       ...{ id, state: 'pending', tenant, principal, request, task, agent, context, chain: [], budget: [] },
       ...{ tool, does, action, meaning: meaningOf(call), policy, receipt: seq, votes: [] },
@@ -37,14 +40,16 @@ export class Approvals {
       this.scratch.put(['loan', receipt.approver, receipt.to], receipt.expiresAt)
     if (receipt.kind === 'enrolment' && receipt.countersigned)
       this.scratch.put(['vouched', receipt.approver, receipt.key], receipt.countersigned.own.key)
-    if (receipt.kind !== 'hold') return
-    const { state } = receipt
+    if (receipt.kind !== 'hold' && receipt.kind !== 'unshare') return
     const hold = this.get(receipt.hold)
-    if (hold) this.#save(state === 'escalated' ? { ...hold, escalated: true } : { ...hold, state })
+    if (!hold) return
+    if (receipt.kind === 'unshare') this.#save({ ...hold, sharedUntil: undefined })
+    else if (receipt.state === 'escalated') this.#save({ ...hold, escalated: true })
+    else this.#save({ ...hold, state: receipt.state })
   }
 
   vote(vote: RecordedVote, policy: Policy): string | undefined {
-    const { approver, onBehalfOf, verdict, time, seq } = vote
+    const { approver, onBehalfOf, verdict, shareMs, time, seq } = vote
     const hold = this.get(vote.hold)
     if (!hold) return `No decision made hold ${vote.hold}.`
     const seat = policy.approvers.get(onBehalfOf ?? approver)
@@ -59,7 +64,7 @@ export class Approvals {
     )
       return `It is not signed with the key that the policy states for "${approver}".`
     const problem = voteProblem(hold, vote, policy.approvers)
-    if (!problem) this.#save(withVote(hold, { approver, onBehalfOf, verdict, time, receipt: seq }))
+    if (!problem) this.#save(withVote(hold, { approver, onBehalfOf, verdict, shareMs, time, receipt: seq }))
     return problem
   }
 
@@ -86,6 +91,15 @@ export class Approvals {
     return [...call.reads, ...call.writes].some(isRewritten)
       ? `What it names was written after hold ${hold.id}.`
       : undefined
+  }
+
+  /** A share stands for calls to the places that its hold showed, for the period that the vote gave. */
+  rely({ receipt, evidence: { share } }: Case, call: Call, policy: Policy): string | undefined {
+    if (receipt.share === undefined && share === undefined) return undefined
+    const hold = this.get(receipt.share)
+    const held = hold && this.scratch.get<CallRecord>('held', hold.id)
+    const stands = held && share?.shownAt === hold.receipt && shareCovers(hold, held, call.record, policy)
+    return stands ? undefined : 'It rests on a share that did not stand for it.'
   }
 
   #save(hold: Hold): void {

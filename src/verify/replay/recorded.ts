@@ -2,6 +2,7 @@ import type { MatchRecord } from '../../authority/hold.js'
 import type { Stop } from '../../authority/stops.js'
 import type { Place } from '../../contracts/places.js'
 import type { Approval } from '../../decision/decide.js'
+import type { Share } from '../../decision/shared.js'
 import type { Standing } from '../../decision/standing.js'
 import type { Actor, CallEvidence, CallRecord, OutcomeStatus } from '../../history/events.js'
 import type { Receipt } from '../receipt.js'
@@ -25,6 +26,7 @@ export interface RecordedDecision extends About {
   reversibility?: string
   hold?: string
   approvers?: string[]
+  share?: string
   repeats?: number
 }
 
@@ -33,6 +35,7 @@ export interface DecisionEvidence extends CallEvidence {
   standing?: Pick<Standing, 'used' | 'isRetry' | 'planProgress'>
   endorsed?: Place[]
   approval?: Approval
+  share?: Share
   /** For a call that held secrets: what the decider says that it came to. */
   attested?: { record: CallRecord; planProgress?: Standing['planProgress'] }
 }
@@ -58,6 +61,7 @@ export interface RecordedVote extends About {
   approver: string
   onBehalfOf?: string
   verdict: 'approve' | 'reject'
+  shareMs?: number
   signed?: { key: string }
 }
 
@@ -79,5 +83,6 @@ export type Recorded =
   | (Receipt & { kind: 'renewal'; request?: string })
   | (Receipt & { kind: 'policy'; policy: string })
   | (Receipt & { kind: 'hold'; hold: string; state: 'escalated' | 'expired' | 'void' | 'cancelled' })
+  | (Receipt & { kind: 'unshare'; hold: string })
   | (Receipt & { kind: 'enrolment'; approver: string; key: string; countersigned?: { own: { key: string } } })
   | (Receipt & { kind: 'delegation'; approver: string; to: string; expiresAt: number })

@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.js'
 import { canonicalJson } from '../../base/json.js'
 import { holdsDigest } from '../../contracts/secrets.js'
-import type { Approval, Decision } from '../../decision/decide.js'
+import type { Decision } from '../../decision/decide.js'
 import type { Match } from '../../decision/matches.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { Fault } from '../fault.js'
@@ -9,7 +9,7 @@ import { type Reading, receiptsIn } from '../whole-log.js'
 import { Approvals } from './approvals.js'
 import { Budgets } from './budgets.js'
 import { Policies } from './policies.js'
-import type { Recorded, RecordedDecision, Verdict } from './recorded.js'
+import type { DecisionEvidence, Recorded, RecordedDecision, Verdict } from './recorded.js'
 import { actionOf, type Case, isSameAction, World } from './world.js'
 
 export interface Replayed {
@@ -92,17 +92,20 @@ class Replay {
         `It saw its request up to receipt ${receipt.history.request}, and the log goes to ${mark}.`,
         seq,
       )
-    const decideWith = (approval?: Approval) =>
+    const decideWith = ({ approval, share }: Pick<DecisionEvidence, 'approval' | 'share'>) =>
       isSecret
         ? world.takeOnTrust(recorded, policy)
         : world.decide(
-            { ...recorded, evidence: { ...recorded.evidence, approval } },
+            { ...recorded, evidence: { ...recorded.evidence, approval, share } },
             policy,
             receipt.mode === 'observe',
           )
-    const decision = decideWith(recorded.evidence.approval)
-    const problem = this.#difference(recorded, decision) ?? this.#budgets.problemWith(recorded)
-    const isExcused = gap === 'request' || (problem && gap && gapExplains(gap, verdict, decideWith()))
+    const decision = decideWith(recorded.evidence)
+    const problem =
+      this.#difference(recorded, decision) ??
+      (decision.call && this.#approvals.rely(recorded, decision.call, policy)) ??
+      this.#budgets.problemWith(recorded)
+    const isExcused = gap === 'request' || (problem && gap && gapExplains(gap, verdict, decideWith({})))
     if (problem && !isExcused) throw new Fault(problem, seq)
 
     if (ran && decision.call) world.addPermitted(recorded, decision.call, policy)

@@ -99,7 +99,7 @@ export class World {
 
   decide({ receipt, evidence, scope }: Case, policy: Policy, observing: boolean): Decision {
     const { seq, time, tool = '' } = receipt
-    const { standing, endorsed, approval } = evidence
+    const { standing, endorsed, approval, share } = evidence
     const contract = policy.contracts.get(tool)
     if (!contract) return denial('withheld', 'The tool has no contract.')
     return decide(
@@ -109,6 +109,7 @@ export class World {
       {
         standing: standing && { ...standing, scope, stops: this.#stops.concerning(scope, tool) },
         approval,
+        share,
         observing,
       },
     )

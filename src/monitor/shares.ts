@@ -1,0 +1,79 @@
+import type { Hold } from '../authority/hold.js'
+import { type Exposure, shareCovers, shareOffered } from '../authority/share.js'
+import { InterlockError } from '../base/errors.js'
+import type { Share } from '../decision/shared.js'
+import type { Call } from '../history/call.js'
+import { whoOf } from '../receipts/receipt.js'
+import type { Documents } from '../store/store.js'
+import type { Attempts } from './attempts.js'
+import type { Holds } from './holds.js'
+import type { Ledger } from './ledger.js'
+import type { Person, RollingRequests } from './rolling.js'
+
+const MAX_SHARES_PER_PERSON = 100
+const EVERYONE = 'all'
+
+const idOf = ({ tenant, principal }: Person) => `${tenant}\n${principal}`
+
+/** The holds whose approval also shared what had been read. Writes run inside a transaction. */
+export class Shares {
+  /** Each person's, newest first. */
+  readonly #ids: Documents<string[]>
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly holds: Holds,
+    private readonly attempts: Attempts,
+    private readonly rolling: RollingRequests,
+  ) {
+    this.#ids = ledger.store.documents('shares')
+  }
+
+  /** What a share of this hold would allow, or why it can have none. */
+  offeredBy(hold: Hold): Exposure | string {
+    // A launcher's request is as short as its job, and a standing leave for such jobs belongs in a template.
+    if (!this.rolling.isRolling(hold)) return `Hold ${hold.id} is not in a rolling request.`
+    return shareOffered(hold, this.#heldIn(hold), this.ledger.policy)
+  }
+
+  /** Before the vote that shares it. Beyond the limit the oldest is forgotten, which can only hold more calls. */
+  add(hold: Hold): void {
+    const offered = this.offeredBy(hold)
+    if (typeof offered === 'string') throw new InterlockError('refused', `Nothing can be shared. ${offered}`)
+    const standing = this.#standing(this.#ids.get(idOf(hold)) ?? [])
+    const ids = [hold, ...standing].slice(0, MAX_SHARES_PER_PERSON).map(({ id }) => id)
+    this.#ids.put(idOf(hold), ids, EVERYONE)
+  }
+
+  end(hold: Hold, by: string): void {
+    if (!this.stands(hold)) throw new InterlockError('not-found', `Hold ${hold.id} shares nothing now.`)
+    this.ledger.record({ kind: 'unshare', ...whoOf(hold), hold: hold.id, by })
+    this.holds.save({ ...hold, sharedUntil: undefined })
+  }
+
+  list(): Hold[] {
+    return this.#standing(this.#ids.list(EVERYONE).flat())
+  }
+
+  /** Of those that stand for the call, the one that covers the most of what was read. */
+  covering({ record }: Call): Share | undefined {
+    const [hold] = this.#standing(this.#ids.get(idOf(record)) ?? [])
+      .filter((each) => shareCovers(each, this.#heldIn(each), record, this.ledger.policy))
+      .sort((first, second) => second.receipt - first.receipt)
+    return hold && { hold: hold.id, shownAt: hold.receipt }
+  }
+
+  stands(hold: Hold): boolean {
+    const { policy } = this.ledger
+    const isOver = this.ledger.now() >= (hold.sharedUntil ?? 0) || hold.policy !== policy.version
+    return !isOver && !this.rolling.hasEnded(hold)
+  }
+
+  #standing(ids: readonly string[]): Hold[] {
+    return ids.map((id) => this.holds.get(id)).filter((hold) => this.stands(hold))
+  }
+
+  #heldIn({ receipt }: Hold) {
+    return this.attempts.call(receipt).record
+  }
+}
