@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { setTimeout as sleep } from 'node:timers/promises'
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import type { Call } from '../history/call.js'
 import { type Digested, newSalt } from '../receipts/chain.js'
 import type { UpstreamOutcome } from '../upstreams/upstream.js'
@@ -52,6 +52,8 @@ export async function storeAhead(
       hash.update(piece)
       if (!isStillPlain()) return undefined
       await store.transact(() => pieces.add(call.id, start, piece), undefined, 'alone')
+      // Another call's write commits a piece early, and the next one would then cut that call's batch short.
+      await nextTurn()
     }
   } catch {
     return undefined
