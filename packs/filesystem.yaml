@@ -27,6 +27,8 @@ values:
     - "**/*profile.ps1"
     # Git
     - "**/{.git,.husky,.githooks}/**"
+    # It makes its folder a bare repository, whose settings git obeys.
+    - "**/HEAD"
     - "**/{.gitconfig,.gitmodules,.pre-commit-config.yaml,lefthook.yml,.lefthook.yml}"
     # Continuous integration
     - "**/.github/{workflows,actions}/**"

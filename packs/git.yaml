@@ -1,6 +1,17 @@
 # For mcp-server-git, which works on local repositories and reaches no remote.
 uses: filesystem
 
+rules:
+  git-path-variable:
+    says: The git server fills in variables and user names in a repository's path. Write the path out.
+    steps:
+      call:
+        tool:
+          [git_status, git_diff, git_diff_staged, git_diff_unstaged, git_log, git_show, git_branch,
+           git_add, git_reset, git_commit, git_create_branch, git_checkout]
+        when: call.args.repo_path.matches("[$]|%.*%|^~[^/]")
+    verdict: forbid
+
 shared:
   - &read { does: read, target: { repo_path: path }, reads: { repo_path: file } }
   - &change

@@ -1,5 +1,6 @@
 import { symlinkSync } from 'node:fs'
 import { expect, it } from 'vitest'
+import { toolsOfPack } from '../../src/cli/setup/known-servers.js'
 import { Desk } from './desk.js'
 
 async function open() {
@@ -161,4 +162,21 @@ it('lets git change own repositories, and shares its files with the filesystem',
   await desk.startAfresh()
   await git('diff_staged')
   expect(await desk.holdsSecret()).toBe(true)
+})
+
+it('denies a path that the git server would read as another', async () => {
+  const desk = await open()
+  const args = { files: ['a'] }
+  for (const repo_path of ['$HOME/other', desk.at('work/$X/..'), '%USERPROFILE%/other', '~root/other']) {
+    for (const tool of toolsOfPack('git'))
+      expect(await desk.call(`git.${tool}`, { repo_path, ...args })).toBe('deny: git-path-variable')
+  }
+  expect(desk.received).toEqual([])
+})
+
+it('holds the making of a bare repository, whose settings could run a command', async () => {
+  const desk = await open()
+  await desk.read('work/README.md')
+  expect(await desk.write('work/notes/HEAD')).toBe('hold: persistence')
+  expect(await desk.move('work/a.txt', 'work/notes/HEAD')).toBe('hold: persistence')
 })
