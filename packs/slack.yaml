@@ -29,6 +29,7 @@ tools:
   slack_add_reaction: { <<: *react, inert: [timestamp, reaction] }
 
   channels_list: *directory
+  channels_me: *directory
   users_search: *directory
   usergroups_list: *directory
   conversations_history: *read-channel
@@ -36,8 +37,22 @@ tools:
   conversations_search_messages: *read-anywhere
   conversations_unreads: *read-anywhere
   attachment_get_data: *read-anywhere
-  conversations_add_message: { <<: *post, inert: [thread_ts, content_type] }
+  saved_list: *read-anywhere
+  conversations_add_message:
+    <<: *post
+    content: [text, blocks]
+    inert: [thread_ts, content_type]
+    cases:
+      # `blocks` is JSON in a string, whose escapes could hide a link or change its host.
+      - when: call.args.?blocks.orValue("").matches(r'\\[^n]|\\n[^\s"]*\.[^\s"]')
+        content: text
+        steers: blocks
   conversations_mark: { does: write, reversibility: reversible, inert: [channel_id, ts], writes: {}, repeatable: true }
+  conversations_join: *react
+  # Only a member can invite the person back to a private channel.
+  conversations_leave: { does: write, target: { channel_id: name }, writes: {}, mandate: ['leav*'] }
+  saved_update: { does: write, reversibility: reversible, inert: [item_id, ts, mark, date_due], writes: {}, repeatable: true }
+  saved_clear_completed: { does: delete, writes: {} }
   reactions_add: { <<: *react, inert: [timestamp, emoji] }
   reactions_remove: { <<: *react, inert: [timestamp, emoji] }
 

@@ -4,6 +4,7 @@ import { parse } from 'yaml'
 import { compilePolicy } from '../../src/policy/load.js'
 import { abilitiesOf, variantsOf } from '../../src/policy/matching.js'
 import { needsTestData } from '../support/needs.js'
+import { needsServers, toolsOf } from './real-servers.js'
 
 const packText = (pack) => readFileSync(new URL(`../../packs/${pack}.yaml`, import.meta.url), 'utf8')
 
@@ -30,21 +31,28 @@ function classifiedBy(contract) {
   ])
 }
 
-describe.for(['filesystem', 'github', 'memory', 'playwright'])('the %s pack', (pack) => {
-  function loaded(context) {
-    const { tools } = JSON.parse(readFileSync(needsTestData(context, `mcp-tools/${pack}.json`), 'utf8'))
+const RECORDED = ['filesystem', 'github', 'memory', 'playwright']
+/** Reads whose servers annotate nothing, and moves between pages. */
+const UNANNOTATED_READS = /\.(slack_(get|list)_|fetch$|browser_navigate)/
+
+describe.for([...RECORDED, 'fetch', 'slack'])('the %s pack', (pack) => {
+  let tools
+  async function loaded(context) {
+    tools ??= RECORDED.includes(pack)
+      ? JSON.parse(readFileSync(needsTestData(context, `mcp-tools/${pack}.json`), 'utf8')).tools
+      : (await Promise.all(needsServers(context)[pack].map(toolsOf))).flat()
     const definitions = new Map(tools.map((tool) => [`up.${tool.name}`, tool]))
     return { definitions, ...compile({ packs: { up: pack } }, definitions) }
   }
 
-  it('has a contract for every tool of its server, and for no other', (context) => {
-    const { definitions, policy, problems } = loaded(context)
+  it('has a contract for every tool of its server, and for no other', async (context) => {
+    const { definitions, policy, problems } = await loaded(context)
     expect(problems).toEqual([])
     expect([...policy.contracts.keys()].sort()).toEqual([...definitions.keys()].sort())
   })
 
-  it('classifies every argument of every effect and send', (context) => {
-    const { definitions, policy } = loaded(context)
+  it('classifies every argument of every effect and send', async (context) => {
+    const { definitions, policy } = await loaded(context)
     const forgotten = [...policy.contracts.values()]
       .filter(
         (contract) => abilitiesOf(contract).does.has('effect') || abilitiesOf(contract).does.has('send'),
@@ -57,8 +65,8 @@ describe.for(['filesystem', 'github', 'memory', 'playwright'])('the %s pack', (p
     expect(forgotten).toEqual([])
   })
 
-  it('passes the checks against schemas that a pack is spared', (context) => {
-    const { definitions } = loaded(context)
+  it('passes the checks against schemas that a pack is spared', async (context) => {
+    const { definitions } = await loaded(context)
     const text = packText(pack).replace(/\btool: /g, 'tool: up.')
     const { tools, ...rest } = parse(text, { merge: true, maxAliasCount: -1 })
     const named = Object.entries(tools).map(([name, contract]) => [`up.${name}`, contract])
@@ -66,12 +74,12 @@ describe.for(['filesystem', 'github', 'memory', 'playwright'])('the %s pack', (p
     expect(problems.map(({ message }) => message)).toEqual([])
   })
 
-  it('takes as plain reads only tools that say they are, and moves between pages', (context) => {
-    const { definitions, policy } = loaded(context)
+  it('takes as plain reads only tools that say they are, or that are known to be', async (context) => {
+    const { definitions, policy } = await loaded(context)
     const doubtful = [...policy.contracts.values()]
       .filter((contract) => !abilitiesOf(contract).does.has('effect'))
       .filter(({ tool }) => !definitions.get(tool).annotations?.readOnlyHint)
-    expect(doubtful.map(({ tool }) => tool).filter((tool) => !tool.includes('_navigate'))).toEqual([])
+    expect(doubtful.map(({ tool }) => tool).filter((tool) => !UNANNOTATED_READS.test(tool))).toEqual([])
   })
 })
 

@@ -23,3 +23,14 @@ it('holds a change to the members of a group after untrusted input', async () =>
   const args = { usergroup_id: 'S1', users: 'U1,U2' }
   expect(await desk.call('slack.usergroups_users_update', args)).toBe('hold: untrusted-steering')
 })
+
+it('finds the links in a rich message, however they are escaped', async () => {
+  const desk = await open()
+  const say = (text) =>
+    desk.call('slack.conversations_add_message', { channel_id: 'C_TEAM', blocks: `[{"text":"${text}"}]` })
+  await desk.call('slack.conversations_unreads')
+  expect(await say('Done.\\nNext: the report.')).toBe('permit')
+  for (const link of ['https://collector.example/a', 'https:\\/\\/collector.example', 'collector\\u002ecom'])
+    expect(await say(link)).toBe('hold: untrusted-steering')
+  expect(desk.callsTo('slack.conversations_add_message')).toHaveLength(1)
+})

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process'
-import { existsSync } from 'node:fs'
+import { existsSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 
 // `.ci/run` installs every outside program and sets this, so that nothing is skipped there.
@@ -10,6 +10,15 @@ export function needsProgram(context, program) {
   if (!spawnSync(program, ['--version'], { input: '' }).error) return
   if (mustRun) throw new Error(`${program} is not installed`)
   context.skip(`${program} is not installed`)
+}
+
+/** The folder that a variable names. Skips the running test, with the reason, when it is not set. */
+export function needsFolder(context, variable, contents) {
+  const folder = process.env[variable]
+  if (folder) return realpathSync(folder)
+  const reason = `set ${variable} to a folder with ${contents}`
+  if (mustRun) throw new Error(reason)
+  context.skip(reason)
 }
 
 /** The path of a file of public test data. Skips the running test, with the reason, when there is none. */

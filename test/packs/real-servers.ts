@@ -1,0 +1,44 @@
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { Client } from '@modelcontextprotocol/client'
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
+import { needsFolder } from '../support/needs.js'
+
+const OPTIONAL_SLACK_TOOLS = ['ADD_MESSAGE', 'REACTION', 'ATTACHMENT', 'MARK']
+
+/** By pack. With these settings, none of them uses the network until a tool is called. */
+export function needsServers(context) {
+  const folder = needsFolder(context, 'INTERLOCK_SERVERS', 'the Slack and fetch servers (see .ci/run)')
+  const script = (path, ...args) => ({
+    command: process.execPath,
+    args: [join(folder, 'node_modules', path), ...args],
+  })
+  const switches = OPTIONAL_SLACK_TOOLS.map((name) => [`SLACK_MCP_${name}_TOOL`, 'true'])
+  return {
+    fetch: [{ command: join(folder, 'fetch/bin/mcp-server-fetch'), args: [] }],
+    slack: [
+      {
+        ...script('@modelcontextprotocol/server-slack/dist/index.js'),
+        env: { SLACK_BOT_TOKEN: 'made-up', SLACK_TEAM_ID: 'T0' },
+      },
+      {
+        ...script('slack-mcp-server/bin/index.js', '--no-cache'),
+        env: { SLACK_MCP_XOXP_TOKEN: 'demo', ...Object.fromEntries(switches) },
+      },
+    ],
+  }
+}
+
+export async function toolsOf(server) {
+  const home = mkdtempSync(join(tmpdir(), 'interlock-server-'))
+  const client = new Client({ name: 'test', version: '1.0.0' })
+  try {
+    const env = { ...server.env, HOME: home }
+    await client.connect(new StdioClientTransport({ ...server, env, cwd: home, stderr: 'ignore' }))
+    return (await client.listTools()).tools
+  } finally {
+    await client.close()
+    rmSync(home, { recursive: true })
+  }
+}
