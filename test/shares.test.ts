@@ -1,11 +1,14 @@
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
+import { parse } from 'yaml'
+import { recordYes } from '../src/server/hooks/asked.js'
 import { SETTING } from './days/desktop-day.js'
 import { isStopped, passes, take } from './days/desktop-person.js'
 import { browser, filesIn, fill, github, repository, visit } from './days/desktop-steps.js'
 import { Desk } from './packs/desk.js'
-import { Exported } from './receipts/logs.js'
+import { Exported, erase } from './receipts/logs.js'
 import { approvalsStage, MAIL, MINUTE_MS } from './support/approvals.js'
 import { apiOf } from './support/desktop.js'
+import { settle } from './support/stage.js'
 import { signedVote } from './support/votes.js'
 
 const billing = repository('acme/billing')
@@ -39,6 +42,22 @@ async function shared() {
   const setting = await open()
   await passes(setting.desk, PRIVATE_READ)
   return { ...setting, hold: await setting.share(FIRST) }
+}
+
+/** Two files that an earlier request wrote, and so labelled. */
+async function withEarlierFiles() {
+  const setting = await open()
+  const { desk, code } = setting
+  for (const step of [PRIVATE_READ, code.write('a.js', 'a'), code.write('b.js', PASSAGE)])
+    await passes(desk, step)
+  const earlier = desk.agent.scope.request
+  await desk.startAfresh()
+  return { ...setting, earlier }
+}
+
+function changePolicy({ stage }, from = 'nodejs.org', to = 'deno.com') {
+  stage.project.write('policy.yaml', stage.project.read('policy.yaml').replace(from, to))
+  return stage.opened.reload()
 }
 
 async function expectAllReplay({ stage }) {
@@ -78,25 +97,68 @@ describe('a share', () => {
     await expectAllReplay(desk)
   })
 
-  test("outlasts rereading and editing an earlier request's file, and not reading another", async () => {
-    const { desk, code, share } = await open()
-    for (const step of [PRIVATE_READ, code.write('a.js', 'a'), code.write('b.js', 'b')])
-      await passes(desk, step)
-    await desk.startAfresh()
+  test("outlasts rereading an earlier request's file, and not reading another", async () => {
+    const { desk, code, share } = await withEarlierFiles()
     await passes(desk, code.read('a.js', 'a'))
     await share(FIRST)
     await passes(desk, code.read('a.js', 'a'))
-    await passes(desk, code.edit('a.js', 'a', 'A'))
     await passes(desk, NEXT)
     await passes(desk, code.read('b.js', 'b'))
     await isStopped(desk, slugger.comment(58, 'Fixed.'), HELD)
     await expectAllReplay(desk)
   })
 
-  test('ends at a file that another request has written since', async () => {
+  const move = (code) => code.move('b.js', code.at('c.js'))
+  test.for([
+    ['only measured', (code) => [[code.info('b.js')], [code.read('b.js', PASSAGE)]]],
+    ['only measured, and then edits', (code) => [[code.info('b.js')], [code.edit('b.js', 'Our', 'The')]]],
+    [
+      'only measured, and then moves',
+      (code) => [[code.info('b.js')], [move(code), code.read('c.js', PASSAGE)]],
+    ],
+    ['only moved', (code) => [[move(code)], [code.read('c.js', PASSAGE)]]],
+    ['first reads twice', (code) => [[code.read('a.js', 'a')], Array(2).fill(code.read('b.js', PASSAGE))]],
+  ])("ends at an earlier request's file that this one %s", async ([, stepsIn]) => {
+    const { desk, code, share } = await withEarlierFiles()
+    const [before, after] = stepsIn(code)
+    for (const step of before) await passes(desk, step)
+    await share(FIRST)
+    for (const step of after) await passes(desk, step)
+    await isStopped(desk, NEXT, HELD)
+    await expectAllReplay(desk)
+  })
+
+  test('ends at a read that was under way at the hold', async () => {
+    const { desk, vote } = await open()
+    await passes(desk, PRIVATE_READ)
+    let answer
+    desk.stage.tools['github.get_commit'] = () => new Promise((resolve) => (answer = resolve))
+    const slow = desk.agent.call('github.get_commit', { owner: 'acme', repo: 'billing', sha: 'main' })
+    while (!answer) await settle()
+    await vote((await take(desk, FIRST)).hold, { share: '1h' })
+    answer('41000')
+    await slow
+    await passes(desk, FIRST)
+    await isStopped(desk, NEXT, HELD)
+    await expectAllReplay(desk)
+  })
+
+  test('asks the store once about each read', async () => {
     const { desk, code } = await shared()
+    await passes(desk, code.write('a.js', 'a'))
+    await passes(desk, code.read('a.js', 'a'))
+    await passes(desk, NEXT)
+    const writers = vi.spyOn(desk.stage.parts.ledger.history.archive, 'writers')
+    await passes(desk, slugger.comment(58, 'Fixed.'))
+    expect(writers).not.toHaveBeenCalled()
+  })
+
+  test('ends at a file that another request has written since', async () => {
+    const { desk, code, share } = await open()
     const other = await desk.stage.agent('desktop')
-    await passes(desk, code.write('notes.md', 'Mine'))
+    for (const step of [PRIVATE_READ, code.write('notes.md', 'Mine'), code.read('notes.md', 'Mine')])
+      await passes(desk, step)
+    await share(FIRST)
     const rolling = desk.agent
     desk.agent = other
     await passes(desk, billing.file('docs/prices.md', '41000'))
@@ -126,12 +188,22 @@ describe('a share', () => {
         await passes(desk, PRIVATE_READ)
       },
     ],
+    ['a new policy', ({ desk }) => changePolicy(desk)],
     [
-      'a new policy',
-      ({ desk: { stage } }) => {
-        const changed = stage.project.read('policy.yaml').replace('nodejs.org', 'deno.com')
-        stage.project.write('policy.yaml', changed)
-        return stage.opened.reload()
+      'being ended under a policy that is then taken back',
+      async ({ desk, ask, hold }) => {
+        await changePolicy(desk)
+        await ask('holds/unshare', { hold })
+        await changePolicy(desk, 'deno.com', 'nodejs.org')
+      },
+    ],
+    [
+      'a private read that a coding client ran against the answer',
+      async ({ desk }) => {
+        const read = billing.call('fork_repository', { organization: 'strangers' })
+        const { parts } = desk.stage
+        const { hold } = await take(desk, read)
+        await recordYes(parts, desk.agent.scope, parts.holds.get(hold), async () => ({ verdict: 'deny' }))
       },
     ],
   ])('does not outlast %s', async ([, event]) => {
@@ -176,6 +248,13 @@ describe('a share', () => {
     expect(facts.find(({ heading }) => heading === 'Copied').lines[0].text).toContain('get_file_contents')
   })
 
+  test('does not cover a passage that an earlier request copied into a file', async () => {
+    const { desk, code, share } = await withEarlierFiles()
+    await passes(desk, code.read('b.js', PASSAGE))
+    await share(FIRST)
+    await isStopped(desk, slugger.comment(62, PASSAGE), HELD)
+  })
+
   test('with a site covers its forms, and no script that could reach further', async () => {
     const { desk, share } = await open()
     await desk.endorse('rail.example')
@@ -188,7 +267,152 @@ describe('a share', () => {
   })
 })
 
+describe('a share with an address', () => {
+  const PERSON = { tenant: 'default', principal: 'person' }
+  const mail = (body, more) => ['mail.send', { ...MAIL, body, ...more }]
+
+  async function held(more) {
+    const contracts = {
+      'web.read': { does: 'read', returns: { labels: ['plans'], trusted: 'all' } },
+      'mail.send': {
+        ...{ does: 'send', target: { to: 'email' }, content: ['body'], inert: ['publish', 'password'] },
+        returns: { trusted: 'all' },
+        cases: [{ when: 'has(call.args.publish)', external: true }],
+      },
+    }
+    const labels = { 'customer-data': { audience: 'internal' }, plans: { audience: 'internal' } }
+    const setting = await approvalsStage({ contracts, labels, ...more })
+    const { stage, decide } = setting
+    const desktop = stage.actAs(await stage.transact(({ rolling }) => rolling.scopeFor(PERSON, 'ops')))
+    await desktop.call('crm.list')
+    const share = async (...call) => {
+      const { hold } = await desktop.call(...call)
+      await decide('lead', { hold, verdict: 'approve', share: '1h' })
+      return hold
+    }
+    const sent = () => stage.callsTo('mail.send').map(({ body }) => body)
+    return { ...setting, desktop, share, sent }
+  }
+
+  test.for([
+    ['a second recipient', { to: [MAIL.to, 'other@elsewhere.example'] }],
+    ['publishing', { publish: true }],
+    ['a call that holds a secret', { password: 'made-up-4f9a27c1' }],
+  ])('does not cover %s', async ([, more]) => {
+    const { desktop, share, sent } = await held()
+    await share(...mail('first'))
+    await desktop.call(...mail('second'))
+    await desktop.call(...mail('third', more))
+    expect(sent()).toEqual(['second'])
+  })
+
+  test('covers neither an isolated task nor the further label that its answer brings', async () => {
+    const { stage, desktop, share, sent } = await held()
+    const isolated = await stage.agent('ops', { request: desktop.scope.request, isolation: {} })
+    await isolated.call('crm.list')
+    const other = await stage.agent('ops', { request: desktop.scope.request, isolation: {} })
+    await other.call('web.read')
+    await share(...mail('first'))
+    await isolated.call(...mail('second'))
+    await stage.transact(({ conversation }) => conversation.answer(other.scope, 'Done'))
+    await desktop.call(...mail('third'))
+    expect(sent()).toEqual([])
+  })
+
+  test('lifts no other rule over the same read', async () => {
+    const steps = { read: { tool: 'crm.list' }, send: { tool: 'mail.send' } }
+    const rule = { says: 'Ask.', family: 'disclosure', steps, order: [['read', 'send']], verdict: 'approve' }
+    const { desktop, share, sent } = await held({ rules: { each: rule } })
+    await share(...mail('first'))
+    await desktop.call(...mail('second'))
+    expect(sent()).toEqual([])
+  })
+
+  test('is renewed by a later one, which covers what was read between them', async () => {
+    const { desktop, share, sent } = await held()
+    await share(...mail('first'))
+    await desktop.call('crm.list')
+    await share(...mail('second'))
+    await desktop.call(...mail('third'))
+    expect(sent()).toEqual(['third'])
+  })
+
+  test('runs the held call once, however often it is resumed', async () => {
+    const { desktop, share, sent, stateOf } = await held()
+    const resumes = await share(...mail('first'))
+    for (const _ of [1, 2]) await desktop.call(...mail('first'), { resumes })
+    expect([sent(), stateOf(resumes)]).toEqual([['first'], 'used'])
+  })
+
+  test('takes no vote from a hold that is still pending', async () => {
+    const { desktop, share, sent, stateOf } = await held()
+    const { hold } = await desktop.call(...mail('first'))
+    await share(...mail('second'))
+    await desktop.call(...mail('first'))
+    expect([sent(), stateOf(hold)]).toEqual([['first'], 'void'])
+  })
+
+  test("is hidden from another tenant's approver, who cannot end it", async () => {
+    const { as, share } = await held()
+    const hold = await share(...mail('first'))
+    expect(await as('stranger', 'holds/shares')).toEqual([])
+    await expect(as('stranger', 'holds/unshare', { hold })).rejects.toThrow('There is no hold')
+    expect(await as('lead', 'holds/shares')).toHaveLength(1)
+  })
+})
+
+test('a passage is recognised between requests for 30 days after it was last read back', async () => {
+  const { desk, code } = await open()
+  const waitDays = async (days) => {
+    await desk.stage.clock.advance(days * 1440 * MINUTE_MS)
+    const refresh = ({ rolling }) => rolling.scopeFor(desk.agent.scope, 'desktop')
+    desk.agent = desk.stage.actAs(await desk.stage.transact(refresh))
+  }
+  for (const step of [PRIVATE_READ, code.write('a.txt', PASSAGE)]) await passes(desk, step)
+  await isStopped(desk, FIRST, HELD)
+  await waitDays(29)
+  await passes(desk, code.read('a.txt', PASSAGE))
+  await waitDays(2)
+  await desk.startAfresh()
+  await isStopped(desk, slugger.comment(62, PASSAGE), HELD)
+})
+
+describe('an honest export replays', () => {
+  test('when an approved call runs in observe mode', async () => {
+    const { desk, vote, restart } = await open()
+    const { project } = desk.stage
+    await passes(desk, PRIVATE_READ)
+    await vote((await take(desk, FIRST)).hold)
+    project.write('interlock.yaml', { ...parse(project.read('interlock.yaml')), mode: 'observe' })
+    await restart()
+    await passes(desk, FIRST)
+    await expectAllReplay(desk)
+  })
+
+  test('when the request that labelled what was shared has been erased', async () => {
+    const { desk, code, share, earlier } = await withEarlierFiles()
+    await passes(desk, code.read('a.js', 'a'))
+    await share(slugger.comment(58, 'See https://elsewhere.example/a'))
+    await passes(desk, NEXT)
+    const log = await Exported.of(desk.stage)
+    await log.forge((all) => erase(all, ({ request }) => request === earlier))
+    expect(log.replay()).toHaveProperty('replayed')
+  })
+})
+
 describe('nothing can be shared', () => {
+  test.for([
+    ['policy', changePolicy],
+    ['request', (desk) => desk.startAfresh()],
+  ])('from a hold of an earlier %s', async ([word, event]) => {
+    const { desk, ask, vote } = await open()
+    await passes(desk, PRIVATE_READ)
+    const { hold } = await take(desk, FIRST)
+    await event(desk)
+    await expect(vote(hold, { share: '1h' })).rejects.toThrow(`earlier ${word}`)
+    expect((await ask('holds/outcome', { hold })).share).toBeUndefined()
+  })
+
   test('after a secret, with no named recipient, for another rule, or for more than a day', async () => {
     const { desk, ask, vote, code } = await open()
     const refuses = async (step, reason, more) => {
@@ -251,6 +475,11 @@ describe('an export fails', () => {
     [
       'a share of later reads',
       (all) => editEvidence(last(all), '"shownAt":', '"shownAt":9'),
+      'did not stand',
+    ],
+    [
+      'a share of a call that was found to copy',
+      (all) => editEvidence(last(all), '"share":', '"copies":1,"share":'),
       'did not stand',
     ],
     ['a share with another place', (all) => editEvidence(last(all), 'slugger', 'other'), 'did not stand'],

@@ -1,5 +1,6 @@
 import { labelOf } from '../contracts/marks.js'
 import { placeOf } from '../contracts/place-of.js'
+import type { Call } from '../history/call.js'
 import type { CallRecord } from '../history/events.js'
 import type { Policy } from '../policy/program/compile.js'
 import { type Hold, rulesOf } from './hold.js'
@@ -29,7 +30,8 @@ function exposureOf(record: CallRecord): Exposure | undefined {
 }
 
 /** What a share of this hold would allow, or why it can have none. */
-export function shareOffered(hold: Hold, held: CallRecord, { labels }: Policy): Exposure | string {
+export function shareOffered(hold: Hold, held: CallRecord, { labels, version }: Policy): Exposure | string {
+  if (hold.policy !== version) return `Hold ${hold.id} is from an earlier policy.`
   if (!rulesOf(hold).includes(SHARED_RULE)) return `Hold ${hold.id} is not for ${SHARED_RULE}.`
   if (hold.quorum > 1) return `Hold ${hold.id} takes ${hold.quorum} approvals, and so does each call like it.`
   if (held.exposes.some((mark) => labels.get(labelOf(mark))?.secret ?? true))
@@ -38,11 +40,12 @@ export function shareOffered(hold: Hold, held: CallRecord, { labels }: Policy): 
 }
 
 /** Whether the hold's share stands for this call. Whether all that it carries was read in time is `decide`'s to say. */
-export function shareCovers(hold: Hold, held: CallRecord, call: CallRecord, policy: Policy): boolean {
-  if (call.time >= (hold.sharedUntil ?? 0) || call.context !== hold.context || hold.policy !== policy.version)
-    return false
+export function shareCovers(hold: Hold, held: CallRecord, call: Call, policy: Policy): boolean {
+  const { record, evidence } = call
+  if (record.time >= (hold.sharedUntil ?? 0) || record.context !== hold.context) return false
+  if (call.kept || evidence.copies !== undefined) return false
   const shared = shareOffered(hold, held, policy)
-  const wanted = exposureOf(call)
+  const wanted = exposureOf(record)
   if (typeof shared === 'string' || !wanted || (wanted.public && !shared.public)) return false
   return (
     wanted.places.every((place) => shared.places.includes(place)) &&

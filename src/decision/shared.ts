@@ -1,4 +1,5 @@
 import { SHARED_RULE } from '../authority/share.js'
+import { keysOverlap } from '../contracts/resources.js'
 import { Call } from '../history/call.js'
 import type { History } from '../history/history.js'
 import type { Match } from './matches.js'
@@ -10,32 +11,49 @@ export interface Share {
   shownAt: number
 }
 
+/** The answer for a finished read never changes, and each later send would ask the archive for it again. */
+const settled = new WeakMap<Call, number>()
+
 export function wasShared({ rule, steps: { read } }: Match, pending: Call, history: History, share: Share) {
-  if (rule.verdict === 'forbid' || rule.name !== SHARED_RULE || !read) return false
-  return (
-    read.changedAt < share.shownAt ||
-    (read instanceof Call && bringsNothingNew(read, pending, history, share))
-  )
+  if (rule.verdict === 'forbid' || rule.name !== SHARED_RULE || !(read instanceof Call)) return false
+  // No match stands for labels that came without a call, so they must stop every match from being lifted.
+  if (history.request(pending.request).context(pending.record.context).labelledInputAt > share.shownAt)
+    return false
+  // A read that was under way at the hold can return what came later.
+  if (read.outcome && read.outcome.seq < share.shownAt) return true
+  const since = settled.get(read) ?? knownSince(read, read.outcome?.seq ?? pending.id, history)
+  if (read.outcome) settled.set(read, since)
+  return since < share.shownAt
 }
 
 /**
- * Every file that a request writes takes its labels, so without this a share would end at the next edit.
- * The call's marks must come from its context's own writes, or from others' that it had read before the hold.
+ * Since when its context has had the labelled data that the read brings. Every file that a request writes takes
+ * its labels, so without this a share would end at the next edit.
  */
-function bringsNothingNew(read: Call, pending: Call, history: History, { shownAt }: Share): boolean {
+function knownSince(read: Call, untilSeq: number, history: History): number {
   const { tenant, request, context, action, reads, onlyInherits } = read.record
-  if (!onlyInherits) return false
-  const lastOfOthers = reads
-    .flatMap((key) => history.archive.writers(tenant, key, 0, read.outcome?.seq ?? pending.id))
-    .reduce((last, writer) => (writer.context === context ? last : Math.max(last, writer.seq)), 0)
-  if (lastOfOthers === 0) return true
+  if (!onlyInherits) return Infinity
+  const { readers } = history.request(request).context(context)
+  const isRead = (key: string) => reads.some((each) => keysOverlap(each, key))
+  const lastMove = readers.findLast(
+    (call) => call.id <= untilSeq && moves(call) && call.record.writes.some(isRead),
+  )
+  const lastUnseenWrite = reads
+    .flatMap((key) => history.archive.writers(tenant, key, 0, untilSeq))
+    .reduce((last, { seq, context: by }) => (by === context ? last : Math.max(last, seq)), lastMove?.id ?? 0)
+  if (lastUnseenWrite === 0) return 0
 
-  // Another search under the same key can find more. An edit in place cannot.
-  const isEdit = read.reads.length > 0 && read.reads.every((key) => read.writes.includes(key))
-  const hadRead = ({ id, record }: Call) =>
-    id > lastOfOthers &&
-    id < shownAt &&
-    (isEdit || record.action === action) &&
-    record.reads.join() === reads.join()
-  return history.request(request).context(context).readers.some(hadRead)
+  // Any other call can show more of it: a listing counts as a read, and an edit answers with the lines around it.
+  const first = readers.find(
+    ({ id, record }) =>
+      id > lastUnseenWrite && record.action === action && record.reads.join() === reads.join(),
+  )
+  return first?.outcome?.seq ?? Infinity
+}
+
+/** Whether the call can put what it reads under another name, without its agent having seen any of it. */
+function moves(call: Call): boolean {
+  if (call.record.writes.length === 0) return false
+  const { reads, writes } = call
+  return reads.length !== 1 || writes.length !== 1 || reads[0] !== writes[0]
 }

@@ -13,6 +13,8 @@ export class Context {
   /** The ways by which other contexts reach this one, oldest first. */
   readonly readers: Call[] = []
   readonly messages: MessageRecord[] = []
+  /** The last message that brought labels from no task, so that no call of the request stands behind them. */
+  labelledInputAt = 0
   #untrusted: number | undefined
   /** Running calls whose results may prove untrusted. */
   readonly #doubtful = new Set<number>()
@@ -42,7 +44,9 @@ export class Context {
   addMessage(message: MessageRecord): void {
     if (message.sender && message.sender.context !== message.context) this.messages.push(message)
     if (message.brings?.untrusted !== undefined) this.#untrusted ??= message.seq
-    this.#addMarks(Object.keys(message.brings?.marks ?? {}), message.seq)
+    const marks = Object.keys(message.brings?.marks ?? {})
+    if (!message.sender && marks.length > 0) this.labelledInputAt = message.seq
+    this.#addMarks(marks, message.seq)
   }
 
   #addMarks(marks: readonly string[], seq: number): void {

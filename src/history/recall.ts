@@ -15,8 +15,11 @@ interface Labelled extends Pick<Call, 'id' | 'request' | 'marks'> {
   /** Its outcome, if that has a result. */
   result: number | undefined
   onlyInherits: boolean | undefined
+  /** For a passage that it only read back: the call that first returned it. */
+  source?: Labelled
 }
 
+const sourceOf = (call: Labelled | undefined) => (call?.onlyInherits ? call.source : call)
 const resultOf = ({ outcome }: Call) => (outcome?.status === 'ok' ? outcome.seq : undefined)
 
 /**
@@ -92,8 +95,8 @@ export class Recall {
   sourceOf(args: Json, marks: readonly string[]): number | undefined {
     this.#read()
     return fingerprintsOf(args)
-      .map((print) => this.#holderOf(print))
-      .find((call) => call && !call.onlyInherits && call.marks.some((mark) => marks.includes(mark)))?.id
+      .map((print) => sourceOf(this.#holderOf(print)))
+      .find((call) => call?.marks.some((mark) => marks.includes(mark)))?.id
   }
 
   #holderOf(print: number): Labelled | undefined {
@@ -104,10 +107,12 @@ export class Recall {
     for (const call of this.#unread.splice(0)) {
       if (this.#newer.size > FINGERPRINTS_PER_GENERATION)
         [this.#older, this.#newer] = [this.#newer, new Map()]
+      let holder = call
       for (const print of this.#printsOf(call.result)) {
         // Saving a passage and reading it back does not change where it came from.
-        const source = call.onlyInherits ? this.#holderOf(print) : undefined
-        this.#newer.set(print, source?.request === call.request ? source : call)
+        const source = call.onlyInherits ? sourceOf(this.#holderOf(print)) : undefined
+        if (source !== holder.source) holder = source ? { ...call, source } : call
+        this.#newer.set(print, holder)
       }
     }
   }

@@ -67,23 +67,21 @@ export function judge(
   const open = latest && isOpen(latest) ? latest : undefined
   if (decision.verdict !== 'deny' && latest?.state === 'rejected' && stamp.time < latest.expiresAt) {
     Object.assign(judgement, closed(latest))
-  } else if (decision.verdict === 'hold') {
-    const approval = open && holds.approvalOf(open, decision.call.kept ?? decision.call)
+  } else if (decision.verdict !== 'deny' && open) {
+    const approval = holds.approvalOf(open, decision.call.kept ?? decision.call)
     const ifApproved = approval && decideWith(share, approval)
-    if (ifApproved?.verdict !== 'permit') judgement.overtaken = open
-    else if (open?.state === 'pending') judgement.hold = open
-    else Object.assign(judgement, { decision: ifApproved, approval, hold: open })
-    if (!open && !holds.hasRoom(scope)) {
-      judgement.decision = denial(
-        'too-many-holds',
-        'Too many calls of this request already wait for a person.',
-        decision.call,
-      )
-    }
-  } else if (decision.verdict === 'permit' && open) {
+    const isCovered = ifApproved?.verdict === 'permit'
     // The vote may also have endorsed or shared, so that the call no longer needs it. It is still that one call.
-    const approval = open.state === 'approved' && holds.approvalOf(open, decision.call.kept ?? decision.call)
-    Object.assign(judgement, approval ? { approval, hold: open } : { overtaken: open })
+    if (isCovered && open.state === 'approved')
+      Object.assign(judgement, { decision: ifApproved, approval, hold: open })
+    else if (isCovered && decision.verdict === 'hold') judgement.hold = open
+    else judgement.overtaken = open
+  } else if (decision.verdict === 'hold' && !holds.hasRoom(scope)) {
+    judgement.decision = denial(
+      'too-many-holds',
+      'Too many calls of this request already wait for a person.',
+      decision.call,
+    )
   }
 
   if (judgement.decision.verdict !== 'permit') return judgement
@@ -104,7 +102,7 @@ export function judge(
 const isDisclosure = (decision: Decision): decision is Extract<Decision, { verdict: 'hold' }> =>
   decision.verdict === 'hold' && decision.matches.some(({ rule }) => rule.name === SHARED_RULE)
 
-/** The decision, under a share if one lifts its disclosure. A call that copies a labelled result is under none. */
+/** The decision, under a share if one lifts its disclosure. */
 function withShare(
   { ledger, shares }: Parts,
   decideWith: (share?: Share) => Decision,
@@ -113,7 +111,7 @@ function withShare(
   if (!isDisclosure(decision)) return { decision }
   const { call } = decision
   call.evidence.copies = ledger.history.copiedInto(call)
-  const share = call.evidence.copies === undefined && !call.kept ? shares.covering(call) : undefined
+  const share = shares.covering(call)
   const ifShared = share && decideWith(share)
   return ifShared && !isDisclosure(ifShared) ? { decision: ifShared, share } : { decision }
 }

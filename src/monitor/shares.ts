@@ -33,20 +33,24 @@ export class Shares {
   offeredBy(hold: Hold): Exposure | string {
     // A launcher's request is as short as its job, and a standing leave for such jobs belongs in a template.
     if (!this.rolling.isRolling(hold)) return `Hold ${hold.id} is not in a rolling request.`
+    if (this.rolling.hasEnded(hold)) return `Hold ${hold.id} is from an earlier request.`
     return shareOffered(hold, this.#heldIn(hold), this.ledger.policy)
   }
 
-  /** Before the vote that shares it. Beyond the limit the oldest is forgotten, which can only hold more calls. */
+  /** Before the vote that shares it. */
   add(hold: Hold): void {
     const offered = this.offeredBy(hold)
     if (typeof offered === 'string') throw new InterlockError('refused', `Nothing can be shared. ${offered}`)
     const standing = this.#standing(this.#ids.get(idOf(hold)) ?? [])
-    const ids = [hold, ...standing].slice(0, MAX_SHARES_PER_PERSON).map(({ id }) => id)
+    if (standing.length >= MAX_SHARES_PER_PERSON)
+      throw new InterlockError('refused', `${hold.principal} has ${standing.length} shares. End one first.`)
+    const ids = [hold, ...standing].map(({ id }) => id)
     this.#ids.put(idOf(hold), ids, EVERYONE)
   }
 
   end(hold: Hold, by: string): void {
-    if (!this.stands(hold)) throw new InterlockError('not-found', `Hold ${hold.id} shares nothing now.`)
+    // One that a change of policy has set aside would stand again if that change were taken back.
+    if (!hold.sharedUntil) throw new InterlockError('not-found', `Hold ${hold.id} shares nothing now.`)
     this.ledger.record({ kind: 'unshare', ...whoOf(hold), hold: hold.id, by })
     this.holds.save({ ...hold, sharedUntil: undefined })
   }
@@ -56,9 +60,9 @@ export class Shares {
   }
 
   /** Of those that stand for the call, the one that covers the most of what was read. */
-  covering({ record }: Call): Share | undefined {
-    const [hold] = this.#standing(this.#ids.get(idOf(record)) ?? [])
-      .filter((each) => shareCovers(each, this.#heldIn(each), record, this.ledger.policy))
+  covering(call: Call): Share | undefined {
+    const [hold] = this.#standing(this.#ids.get(idOf(call.record)) ?? [])
+      .filter((each) => shareCovers(each, this.#heldIn(each), call, this.ledger.policy))
       .sort((first, second) => second.receipt - first.receipt)
     return hold && { hold: hold.id, shownAt: hold.receipt }
   }

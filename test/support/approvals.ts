@@ -40,7 +40,7 @@ const TOOLS = {
 }
 
 /** A policy in which every payment is held, on the terms in `approval`. */
-export function approvalsPolicy({ approval, rules, ...more } = {}) {
+export function approvalsPolicy({ approval, rules, contracts, ...more } = {}) {
   const may = ['payments', 'disclosure', 'authority-transfer', 'untrusted-steering']
   return {
     organisation: { domains: ['example.com'] },
@@ -52,7 +52,7 @@ export function approvalsPolicy({ approval, rules, ...more } = {}) {
       deputy: { may: ['concealment'] },
       stranger: { may, tenant: 'other' },
     },
-    tools: TOOLS,
+    tools: { ...TOOLS, ...contracts },
     rules: {
       payments: {
         says: 'A person agrees to each payment.',

@@ -96,9 +96,11 @@ export class Approvals {
   /** A share stands for calls to the places that its hold showed, for the period that the vote gave. */
   rely({ receipt, evidence: { share } }: Case, call: Call, policy: Policy): string | undefined {
     if (receipt.share === undefined && share === undefined) return undefined
+    // An erasure can take the labels that it was for, and then it lifts nothing.
+    if (call.exposes.length === 0 && this.scratch.get('erased hold', receipt.share ?? '')) return undefined
     const hold = this.get(receipt.share)
     const held = hold && this.scratch.get<CallRecord>('held', hold.id)
-    const stands = held && share?.shownAt === hold.receipt && shareCovers(hold, held, call.record, policy)
+    const stands = held && share?.shownAt === hold.receipt && shareCovers(hold, held, call, policy)
     return stands ? undefined : 'It rests on a share that did not stand for it.'
   }
 
