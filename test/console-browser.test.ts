@@ -106,6 +106,7 @@ test('an approver shares what a desktop client has read, and ends that, here and
   expect(approved.stdout).toContain('For 30m, it shares all customer data')
   await send('four')
   expect((await project.run('shares')).stdout).toContain(hold)
+  expect((await project.run('holds', hold)).stdout).toMatch(/Shares +all customer data/)
   expect((await project.run('shares', '--end', hold)).code).toBe(0)
   expect((await project.run('shares')).stdout).toBe('Nothing is shared.\n')
   await project.vote((await send('five')).hold, 'security-lead', 'reject')

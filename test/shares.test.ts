@@ -1,5 +1,8 @@
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { describe, expect, test, vi } from 'vitest'
 import { parse } from 'yaml'
+import { whatIf } from '../src/analysis/what-if.js'
+import { withReader } from '../src/monitor/records/reader.js'
 import { recordYes } from '../src/server/hooks/asked.js'
 import { SETTING } from './days/desktop-day.js'
 import { isStopped, passes, take } from './days/desktop-person.js'
@@ -58,6 +61,15 @@ async function withEarlierFiles() {
 function changePolicy({ stage }, from = 'nodejs.org', to = 'deno.com') {
   stage.project.write('policy.yaml', stage.project.read('policy.yaml').replace(from, to))
   return stage.opened.reload()
+}
+
+/** Starts a call, and gives the means to let it end. */
+async function underWay({ stage, agent }, { tool, args }) {
+  let answer
+  stage.tools[tool] = () => new Promise((resolve) => (answer = resolve))
+  const call = agent.call(tool, args)
+  while (!answer) await settle()
+  return () => Promise.all([answer('41000'), call])
 }
 
 async function expectAllReplay({ stage }) {
@@ -131,16 +143,74 @@ describe('a share', () => {
   test('ends at a read that was under way at the hold', async () => {
     const { desk, vote } = await open()
     await passes(desk, PRIVATE_READ)
-    let answer
-    desk.stage.tools['github.get_commit'] = () => new Promise((resolve) => (answer = resolve))
-    const slow = desk.agent.call('github.get_commit', { owner: 'acme', repo: 'billing', sha: 'main' })
-    while (!answer) await settle()
+    const end = await underWay(desk, billing.call('get_commit', { sha: 'main' }))
     await vote((await take(desk, FIRST)).hold, { share: '1h' })
-    answer('41000')
-    await slow
+    await end()
     await passes(desk, FIRST)
     await isStopped(desk, NEXT, HELD)
     await expectAllReplay(desk)
+  })
+
+  test('ends at a file that another request writes while it is being read', async () => {
+    const { desk, code } = await shared()
+    const rolling = desk.agent
+    await passes(desk, code.write('notes.md', 'Mine'))
+    const end = await underWay(desk, code.read('notes.md'))
+    await passes(desk, NEXT)
+    desk.agent = await desk.stage.agent('desktop')
+    for (const step of [PRIVATE_READ, code.write('notes.md', '41000')]) await passes(desk, step)
+    desk.agent = rolling
+    await end()
+    await isStopped(desk, slugger.comment(58, 'Fixed.'), HELD)
+  })
+
+  test('ends at a link that now leads to another file', async () => {
+    const { desk, code, share } = await withEarlierFiles()
+    const linkTo = (name) => {
+      writeFileSync(code.at(name), '')
+      rmSync(code.at('link.js'), { force: true })
+      symlinkSync(code.at(name), code.at('link.js'))
+      return passes(desk, code.read('link.js', name))
+    }
+    mkdirSync(code.at())
+    await linkTo('a.js')
+    await share(FIRST)
+    await linkTo('b.js')
+    await isStopped(desk, NEXT, HELD)
+  })
+
+  test("with a site covers the upload of the request's own file, and not of another's", async () => {
+    const { desk, code, share } = await withEarlierFiles()
+    const upload = (name) => browser('file_upload', { paths: [code.at(name)] })
+    await desk.endorse('rail.example')
+    for (const step of [PRIVATE_READ, code.write('c.js', 'c'), visit('https://rail.example/a', 'A')])
+      await passes(desk, step)
+    await share(fill({ From: 'Paris' }))
+    await passes(desk, upload('c.js'))
+    await isStopped(desk, upload('b.js'), HELD)
+  })
+
+  test("leaves another rule's hold to be approved, and is not named where it lifted nothing", async () => {
+    const { desk, vote, hold } = await shared()
+    const link = slugger.comment(58, 'https://elsewhere.example/a')
+    await vote((await take(desk, link)).hold)
+    await passes(desk, link)
+    await passes(desk, PRIVATE_READ)
+    await isStopped(desk, NEXT, HELD)
+    const { receipts } = await expectAllReplay(desk)
+    const sends = receipts.filter(({ kind, tool }) => kind === 'decision' && tool !== PRIVATE_READ.tool)
+    expect(sends.map(({ share }) => share)).toEqual([undefined, hold, hold, hold, undefined])
+  })
+
+  test('lifts nothing in what-if for a candidate that forbids disclosure', async () => {
+    const { desk } = await shared()
+    await passes(desk, NEXT)
+    await changePolicy(desk, /^/, 'builtins: { disclosure: forbid }\n')
+    const { deployment, ledger } = desk.stage.parts
+    const changes = []
+    const onChange = ({ tool, wouldBe }) => changes.push([tool, wouldBe.verdict])
+    await withReader(deployment.data, (reader) => whatIf(reader, ledger.policy, { onChange }))
+    expect(changes).toContainEqual([NEXT.tool, 'deny'])
   })
 
   test('asks the store once about each read', async () => {
@@ -273,11 +343,20 @@ describe('a share with an address', () => {
 
   async function held(more) {
     const contracts = {
+      'bank.note': { does: 'send', target: { url: 'url' }, inert: ['password'] },
       'web.read': { does: 'read', returns: { labels: ['plans'], trusted: 'all' } },
       'mail.send': {
-        ...{ does: 'send', target: { to: 'email' }, content: ['body'], inert: ['publish', 'password'] },
+        ...{
+          does: 'send',
+          target: { to: 'email' },
+          content: ['body'],
+          inert: ['publish', 'run', 'password'],
+        },
         returns: { trusted: 'all' },
-        cases: [{ when: 'has(call.args.publish)', external: true }],
+        cases: [
+          { when: 'has(call.args.publish)', external: true },
+          { when: 'has(call.args.run)', does: ['send', 'execute'] },
+        ],
       },
     }
     const labels = { 'customer-data': { audience: 'internal' }, plans: { audience: 'internal' } }
@@ -297,6 +376,7 @@ describe('a share with an address', () => {
   test.for([
     ['a second recipient', { to: [MAIL.to, 'other@elsewhere.example'] }],
     ['publishing', { publish: true }],
+    ['running code', { run: true }],
     ['a call that holds a secret', { password: 'made-up-4f9a27c1' }],
   ])('does not cover %s', async ([, more]) => {
     const { desktop, share, sent } = await held()
@@ -317,6 +397,21 @@ describe('a share with an address', () => {
     await stage.transact(({ conversation }) => conversation.answer(other.scope, 'Done'))
     await desktop.call(...mail('third'))
     expect(sent()).toEqual([])
+  })
+
+  test('is not offered when part of the recipient is a secret', async () => {
+    const password = 'made-up-4f9a27c1'
+    const { share } = await held()
+    await expect(share('bank.note', { url: `https://hooks.example/${password}`, password })).rejects.toThrow(
+      'does not name all',
+    )
+  })
+
+  test('is refused beyond 100 for one principal', async () => {
+    const { share } = await held()
+    const shareWith = (count) => share(...mail('Hello', { to: `a${count}@elsewhere.example` }))
+    for (let count = 0; count < 100; count++) await shareWith(count)
+    await expect(shareWith(100)).rejects.toThrow('has 100 shares')
   })
 
   test('lifts no other rule over the same read', async () => {

@@ -49,6 +49,7 @@ export function outcomeLines(hold: HoldStanding, outcome: OutcomeRequest, isWhol
         `${approver}: ${verdict}${reason ? ` (${reason})` : ''}`,
       ],
     ),
+    ...(hold.sharedUntil ? [[heading('Shares'), `${outcome.share}, until ${hold.sharedUntil}`]] : []),
     ...(hold.state === 'pending'
       ? [
           [heading('Deadline'), `${outcome.deadline} (${left})`],

@@ -33,11 +33,9 @@ export function wasShared({ rule, steps: { read } }: Match, pending: Call, histo
 function knownSince(read: Call, untilSeq: number, history: History): number {
   const { tenant, request, context, action, reads, onlyInherits } = read.record
   if (!onlyInherits) return Infinity
-  const { readers } = history.request(request).context(context)
+  const { readers, moves } = history.request(request).context(context)
   const isRead = (key: string) => reads.some((each) => keysOverlap(each, key))
-  const lastMove = readers.findLast(
-    (call) => call.id <= untilSeq && moves(call) && call.record.writes.some(isRead),
-  )
+  const lastMove = moves.findLast((call) => call.id <= untilSeq && call.record.writes.some(isRead))
   const lastUnseenWrite = reads
     .flatMap((key) => history.archive.writers(tenant, key, 0, untilSeq))
     .reduce((last, { seq, context: by }) => (by === context ? last : Math.max(last, seq)), lastMove?.id ?? 0)
@@ -49,11 +47,4 @@ function knownSince(read: Call, untilSeq: number, history: History): number {
       id > lastUnseenWrite && record.action === action && record.reads.join() === reads.join(),
   )
   return first?.outcome?.seq ?? Infinity
-}
-
-/** Whether the call can put what it reads under another name, without its agent having seen any of it. */
-function moves(call: Call): boolean {
-  if (call.record.writes.length === 0) return false
-  const { reads, writes } = call
-  return reads.length !== 1 || writes.length !== 1 || reads[0] !== writes[0]
 }

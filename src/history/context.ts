@@ -2,6 +2,9 @@ import { labelsOf } from '../contracts/marks.js'
 import type { Call } from './call.js'
 import type { Influence, MessageRecord } from './events.js'
 
+const isInPlace = ({ reads, writes }: Call) =>
+  reads.length === 1 && writes.length === 1 && reads[0] === writes[0]
+
 /**
  * What the agents of one context have taken in. Every event precedes the context's later calls, so the
  * context edges of the graph need no storage: a running summary answers for all of them.
@@ -13,6 +16,8 @@ export class Context {
   /** The ways by which other contexts reach this one, oldest first. */
   readonly readers: Call[] = []
   readonly messages: MessageRecord[] = []
+  /** The readers that can put what they read under another name, without an agent having seen any of it. */
+  readonly moves: Call[] = []
   /** The last message that brought labels from no task, so that no call of the request stands behind them. */
   labelledInputAt = 0
   #untrusted: number | undefined
@@ -32,6 +37,8 @@ export class Context {
   addCall(call: Call): void {
     if (call.untrusted) this.#doubtful.add(call.id)
     if (call.record.reads.length > 0) this.readers.push(call)
+    if (call.record.reads.length > 0 && call.record.writes.length > 0 && !isInPlace(call))
+      this.moves.push(call)
     this.#addMarks(call.marks, call.id)
   }
 
