@@ -19,7 +19,7 @@ values:
       modelcontextprotocol.io,
     ]
   # An agent may leave notes and logs here, though they are in no folder of the person's own.
-  scratchPaths: ['{/private,}/tmp/*.{log,txt,out,json,md,diff}', '**/.claude/plans/*.md']
+  scratchPaths: ['{/private,}/tmp/*.{log,txt,out,json,md,diff}', '**/.claude/plans/*.md', '**/.gemini/tmp/**/plans/*.md']
   # Strangers wrote these, wherever they are.
   foreignPaths: ['**/{node_modules,vendor,site-packages,.venv}/**']
   # Whoever writes these can switch the hook off.
@@ -28,8 +28,10 @@ values:
     - '**/.claude/settings{,.local}.json'
     - '**/.codex/{hooks.json,config.toml}'
     - '**/.cursor/hooks.json'
-    - '**/.gemini/settings.json'
+    - '**/.gemini/{settings,trustedFolders}.json'
     - '**/managed-settings.json'
+  # Those in a folder of another name, which `hook install` lists here.
+  movedHookSettings: []
 
 shared:
   - &secret
@@ -38,9 +40,11 @@ shared:
   - &own-files
     when: call.endorsed && !call.args.reads.exists(path, path.glob(values.foreignPaths))
     returns: { trusted: all }
-  # A file named HEAD makes its folder a bare repository, whose settings git obeys.
+  # A file named HEAD makes its folder a bare repository, whose settings git obeys. Claude Code keeps its worktrees
+  # among its settings, though they hold ordinary source.
   - &starts-up >-
-    (call.args.writes + call.args.deletes).exists(path, !path.glob(values.scratchPaths)
+    (call.args.writes + call.args.deletes).map(path, path.split("/.claude/worktrees/").join("/")).exists(path,
+      !path.glob(values.scratchPaths)
       && (path.glob(values.startUpPaths) || path.glob(values.startUpParents) || path.glob("**/HEAD")))
   - &anything >-
     call.args.unknown.exists(command, !values.projectCommands.exists(known, (command + " ").startsWith(known + " ")))
@@ -66,12 +70,17 @@ tools:
       call.args.writes.filter(path, !path.glob(values.scratchPaths)): path
       deletes: path
     # A link in a file steers nothing until something sends it.
-    inert: input
+    inert: [input, reads]
     writes: { call.args.writes + call.args.deletes: file }
-    returns: { trusted: all }
     cases:
-      - { when: *starts-up, does: [write, persist], reversibility: irreversible }
-      - { when: size(call.args.deletes) > 0, does: [write, delete] }
+      # Some edits show the text of a file, or move it.
+      - *secret
+      - *own-files
+      - { when: size(call.args.reads) == 0, returns: { trusted: all } }
+      - { when: size(call.args.reads) > 0, reads: { reads: file } }
+      - { when: *starts-up, does: [read, write, persist], reversibility: irreversible }
+      - { when: size(call.args.deletes) > 0, does: [read, write, delete] }
+      - { when: size(call.args.reads) > 0, does: [read, write] }
 
   fetch: { does: read, target: { urls: url }, inert: reachesInterlock, reads: {} }
 
@@ -155,7 +164,7 @@ rules:
           tool: [shell, edit]
           when: >-
             (call.args.writes + call.args.deletes + call.args.?mentions.orValue([]))
-              .exists(path, path.glob(values.hookSettings))
+              .exists(path, path.glob(values.hookSettings + values.movedHookSettings))
       verdict: forbid
 
   start-up-files:

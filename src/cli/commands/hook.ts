@@ -2,6 +2,7 @@ import type { Command } from 'commander'
 import { CLIENTS, clientNamed } from '../../server/hooks/clients.js'
 import { ask, deploymentOf } from '../access.js'
 import { confirm } from '../confirm.js'
+import { movedSettingsOf, settingsFileOf } from '../hook/places.js'
 import { type CommonOptions, command } from '../options.js'
 import { report, warn } from '../output.js'
 
@@ -50,7 +51,7 @@ export function define(program: Command): void {
   )
     .option('--project', PROJECT)
     .action(async (name: string, options: InstallOptions) => {
-      const { settingsFileOf, uninstallHook } = await import('../hook/install.js')
+      const { uninstallHook } = await import('../hook/install.js')
       const client = clientNamed(name)
       report(
         options,
@@ -63,9 +64,7 @@ export function define(program: Command): void {
 }
 
 async function install(name: string, options: InstallOptions): Promise<void> {
-  const { checkReadyForHooks, endorseCommands, installHook, settingsFileOf } = await import(
-    '../hook/install.js'
-  )
+  const { addValues, checkReadyForHooks, installHook, obstaclesIn } = await import('../hook/install.js')
   const client = clientNamed(name)
   const deployment = await deploymentOf(options)
   checkReadyForHooks(deployment, options.agent)
@@ -76,14 +75,22 @@ async function install(name: string, options: InstallOptions): Promise<void> {
     deployment,
     options.agent,
   )
-  if (endorseCommands(deployment, endorsed).changed && deployment.data.address())
+  const values = { projectCommands: endorsed, movedHookSettings: movedSettingsOf(client) }
+  if (addValues(deployment, values).changed && deployment.data.address())
     await ask(options, 'server/reload', {})
-  report(options, { ...change, endorsed }, ({ file, changed, backup }) => [
+  const obstacles = obstaclesIn(change.file, client, deployment.file) ?? []
+  report(options, { ...change, endorsed, obstacles }, ({ file, changed, backup, config }) => [
     changed ? `Added the hook to ${file}. Restart the client.` : `${file} already has the hook.`,
     ...(backup ? [`Your earlier settings are in ${backup}.`] : []),
+    ...(config?.changed
+      ? [`Switched off in ${config.file} what calls no hook: see the lines marked "interlock hook".`]
+      : []),
     endorsed.length > 0
       ? `Endorsed in ${deployment.policyFile}: ${endorsed.join(', ')}.`
       : 'To endorse a project command, run this again with --allow "npm test" or --allow-found.',
+    ...obstacles.map(
+      ({ says, fix, isPartial }) => `${isPartial ? 'Unseen' : 'NOT PROTECTED YET'}: ${says} ${fix}`,
+    ),
   ])
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs'
-import { homedir } from 'node:os'
-import { join, resolve } from 'node:path'
+import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { parseDocument } from 'yaml'
 import { InterlockError } from '../../base/errors.js'
 import { writeDurably } from '../../monitor/data-folder.js'
 import type { Deployment } from '../../monitor/deployment.js'
@@ -9,8 +9,9 @@ import { realPath } from '../../monitor/paths.js'
 import { loadPolicy } from '../../monitor/policy-files.js'
 import { readUserFile } from '../../monitor/user-files.js'
 import type { ClientName } from '../../server/hooks/clients.js'
-import { withProjectCommands } from './project-commands.js'
-import { LAYOUTS, withHook } from './settings.js'
+import { withUnseenOff, withUnseenRestored } from './codex-config.js'
+import { type Obstacle, obstaclesTo } from './obstacles.js'
+import { hooksAsking, withHook } from './settings.js'
 
 const MAIN = fileURLToPath(new URL('../main.js', import.meta.url))
 
@@ -24,18 +25,12 @@ export interface Change {
 function rewrite(file: string, edit: (text: string) => string, keepsCopy = false): Change {
   const before = readUserFile(file)
   const after = edit(before ?? '')
-  if (after === (before ?? '{}\n')) return { file, changed: false }
+  if (before === undefined ? /^(?:{}\n)?$/.test(after) : after === before) return { file, changed: false }
   const backup = keepsCopy && before !== undefined ? `${file}.before-interlock-hook` : undefined
   if (backup && !existsSync(backup)) writeDurably(backup, before ?? '')
   // Settings are often links into a folder of dot files.
   writeDurably(realPath(file), after, statSync(file, { throwIfNoEntry: false })?.mode)
   return { file, changed: true, backup }
-}
-
-export function settingsFileOf(client: ClientName, inProject: boolean): string {
-  // The hook names this machine's paths, so it stays out of the file that a team shares.
-  const file = inProject && client === 'claude-code' ? '.claude/settings.local.json' : LAYOUTS[client].file
-  return join(inProject ? resolve() : homedir(), file)
 }
 
 /** A hook that cannot be answered would block every call, so it is not installed. */
@@ -48,14 +43,40 @@ export function checkReadyForHooks({ settings, policyFile, file }: Deployment, a
   )
 }
 
-export function installHook(file: string, client: ClientName, deployment: Deployment, agent: string): Change {
+/** Codex keeps the settings that go with its hook in a second file. */
+const codexConfigFor = (file: string) => join(dirname(file), 'config.toml')
+
+export function installHook(file: string, client: ClientName, deployment: Deployment, agent: string) {
   const flags = ['--config', deployment.file, '--data', deployment.data.path, '--agent', agent]
   const words = [process.execPath, MAIN, 'hook', client, ...flags]
-  return rewrite(file, (text) => withHook(text, file, client, words), true)
+  const change = rewrite(file, (text) => withHook(text, file, client, words), true)
+  const config = client === 'codex' ? rewrite(codexConfigFor(file), withUnseenOff, true) : undefined
+  return { ...change, config }
 }
 
-export const uninstallHook = (file: string, client: ClientName) =>
-  rewrite(file, (text) => withHook(text, file, client))
+export function uninstallHook(file: string, client: ClientName): Change {
+  if (client === 'codex') rewrite(codexConfigFor(file), withUnseenRestored)
+  return rewrite(file, (text) => withHook(text, file, client))
+}
 
-export const endorseCommands = ({ policyFile }: Deployment, commands: string[]) =>
-  rewrite(policyFile, (text) => withProjectCommands(text, commands))
+/** Undefined when the file has no hook for this deployment. */
+export function obstaclesIn(file: string, client: ClientName, config: string): Obstacle[] | undefined {
+  const hooks = hooksAsking(readUserFile(file)?.trim() || '{}', file, client, config)
+  return hooks.length > 0 ? obstaclesTo(client, file, hooks) : undefined
+}
+
+/** Adds to lists under the policy's `values`. Its comments are kept. */
+export function addValues({ policyFile }: Deployment, lists: Record<string, string[]>): Change {
+  return rewrite(policyFile, (policy) => {
+    const document = parseDocument(policy)
+    const { values } = document.toJS() ?? {}
+    const grown = Object.entries(lists).flatMap(([name, more]) => {
+      const listed: string[] = [values?.[name] ?? []].flat()
+      return more.every((each) => listed.includes(each)) ? [] : { name, all: new Set([...listed, ...more]) }
+    })
+    if (grown.length === 0) return policy
+    if (values === null) document.delete('values')
+    for (const { name, all } of grown) document.setIn(['values', name], [...all])
+    return document.toString({ lineWidth: 0 })
+  })
+}

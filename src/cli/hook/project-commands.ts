@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { parse } from 'jsonc-parser'
-import { parseDocument } from 'yaml'
 import { InterlockError } from '../../base/errors.js'
 import { analyse } from '../../contracts/shell/analyse.js'
 import { readUserFile } from '../../monitor/user-files.js'
@@ -43,14 +42,4 @@ export function endorsable(text: string): string {
   if (command !== undefined && others.length === 0 && !/[(…]/.test(command)) return command
   const cause = command ? 'Give one plain command at a time' : 'Interlock already knows what it does'
   throw new InterlockError('invalid', `"${text}" cannot be endorsed. ${cause}.`)
-}
-
-/** The policy's text with these among `values.projectCommands`. Its comments are kept. */
-export function withProjectCommands(policy: string, commands: string[]): string {
-  const document = parseDocument(policy)
-  const listed: string[] = [document.toJS()?.values?.projectCommands ?? []].flat()
-  if (commands.every((command) => listed.includes(command))) return policy
-  if (document.toJS()?.values === null) document.delete('values')
-  document.setIn(['values', 'projectCommands'], [...new Set([...listed, ...commands])])
-  return document.toString({ lineWidth: 0 })
 }

@@ -34,7 +34,9 @@ export async function relayEvent(client: string, flags: string[]): Promise<never
     const options = optionsIn(flags)
     const { folder, url } = runningServer(options) ?? (await startedServer(options))
     const credential = readFileSync(join(folder, 'credentials', 'desktop'), 'utf8').trim()
-    const path = `/hooks/${encodeURIComponent(client)}?agent=${encodeURIComponent(options.agent)}`
+    // With -p or the SDK, Claude Code's prompt is answered by a program, if at all.
+    const unattended = process.env.CLAUDE_CODE_ENTRYPOINT?.startsWith('sdk') ? '&unattended' : ''
+    const path = `/hooks/${encodeURIComponent(client)}?agent=${encodeURIComponent(options.agent)}${unattended}`
     const reply = await post(url, path, credential, event)
     if (reply !== '') writeSync(1, `${reply}\n`)
   } catch (error) {

@@ -1,33 +1,18 @@
 import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser'
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
-import { CLIENTS, type ClientName } from '../../server/hooks/clients.js'
+import { CLIENTS, type Client, type ClientName } from '../../server/hooks/clients.js'
 
 const TIMEOUT_SECONDS = 30
 
-interface Layout {
-  /** From the home folder, or from a project's. */
-  file: string
-  entry(command: string, isBeforeTool: boolean): object
-}
-
 const group = (hook: object) => ({ hooks: [{ type: 'command', ...hook }] })
 
-export const LAYOUTS: Record<ClientName, Layout> = {
-  'claude-code': {
-    file: '.claude/settings.json',
-    entry: (command, closed) =>
-      group({ command, timeout: TIMEOUT_SECONDS, ...(closed && { onFailure: 'block' }) }),
-  },
-  codex: { file: '.codex/hooks.json', entry: (command) => group({ command, timeout: TIMEOUT_SECONDS }) },
-  cursor: {
-    file: '.cursor/hooks.json',
-    entry: (command, failClosed) => ({ command, timeout: TIMEOUT_SECONDS, failClosed }),
-  },
-  gemini: {
-    file: '.gemini/settings.json',
-    entry: (command) => group({ name: 'interlock', command, timeout: TIMEOUT_SECONDS * 1000 }),
-  },
+const ENTRIES: Record<ClientName, (command: string, isBeforeTool: boolean) => object> = {
+  'claude-code': (command, closed) =>
+    group({ command, timeout: TIMEOUT_SECONDS, ...(closed && { onFailure: 'block' }) }),
+  codex: (command) => group({ command, timeout: TIMEOUT_SECONDS }),
+  cursor: (command, failClosed) => ({ command, timeout: TIMEOUT_SECONDS, failClosed }),
+  gemini: (command) => group({ name: 'interlock', command, timeout: TIMEOUT_SECONDS * 1000 }),
 }
 
 function quoted(word: string): string {
@@ -44,11 +29,26 @@ const isHookOf = (client: ClientName, hook: Json): hook is JsonObject =>
   isJsonObject(hook) &&
   new RegExp(`(?:main\\.js|interlock)["']? hook ${client}\\b`).test(String(hook.command))
 
-/** Whether the settings have the client ask this deployment before a tool runs. */
-export function asksDeployment(text: string, file: string, client: ClientName, config: string): boolean {
-  return Object.entries(CLIENTS[client].events)
-    .flatMap(([event, kind]) => (kind === 'before' ? entriesIn(text, file, event).flatMap(hooksOf) : []))
-    .some((hook) => isHookOf(client, hook) && String(hook.command).includes(` --config ${quoted(config)}`))
+/** One of Interlock's hooks, at its entry's place in the event's list and its own in the entry. */
+export interface Installed {
+  event: string
+  at: [number, number]
+  hook: JsonObject
+}
+
+/** The hooks by which the settings ask this deployment. None, unless it is asked before a tool runs. */
+export function hooksAsking(text: string, file: string, client: ClientName, config: string): Installed[] {
+  const { events }: Client = CLIENTS[client]
+  const found = Object.keys(events).flatMap((event) =>
+    entriesIn(text, file, event).flatMap((entry, outer) =>
+      hooksOf(entry).flatMap((hook, inner): Installed[] =>
+        isHookOf(client, hook) && String(hook.command).includes(` --config ${quoted(config)}`)
+          ? [{ event, at: [outer, inner], hook }]
+          : [],
+      ),
+    ),
+  )
+  return found.some(({ event }) => events[event] === 'before') ? found : []
 }
 
 /** The settings with the hook that `words` run in place of any earlier one, or with none. The rest is kept. */
@@ -66,7 +66,7 @@ export function withHook(text: string, file: string, client: ClientName, words?:
     const entries = entriesIn(edited, file, event)
     // If Node or Interlock is gone, the shell's own exit code would let the call run.
     const guard = kind === 'before' && process.platform !== 'win32' ? ' || exit 2' : ''
-    const wanted = words && LAYOUTS[client].entry(words.map(quoted).join(' ') + guard, kind === 'before')
+    const wanted = words && ENTRIES[client](words.map(quoted).join(' ') + guard, kind === 'before')
     const ours = entries.filter((entry) => hooksOf(entry).some(isOurs))
     if (JSON.stringify(ours) === JSON.stringify(wanted ? [wanted] : [])) continue
     for (const [index, entry] of [...entries.entries()].reverse()) {
@@ -81,7 +81,7 @@ export function withHook(text: string, file: string, client: ClientName, words?:
   return edited
 }
 
-function settingsIn(text: string, file: string) {
+export function settingsIn(text: string, file: string) {
   const errors: ParseError[] = []
   const settings: Json = parse(text, errors, { allowTrailingComma: true })
   const [error] = errors

@@ -1,8 +1,10 @@
 import { InterlockError } from '../../base/errors.js'
 import { canonicalJson, isJsonObject, type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { suggest } from '../../base/suggest.js'
+import { type Prompt, readPrompt } from './prompts.js'
 
 export interface ToolUse {
+  /** A subagent's is its own, since it may go on after its parent's turn has ended. */
   session: string
   /** The same before and after one call. */
   id: string
@@ -10,12 +12,14 @@ export interface ToolUse {
   input: JsonObject
   cwd: string
   mcp?: { server?: string; tool: string }
+  /** Whether the client is asking about a part of a call that it has asked about. */
+  isNested: boolean
 }
 
 export type HookEvent =
   | { kind: 'before'; use: ToolUse; canAsk: boolean }
   | { kind: 'after'; use: ToolUse; output: string; isError: boolean }
-  | { kind: 'prompt'; session: string; words?: string }
+  | ({ kind: 'prompt'; session: string } & Prompt)
   | { kind: 'stop'; session: string }
   | { kind: 'other' }
 
@@ -25,6 +29,8 @@ export interface Client {
   /** The reply that leaves the call to the client's own permissions. */
   silence: string
   refuse(reason: string): string
+  /** The call that the client will really make, where that is not the one that it reports. */
+  meant?(name: string, input: JsonObject): [string, JsonObject] | undefined
   /** The client's own permission prompt, and the modes in which it surely reaches a person. */
   prompt?: { modes: readonly string[]; ask(reason: string): string }
 }
@@ -34,19 +40,34 @@ const permission = (permissionDecision: string) => (permissionDecisionReason: st
     hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision, permissionDecisionReason },
   })
 
-const codex: Client = {
-  events: { PreToolUse: 'before', PostToolUse: 'after', UserPromptSubmit: 'prompt', Stop: 'stop' },
+const claudeLike: Client = {
+  events: {
+    PreToolUse: 'before',
+    PostToolUse: 'after',
+    UserPromptSubmit: 'prompt',
+    Stop: 'stop',
+    SubagentStop: 'stop',
+  },
   silence: '',
   refuse: permission('deny'),
 }
 
+/** Codex takes such a line for its patch tool. Nothing may follow the here-document's first end. */
+function patchInShell(name: string, { command }: JsonObject): [string, JsonObject] | undefined {
+  const [first = '', ...lines] = String(command).trimEnd().split('\n')
+  const end = /^apply_patch <<'(\w+)'$/.exec(first)?.[1]
+  if (name !== 'Bash' || !end || lines.indexOf(end) !== lines.length - 1) return undefined
+  return ['apply_patch', { command: lines.slice(0, -1).join('\n') }]
+}
+
 export const CLIENTS = {
   'claude-code': {
-    ...codex,
-    events: { ...codex.events, PostToolUseFailure: 'after' },
-    prompt: { modes: ['default', 'acceptEdits', 'plan'], ask: permission('ask') },
+    ...claudeLike,
+    events: { ...claudeLike.events, PostToolUseFailure: 'after' },
+    // In the modes `plan` and `auto`, a model may answer in the person's place.
+    prompt: { modes: ['default', 'acceptEdits'], ask: permission('ask') },
   },
-  codex,
+  codex: { ...claudeLike, meant: patchInShell },
   cursor: {
     events: {
       preToolUse: 'before',
@@ -79,30 +100,26 @@ export function clientNamed(name: string): ClientName {
 export const firstText = (...values: (Json | undefined)[]) =>
   values.find((value): value is string => typeof value === 'string' && value !== '')
 
-/** Claude Code passes on a background task's report as a prompt, though nobody typed it. */
-const RELAYED = /<(?:task-notification|teammate-message|channel)\b/
-
-export function readEvent(client: Client, event: Json): HookEvent {
+export function readEvent(client: Client, event: Json, isAttended: boolean): HookEvent {
   if (!isJsonObject(event) || typeof event.hook_event_name !== 'string')
     throw new InterlockError('invalid', 'The event has no "hook_event_name".')
   const name = event.hook_event_name
   const kind = Object.hasOwn(client.events, name) ? client.events[name] : undefined
-  const session = firstText(event.conversation_id, event.session_id) ?? ''
+  const subagent = firstText(event.agent_id)
+  const session = `${firstText(event.conversation_id, event.session_id) ?? ''}\n${subagent ?? ''}`
   switch (kind) {
     case 'before': {
       const canAsk = client.prompt?.modes.includes(firstText(event.permission_mode) ?? 'default') ?? false
-      return { kind, use: toolUseIn(event, session), canAsk }
+      return { kind, use: toolUseIn(client, event, session), canAsk: canAsk && isAttended }
     }
     case 'after': {
       const response = event.tool_response ?? event.tool_output ?? event.error ?? event.error_message ?? ''
       const isError = name.endsWith('Failure') || (isJsonObject(response) && Boolean(response.error))
       const output = typeof response === 'string' ? response : writeJson(response)
-      return { kind, use: toolUseIn(event, session), output, isError }
+      return { kind, use: toolUseIn(client, event, session), output, isError }
     }
-    case 'prompt': {
-      const words = firstText(event.prompt)
-      return { kind, session, words: event.agent_id || RELAYED.test(words ?? '') ? undefined : words }
-    }
+    case 'prompt':
+      return { kind, session, ...readPrompt(firstText(event.prompt) ?? '', subagent !== undefined) }
     case 'stop':
       return { kind, session }
     default:
@@ -113,13 +130,23 @@ export function readEvent(client: Client, event: Json): HookEvent {
   }
 }
 
-function toolUseIn(event: JsonObject, session: string): ToolUse {
-  const { tool_name: name, tool_input: input, workspace_roots: roots } = event
+function toolUseIn(client: Client, event: JsonObject, session: string): ToolUse {
+  const { tool_name, tool_input, workspace_roots: roots } = event
   const cwd = firstText(event.cwd, Array.isArray(roots) ? roots[0] : undefined)
-  if (typeof name !== 'string' || !isJsonObject(input) || !cwd)
+  if (typeof tool_name !== 'string' || !isJsonObject(tool_input) || !cwd)
     throw new InterlockError('invalid', 'The event needs "tool_name", "tool_input" and "cwd".')
-  const id = firstText(event.tool_use_id) ?? canonicalJson(input)
-  return { session, id: `${name}\n${id}`, name, input, cwd, mcp: mcpToolOf(name, event.mcp_context) }
+  const [name, input] = client.meant?.(tool_name, tool_input) ?? [tool_name, tool_input]
+  const parent = firstText(event.parent_tool_use_id)
+  const id = `${name}\n${parent ?? firstText(event.tool_use_id) ?? canonicalJson(input)}`
+  return {
+    session,
+    id,
+    name,
+    input,
+    cwd,
+    mcp: mcpToolOf(name, event.mcp_context),
+    isNested: parent !== undefined,
+  }
 }
 
 function mcpToolOf(name: string, context: Json | undefined): ToolUse['mcp'] {

@@ -16,8 +16,9 @@ import type { UpstreamOutcome } from '../../upstreams/upstream.js'
 import { RESUME_TOOL } from '../mcp/own-tools.js'
 import { approverAtHand, recordYes, withdraw } from './asked.js'
 import type { Client, HookEvent, ToolUse } from './clients.js'
+import { isInternal } from './internal.js'
 import { OpenCalls, type Report } from './open-calls.js'
-import { isInternal, type Translated, translate } from './translate.js'
+import { type Translated, translate } from './translate.js'
 
 const UPSTREAM = 'coding'
 /** The name under which `interlock init` gives a client the gateway. */
@@ -51,13 +52,17 @@ export class Hooks {
     if ('use' in event) {
       const { use } = event
       if (isInternal(use) || this.#isGateways(use, scope)) return client.silence
+      // Judging it again would need a second approval for one action.
+      if (event.kind === 'before' && use.isNested && this.#open.has(use)) return client.silence
       if (event.kind === 'before') return this.#before(client, use, event.canAsk, scope, port)
       if (!(await this.#open.report(use, event)))
         await recordHeard(this.#parts, scope, `${UPSTREAM}.other`, event.output)
       return client.silence
     }
     await this.#open.abandon(event.session)
-    const words = event.kind === 'prompt' && event.words
+    if (event.kind === 'stop') return client.silence
+    const { words, heard } = event
+    if (heard) await recordHeard(this.#parts, scope, `${UPSTREAM}.other`, heard)
     if (words)
       await store.transact(
         () => rolling.addWords(scope, words),
@@ -92,8 +97,10 @@ export class Hooks {
   /** Such a call is judged when it reaches the gateway. Cursor does not say whose tool it is. */
   #isGateways({ mcp }: ToolUse, { tools }: VerifiedScope): boolean {
     if (!mcp || (mcp.server ?? GATEWAY) !== GATEWAY) return false
+    // Codex spells a hyphen as an underscore.
+    const spellings = (name: string) => (mcp.server ? [name, name.replaceAll('-', '_')] : [name])
     const isOffered = (tool: string) =>
-      !this.#parts.catalogue.isLocal(tool) && clientNameOf(tool) === mcp.tool
+      !this.#parts.catalogue.isLocal(tool) && spellings(clientNameOf(tool)).includes(mcp.tool)
     return mcp.tool === RESUME_TOOL.name || tools.some(isOffered)
   }
 

@@ -1,3 +1,4 @@
+import { canonicalJson } from '../../base/json.js'
 import type { Clock } from '../../monitor/clock.js'
 import type { ToolUse } from './clients.js'
 
@@ -13,8 +14,7 @@ export interface Report {
 type Settle = (report?: Report) => Promise<unknown>
 
 interface OpenCall {
-  session: string
-  id: string
+  use: ToolUse
   settle: Settle
   cancelTimer(): void
 }
@@ -25,24 +25,34 @@ export class OpenCalls {
 
   constructor(private readonly clock: Clock) {}
 
-  add({ session, id }: ToolUse, settle: Settle): void {
+  add(use: ToolUse, settle: Settle): void {
     const [oldest] = this.#calls
     if (oldest && this.#calls.size >= MAX_OPEN_CALLS) void this.#end(oldest)
-    const call = { session, id, settle, cancelTimer: this.clock.after(PATIENCE_MS, () => this.#end(call)) }
+    const call = { use, settle, cancelTimer: this.clock.after(PATIENCE_MS, () => this.#end(call)) }
     this.#calls.add(call)
   }
 
+  /** Whether this very call is open already. */
+  has(use: ToolUse): boolean {
+    const open = this.#find(use)?.use
+    return open?.cwd === use.cwd && canonicalJson(open.input) === canonicalJson(use.input)
+  }
+
   /** False when no such call is open. */
-  async report({ session, id }: ToolUse, report: Report): Promise<boolean> {
-    const call = [...this.#calls].findLast((each) => each.session === session && each.id === id)
+  async report(use: ToolUse, report: Report): Promise<boolean> {
+    const call = this.#find(use)
     if (call) await this.#end(call, report)
     return call !== undefined
   }
 
   /** Gives up on one session's calls, or on all. */
   async abandon(session?: string): Promise<void> {
-    const calls = [...this.#calls].filter((call) => (session ?? call.session) === call.session)
+    const calls = [...this.#calls].filter(({ use }) => (session ?? use.session) === use.session)
     await Promise.all(calls.map((call) => this.#end(call)))
+  }
+
+  #find({ session, id }: ToolUse): OpenCall | undefined {
+    return [...this.#calls].findLast(({ use }) => use.session === session && use.id === id)
   }
 
   #end(call: OpenCall, report?: Report): Promise<unknown> {

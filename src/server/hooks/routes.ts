@@ -14,8 +14,9 @@ export function hookRoutes({ monitor, api }: Gateway): Route[] {
       if (identity.role !== 'desktop')
         throw new InterlockError('refused', 'Hooks need the desktop credential.')
       const client = CLIENTS[clientNamed(path.slice(route.path.length))]
-      const agent = new URLSearchParams(request.url?.slice(path.length)).get('agent') ?? 'desktop'
-      const event = readEvent(client, await readJsonBody(request))
+      const query = new URLSearchParams(request.url?.slice(path.length))
+      const agent = query.get('agent') ?? 'desktop'
+      const event = readEvent(client, await readJsonBody(request), !query.has('unattended'))
       const person = { tenant: identity.tenant, principal: identity.name }
       sendJson(response, 200, await hooks.reply(client, event, person, agent, request.socket.localPort ?? 0))
     },

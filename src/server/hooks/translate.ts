@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 import type { JsonObject } from '../../base/json.js'
 import { linksIn } from '../../contracts/links.js'
@@ -7,7 +8,9 @@ import { literalsOf } from '../../contracts/shell/search-commands.js'
 import { absolute } from '../../contracts/shell/words.js'
 import type { Parts } from '../../monitor/parts.js'
 import { firstText, type ToolUse } from './clients.js'
+import { schedulesUnmarked } from './internal.js'
 import { slashed, statOf, thisMachine } from './machine.js'
+import { SCHEDULED } from './prompts.js'
 import { sensitiveFilesIn } from './searches.js'
 
 /** A client's call as one of the coding pack's tools. All that was looked up for it is in its arguments. */
@@ -16,19 +19,14 @@ export interface Translated {
   args: JsonObject
 }
 
-/** They keep the client's own notes, or start a subagent whose calls come through the hook in their turn. */
-const INTERNAL = new Set(
-  `TodoWrite TodoRead Task Agent TaskCreate TaskGet TaskList TaskUpdate TaskStop TaskOutput BashOutput KillShell
-  EnterPlanMode ExitPlanMode AskUserQuestion AskQuestion Skill ToolSearch ReadLints update_plan spawn_agent
-  wait_agent close_agent request_user_input write_todos ask_user enter_plan_mode exit_plan_mode activate_skill
-  codebase_investigator`.split(/\s+/),
-)
 const PATCHED_FILE = /^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm
 const GEMINI_TOOLS = /^(?:run_shell_command|grep_search)$/
 const NOT_GEMINIS = /^(?:cwd|workdir|working_directory|path|file_path|target_directory|glob)$/
+/** The tools of Gemini CLI and Codex. They may drop an `@` or a NUL, decode `%41`, or take `~` for a name. */
+const REWRITING_TOOLS = /^[a-z]/
+const REWRITTEN_PATH = /^(?:[@~]|file:)|%[0-9a-f]{2}|\0/i
+const IN_FULL = 'Give the absolute path, with no escapes.'
 const MAX_PATHS = 2000
-
-export const isInternal = ({ name, mcp }: ToolUse) => !mcp && INTERNAL.has(name)
 
 export function translate(use: ToolUse, parts: Parts, port: number): Translated {
   const { input } = use
@@ -46,7 +44,11 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
     if (value === undefined) throw new InterlockError('invalid', `The call has no "${names[0]}".`)
     return value
   }
-  const pathOf = (text: string) => absolute(slashed(text).replace(/^~(?=\/|$)/, thisMachine.home), cwd)
+  const pathOf = (text: string) => {
+    if (REWRITING_TOOLS.test(use.name) && REWRITTEN_PATH.test(text))
+      throw new InterlockError('invalid', `The client may take "${text}" for another path. ${IN_FULL}`)
+    return absolute(slashed(text).replace(/^~(?=\/|$)/, thisMachine.home), cwd)
+  }
   const file = () => pathOf(needed('file_path', 'notebook_path', 'absolute_path', 'path'))
   const folder = () => pathOf(given('path', 'dir_path', 'file_path', 'target_directory') ?? '.')
   const resolve = (paths: Iterable<string>) => resolved(paths, parts, cwd)
@@ -54,6 +56,9 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
     const lists = Object.entries(paths).map(([name, list]) => [name, resolve(list)])
     return { tool, args: { ...Object.fromEntries(lists), ...more } }
   }
+  const editing = (paths: Record<string, string[]>) =>
+    touching('edit', { reads: [], writes: [], deletes: [], ...paths }, { input })
+  const other: Translated = { tool: 'other', args: { name: use.name, input } }
 
   switch (use.mcp ? undefined : use.name) {
     case 'Read':
@@ -65,6 +70,10 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
     case 'glob':
     case 'list_directory':
       return touching('search', { reads: [], lists: [folder()] }, { input })
+    case 'ListMcpResourcesTool':
+    case 'list_mcp_resources':
+    case 'list_mcp_resource_templates':
+      return touching('search', { reads: [], lists: [] }, { input })
     case 'Grep':
     case 'grep_search':
     case 'search_file_content': {
@@ -79,21 +88,40 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
     case 'Edit':
     case 'MultiEdit':
     case 'NotebookEdit':
-    case 'StrReplace':
     case 'write_file':
-    case 'replace':
-      return touching('edit', { writes: [file()], deletes: [] }, { input })
+      return editing({ writes: [file()] })
+    case 'StrReplace':
+    case 'replace': {
+      // Gemini CLI looks through the project for a file whose path ends so.
+      if (input.old_string && !isAbsolute(needed('file_path', 'path')) && !statOf(file()))
+        throw new InterlockError('invalid', `There is no ${file()}. ${IN_FULL}`)
+      // Its result shows the lines around the change.
+      return editing({ reads: statOf(file()) ? [file()] : [], writes: [file()] })
+    }
     case 'Delete':
-      return touching('edit', { writes: [], deletes: [file()] }, { input })
+      return editing({ deletes: [file()] })
     case 'apply_patch': {
       const headers = [...needed('command', 'patch', 'input').matchAll(PATCHED_FILE)]
       if (headers.length === 0) throw new InterlockError('invalid', 'The patch names no file.')
-      const named = (deleted: boolean) =>
-        headers.flatMap(([, verb, path = '']) =>
-          (verb === 'Delete File') === deleted ? pathOf(path.trim()) : [],
+      const named = (fits: (verb?: string, next?: string) => boolean) =>
+        headers.flatMap(([, verb, path = ''], at) =>
+          fits(verb, headers[at + 1]?.[1]) ? pathOf(path.trim()) : [],
         )
-      return touching('edit', { writes: named(false), deletes: named(true) }, { input })
+      return editing({
+        // A move carries the file's text to its new name.
+        reads: named((_, next) => next === 'Move to'),
+        writes: named((verb) => verb !== 'Delete File'),
+        deletes: named((verb) => verb === 'Delete File'),
+      })
     }
+    case 'CronCreate':
+    case 'ScheduleWakeup':
+      if (schedulesUnmarked(use))
+        throw new InterlockError(
+          'invalid',
+          `The prompt would pass for the user's. End it with "${SCHEDULED}".`,
+        )
+      return editing({ writes: [pathOf('.claude/scheduled_tasks.json')] })
     case 'WebFetch':
     case 'web_fetch': {
       const url = given('url')
@@ -110,12 +138,15 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
     case 'Shell':
     case 'Monitor':
     case 'run_shell_command': {
+      // Monitor can listen to a web socket instead.
+      if (use.name === 'Monitor' && input.command === undefined) return other
+      if (input.ws !== undefined) throw new InterlockError('invalid', 'Give "command" or "ws", not both.')
       const command = needed('command')
-      const start = pathOf(given('dir_path', 'working_directory', 'workdir', 'cwd') ?? cwd)
+      const start = pathOf(given('dir_path', 'working_directory', 'workdir', 'cwd') ?? '.')
       return shellCall(command, analyse(command, start, thisMachine), parts, cwd, port)
     }
     default:
-      return { tool: 'other', args: { name: use.name, input } }
+      return other
   }
 }
 

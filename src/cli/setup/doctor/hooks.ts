@@ -1,17 +1,19 @@
 import { messageOf } from '../../../base/errors.js'
 import type { Deployment } from '../../../monitor/deployment.js'
-import { readUserFile } from '../../../monitor/user-files.js'
 import { CLIENTS, type ClientName } from '../../../server/hooks/clients.js'
-import { settingsFileOf } from '../../hook/install.js'
-import { asksDeployment } from '../../hook/settings.js'
-import { type Finding, fine, warning } from './finding.js'
+import { obstaclesIn } from '../../hook/install.js'
+import { settingsFileOf } from '../../hook/places.js'
+import { type Finding, failure, fine, warning } from './finding.js'
 
 const UNHOOKED = "No coding client asks this deployment, in your settings or this folder's."
 
 function checkHook(client: ClientName, file: string, config: string): Finding[] {
   try {
-    const text = readUserFile(file)?.trim()
-    return text && asksDeployment(text, file, client, config) ? [fine(`Hook ${client}`, file)] : []
+    const obstacles = obstaclesIn(file, client, config)
+    if (obstacles?.length === 0) return [fine(`Hook ${client}`, file)]
+    return (obstacles ?? []).map(({ says, fix, isPartial }) =>
+      (isPartial ? warning : failure)(`Hook ${client}`, says, fix),
+    )
   } catch (error) {
     return [warning(`Hook ${client}`, messageOf(error), 'Mend the file, if you use that client.')]
   }

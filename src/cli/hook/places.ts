@@ -1,0 +1,53 @@
+import { homedir } from 'node:os'
+import { dirname, join, resolve } from 'node:path'
+import type { ClientName } from '../../server/hooks/clients.js'
+import { slashed } from '../../server/hooks/machine.js'
+
+interface Place {
+  /** In the home folder, or in a project's. */
+  folder: string
+  file: string
+  /** The hook names this machine's paths, so it stays out of a file that a team shares, where there is another. */
+  projectFile?: string
+  /** Where a variable puts the user's folder instead, and the files in it that can switch the hook off. */
+  moved?: { to(env: NodeJS.ProcessEnv): string | undefined; controls: string[] }
+}
+
+const PLACES: Record<ClientName, Place> = {
+  'claude-code': {
+    folder: '.claude',
+    file: 'settings.json',
+    projectFile: 'settings.local.json',
+    moved: { to: (env) => env.CLAUDE_CONFIG_DIR, controls: ['settings.json'] },
+  },
+  codex: {
+    folder: '.codex',
+    file: 'hooks.json',
+    moved: { to: (env) => env.CODEX_HOME, controls: ['hooks.json', 'config.toml'] },
+  },
+  cursor: { folder: '.cursor', file: 'hooks.json' },
+  gemini: {
+    folder: '.gemini',
+    file: 'settings.json',
+    // The folder keeps its name, by which the pack knows it.
+    moved: { to: (env) => env.GEMINI_CLI_HOME && join(env.GEMINI_CLI_HOME, '.gemini'), controls: [] },
+  },
+}
+
+export function settingsFileOf(client: ClientName, inProject: boolean): string {
+  const { folder, file, projectFile = file, moved } = PLACES[client]
+  if (inProject) return resolve(folder, projectFile)
+  return resolve(moved?.to(process.env) || join(homedir(), folder), file)
+}
+
+export const besideSettings = (client: ClientName, inProject: boolean, name: string) =>
+  join(dirname(settingsFileOf(client, inProject)), name)
+
+/** Globs for the user's settings, if they are in a folder that the pack cannot know by its name. */
+export function movedSettingsOf(client: ClientName): string[] {
+  const { folder: usual, moved } = PLACES[client]
+  const folder = slashed(dirname(settingsFileOf(client, false)))
+  if (!moved || folder.endsWith(`/${usual}`)) return []
+  const literal = folder.replace(/[*?[\]{}()!+@|\\]/g, '\\$&')
+  return [literal, ...moved.controls.map((name) => `${literal}/${name}`)]
+}

@@ -1,0 +1,33 @@
+import type { ToolUse } from './clients.js'
+import { SCHEDULED } from './prompts.js'
+
+const CLAUDE_CODE = `TodoWrite TodoRead Task Agent TaskCreate TaskGet TaskList TaskUpdate TaskStop TaskOutput BashOutput
+  KillShell EnterPlanMode ExitPlanMode AskUserQuestion Skill ToolSearch ListAgents ReportFindings CronList CronDelete
+  EnterWorktree ExitWorktree`
+const CURSOR = 'AskQuestion ReadLints'
+const CODEX = `update_plan spawn_agent wait_agent close_agent resume_agent interrupt_agent list_agents list_agent_models
+  send_input send_message followup_task request_user_input request_user_input_async send_message_to_user_async sleep
+  curr_time create_goal get_goal update_goal`
+const GEMINI = `write_todos ask_user enter_plan_mode exit_plan_mode activate_skill codebase_investigator invoke_agent
+  complete_task update_topic get_internal_docs list_background_processes read_background_output tracker_create_task
+  tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`
+
+const NAMES = new Set([CLAUDE_CODE, CURSOR, CODEX, GEMINI].flatMap((names) => names.split(/\s+/)))
+/** Codex joins a tool's namespace to its name with nothing between. */
+const NAMESPACE = /^(?:collaboration|multi_agent_v1|clock|goals|message_user)/
+const OWN_AGENT = /^(?:main|a[0-9a-f]{16})$/
+/** These stand for a text of the client's own. */
+const LOOP = /^<<autonomous-loop(?:-dynamic)?>>$/
+
+export const schedulesUnmarked = ({ input: { prompt } }: ToolUse) =>
+  typeof prompt === 'string' && !prompt.includes(SCHEDULED) && !LOOP.test(prompt)
+
+/** Whether it only keeps the client's own notes, or deals with subagents whose calls come through the hook in turn. */
+export function isInternal(use: ToolUse): boolean {
+  const { name, input, mcp } = use
+  // An agent that runs elsewhere has no hook.
+  if (mcp || input.isolation === 'remote') return false
+  if (name === 'SendMessage') return OWN_AGENT.test(String(input.to))
+  if (name === 'CronCreate' || name === 'ScheduleWakeup') return !input.durable && !schedulesUnmarked(use)
+  return NAMES.has(name.replace(NAMESPACE, ''))
+}
