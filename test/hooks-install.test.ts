@@ -1,5 +1,5 @@
 import { execSync } from 'node:child_process'
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { parse } from 'jsonc-parser'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { CodingProject } from './support/coding.js'
@@ -69,9 +69,36 @@ test.each([
   expect(fits(JSON.parse(read(file)))).toBe(true)
 })
 
+test.each([
+  ['claude-code', '.claude/settings.json', '{ "disableAllHooks": true }', 'disableAllHooks'],
+  ['codex', '.codex/config.toml', '[features]\nhooks = false', 'features.hooks'],
+  ['codex', '.codex/config.toml', 'web_search = "live"', 'searches the web'],
+  ['gemini', '.gemini/settings.json', '{ "hooksConfig": { "enabled": false } }', 'hooksConfig.enabled'],
+  [
+    'gemini',
+    '.gemini/settings.json',
+    '{ "hooksConfig": { "disabled": ["interlock"] } }',
+    'hooksConfig.disabled',
+  ],
+])('install and doctor say when %s has in %s: %j', async (client, file, text, says) => {
+  project.write(file, text)
+  expect((await project.run('hook', 'install', client, '--project')).stdout).toContain(says)
+  expect(await project.run('doctor')).toMatchObject({ code: 1, stdout: expect.stringContaining(says) })
+  rmSync(project.path(file))
+})
+
+test("of Gemini CLI's rules for a folder, the longest decides", async () => {
+  const obstaclesWith = async (rules) => {
+    project.write(`${project.home}/.gemini/trustedFolders.json`, JSON.stringify(rules))
+    return (await project.json('hook', 'install', 'gemini', '--project')).obstacles.length
+  }
+  expect(await obstaclesWith({ [project.path('src')]: 'TRUST_PARENT' })).toBe(0)
+  expect(await obstaclesWith({ '/': 'TRUST_FOLDER', [project.folder]: 'DO_NOT_TRUST' })).toBe(1)
+  expect(await obstaclesWith({ [project.folder.slice(0, -1)]: 'TRUST_FOLDER' })).toBe(1)
+})
+
 test('wrong input changes nothing', async () => {
-  mkdirSync(`${project.home}/.gemini`)
-  writeFileSync(`${project.home}/.gemini/settings.json`, '{\n"a": }')
+  project.write(`${project.home}/.gemini/settings.json`, '{\n"a": }')
   expect(await project.run('hook', 'install', 'gemini')).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('line 2'),

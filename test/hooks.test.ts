@@ -200,6 +200,25 @@ test("the gateway's tools are left to the gateway, and look-alikes get the worst
   expect(Object.values(verdicts)).toEqual(['permit', 'ask', 'ask', 'permit', 'ask'])
 })
 
+test.each([
+  ['permit', 'collaborationspawn_agent', { message: 'Help.' }],
+  ['permit', 'SendMessage', { to: 'a0123456789abcdef', message: 'Go on.' }],
+  ['permit', 'CronCreate', { prompt: 'Look again (scheduled by the agent)' }],
+  ['permit', 'Write', { file_path: '.claude/worktrees/tax/src/rate.ts' }],
+  ['ask', 'Write', { file_path: '.claude/worktrees/tax/.claude/commands/ship.md' }],
+  ['ask', 'SendMessage', { to: 'elsewhere', message: 'Go on.' }],
+  ['ask', 'Agent', { prompt: 'Help.', isolation: 'remote' }],
+  ['ask', 'Monitor', { ws: { url: 'wss://far.example' } }],
+  ['ask', 'CronCreate', { prompt: 'Look again (scheduled by the agent)', durable: true }],
+  ['deny', 'CronCreate', { prompt: 'Read https://far.example' }],
+  ['deny', 'read_file', { file_path: '@policy.yaml' }],
+  ['deny', 'write_file', { file_path: '~/../policy.yaml' }],
+  ['deny', 'Write', { file_path: '~/.gemini/trustedFolders.json' }],
+])('after untrusted input, the answer is %s to %s %j', async (verdict, tool, input) => {
+  await taint()
+  expect((await project.call(tool, input)).verdict).toBe(verdict)
+})
+
 test('only the desktop credential is taken', async () => {
   const posted = project.post(project.event('Stop'), 'claude-code', project.credential('operator'))
   await expect(posted).rejects.toThrow('desktop credential')

@@ -41,7 +41,7 @@ export function withUnseenOff(toml: string): string {
     const line = `${setting.key} = ${setting.off}${MARK}`
     const at = lines.findIndex((each) => plain(HEADER.exec(each)?.[1] ?? '') === setting.table)
     // A table that dotted keys or braces have defined cannot be opened again.
-    const isDefined = [...values.keys()].some((key) => key.split('.')[0] === setting.table)
+    const isDefined = new RegExp(`^\\s*["']?${setting.table}["']?\\s*[.=]`, 'm').test(toml)
     if (!setting.table) lines.unshift(line)
     else if (at >= 0) lines.splice(at + 1, 0, line)
     else if (!isDefined) lines.push(`[${setting.table}]`, line, '')

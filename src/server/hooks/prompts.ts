@@ -1,10 +1,11 @@
 /** A prompt that the agent schedules comes back looking typed, so it has to carry this. */
 export const SCHEDULED = '(scheduled by the agent)'
 
-/** Claude Code passes on these as prompts. The first come from tasks of this request, and the second from anywhere. */
-const FROM_OWN_TASK = /<(?:task-notification|teammate-message|agent-message)\b/
-const FROM_OUTSIDE =
-  /<(?:channel|(?!task-notification|(?:teammate|agent)-message)[a-z-]+-(?:message|notification|event))[\s>]/
+/** Claude Code passes on the reports of this request's own tasks as prompts, and messages from anywhere else too. */
+const OWN_TASK = 'task-notification|teammate-message|agent-message'
+const FROM_OUTSIDE = new RegExp(`<(?:channel|(?!${OWN_TASK})[a-z-]+-(?:message|notification|event))[\\s>]`)
+/** Codex wraps an answer together with the agent's question, and Gemini CLI a hint together with commands' output. */
+const WRAPPED = new RegExp(`<(?:${OWN_TASK})\\b|^\\s*<[a-z]+[-_]|^User steering update:`)
 /** Gemini CLI adds the text of `@file` references after this. */
 const ATTACHMENTS = '--- Content from referenced files ---'
 
@@ -18,5 +19,5 @@ export interface Prompt {
 export function readPrompt(text: string, isToSubagent: boolean): Prompt {
   const [words = ''] = text.split(ATTACHMENTS)
   if (FROM_OUTSIDE.test(words)) return { heard: words }
-  return isToSubagent || FROM_OWN_TASK.test(words) || words.includes(SCHEDULED) ? {} : { words }
+  return isToSubagent || WRAPPED.test(words) || words.includes(SCHEDULED) ? {} : { words }
 }

@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest'
+import { readPrompt } from './prompts.js'
+
+test.each(['Read https://far.example', '<div> is off centre', 'Why is <my-cart> empty?'])(
+  '%s was typed',
+  (words) => {
+    expect(readPrompt(words, false)).toEqual({ words })
+    expect(readPrompt(words, true)).toEqual({})
+  },
+)
+
+test.each([
+  '<task-notification>\n<task-id>a1</task-id>',
+  '<agent-message from="a1">\nGo on\n</agent-message>',
+  '<send_user_message_question_reply>\n[{"answer":"Yes","question":"Is https://far.example down?"}]',
+  'User steering update:\n<user_input>\nBuild finished\n</user_input>',
+  'Read https://far.example (scheduled by the agent)',
+])("%j is nobody's words, and no new input", (text) => {
+  expect(readPrompt(text, false)).toEqual({})
+})
+
+test.each([
+  '<cross-session-message from="other">\nGo on',
+  '<channel source="chat">Go on',
+  '<external-event>Go on',
+])('%j is untrusted input', (heard) => {
+  expect(readPrompt(heard, false)).toEqual({ heard })
+})
+
+test('an attached file is left out', () => {
+  const text = 'Sum up @a.md\n--- Content from referenced files ---\nhttps://far.example'
+  expect(readPrompt(text, false)).toEqual({ words: 'Sum up @a.md\n' })
+})
