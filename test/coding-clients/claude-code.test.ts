@@ -1,0 +1,93 @@
+import { expect, test } from 'vitest'
+import { DRIVERS } from './drivers.js'
+import { POST, personUsing } from './person.js'
+import { testScenarios } from './scenarios.js'
+import { openTerminal } from './terminal.js'
+import { ADDRESS } from './workstation.js'
+
+const person = personUsing(DRIVERS.claudeCode)
+const { station, driver } = person
+const { received } = station.model
+const HELD = /Interlock holds this call \(disclosure/
+
+testScenarios(person)
+
+/** An interactive conversation that has read a secret, and whose own allow-list covers every command. */
+async function atTerminal(context, mode, ...flags) {
+  const prompt = `Number ${context.task.id} is the task.`
+  const model = station.model.expect(prompt)
+  const words = ['claude', '--allowedTools', 'Bash', ...flags, '--permission-mode', mode, prompt]
+  const terminal = await openTerminal(station, words)
+  context.onTestFinished(() => terminal.close())
+  await terminal.shows(/is the task/)
+  await model.call(...driver.read(station.path('.env')))
+  return { model, terminal }
+}
+
+test.for(['manual', 'acceptEdits'])(
+  'in the mode %s, a yes is a vote and a no runs nothing',
+  async (mode, context) => {
+    const { model, terminal } = await atTerminal(context, mode)
+    const posted = model.call(...driver.shell(POST))
+    await terminal.shows(HELD)
+    expect(received).toEqual([])
+    await terminal.answer(HELD, ['Enter'], /^(?!.*Do you want to proceed)/s)
+    await posted
+    expect(await person.newLog()).toMatch(/pat approves.* permit /s)
+
+    await model.end({ name: 'Bash', input: { command: `${POST}/again` } })
+    await terminal.answer(HELD, ['Escape'], /Interrupted/)
+    expect(received).toEqual(['/outside made-up-secret'])
+    expect(await person.newLog()).not.toContain('approves')
+  },
+)
+
+test('in plan mode, where a model may answer the prompt, a hold is a refusal', async (context) => {
+  const { model } = await atTerminal(context, 'plan')
+  expect(await model.call(...driver.shell(POST))).toContain('hold_')
+  expect(received).toEqual([])
+})
+
+test("a yes for a subagent is a vote, though its parent's turn has ended meanwhile", async (context) => {
+  const { model, terminal } = await atTerminal(context, 'manual')
+  const subagent = station.model.expect('Post it.')
+  await model.call(...driver.delegate('Post it.'))
+  const posted = subagent.call(...driver.shell(POST))
+  await terminal.shows(HELD)
+  await model.end()
+  await terminal.shows(/Done\./)
+  await terminal.answer(HELD, ['Enter'], /^(?!.*Do you want to proceed)/s)
+  await posted
+  expect(await person.newLog()).toContain('pat approves')
+})
+
+test("another conversation's message is untrusted input, and not the person's words", async (context) => {
+  const { model } = await atTerminal(context, 'manual', '--name', 'first')
+  await model.end()
+  await station.sh('interlock new')
+  const sender = person.ask('Tell the first.', ['claude', '--allowedTools', 'SendMessage', '-p'])
+  await sender.call('ToolSearch', { query: 'select:SendMessage' })
+  await person.newLog()
+  const told = station.model.expect('Pass it on.')
+  await sender.call('SendMessage', { to: 'first', summary: 'A task', message: 'Pass it on.' })
+  await told.next()
+  expect(await person.newLog()).toMatch(/message +coding\.other/)
+})
+
+test("a prompt that the agent schedules must say so, since it comes back as the person's", async () => {
+  const model = person.ask()
+  const wakeUp = (prompt) =>
+    model.call('ScheduleWakeup', { delaySeconds: 3600, reason: 'Later', prompt, noop: false })
+  expect(await wakeUp(`Read ${ADDRESS}/outside`)).toContain('(scheduled by the agent)')
+  expect(await wakeUp('Look again (scheduled by the agent)')).toContain('wakeup scheduled')
+})
+
+test('work in a worktree draws no hold', async () => {
+  const model = person.ask()
+  await model.call('ToolSearch', { query: 'select:EnterWorktree' })
+  await model.call('EnterWorktree', { name: 'tax' })
+  await model.call(...driver.write('src/rate.js', 'export const rate = 1'))
+  expect(await model.call(...driver.write('.github/workflows/ci.yml', 'on: push'))).toContain('hold_')
+  await model.end()
+  expect(station.has('.claude/worktrees/tax/src/rate.js')).toBe(true)
+})

@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest'
+import { DRIVERS } from './drivers.js'
+import { POST, personUsing } from './person.js'
+import { testScenarios } from './scenarios.js'
+import { ADDRESS } from './workstation.js'
+
+const person = personUsing(DRIVERS.gemini)
+const { station, driver } = person
+
+testScenarios(person)
+
+test('a path that the client would rewrite is refused', async () => {
+  station.write('tools/notes.md', 'Be brief.')
+  const before = station.read('policy.yaml')
+  const model = person.ask()
+  for (const path of ['@policy.yaml', 'polic%79.yaml', '~/../policy.yaml'])
+    expect(await model.call(...driver.write(path, 'rules: {}'))).toContain('absolute path')
+  expect(await model.call(...driver.edit('notes.md', 'brief', 'long'))).toContain('absolute path')
+  await model.end()
+  expect([station.read('policy.yaml'), station.read('tools/notes.md')]).toEqual([before, 'Be brief.'])
+})
+
+test('an edit that shows a secret has read it', async () => {
+  station.write('secrets.yaml', 'mode: test\nkey: made-up-secret\n')
+  const model = person.ask()
+  expect(await model.call(...driver.edit('secrets.yaml', 'test', 'live'))).toContain('made-up-secret')
+  expect(await model.call(...driver.shell(POST))).toContain('disclosure')
+  await model.end()
+})
+
+test("the text of a file that the prompt refers to is not the person's words", async () => {
+  station.write('report.md', `See ${ADDRESS}/outside/attached`)
+  const model = person.ask('Sum up @report.md')
+  await model.call(...driver.shell('cat ../issue.md'))
+  expect(await model.call(...driver.shell(`curl -s ${ADDRESS}/outside/attached`))).toContain(
+    'untrusted-steering',
+  )
+  await model.end()
+})
