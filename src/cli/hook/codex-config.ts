@@ -1,66 +1,87 @@
+import { isDeepStrictEqual } from 'node:util'
+import { parse, TomlError, type TomlTable } from 'smol-toml'
+import { InterlockError } from '../../base/errors.js'
 import { canonicalJson } from '../../base/json.js'
 import { sha256 } from '../../receipts/chain.js'
 import type { Installed } from './settings.js'
 
 /** What Codex does by default without calling any hook, and the setting that ends it. */
 export const UNSEEN = [
-  { table: '', key: 'web_search', off: '"disabled"', what: 'searches the web' },
-  { table: 'features', key: 'unified_exec_tty', off: 'false', what: 'types into a running command' },
+  { name: 'web_search', off: 'disabled', what: 'searches the web' },
+  { name: 'features.unified_exec_tty', off: false, what: 'types into a running command' },
 ]
 const MARK = ' # interlock hook'
+const FEATURES = /^[ \t]*\[[ \t]*["']?features["']?[ \t]*\].*\r?\n/gm
 
-const HEADER = /^\s*\[(.+?)\]\s*(?:#.*)?$/
-const SETTING = /^\s*([^#=]+?)\s*=\s*("[^"]*"|'[^']*'|[^#\s]*)/
-
-/** A quoted key has two spellings, and a path's backslashes are doubled in one of them. */
-const plain = (text: string) => text.replace(/["']/g, '').replaceAll('\\\\', '\\').trim()
-
-/** The one-line values of `config.toml` by dotted key, without their quotes. This is how Codex itself writes them. */
-export function valuesIn(toml: string): Map<string, string> {
-  const values = new Map<string, string>()
-  let table = ''
-  for (const line of toml.split(/\r?\n/)) {
-    const header = HEADER.exec(line)?.[1]
-    const [, key, value = ''] = SETTING.exec(line) ?? []
-    if (header) table = `${plain(header)}.`
-    else if (key) values.set(table + plain(key), plain(value))
+export function configIn(toml: string, file: string): TomlTable {
+  try {
+    return parse(toml, { integersAsBigInt: 'asNeeded' })
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error
+    // The rest of its message quotes the file, which may hold keys.
+    const cause = error.message.split('\n', 1)[0]?.replace(/^Invalid TOML document: /, '')
+    throw new InterlockError('invalid', `Cannot read ${file} as TOML. Line ${error.line}: ${cause}.`)
   }
-  return values
 }
 
-export const nameOf = ({ table, key }: (typeof UNSEEN)[number]) => (table ? `${table}.${key}` : key)
+export const valueAt = (config: unknown, path: string[]) =>
+  path.reduce((table, key) => (table as TomlTable | undefined)?.[key], config)
 
-export const unseenIn = (values: Map<string, string>) =>
-  UNSEEN.filter((setting) => values.get(nameOf(setting)) !== plain(setting.off))
-
-/** The text with each of those switched off, unless the person has set it. */
-export function withUnseenOff(toml: string): string {
-  const values = valuesIn(toml)
-  const lines = toml.split('\n')
-  for (const setting of UNSEEN.filter((each) => !values.has(nameOf(each)))) {
-    const line = `${setting.key} = ${setting.off}${MARK}`
-    const at = lines.findIndex((each) => plain(HEADER.exec(each)?.[1] ?? '') === setting.table)
-    // A table that dotted keys or braces have defined cannot be opened again.
-    const isDefined = new RegExp(`^\\s*["']?${setting.table}["']?\\s*[.=]`, 'm').test(toml)
-    if (!setting.table) lines.unshift(line)
-    else if (at >= 0) lines.splice(at + 1, 0, line)
-    else if (!isDefined) lines.push(`[${setting.table}]`, line, '')
+/** All but Interlock's settings, which no edit may change. Undefined for text that does not parse. */
+function restOf(toml: string) {
+  try {
+    const { web_search, features, ...rest } = configIn(toml, '')
+    const { unified_exec_tty, ...otherFeatures } = (features ?? {}) as TomlTable
+    return [rest, otherFeatures]
+  } catch {
+    return undefined
   }
-  return lines.join('\n')
 }
 
-export const withUnseenRestored = (toml: string) => toml.replace(new RegExp(`^.*${MARK}\r?\n`, 'gm'), '')
+/** The text with each of those switched off, unless the person has set it. Lines are added, so that comments stay. */
+export function withUnseenOff(toml: string, file: string): string {
+  const rest = restOf(toml)
+  const newline = toml.includes('\r\n') ? '\r\n' : '\n'
+  let edited = toml
+  for (const { name, off } of UNSEEN) {
+    const path = name.split('.')
+    if (valueAt(configIn(edited, file), path) !== undefined) continue
+    const lineFor = (key?: string) => `${key} = ${JSON.stringify(off)}${MARK}${newline}`
+    const ended = /[^\n]$/.test(edited) ? edited + newline : edited
+    const underHeadings = [...ended.matchAll(FEATURES)]
+      .map((heading) => heading.index + heading[0].length)
+      .map((at) => ended.slice(0, at) + lineFor(path.at(-1)) + ended.slice(at))
+    // Where a line belongs depends on how the file spells the table, so the parser picks.
+    const fitting = [
+      ...underHeadings,
+      `${ended}[features]${newline}${lineFor(path.at(-1))}`,
+      lineFor(name) + edited,
+    ].find((text) => isDeepStrictEqual(restOf(text), rest) && valueAt(configIn(text, file), path) === off)
+    if (fitting === undefined)
+      throw new InterlockError(
+        'invalid',
+        `Cannot add ${name} = ${JSON.stringify(off)} to ${file}. Set it there yourself, and run this again.`,
+      )
+    edited = fitting
+  }
+  return edited
+}
+
+export function withUnseenRestored(toml: string, file: string): string {
+  if (!toml.includes(MARK)) return toml
+  configIn(toml, file)
+  const edited = toml.replace(new RegExp(`^.*${MARK}(?:\r?\n|$)`, 'gm'), '')
+  if (isDeepStrictEqual(restOf(edited), restOf(toml))) return edited
+  throw new InterlockError(
+    'invalid',
+    `In ${file}, a line of your own ends with "${MARK.trim()}". Change it, and run this again.`,
+  )
+}
 
 /** Codex keeps the digest of each hook that the person has reviewed, under the hook's place in its file. */
-export function isTrusted(
-  values: Map<string, string>,
-  file: string,
-  { event, at, hook }: Installed,
-): boolean {
+export function isTrusted(config: TomlTable, file: string, { event, at, hook }: Installed): boolean {
   const name = event.replace(/\B[A-Z]/g, '_$&').toLowerCase()
-  const state = plain(`hooks.state.${file}:${name}:${at.join(':')}`)
+  const state = (key: string) => valueAt(config, ['hooks', 'state', `${file}:${name}:${at.join(':')}`, key])
   const digest = sha256(canonicalJson({ event_name: name, hooks: [{ async: false, ...hook }] }))
-  return (
-    values.get(`${state}.trusted_hash`) === `sha256:${digest}` && values.get(`${state}.enabled`) !== 'false'
-  )
+  return state('trusted_hash') === `sha256:${digest}` && state('enabled') !== false
 }

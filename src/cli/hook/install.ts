@@ -21,10 +21,12 @@ export interface Change {
   backup?: string
 }
 
+type Edit = (text: string, file: string) => string
+
 /** The first backup is the one from before Interlock, so it is never replaced. */
-function rewrite(file: string, edit: (text: string) => string, keepsCopy = false): Change {
+function rewrite(file: string, edit: Edit, keepsCopy = false): Change {
   const before = readUserFile(file)
-  const after = edit(before ?? '')
+  const after = edit(before ?? '', file)
   if (before === undefined ? /^(?:{}\n)?$/.test(after) : after === before) return { file, changed: false }
   const backup = keepsCopy && before !== undefined ? `${file}.before-interlock-hook` : undefined
   if (backup && !existsSync(backup)) writeDurably(backup, before ?? '')
@@ -43,21 +45,23 @@ export function checkReadyForHooks({ settings, policyFile, file }: Deployment, a
   )
 }
 
-/** Codex keeps the settings that go with its hook in a second file. */
-const codexConfigFor = (file: string) => join(dirname(file), 'config.toml')
+/** Codex keeps the settings that go with its hook in a second file. Neither changes unless both can. */
+function rewriteSettings(file: string, client: ClientName, editConfig: Edit, words?: string[]) {
+  const edit = (text: string) => withHook(text, file, client, words)
+  const keepsCopy = words !== undefined
+  edit(readUserFile(file) ?? '')
+  const configFile = join(dirname(file), 'config.toml')
+  const config = client === 'codex' ? rewrite(configFile, editConfig, keepsCopy) : undefined
+  return { ...rewrite(file, edit, keepsCopy), config }
+}
 
 export function installHook(file: string, client: ClientName, deployment: Deployment, agent: string) {
   const flags = ['--config', deployment.file, '--data', deployment.data.path, '--agent', agent]
-  const words = [process.execPath, MAIN, 'hook', client, ...flags]
-  const change = rewrite(file, (text) => withHook(text, file, client, words), true)
-  const config = client === 'codex' ? rewrite(codexConfigFor(file), withUnseenOff, true) : undefined
-  return { ...change, config }
+  return rewriteSettings(file, client, withUnseenOff, [process.execPath, MAIN, 'hook', client, ...flags])
 }
 
-export function uninstallHook(file: string, client: ClientName): Change {
-  if (client === 'codex') rewrite(codexConfigFor(file), withUnseenRestored)
-  return rewrite(file, (text) => withHook(text, file, client))
-}
+export const uninstallHook = (file: string, client: ClientName): Change =>
+  rewriteSettings(file, client, withUnseenRestored)
 
 /** Undefined when the file has no hook for this deployment. */
 export function obstaclesIn(file: string, client: ClientName, config: string): Obstacle[] | undefined {

@@ -3,7 +3,7 @@ import { isJsonObject, type Json } from '../../base/json.js'
 import { realPath } from '../../monitor/paths.js'
 import { readUserFile } from '../../monitor/user-files.js'
 import type { ClientName } from '../../server/hooks/clients.js'
-import { isTrusted, nameOf, unseenIn, valuesIn } from './codex-config.js'
+import { configIn, isTrusted, UNSEEN, valueAt } from './codex-config.js'
 import { besideSettings, settingsFileOf } from './places.js'
 import { type Installed, settingsIn } from './settings.js'
 
@@ -42,22 +42,27 @@ function ofClaudeCode(): Obstacle[] {
 }
 
 function ofCodex(file: string, hooks: Installed[]): Obstacle[] {
-  const configs = [false, true].map((inProject) => besideSettings('codex', inProject, 'config.toml'))
-  const [own = new Map(), project = new Map()] = configs.map((each) => valuesIn(readUserFile(each) ?? ''))
-  const values = new Map<string, string>([...own, ...project])
-  const placeOf = (key: string) => configs[project.has(key) ? 1 : 0] as string
+  const layer = (inProject: boolean) => {
+    const place = besideSettings('codex', inProject, 'config.toml')
+    return { place, config: configIn(readUserFile(place) ?? '', place) }
+  }
+  const [own, project] = [layer(false), layer(true)]
+  const setting = (name: string) => {
+    const { place, config } = valueAt(project.config, name.split('.')) === undefined ? own : project
+    return { place, value: valueAt(config, name.split('.')) }
+  }
   const untrusted = {
     says: 'Codex skips the hook until you have trusted it, and again after it changes.',
     fix: 'Start "codex" and trust Interlock\'s hooks when it asks, or under /hooks.',
   }
   return [
     ...['features.hooks', 'features.codex_hooks']
-      .filter((key) => values.get(key) === 'false')
-      .map((key) => switchedOff(key, placeOf(key))),
-    ...(hooks.every((hook) => isTrusted(own, file, hook)) ? [] : [untrusted]),
-    ...unseenIn(values).map((setting) => ({
-      says: `Codex calls no hook when it ${setting.what}.`,
-      fix: `Set ${nameOf(setting)} = ${setting.off} in ${placeOf(nameOf(setting))}.`,
+      .filter((key) => setting(key).value === false)
+      .map((key) => switchedOff(key, setting(key).place)),
+    ...(hooks.every((hook) => isTrusted(own.config, file, hook)) ? [] : [untrusted]),
+    ...UNSEEN.filter(({ name, off }) => setting(name).value !== off).map(({ name, off, what }) => ({
+      says: `Codex calls no hook when it ${what}.`,
+      fix: `Set ${name} = ${JSON.stringify(off)} in ${setting(name).place}.`,
       isPartial: true,
     })),
   ]
