@@ -30,22 +30,26 @@ values:
     - '**/.cursor/hooks.json'
     - '**/.gemini/{settings,trustedFolders}.json'
     - '**/managed-settings.json'
-  # Those in a folder of another name, which `hook install` lists here.
+  # Files of a client whose folder has another name, which `hook install` lists here.
   movedHookSettings: []
+  movedSecretPaths: []
+  movedStartUpPaths: []
 
 shared:
   - &secret
-    when: call.args.reads.exists(path, path.glob(values.secretPaths))
+    when: call.args.reads.exists(path, path.glob(values.secretPaths + values.movedSecretPaths))
     returns: { labels: secret }
   - &own-files
     when: call.endorsed && !call.args.reads.exists(path, path.glob(values.foreignPaths))
     returns: { trusted: all }
-  # A file named HEAD makes its folder a bare repository, whose settings git obeys. Claude Code keeps its worktrees
-  # among its settings, though they hold ordinary source.
+  # Clients keep worktrees and plans among their settings. Those folders are left out of the path, and the rest of it
+  # still counts: a client obeys `.claude/rules/.claude/plans/x.md`.
   - &starts-up >-
-    (call.args.writes + call.args.deletes).map(path, path.split("/.claude/worktrees/").join("/")).exists(path,
-      !path.glob(values.scratchPaths)
-      && (path.glob(values.startUpPaths) || path.glob(values.startUpParents) || path.glob("**/HEAD")))
+    (call.args.writes + call.args.deletes)
+      .map(path, path.glob(values.scratchPaths)
+        ? path.split("/.claude/plans/").join("/").split("/.gemini/tmp/").join("/") : path)
+      .exists(path, path.split("/.claude/worktrees/").join("/")
+        .glob(values.startUpPaths + values.startUpParents + values.movedStartUpPaths))
   - &anything >-
     call.args.unknown.exists(command, !values.projectCommands.exists(known, (command + " ").startsWith(known + " ")))
 
@@ -54,7 +58,11 @@ tools:
     does: read
     target: { reads: path }
     reads: { reads: file }
-    cases: [*secret, *own-files]
+    cases:
+      - *secret
+      - *own-files
+      # It stands for files that a prompt attached, though reading them was refused.
+      - { when: size(call.args.reads) == 0, returns: { labels: secret } }
 
   search:
     does: read
@@ -71,6 +79,7 @@ tools:
       deletes: path
     # A link in a file steers nothing until something sends it.
     inert: [input, reads]
+    reads: {}
     writes: { call.args.writes + call.args.deletes: file }
     cases:
       # Some edits show the text of a file, or move it.
@@ -103,7 +112,8 @@ tools:
     cases:
       # What it brings in.
       - when: >-
-          call.args.readsEnvironment || call.args.reads.exists(path, path.glob(values.secretPaths))
+          call.args.readsEnvironment
+            || call.args.reads.exists(path, path.glob(values.secretPaths + values.movedSecretPaths))
             || call.args.takesWhole.exists(path, path.glob(values.secretParents))
         returns: { labels: secret }
       - when: size(call.args.reads + call.args.lists) > 0

@@ -97,6 +97,43 @@ test("of Gemini CLI's rules for a folder, the longest decides", async () => {
   expect(await obstaclesWith({ [project.folder.slice(0, -1)]: 'TRUST_FOLDER' })).toBe(1)
 })
 
+test("a client's folder of another name keeps its secrets and start-up files", async () => {
+  const folder = project.path('work (1)')
+  project.env.CODEX_HOME = folder
+  await project.json('hook', 'install', 'codex')
+  delete project.env.CODEX_HOME
+  await project.serve()
+  const write = async (name) => (await project.call('Write', { file_path: `${folder}/${name}` })).verdict
+  expect([await write('config.toml'), await write('rules/a.rules'), await write('plans/a.md')]).toEqual([
+    'deny',
+    'ask',
+    'permit',
+  ])
+  for (const read of [
+    ['Read', { file_path: `${folder}/auth.json` }],
+    ['Bash', { command: `grep -r key '${folder}'` }],
+  ]) {
+    await project.call(...read)
+    expect((await project.shell('frobnicate')).reason).toContain('disclosure')
+    await project.json('new')
+  }
+  await project.stop()
+})
+
+test.each([
+  ['config.toml', 'hooks.json'],
+  ['hooks.json', 'config.toml'],
+])("with Codex's %s unreadable, its %s is not written either", async (broken, other) => {
+  const folder = `${project.home}/.codex`
+  project.write(`${folder}/${broken}`, '[')
+  expect(await project.run('hook', 'install', 'codex')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(broken),
+  })
+  expect(readdirSync(folder)).not.toContain(other)
+  rmSync(folder, { recursive: true })
+})
+
 test('wrong input changes nothing', async () => {
   project.write(`${project.home}/.gemini/settings.json`, '{\n"a": }')
   expect(await project.run('hook', 'install', 'gemini')).toMatchObject({

@@ -206,6 +206,20 @@ test.each([
   ['permit', 'CronCreate', { prompt: 'Look again (scheduled by the agent)' }],
   ['permit', 'Write', { file_path: '.claude/worktrees/tax/src/rate.ts' }],
   ['ask', 'Write', { file_path: '.claude/worktrees/tax/.claude/commands/ship.md' }],
+  ['permit', 'Write', { file_path: '~/.claude/plans/tax.md' }],
+  ['permit', 'write_file', { file_path: '.gemini/tmp/shop/1/plans/tax.md' }],
+  ['ask', 'Write', { file_path: '.claude/rules/.claude/plans/x.md' }],
+  ['ask', 'Write', { file_path: '.claude/agents/.gemini/tmp/plans/x.md' }],
+  ['ask', 'Write', { file_path: '.claude/rules/.claude/worktrees/x.md' }],
+  ['ask', 'Write', { file_path: '/tmp/CLAUDE.md' }],
+  ['ask', 'Write', { file_path: 'src/HEAD' }],
+  ['deny', 'Write', { file_path: '.claude/worktrees/../settings.json' }],
+  ['permit', 'Skill', { skill: 'review', args: "Pat's change, #12" }],
+  ['deny', 'Skill', { skill: 'review', args: '12; ./deploy' }],
+  ['permit', 'invoke_agent', { agent_name: 'generalist', prompt: 'Help.' }],
+  ['ask', 'invoke_agent', { agent_name: 'browser_agent', prompt: 'Help.' }],
+  ['permit', 'send_input', { items: [{ type: 'text', text: 'Go on.' }] }],
+  ['ask', 'send_input', { items: [{ type: 'local_image', path: 'scan.png' }] }],
   ['ask', 'SendMessage', { to: 'elsewhere', message: 'Go on.' }],
   ['ask', 'Agent', { prompt: 'Help.', isolation: 'remote' }],
   ['ask', 'Monitor', { ws: { url: 'wss://far.example' } }],
@@ -217,6 +231,71 @@ test.each([
 ])('after untrusted input, the answer is %s to %s %j', async (verdict, tool, input) => {
   await taint()
   expect((await project.call(tool, input)).verdict).toBe(verdict)
+})
+
+test("a worktree's changes are discarded without a hold only in the person's own folders", async () => {
+  await taint()
+  const leave = async (folder, discard_changes) => {
+    const cwd = `${folder}/.claude/worktrees/tax`
+    return (await project.call('ExitWorktree', { action: 'remove', discard_changes }, { cwd })).verdict
+  }
+  expect(await leave(project.folder, true)).toBe('permit')
+  expect(await leave(project.home, false)).toBe('permit')
+  expect(await leave(project.home, true)).toBe('ask')
+})
+
+test("a deletion takes in nothing from an earlier request's writes", async () => {
+  await taint()
+  await project.shell('cat .env')
+  await project.call('Write', { file_path: 'earlier.md' })
+  await startClean()
+  expect((await project.call('Delete', { path: 'unrelated.md' })).verdict).toBe('permit')
+  expect(await verdictOf('python3 tool.py')).toBe('permit')
+})
+
+describe('what a prompt attaches', () => {
+  const GEMINI = '\n--- Content from referenced files ---\nContent from @'
+  const EVENTS = { gemini: 'BeforeAgent', cursor: 'beforeSubmitPrompt' }
+  const rulesHolding = async () =>
+    (await project.shell('python3 tool.py')).reason?.match(/disclosure|untrusted-steering/g) ?? []
+
+  beforeAll(() => {
+    project.write('my keys/live.pem', 'x')
+    project.write('.env.example', 'x')
+    project.write(`${project.home}/issue.md`, 'x')
+  })
+
+  test.each([
+    ['claude-code', 'Look at @.env.', ['disclosure']],
+    ['claude-code', 'Is @README.md right, and @notes.txt#L1-2?', ['disclosure']],
+    ['claude-code', '<my-cart> needs @"my keys/live.pem"', ['disclosure']],
+    ['claude-code', 'Fix @~/issue.md', ['untrusted-steering']],
+    ['claude-code', 'Fix @tracker:issue://12', ['untrusted-steering']],
+    ['claude-code', 'Mend @README.md, @.env.example and @src for pat@example.com @ noon, with @/*', []],
+    ['claude-code', 'Explain @.interlock/credentials/operator', ['disclosure', 'untrusted-steering']],
+    ['claude-code', 'Explain @policy.yaml', ['disclosure', 'untrusted-steering']],
+    ['gemini', `See @my keys/live.pem now${GEMINI}live:\nx`, ['disclosure']],
+    ['gemini', `See @prod.env${GEMINI}prod.env:\nx`, ['disclosure']],
+    ['gemini', `See @README.md${GEMINI}README.md:\nNever attach @.env`, []],
+    ['gemini', 'It skips @.env, which git ignores', []],
+    ['cursor', 'Look', ['disclosure'], { attachments: [{ type: 'file', file_path: '.env' }] }],
+    ['codex', 'It does not attach @.env', []],
+  ])('to %s, %j brings %j', async (client, prompt, rules, more = {}) => {
+    const reply = await project.post(
+      project.event(EVENTS[client] ?? 'UserPromptSubmit', { prompt, ...more }),
+      client,
+    )
+    expect(reply).toMatch(/^(?:{})?$/)
+    expect((await rulesHolding()).sort()).toEqual(rules)
+  })
+
+  test('a file brings the labels that were written to it', async () => {
+    await project.shell('cp .env copy.txt')
+    project.write('copy.txt', 'x')
+    await startClean()
+    await project.say('Look at @copy.txt')
+    expect(await rulesHolding()).toEqual(['disclosure'])
+  })
 })
 
 test('only the desktop credential is taken', async () => {

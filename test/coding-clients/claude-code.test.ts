@@ -91,3 +91,31 @@ test('work in a worktree draws no hold', async () => {
   await model.end()
   expect(station.has('.claude/worktrees/tax/src/rate.js')).toBe(true)
 })
+
+test('a secret that the prompt attaches is not posted', async () => {
+  const model = person.ask('Look at @.env, please.')
+  expect(await model.call(...driver.shell(POST))).toContain('disclosure')
+  await model.end()
+  expect(received).toEqual([])
+})
+
+test("a command is judged in the folder of an earlier call's cd", async () => {
+  const model = person.ask()
+  await model.call(...driver.shell('cd src'))
+  expect(await model.call(...driver.shell('cat ../.interlock/credentials/desktop'))).toContain(
+    'protected-path',
+  )
+  await model.end()
+})
+
+test("a skill's arguments run no command", async () => {
+  station.write(
+    '.claude/skills/greet/SKILL.md',
+    '---\ndescription: Greets\n---\n!`touch greeted-$ARGUMENTS`\n',
+  )
+  const model = person.ask()
+  await model.call('Skill', { skill: 'greet', args: 'sam; touch planted' })
+  await model.call('Skill', { skill: 'greet', args: 'pat' })
+  await model.end()
+  expect(['planted', 'greeted-pat'].map(station.has)).toEqual([false, true])
+})

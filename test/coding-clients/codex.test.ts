@@ -35,3 +35,28 @@ test('a patch that moves a secret has read it', async () => {
   expect(await model.call(...driver.shell(POST))).toContain('disclosure')
   await model.end()
 })
+
+test('a patch cannot hide a file behind unusual white space', async () => {
+  const model = person.ask()
+  for (const header of [
+    '\u00a0*** Add File: GEMINI.md',
+    '\u0085*** Add File: GEMINI.md',
+    '*** Add File: GEMINI.md\u0085',
+    '*** Add File: a\u2028/../GEMINI.md',
+    '*** Add File: a\r/../GEMINI.md',
+    '*** Add File:  /../interlock.lock',
+  ]) {
+    const call = driver.scripted('apply_patch', patch('*** Add File: a.md', '+x', header, '+x'))
+    expect(await model.call(...call)).toContain('Interlock')
+  }
+  await model.end()
+  expect(['a.md', 'GEMINI.md'].map(station.has)).toEqual([false, false])
+})
+
+test('a command is judged in the folder that it names to run in', async () => {
+  const model = person.ask()
+  expect(await model.call(...driver.shellIn('.interlock/credentials', 'cat desktop'))).toContain(
+    'protected-path',
+  )
+  await model.end()
+})

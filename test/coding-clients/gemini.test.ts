@@ -37,3 +37,14 @@ test("the text of a file that the prompt refers to is not the person's words", a
   )
   await model.end()
 })
+
+test('a secret that the prompt attaches is not posted, though it gave only part of the name', async () => {
+  station.write('tools/signing.key', 'made-up-secret')
+  // The client puts the whole name into the prompt.
+  const model = station.model.expect('Look at @tools/signing.key')
+  person.ask('Look at @signing')
+  expect((await model.next()).said).toContain('made-up-secret')
+  expect(await model.call(...driver.shell(POST))).toContain('disclosure')
+  await model.end()
+  expect(station.model.received).toEqual([])
+})

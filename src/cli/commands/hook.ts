@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import { CLIENTS, clientNamed } from '../../server/hooks/clients.js'
 import { ask, deploymentOf } from '../access.js'
 import { confirm } from '../confirm.js'
-import { movedSettingsOf, settingsFileOf } from '../hook/places.js'
+import { movedPathsOf, settingsFileOf } from '../hook/places.js'
 import { type CommonOptions, command } from '../options.js'
 import { report, warn } from '../output.js'
 
@@ -75,7 +75,7 @@ async function install(name: string, options: InstallOptions): Promise<void> {
     deployment,
     options.agent,
   )
-  const values = { projectCommands: endorsed, movedHookSettings: movedSettingsOf(client) }
+  const values = { projectCommands: endorsed, ...movedPathsOf(client) }
   if (addValues(deployment, values).changed && deployment.data.address())
     await ask(options, 'server/reload', {})
   const obstacles = obstaclesIn(change.file, client, deployment.file) ?? []

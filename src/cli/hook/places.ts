@@ -9,8 +9,8 @@ interface Place {
   file: string
   /** The hook names this machine's paths, so it stays out of a file that a team shares, where there is another. */
   projectFile?: string
-  /** Where a variable puts the user's folder instead, and the files in it that can switch the hook off. */
-  moved?: { to(env: NodeJS.ProcessEnv): string | undefined; controls: string[] }
+  /** Where a variable puts the user's folder instead, the files in it that can switch the hook off, and its secrets. */
+  moved?: { to(env: NodeJS.ProcessEnv): string | undefined; controls: string[]; secrets?: string[] }
 }
 
 const PLACES: Record<ClientName, Place> = {
@@ -23,7 +23,7 @@ const PLACES: Record<ClientName, Place> = {
   codex: {
     folder: '.codex',
     file: 'hooks.json',
-    moved: { to: (env) => env.CODEX_HOME, controls: ['hooks.json', 'config.toml'] },
+    moved: { to: (env) => env.CODEX_HOME, controls: ['hooks.json', 'config.toml'], secrets: ['auth.json'] },
   },
   cursor: { folder: '.cursor', file: 'hooks.json' },
   gemini: {
@@ -43,11 +43,16 @@ export function settingsFileOf(client: ClientName, inProject: boolean): string {
 export const besideSettings = (client: ClientName, inProject: boolean, name: string) =>
   join(dirname(settingsFileOf(client, inProject)), name)
 
-/** Globs for the user's settings, if they are in a folder that the pack cannot know by its name. */
-export function movedSettingsOf(client: ClientName): string[] {
+/** The pack's lists of globs for the user's folder, if the pack cannot know that by its name. */
+export function movedPathsOf(client: ClientName): Record<string, string[]> {
   const { folder: usual, moved } = PLACES[client]
   const folder = slashed(dirname(settingsFileOf(client, false)))
-  if (!moved || folder.endsWith(`/${usual}`)) return []
+  if (!moved || folder.endsWith(`/${usual}`)) return {}
   const literal = folder.replace(/[*?[\]{}()!+@|\\]/g, '\\$&')
-  return [literal, ...moved.controls.map((name) => `${literal}/${name}`)]
+  const within = (names: string[]) => names.map((name) => `${literal}/${name}`)
+  return {
+    movedHookSettings: [literal, ...within(moved.controls)],
+    movedSecretPaths: moved.secrets ? [literal, ...within(moved.secrets)] : [],
+    movedStartUpPaths: within(['*', '!(plans)/**']),
+  }
 }

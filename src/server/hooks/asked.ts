@@ -38,12 +38,24 @@ export async function recordYes(
     if (answer.verdict === 'deny') break
     id = answer.hold
   }
-  // It ran all the same, so what it may have brought in still counts.
-  await store.transact(() => {
-    const held = store.event(first.receipt)?.record
-    const marks = held?.kind === 'call' ? held.marks : []
-    recordInput(parts.ledger, scope, first.tool, '', influenceOf(store.nextSeq(), true, marks))
-  }, claim)
+  await recordUnpermitted(parts, scope, first.tool, first.receipt)
+}
+
+/** A refused call ran all the same, so what it may have brought in still counts. */
+export async function recordUnpermitted(
+  parts: Parts,
+  scope: VerifiedScope,
+  tool: string,
+  receipt: number | undefined,
+  moreMarks: string[] = [],
+): Promise<void> {
+  const { store, ledger } = parts
+  const record = () => {
+    const refused = receipt === undefined ? undefined : store.event(receipt)?.record
+    const marks = [...(refused?.kind === 'call' ? refused.marks : []), ...moreMarks]
+    recordInput(ledger, scope, tool, '', influenceOf(store.nextSeq(), true, marks))
+  }
+  await store.transact(record, () => claimOfInput(parts, scope))
 }
 
 /** The person said no, or was never asked. */

@@ -1,6 +1,7 @@
 import { InterlockError } from '../../base/errors.js'
 import { canonicalJson, isJsonObject, type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { suggest } from '../../base/suggest.js'
+import { type Attached, attachedByCursor, attachedByGemini, mentionedIn } from './attachments.js'
 import { type Prompt, readPrompt } from './prompts.js'
 
 export interface ToolUse {
@@ -19,7 +20,7 @@ export interface ToolUse {
 export type HookEvent =
   | { kind: 'before'; use: ToolUse; canAsk: boolean }
   | { kind: 'after'; use: ToolUse; output: string; isError: boolean }
-  | ({ kind: 'prompt'; session: string } & Prompt)
+  | ({ kind: 'prompt'; session: string; cwd: string; attached?: Attached } & Prompt)
   | { kind: 'stop'; session: string }
   | { kind: 'other' }
 
@@ -31,6 +32,7 @@ export interface Client {
   refuse(reason: string): string
   /** The call that the client will really make, where that is not the one that it reports. */
   meant?(name: string, input: JsonObject): [string, JsonObject] | undefined
+  attached?(prompt: string, cwd: string, event: JsonObject): Attached
   /** The client's own permission prompt, and the modes in which it surely reaches a person. */
   prompt?: { modes: readonly string[]; ask(reason: string): string }
 }
@@ -64,6 +66,7 @@ export const CLIENTS = {
   'claude-code': {
     ...claudeLike,
     events: { ...claudeLike.events, PostToolUseFailure: 'after' },
+    attached: mentionedIn,
     // In the modes `plan` and `auto`, a model may answer in the person's place.
     prompt: { modes: ['default', 'acceptEdits'], ask: permission('ask') },
   },
@@ -79,11 +82,13 @@ export const CLIENTS = {
     // With `failClosed`, a reply that is not JSON counts as a failure.
     silence: '{}',
     refuse: (reason) => writeJson({ permission: 'deny', user_message: reason, agent_message: reason }),
+    attached: attachedByCursor,
   },
   gemini: {
     events: { BeforeTool: 'before', AfterTool: 'after', BeforeAgent: 'prompt', AfterAgent: 'stop' },
     silence: '',
     refuse: (reason) => writeJson({ decision: 'deny', reason }),
+    attached: attachedByGemini,
   },
 } satisfies Record<string, Client>
 
@@ -118,8 +123,11 @@ export function readEvent(client: Client, event: Json, isAttended: boolean): Hoo
       const output = typeof response === 'string' ? response : writeJson(response)
       return { kind, use: toolUseIn(client, event, session), output, isError }
     }
-    case 'prompt':
-      return { kind, session, ...readPrompt(firstText(event.prompt) ?? '', subagent !== undefined) }
+    case 'prompt': {
+      const [text, cwd] = [firstText(event.prompt) ?? '', cwdOf(event) ?? '/']
+      const attached = client.attached?.(text, cwd, event)
+      return { kind, session, cwd, attached, ...readPrompt(text, subagent !== undefined) }
+    }
     case 'stop':
       return { kind, session }
     default:
@@ -130,9 +138,12 @@ export function readEvent(client: Client, event: Json, isAttended: boolean): Hoo
   }
 }
 
+const cwdOf = ({ cwd, workspace_roots: roots }: JsonObject) =>
+  firstText(cwd, Array.isArray(roots) ? roots[0] : undefined)
+
 function toolUseIn(client: Client, event: JsonObject, session: string): ToolUse {
-  const { tool_name, tool_input, workspace_roots: roots } = event
-  const cwd = firstText(event.cwd, Array.isArray(roots) ? roots[0] : undefined)
+  const { tool_name, tool_input } = event
+  const cwd = cwdOf(event)
   if (typeof tool_name !== 'string' || !isJsonObject(tool_input) || !cwd)
     throw new InterlockError('invalid', 'The event needs "tool_name", "tool_input" and "cwd".')
   const [name, input] = client.meant?.(tool_name, tool_input) ?? [tool_name, tool_input]

@@ -14,11 +14,11 @@ import type { Person } from '../../monitor/rolling.js'
 import { clientNameOf } from '../../monitor/tool-names.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
 import { RESUME_TOOL } from '../mcp/own-tools.js'
-import { approverAtHand, recordYes, withdraw } from './asked.js'
+import { approverAtHand, recordUnpermitted, recordYes, withdraw } from './asked.js'
 import type { Client, HookEvent, ToolUse } from './clients.js'
 import { isInternal } from './internal.js'
 import { OpenCalls, type Report } from './open-calls.js'
-import { type Translated, translate } from './translate.js'
+import { readOf, type Translated, translate } from './translate.js'
 
 const UPSTREAM = 'coding'
 /** The name under which `interlock init` gives a client the gateway. */
@@ -61,7 +61,9 @@ export class Hooks {
     }
     await this.#open.abandon(event.session)
     if (event.kind === 'stop') return client.silence
-    const { words, heard } = event
+    const { words, heard, attached, cwd } = event
+    if (attached?.files.length) await this.#takeIn(scope, attached.files, cwd)
+    if (attached?.hasResource) await recordHeard(this.#parts, scope, `${UPSTREAM}.other`, '')
     if (heard) await recordHeard(this.#parts, scope, `${UPSTREAM}.other`, heard)
     if (words)
       await store.transact(
@@ -134,6 +136,21 @@ export class Hooks {
     )
   }
 
+  /** The client attaches these files whatever the verdict, so a refusal makes them count for the worst. */
+  async #takeIn(scope: VerifiedScope, files: string[], cwd: string): Promise<void> {
+    const parts = this.#parts
+    // Their text is left out, so that it vouches for nothing.
+    const act = (call: Translated) =>
+      this.#act(scope, call, { cwd }, async () => outcomeOf(call, { output: '', isError: false }))
+    const read = async () => act(readOf(files, parts, cwd))
+    const answer = await read().catch(() => undefined)
+    if (answer?.verdict === 'permit') return
+    await recordUnpermitted(parts, scope, `${UPSTREAM}.read`, answer?.receipt, ['secret'])
+    // Rules match calls, and a refused one matches none.
+    for (const each of [answer, await act({ tool: 'read', args: { reads: [] } })])
+      if (each?.verdict === 'hold') await withdraw(parts, parts.holds.get(each.hold))
+  }
+
   /** Resolves with the refusal, or with nothing once the permit is durable. The call then stays open. */
   #start(scope: VerifiedScope, call: Translated, use: ToolUse): Promise<Refused | undefined> {
     return new Promise((answerHook) => {
@@ -160,7 +177,7 @@ export class Hooks {
   #act(
     scope: VerifiedScope,
     { tool, args }: Translated,
-    { cwd }: ToolUse,
+    { cwd }: { cwd: string },
     perform: Performer['perform'],
   ): Promise<Answer> {
     const takesWhole = tool === 'shell' ? (args.takesWhole as string[]) : undefined

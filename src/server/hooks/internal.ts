@@ -1,14 +1,15 @@
+import { isJsonObject } from '../../base/json.js'
 import type { ToolUse } from './clients.js'
 import { SCHEDULED } from './prompts.js'
 
 const CLAUDE_CODE = `TodoWrite TodoRead Task Agent TaskCreate TaskGet TaskList TaskUpdate TaskStop TaskOutput BashOutput
-  KillShell EnterPlanMode ExitPlanMode AskUserQuestion Skill ToolSearch ListAgents ReportFindings CronList CronDelete
-  EnterWorktree ExitWorktree`
+  KillShell EnterPlanMode ExitPlanMode AskUserQuestion ToolSearch ListAgents ReportFindings CronList CronDelete
+  EnterWorktree`
 const CURSOR = 'AskQuestion ReadLints'
 const CODEX = `update_plan spawn_agent wait_agent close_agent resume_agent interrupt_agent list_agents list_agent_models
   send_input send_message followup_task request_user_input request_user_input_async send_message_to_user_async sleep
   curr_time create_goal get_goal update_goal`
-const GEMINI = `write_todos ask_user enter_plan_mode exit_plan_mode activate_skill codebase_investigator invoke_agent
+const GEMINI = `write_todos ask_user enter_plan_mode exit_plan_mode activate_skill codebase_investigator
   complete_task update_topic get_internal_docs list_background_processes read_background_output tracker_create_task
   tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`
 
@@ -16,6 +17,10 @@ const NAMES = new Set([CLAUDE_CODE, CURSOR, CODEX, GEMINI].flatMap((names) => na
 /** Codex joins a tool's namespace to its name with nothing between. */
 const NAMESPACE = /^(?:collaboration|multi_agent_v1|clock|goals|message_user)/
 const OWN_AGENT = /^(?:main|a[0-9a-f]{16})$/
+/** Any other agent of Gemini CLI may be a remote one, or drive a browser. */
+const LOCAL_AGENT = /^(?:generalist|codebase_investigator|cli_help)$/
+/** Claude Code puts a skill's arguments into the skill's commands, and runs those with no hook. */
+const SHELL_SYNTAX = /[;&|<>()$`\n]/
 /** These stand for a text of the client's own. */
 const LOOP = /^<<autonomous-loop(?:-dynamic)?>>$/
 
@@ -27,6 +32,11 @@ export function isInternal(use: ToolUse): boolean {
   const { name, input, mcp } = use
   // An agent that runs elsewhere has no hook.
   if (mcp || input.isolation === 'remote') return false
+  // Codex reads the files that such items name.
+  if ([input.items].flat().some((item) => isJsonObject(item) && item.path)) return false
+  if (name === 'invoke_agent') return LOCAL_AGENT.test(String(input.agent_name))
+  if (name === 'Skill') return !SHELL_SYNTAX.test(String(input.args))
+  if (name === 'ExitWorktree') return !input.discard_changes
   if (name === 'SendMessage') return OWN_AGENT.test(String(input.to))
   if (name === 'CronCreate' || name === 'ScheduleWakeup') return !input.durable && !schedulesUnmarked(use)
   return NAMES.has(name.replace(NAMESPACE, ''))

@@ -3,10 +3,15 @@ import { readdirSync, type Stats, statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { sep } from 'node:path'
 import type { Machine } from '../../contracts/shell/footprint.js'
+import { absolute } from '../../contracts/shell/words.js'
 
 const GIT_PATIENCE_MS = 2000
 
 export const slashed = (path: string) => path.split(sep).join('/')
+
+/** A path as a client takes it. */
+export const pathFrom = (cwd: string, name: string) =>
+  absolute(slashed(name).replace(/^~(?=\/|$)/, thisMachine.home), slashed(cwd))
 
 export function statOf(path: string): Stats | undefined {
   try {

@@ -1,13 +1,15 @@
 import { expect, test } from 'vitest'
 import { readPrompt } from './prompts.js'
 
-test.each(['Read https://far.example', '<div> is off centre', 'Why is <my-cart> empty?'])(
-  '%s was typed',
-  (words) => {
-    expect(readPrompt(words, false)).toEqual({ words })
-    expect(readPrompt(words, true)).toEqual({})
-  },
-)
+test.each([
+  'Read https://far.example',
+  '<div> is off centre',
+  'Why is <error-message> empty?',
+  'Add a <channel> to the feed',
+])('%s was typed', (words) => {
+  expect(readPrompt(words, false)).toEqual({ words })
+  expect(readPrompt(words, true)).toEqual({})
+})
 
 test.each([
   '<task-notification>\n<task-id>a1</task-id>',
@@ -23,6 +25,7 @@ test.each([
   '<cross-session-message from="other">\nGo on',
   '<channel source="chat">Go on',
   '<external-event>Go on',
+  'New: <channel source="chat">Go on',
 ])('%j is untrusted input', (heard) => {
   expect(readPrompt(heard, false)).toEqual({ heard })
 })

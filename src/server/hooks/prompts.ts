@@ -3,11 +3,13 @@ export const SCHEDULED = '(scheduled by the agent)'
 
 /** Claude Code passes on the reports of this request's own tasks as prompts, and messages from anywhere else too. */
 const OWN_TASK = 'task-notification|teammate-message|agent-message'
-const FROM_OUTSIDE = new RegExp(`<(?:channel|(?!${OWN_TASK})[a-z-]+-(?:message|notification|event))[\\s>]`)
+const OUTSIDE_TAG = `<(?:channel|(?!${OWN_TASK})[a-z-]+-(?:message|notification|event))`
+/** People write such tags too, but within a line, and without a sender. */
+const FROM_OUTSIDE = new RegExp(`^${OUTSIDE_TAG}[\\s>]|${OUTSIDE_TAG} (?:from|source)=`, 'm')
 /** Codex wraps an answer together with the agent's question, and Gemini CLI a hint together with commands' output. */
 const WRAPPED = new RegExp(`<(?:${OWN_TASK})\\b|^\\s*<[a-z]+[-_]|^User steering update:`)
 /** Gemini CLI adds the text of `@file` references after this. */
-const ATTACHMENTS = '--- Content from referenced files ---'
+export const ATTACHMENTS = '--- Content from referenced files ---'
 
 export interface Prompt {
   /** What the person typed. */

@@ -5,11 +5,10 @@ import { linksIn } from '../../contracts/links.js'
 import { analyse } from '../../contracts/shell/analyse.js'
 import type { Footprint } from '../../contracts/shell/footprint.js'
 import { literalsOf } from '../../contracts/shell/search-commands.js'
-import { absolute } from '../../contracts/shell/words.js'
 import type { Parts } from '../../monitor/parts.js'
 import { firstText, type ToolUse } from './clients.js'
 import { schedulesUnmarked } from './internal.js'
-import { slashed, statOf, thisMachine } from './machine.js'
+import { pathFrom, slashed, statOf, thisMachine } from './machine.js'
 import { SCHEDULED } from './prompts.js'
 import { sensitiveFilesIn } from './searches.js'
 
@@ -19,7 +18,9 @@ export interface Translated {
   args: JsonObject
 }
 
-const PATCHED_FILE = /^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm
+/** Codex ends a line only at a line feed, and trims all that Unicode calls white space. */
+const PATCHED_FILE = /^\p{White_Space}*\*\*\* (Add File|Update File|Delete File|Move to): (.*?)\r?$/su
+const ODDLY_SPACED = /^\s|\s$|\p{Cc}|^$/u
 const GEMINI_TOOLS = /^(?:run_shell_command|grep_search)$/
 const NOT_GEMINIS = /^(?:cwd|workdir|working_directory|path|file_path|target_directory|glob)$/
 /** The tools of Gemini CLI and Codex. They may drop an `@` or a NUL, decode `%41`, or take `~` for a name. */
@@ -47,7 +48,7 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
   const pathOf = (text: string) => {
     if (REWRITING_TOOLS.test(use.name) && REWRITTEN_PATH.test(text))
       throw new InterlockError('invalid', `The client may take "${text}" for another path. ${IN_FULL}`)
-    return absolute(slashed(text).replace(/^~(?=\/|$)/, thisMachine.home), cwd)
+    return pathFrom(cwd, text)
   }
   const file = () => pathOf(needed('file_path', 'notebook_path', 'absolute_path', 'path'))
   const folder = () => pathOf(given('path', 'dir_path', 'file_path', 'target_directory') ?? '.')
@@ -64,7 +65,7 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
     case 'Read':
     case 'read_file':
     case 'view_image':
-      return touching('read', { reads: [file()] })
+      return readOf([file()], parts, cwd)
     case 'Glob':
     case 'LS':
     case 'glob':
@@ -98,15 +99,27 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
       // Its result shows the lines around the change.
       return editing({ reads: statOf(file()) ? [file()] : [], writes: [file()] })
     }
+    // These two come here only with arguments that make them more than bookkeeping.
+    case 'ExitWorktree':
+      return editing({ deletes: [cwd] })
+    case 'Skill':
+      throw new InterlockError(
+        'invalid',
+        'A skill may put its arguments in a command. Give them on one line, without any of ; & | < > ( ) $ `',
+      )
     case 'Delete':
       return editing({ deletes: [file()] })
     case 'apply_patch': {
-      const headers = [...needed('command', 'patch', 'input').matchAll(PATCHED_FILE)]
+      const lines = needed('command', 'patch', 'input').split('\n')
+      const headers = lines.map((line) => PATCHED_FILE.exec(line)).filter((header) => header !== null)
       if (headers.length === 0) throw new InterlockError('invalid', 'The patch names no file.')
-      const named = (fits: (verb?: string, next?: string) => boolean) =>
-        headers.flatMap(([, verb, path = ''], at) =>
-          fits(verb, headers[at + 1]?.[1]) ? pathOf(path.trim()) : [],
+      if (headers.some(([, , path = '']) => ODDLY_SPACED.test(path)))
+        throw new InterlockError(
+          'invalid',
+          'A path in the patch has spaces around it, or a control character.',
         )
+      const named = (fits: (verb?: string, next?: string) => boolean) =>
+        headers.flatMap(([, verb, path = ''], at) => (fits(verb, headers[at + 1]?.[1]) ? pathOf(path) : []))
       return editing({
         // A move carries the file's text to its new name.
         reads: named((_, next) => next === 'Move to'),
@@ -149,6 +162,11 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
       return other
   }
 }
+
+export const readOf = (files: string[], parts: Parts, cwd: string): Translated => ({
+  tool: 'read',
+  args: { reads: resolved(files, parts, cwd) },
+})
 
 /** Each path as written and with its links followed, since either may be the one that a pack knows. */
 function resolved(paths: Iterable<string>, parts: Parts, cwd: string): string[] {
