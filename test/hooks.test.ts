@@ -253,6 +253,38 @@ test("a deletion takes in nothing from an earlier request's writes", async () =>
   expect(await verdictOf('python3 tool.py')).toBe('permit')
 })
 
+describe("Codex's patches", () => {
+  const patch = (...headers) =>
+    ['*** Begin Patch', ...headers.map((each) => `${each}\n+x`), '*** End Patch'].join('\n')
+  const answer = (tool_name, command, fields = {}) =>
+    project.post(project.event('PreToolUse', { tool_name, tool_input: { command }, ...fields }), 'codex')
+
+  test.each([
+    '\u00a0*** Add File: policy.yaml',
+    '*** Add File: policy.yaml\u0085',
+    '*** Add File: policy.yaml\r',
+    '*** Add File: a\u2028/../policy.yaml',
+    '*** Add File:  /../policy.yaml',
+  ])('%j is denied', async (header) => {
+    expect(await answer('apply_patch', patch('*** Add File: a.md', header))).toContain('denied')
+  })
+
+  test('a nested call is judged again unless it is the one that was permitted', async () => {
+    const text = patch('*** Add File: ../policy.yaml')
+    const [cwd, nested] = [project.path('src/deep'), { parent_tool_use_id: 'outer' }]
+    expect(await answer('Bash', `apply_patch <<'END'\n${text}\nEND`, { cwd, tool_use_id: 'outer' })).toBe('')
+    expect(await answer('apply_patch', text, { ...nested, cwd: project.path('src') })).toContain('denied')
+    expect(
+      await answer('apply_patch', patch('*** Add File: ../../policy.yaml'), { ...nested, cwd }),
+    ).toContain('denied')
+  })
+
+  test('a command after the end of the here-document is judged', async () => {
+    const line = `apply_patch <<'END'\n${patch('*** Add File: a.md')}\nEND\nrm policy.yaml\nEND`
+    expect(await answer('Bash', line)).toContain('denied')
+  })
+})
+
 describe('what a prompt attaches', () => {
   const GEMINI = '\n--- Content from referenced files ---\nContent from @'
   const EVENTS = { gemini: 'BeforeAgent', cursor: 'beforeSubmitPrompt' }
