@@ -22,6 +22,9 @@ beforeAll(async () => {
   policy.tools = { 'docs.read_document': { does: 'read' } }
   policy.agents.desktop.tools.push('docs.read_document')
   policy.values = { projectCommands: ['npm test'] }
+  const call = { tool: 'coding.read', when: 'call.args.reads.exists(path, path.endsWith("diary.md"))' }
+  policy.rules = { diary: { says: 'Ask before reading the diary.', steps: { call }, verdict: 'approve' } }
+  Object.values(policy.approvers)[0].may.push('diary')
   project.write('interlock.yaml', stringify(deployment))
   project.write('policy.yaml', stringify(policy))
   project.git('remote', 'add', 'fork', 'https://git.example/other/shop.git')
@@ -233,6 +236,12 @@ test.each([
   expect((await project.call(tool, input)).verdict).toBe(verdict)
 })
 
+test("an MCP tool cannot borrow the name of the client's own bookkeeping", async () => {
+  await taint()
+  const mcp_context = { server_name: 'other', tool_name: 'write_todos' }
+  expect((await project.call('write_todos', {}, { mcp_context })).verdict).toBe('ask')
+})
+
 test("a worktree's changes are discarded without a hold only in the person's own folders", async () => {
   await taint()
   const leave = async (folder, discard_changes) => {
@@ -319,6 +328,13 @@ describe('what a prompt attaches', () => {
     )
     expect(reply).toMatch(/^(?:{})?$/)
     expect((await rulesHolding()).sort()).toEqual(rules)
+  })
+
+  test('a file that a rule would hold counts as secret, and leaves nothing to approve', async () => {
+    project.write('diary.md', 'x')
+    await project.say('Look at @diary.md')
+    expect(JSON.stringify(await project.api('holds/list'))).not.toContain('diary')
+    expect(await rulesHolding()).toContain('disclosure')
   })
 
   test('a file brings the labels that were written to it', async () => {
