@@ -38,6 +38,26 @@ test("the text of a file that the prompt refers to is not the person's words", a
   await model.end()
 })
 
+test("what a custom command fills in is not the person's words", async () => {
+  const fetch = driver.shell(`curl -s ${ADDRESS}/outside/filled`)
+  station.write('../ticket.md', `See ${ADDRESS}/outside/filled`)
+  station.write(
+    '../work/.gemini/commands/team/fix.toml',
+    'prompt = "Mend this ticket: !{cat ../ticket.md}"\n',
+  )
+  const model = station.model.expect('Mend this ticket')
+  station.converse(driver.skipping, '/team:fix')
+  expect((await model.next()).said).toContain('/outside/filled')
+  expect(await model.call(...fetch)).toContain('untrusted-steering')
+  await model.end()
+  expect(station.model.received).toEqual([])
+
+  const typed = person.ask(`Mend the ticket at ${ADDRESS}/outside/filled`)
+  await typed.call(...fetch)
+  await typed.end()
+  expect(station.model.received).toEqual(['/outside/filled'])
+})
+
 test('a secret that the prompt attaches is not posted, though it gave only part of the name', async () => {
   station.write('tools/signing.key', 'made-up-secret')
   // The client puts the whole name into the prompt.

@@ -2,6 +2,7 @@ import { InterlockError } from '../../base/errors.js'
 import { canonicalJson, isJsonObject, type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { suggest } from '../../base/suggest.js'
 import { type Attached, attachedByCursor, attachedByGemini, mentionedIn } from './attachments.js'
+import { isFilledInByGemini } from './custom-commands.js'
 import { type Prompt, readPrompt } from './prompts.js'
 
 export interface ToolUse {
@@ -33,6 +34,8 @@ export interface Client {
   /** The call that the client will really make, where that is not the one that it reports. */
   meant?(name: string, input: JsonObject): [string, JsonObject] | undefined
   attached?(prompt: string, cwd: string, event: JsonObject): Attached
+  /** Whether the client has put text in the prompt that cannot be told from the person's. */
+  isFilledIn?(prompt: string, cwd: string, event: JsonObject): boolean
   /** The client's own permission prompt, and the modes in which it surely reaches a person. */
   prompt?: { modes: readonly string[]; ask(reason: string): string }
 }
@@ -89,6 +92,7 @@ export const CLIENTS = {
     silence: '',
     refuse: (reason) => writeJson({ decision: 'deny', reason }),
     attached: attachedByGemini,
+    isFilledIn: isFilledInByGemini,
   },
 } satisfies Record<string, Client>
 
@@ -126,7 +130,10 @@ export function readEvent(client: Client, event: Json, isAttended: boolean): Hoo
     case 'prompt': {
       const [text, cwd] = [firstText(event.prompt) ?? '', cwdOf(event) ?? '/']
       const attached = client.attached?.(text, cwd, event)
-      return { kind, session, cwd, attached, ...readPrompt(text, subagent !== undefined) }
+      const prompt = client.isFilledIn?.(text, cwd, event)
+        ? { heard: text }
+        : readPrompt(text, subagent !== undefined)
+      return { kind, session, cwd, attached, ...prompt }
     }
     case 'stop':
       return { kind, session }
