@@ -58,11 +58,7 @@ tools:
     does: read
     target: { reads: path }
     reads: { reads: file }
-    cases:
-      - *secret
-      - *own-files
-      # It stands for files that a prompt attached, though reading them was refused.
-      - { when: size(call.args.reads) == 0, returns: { labels: secret } }
+    cases: [*secret, *own-files]
 
   search:
     does: read

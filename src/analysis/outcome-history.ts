@@ -50,6 +50,10 @@ export function historyFacts(parts: Parts, hold: Hold): Fact[] {
     all.filter((call) => labelsIn(call).length > 0),
     (call) => `${labelsInWords(labelsIn(call))} from ${call.record.tool}`,
   )
+  for (const { from, sender, brings } of messages) {
+    const labels = sender ? [] : labelsOf(Object.keys(brings?.marks ?? {}))
+    if (labels.length > 0) reads.push(`${labelsInWords(labels)} from ${from}, which ran without a permit`)
+  }
   const changes = grouped(hold, all.filter(isAccessChange), ({ record }) => record.tool)
   const steps = grouped(hold, others, ({ record }) => record.tool)
   return [

@@ -16,9 +16,6 @@ const settled = new WeakMap<Call, number>()
 
 export function wasShared({ rule, steps: { read } }: Match, pending: Call, history: History, share: Share) {
   if (rule.verdict === 'forbid' || rule.name !== SHARED_RULE || !(read instanceof Call)) return false
-  // No match stands for labels that came without a call, so they must stop every match from being lifted.
-  if (history.request(pending.request).context(pending.record.context).labelledInputAt > share.shownAt)
-    return false
   // A read that was under way at the hold can return what came later.
   if (read.outcome && read.outcome.seq < share.shownAt) return true
   const since = settled.get(read) ?? knownSince(read, read.outcome?.seq ?? pending.id, history)

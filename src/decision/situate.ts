@@ -55,8 +55,12 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   const isExposed = (mark: string) => exposes(action, mark, policy)
 
   if (sends && lookUp) evidence.recalled = lookUp.recalled(isExposed)
+  // Rules would find no read that brought these marks, so the send stands for one.
   const recalled = sends
-    ? Object.entries(evidence.recalled ?? NO_FACTS).filter(([mark]) => isExposed(mark))
+    ? [
+        ...Object.entries(evidence.recalled ?? NO_FACTS),
+        ...[...view.marksWithoutCall].filter(([mark]) => context.marks.has(mark)),
+      ].filter(([mark]) => isExposed(mark))
     : NONE
   const written = history.resources.influenceOn(actor.tenant, action.reads)
   const inherited = joinInfluence(

@@ -18,8 +18,6 @@ export class Context {
   readonly messages: MessageRecord[] = []
   /** The readers that can put what they read under another name, without an agent having seen any of it. */
   readonly moves: Call[] = []
-  /** The last message that brought labels from no task, so that no call of the request stands behind them. */
-  labelledInputAt = 0
   #untrusted: number | undefined
   /** Running calls whose results may prove untrusted. */
   readonly #doubtful = new Set<number>()
@@ -51,9 +49,7 @@ export class Context {
   addMessage(message: MessageRecord): void {
     if (message.sender && message.sender.context !== message.context) this.messages.push(message)
     if (message.brings?.untrusted !== undefined) this.#untrusted ??= message.seq
-    const marks = Object.keys(message.brings?.marks ?? {})
-    if (!message.sender && marks.length > 0) this.labelledInputAt = message.seq
-    this.#addMarks(marks, message.seq)
+    this.#addMarks(Object.keys(message.brings?.marks ?? {}), message.seq)
   }
 
   #addMarks(marks: readonly string[], seq: number): void {

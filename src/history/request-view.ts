@@ -14,6 +14,8 @@ export class RequestView extends View {
   /** Its last calls that returned labelled data, and the principal's last messages. */
   readonly lastLabelled: Call[] = []
   readonly lastWords: Message[] = []
+  /** Marks that no call of the request stands behind, as when a client ran a refused one. Each has its message. */
+  readonly marksWithoutCall = new Map<string, number>()
   readonly #contexts = new Map<string, Context>()
 
   constructor(plan: ViewPlan, flows: ConstructorParameters<typeof View>[1], evidence: EvidenceReader) {
@@ -46,6 +48,9 @@ export class RequestView extends View {
     super.addMessage(message)
     this.context(message.record.context).addMessage(message.record)
     if (message.record.brings?.untrusted === message.id) this.origins.addInput(message.id)
+    if (!message.record.sender)
+      for (const mark of Object.keys(message.record.brings?.marks ?? {}))
+        this.marksWithoutCall.set(mark, message.id)
     if (!message.record.trusted) return
     this.origins.addWords(message.id)
     keepLast(this.lastWords, message)

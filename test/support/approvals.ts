@@ -68,10 +68,12 @@ export function approvalsPolicy({ approval, rules, contracts, ...more } = {}) {
 
 export async function approvalsStage({ tools, deployment, ...policy } = {}) {
   const stage = await Stage.open({ policy: approvalsPolicy(policy), tools, deployment })
+  const apis = new Map()
   /** Runs an operation as an approver. */
   const as = (name, operation, input = {}) => {
     const { tenant } = stage.parts.votes.approver(name)
-    return new Api(stage.opened, () => {}).run({ role: 'approver', name, tenant }, operation, input)
+    if (!apis.has(stage.opened)) apis.set(stage.opened, new Api(stage.opened, () => {}))
+    return apis.get(stage.opened).run({ role: 'approver', name, tenant }, operation, input)
   }
   const decide = async (name, vote) => {
     const ask = (operation, input) => as(name, operation, input)

@@ -140,15 +140,12 @@ export class Hooks {
   async #takeIn(scope: VerifiedScope, files: string[], cwd: string): Promise<void> {
     const parts = this.#parts
     // Their text is left out, so that it vouches for nothing.
-    const act = (call: Translated) =>
+    const read = async (call = readOf(files, parts, cwd)) =>
       this.#act(scope, call, { cwd }, async () => outcomeOf(call, { output: '', isError: false }))
-    const read = async () => act(readOf(files, parts, cwd))
     const answer = await read().catch(() => undefined)
     if (answer?.verdict === 'permit') return
     await recordUnpermitted(parts, scope, `${UPSTREAM}.read`, answer?.receipt, ['secret'])
-    // Rules match calls, and a refused one matches none.
-    for (const each of [answer, await act({ tool: 'read', args: { reads: [] } })])
-      if (each?.verdict === 'hold') await withdraw(parts, parts.holds.get(each.hold))
+    if (answer?.verdict === 'hold') await withdraw(parts, parts.holds.get(answer.hold))
   }
 
   /** Resolves with the refusal, or with nothing once the permit is durable. The call then stays open. */
