@@ -232,6 +232,16 @@ describe('endorsing with an approval', () => {
     expect(await ops.verdict('mail.send', { ...MAIL, body: 'Later' })).toBe('hold')
   })
 
+  test('takes authority over steering, though the hold is for something else', async () => {
+    const approvers = { ...approvalsPolicy().approvers, clerk: { may: ['payments'] } }
+    const { ops, decide, receipts } = await approvalsStage({ approvers })
+    const { hold } = await ops.call('bank.pay', PAYMENT)
+    await expect(decide('clerk', { hold, verdict: 'approve', endorse: '1h' })).rejects.toThrow(
+      'cannot endorse',
+    )
+    expect([...receipts('vote'), ...receipts('endorsement')]).toEqual([])
+  })
+
   test('is not for one voice of a quorum', async () => {
     const { ops, decide, receipts } = await approvalsStage({ approval: { quorum: 2 } })
     const { hold } = await ops.call('bank.pay', PAYMENT)
