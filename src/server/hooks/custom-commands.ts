@@ -1,12 +1,15 @@
-import { parse } from 'smol-toml'
+import { readFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import type { JsonObject } from '../../base/json.js'
-import { readUserFile } from '../../monitor/user-files.js'
-import { slashed, thisMachine } from './machine.js'
+import { slashed, statOf, thisMachine } from './machine.js'
 
 const MAX_FOLDER_LEVELS = 6
 const FILLS_IN = /[!@]\{/
 /** From the first place that is filled in to the last. */
 const FILLED = /[!@]?\{.*\}/s
+
+// Few people have such commands, and no other server need wait for the parser to load.
+const loadToml = (): typeof import('smol-toml') => createRequire(import.meta.url)('smol-toml')
 
 /**
  * Gemini CLI reports a custom command's prompt with commands' output and files filled in, and does not say that it
@@ -21,23 +24,26 @@ export function isFilledInByGemini(prompt: string, cwd: string, event: JsonObjec
     ...thisMachine.namesIn(extensions).map((name) => `${extensions}/${name}`),
   ]
   return owners
-    .flatMap((owner) => templatesIn(`${owner}/commands`, MAX_FOLDER_LEVELS))
-    .filter((template) => FILLS_IN.test(template))
-    .some((template) => {
-      const [head = '', tail = ''] = template.split(FILLED).map((text) => text.trim())
-      return head + tail !== '' && prompt.trimStart().startsWith(head) && prompt.includes(tail)
-    })
+    .flatMap((owner) => commandsIn(`${owner}/commands`, MAX_FOLDER_LEVELS))
+    .some((command) => FILLS_IN.test(command) && mayHaveMade(command, prompt))
 }
 
-function templatesIn(path: string, levelsLeft: number): string[] {
-  if (!path.endsWith('.toml')) {
-    const names = levelsLeft > 0 ? thisMachine.namesIn(path) : []
-    return names.flatMap((name) => templatesIn(`${path}/${name}`, levelsLeft - 1))
-  }
+function commandsIn(path: string, levelsLeft: number): string[] {
+  // The client reads any bytes as UTF-8, so this must not refuse a file that it would use.
+  if (path.endsWith('.toml')) return statOf(path)?.isFile() ? [readFileSync(path, 'utf8')] : []
+  const names = levelsLeft > 0 ? thisMachine.namesIn(path) : []
+  return names.flatMap((name) => commandsIn(`${path}/${name}`, levelsLeft - 1))
+}
+
+function mayHaveMade(command: string, prompt: string): boolean {
+  let template: string
   try {
-    return [String(parse(readUserFile(path) ?? '').prompt)]
+    template = String(loadToml().parse(command.replace(/^\ufeff/, '')).prompt)
   } catch {
-    // The client cannot use it either.
-    return []
+    // The client's parser may take what this one does not, and then any prompt could be the command's.
+    return true
   }
+  const [head = '', tail = ''] = template.split(FILLED).map((text) => text.trim())
+  const hasFixedText = FILLS_IN.test(template) && head + tail !== ''
+  return hasFixedText && prompt.trimStart().startsWith(head) && prompt.includes(tail)
 }
