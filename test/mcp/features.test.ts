@@ -108,6 +108,8 @@ describe.each([
     await expect.poll(() => user.heard.slice(0, 2), PATIENT).toEqual([uri, 'prompts/list_changed'])
     expect(other.heard).toEqual([])
     expect((await user.client.listPrompts()).prompts.filter(({ name }) => /extra/.test(name))).toEqual([])
+    // The change is announced again once the pinned list has been read. Left pending, that would reach a later test.
+    await expect.poll(() => user.heard[2], PATIENT).toBe('prompts/list_changed')
   })
 })
 
@@ -146,11 +148,11 @@ describe('a stream of notices', () => {
     await other.call('legacy__test_trigger_prompt_change')
   }
   /** Up to the first change of a list, or the end. */
-  async function heardOn(response) {
+  async function heardOn(response, change = 'list_changed') {
     let heard = ''
     for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
       heard += chunk
-      if (heard.includes('list_changed')) break
+      if (heard.includes(change)) break
     }
     return heard
   }
@@ -169,9 +171,11 @@ describe('a stream of notices', () => {
     const streams = await open()
     expect(streams.map(isStream)).toEqual([true, true])
     await end(task)
+    const witness = await stream((await project.agent('user')).token)
     await changeAll()
-    // Each is read to its end. An earlier test's change of a list may have been announced before the token ended.
-    for (const each of streams) expect(await each.text()).not.toContain('updated')
+    // It comes last, once the pinned list has been read again.
+    expect(await heardOn(witness, 'tools/list_changed')).toContain('tools/list_changed')
+    for (const each of streams) expect(await heardOn(each)).not.toMatch(/list_changed|updated/)
     expect((await open()).map(isStream)).toEqual([false, false])
   })
 
