@@ -8,6 +8,7 @@ import { FEATURES } from '../src/upstreams/features.js'
 import { serveFixture } from './fixtures/every-feature/http.mjs'
 import { tools } from './fixtures/every-feature/offerings.mjs'
 import { READ, serveForTest } from './mcp/support.js'
+import { cannotRun } from './support/needs.js'
 
 const TOOLS = [...Object.keys(tools), ...FEATURES.keys()]
 
@@ -20,8 +21,7 @@ function needsSuite(context) {
   if (folder && existsSync(node) && existsSync(script)) return { node, script }
   const reason =
     'set INTERLOCK_CONFORMANCE to a folder with the MCP conformance suite and Node 22 or later (see .ci/run)'
-  if (process.env.INTERLOCK_TESTS_MUST_RUN === '1') throw new Error(reason)
-  return context.skip(reason)
+  return cannotRun(context, reason)
 }
 
 /** The suite sends no token, so this adds one. A Host or Origin that is not its own is passed on as it came. */

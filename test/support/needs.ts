@@ -2,23 +2,22 @@ import { spawnSync } from 'node:child_process'
 import { existsSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 
-// `.ci/run` installs every outside program and sets this, so that nothing is skipped there.
-const mustRun = process.env.INTERLOCK_TESTS_MUST_RUN === '1'
+/** Skips the running test, with the reason. `.ci/run` installs every outside program, so there it fails instead. */
+export function cannotRun(context, reason) {
+  if (process.env.INTERLOCK_TESTS_MUST_RUN === '1') throw new Error(reason)
+  return context.skip(reason)
+}
 
 /** Skips the running test, with the reason, when a program is not on the PATH. */
 export function needsProgram(context, program) {
-  if (!spawnSync(program, ['--version'], { input: '' }).error) return
-  if (mustRun) throw new Error(`${program} is not installed`)
-  context.skip(`${program} is not installed`)
+  if (spawnSync(program, ['--version'], { input: '' }).error)
+    cannotRun(context, `${program} is not installed`)
 }
 
 /** The folder that a variable names. Skips the running test, with the reason, when it is not set. */
 export function needsFolder(context, variable, contents) {
   const folder = process.env[variable]
-  if (folder) return realpathSync(folder)
-  const reason = `set ${variable} to a folder with ${contents}`
-  if (mustRun) throw new Error(reason)
-  context.skip(reason)
+  return folder ? realpathSync(folder) : cannotRun(context, `set ${variable} to a folder with ${contents}`)
 }
 
 /** The path of a file of public test data. Skips the running test, with the reason, when there is none. */

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, beforeEach } from 'vitest'
+import { cannotRun } from './needs.js'
 import { Cluster, PROGRAMS } from './postgres-cluster.mjs'
 
 /** One server for the tests of a file. They are skipped, with the reason, where PostgreSQL is not installed. */
@@ -7,9 +8,7 @@ export function postgresForFile() {
   // No test cuts the power, and what the server has written outlasts its own crash.
   beforeAll(async () => void (PROGRAMS && (await cluster.create('fsync = off'))))
   beforeEach((context) => {
-    if (PROGRAMS) return
-    if (process.env.INTERLOCK_TESTS_MUST_RUN === '1') throw new Error('PostgreSQL is not installed')
-    context.skip('PostgreSQL is not installed')
+    if (!PROGRAMS) cannotRun(context, 'PostgreSQL is not installed')
   })
   afterAll(() => cluster.remove())
   return cluster
