@@ -13,6 +13,10 @@ export interface Actor {
   context: string
 }
 
+/** Under which whatever belongs to one principal is kept. */
+export const principalKeyOf = ({ tenant, principal }: Pick<Actor, 'tenant' | 'principal'>) =>
+  `${tenant}\n${principal}`
+
 /** What has reached a context or a resource, each with the event that brought it there. */
 export interface Influence {
   untrusted?: number

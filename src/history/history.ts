@@ -1,14 +1,15 @@
 import type { JsonObject } from '../base/json.js'
 import { type Archive, shapeOf } from './archive.js'
 import { Call } from './call.js'
-import type {
-  Actor,
-  CallRecord,
-  MessageRecord,
-  OutcomeRecord,
-  OutcomeStatus,
-  StoredCall,
-  StoredEvent,
+import {
+  type Actor,
+  type CallRecord,
+  type MessageRecord,
+  type OutcomeRecord,
+  type OutcomeStatus,
+  principalKeyOf,
+  type StoredCall,
+  type StoredEvent,
 } from './events.js'
 import { EvidenceReader } from './evidence.js'
 import type { Owner } from './feed.js'
@@ -40,8 +41,8 @@ export interface Outcome {
   result?: JsonObject
 }
 
-const wideKey = (scope: WideScope, { tenant, principal }: Actor) =>
-  scope === 'tenant' ? tenant : `${tenant}\n${principal}`
+const wideKey = (scope: WideScope, actor: Actor) =>
+  scope === 'tenant' ? actor.tenant : principalKeyOf(actor)
 
 const ownerOf = (scope: WideScope, { tenant, principal }: Actor): Owner =>
   scope === 'tenant' ? { tenant } : { tenant, principal }

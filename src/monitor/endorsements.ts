@@ -6,6 +6,7 @@ import type { Place } from '../contracts/places.js'
 import { resourceKey } from '../contracts/resource-key.js'
 import { isNamedKey } from '../contracts/resources.js'
 import type { Call } from '../history/call.js'
+import { principalKeyOf } from '../history/events.js'
 import type { Documents } from '../store/store.js'
 import type { Ledger } from './ledger.js'
 import { realPath } from './paths.js'
@@ -64,10 +65,9 @@ export class Endorsements {
     this.#counts = ledger.store.documents('endorsed-content-count')
   }
 
-  placesOf({ tenant, principal }: Person): PlaceEndorsement[] {
+  placesOf(person: Person): PlaceEndorsement[] {
     return (
-      this.#places.get(`${tenant}\n${principal}`)?.filter(({ expiresAt }) => expiresAt > this.ledger.now()) ??
-      []
+      this.#places.get(principalKeyOf(person))?.filter(({ expiresAt }) => expiresAt > this.ledger.now()) ?? []
     )
   }
 
@@ -86,13 +86,13 @@ export class Endorsements {
     const expiresAt = this.ledger.now() + periodMs
     const { seq } = this.ledger.record({ kind: 'endorsement', tenant, principal, by, expiresAt }, { place })
     const endorsement = { tenant, principal, place, by, expiresAt, receipt: seq }
-    this.#places.put(`${tenant}\n${principal}`, periodMs > 0 ? [...others, endorsement] : others, tenant)
+    this.#places.put(principalKeyOf(endorsement), periodMs > 0 ? [...others, endorsement] : others, tenant)
     return endorsement
   }
 
   /** For an erasure. Fewer endorsements can only hold more calls. */
-  forget({ tenant, principal }: Person): void {
-    this.#places.remove(`${tenant}\n${principal}`)
+  forget(person: Person): void {
+    this.#places.remove(principalKeyOf(person))
   }
 
   /**

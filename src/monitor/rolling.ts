@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import type { Scope, VerifiedScope } from '../authority/scope.js'
+import { principalKeyOf } from '../history/events.js'
 import type { Documents } from '../store/store.js'
 import type { Ledger } from './ledger.js'
 import { recordWords } from './messages.js'
@@ -23,7 +24,6 @@ export interface Person {
 }
 
 const rootTaskOf = ({ chain, task }: Pick<Scope, 'chain' | 'task'>) => chain[0]?.task ?? task
-const idOf = ({ tenant, principal }: Person) => `${tenant}\n${principal}`
 
 /** The one request that all of a person's desktop clients share. Writes run inside a transaction. */
 export class RollingRequests {
@@ -41,22 +41,28 @@ export class RollingRequests {
   }
 
   scopeFor(person: Person, agent: string, by = 'desktop', tools?: readonly string[]): VerifiedScope {
-    const { request, tasks, goal } = this.#current.get(idOf(person)) ?? { tasks: [] }
+    const { request, tasks, goal } = this.#current.get(principalKeyOf(person)) ?? { tasks: [] }
     const terms = { by, tools, renewsAfterMs: IDLE_RENEWAL_MS }
     const task = tasks.find(([name]) => name === agent)?.[1]
     if (task) return this.tasks.regrant(task, terms)
 
     const scope = this.tasks.open({ ...person, ...terms, agent, request, goal })
-    this.#current.put(idOf(person), { request: scope.request, tasks: [...tasks, [agent, scope.task]] })
+    this.#current.put(principalKeyOf(person), {
+      request: scope.request,
+      tasks: [...tasks, [agent, scope.task]],
+    })
     this.#rollingTasks.put(scope.task, scope.request)
     return scope
   }
 
   /** A person's act. Tokens for the old request stop working, and clients fetch new ones by themselves. */
   renew(person: Person, by: string, goal?: string): { ended?: string } {
-    const ended = this.#current.get(idOf(person))?.request
+    const ended = this.#current.get(principalKeyOf(person))?.request
     this.ledger.record({ kind: 'renewal', ...person, request: ended, by })
-    this.#current.put(idOf(person), { tasks: [], goal: goal && this.ledger.secrets.hideInRemark(goal) })
+    this.#current.put(principalKeyOf(person), {
+      tasks: [],
+      goal: goal && this.ledger.secrets.hideInRemark(goal),
+    })
     return { ended }
   }
 
@@ -77,10 +83,10 @@ export class RollingRequests {
 
   /** Asks a shared store for what `hasEnded` will read. A rehearsal's empty answers must not be remembered. */
   rehearse(scope: Scope): void {
-    if (this.#areRolling.get(rootTaskOf(scope)) !== false) this.#current.get(idOf(scope))
+    if (this.#areRolling.get(rootTaskOf(scope)) !== false) this.#current.get(principalKeyOf(scope))
   }
 
   hasEnded(scope: Person & Pick<Scope, 'chain' | 'task' | 'request'>): boolean {
-    return this.isRolling(scope) && scope.request !== this.#current.get(idOf(scope))?.request
+    return this.isRolling(scope) && scope.request !== this.#current.get(principalKeyOf(scope))?.request
   }
 }

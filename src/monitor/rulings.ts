@@ -165,7 +165,7 @@ export class Turn {
       // The result now reaches a context that has not seen it.
       const { untrusted, marks } = ledger.history.restore(first)
       recordInput(
-        this.parts.ledger,
+        ledger,
         this.scope,
         record.tool,
         '',

@@ -3,17 +3,16 @@ import { type Exposure, shareCovers, shareOffered } from '../authority/share.js'
 import { InterlockError } from '../base/errors.js'
 import type { Share } from '../decision/shared.js'
 import type { Call } from '../history/call.js'
+import { principalKeyOf } from '../history/events.js'
 import { whoOf } from '../receipts/receipt.js'
 import type { Documents } from '../store/store.js'
 import type { Attempts } from './attempts.js'
 import type { Holds } from './holds.js'
 import type { Ledger } from './ledger.js'
-import type { Person, RollingRequests } from './rolling.js'
+import type { RollingRequests } from './rolling.js'
 
 const MAX_SHARES_PER_PERSON = 100
 const EVERYONE = 'all'
-
-const idOf = ({ tenant, principal }: Person) => `${tenant}\n${principal}`
 
 /** The holds whose approval also shared what had been read. Writes run inside a transaction. */
 export class Shares {
@@ -41,11 +40,11 @@ export class Shares {
   add(hold: Hold): void {
     const offered = this.offeredBy(hold)
     if (typeof offered === 'string') throw new InterlockError('refused', `Nothing can be shared. ${offered}`)
-    const standing = this.#standing(this.#ids.get(idOf(hold)) ?? [])
+    const standing = this.#standing(this.#ids.get(principalKeyOf(hold)) ?? [])
     if (standing.length >= MAX_SHARES_PER_PERSON)
       throw new InterlockError('refused', `${hold.principal} has ${standing.length} shares. End one first.`)
     const ids = [hold, ...standing].map(({ id }) => id)
-    this.#ids.put(idOf(hold), ids, EVERYONE)
+    this.#ids.put(principalKeyOf(hold), ids, EVERYONE)
   }
 
   end(hold: Hold, by: string): void {
@@ -61,7 +60,7 @@ export class Shares {
 
   /** Of those that stand for the call, the one that covers the most of what was read. */
   covering(call: Call): Share | undefined {
-    const [hold] = this.#standing(this.#ids.get(idOf(call.record)) ?? [])
+    const [hold] = this.#standing(this.#ids.get(principalKeyOf(call.record)) ?? [])
       .filter((each) => shareCovers(each, this.#heldIn(each), call, this.ledger.policy))
       .sort((first, second) => second.receipt - first.receipt)
     return hold && { hold: hold.id, shownAt: hold.receipt }

@@ -1,5 +1,4 @@
 import { dirname, join, resolve, sep } from 'node:path'
-import { isJsonObject, type Json } from '../../base/json.js'
 import { realPath } from '../../monitor/paths.js'
 import { readUserFile } from '../../monitor/user-files.js'
 import type { ClientName } from '../../server/hooks/clients.js'
@@ -18,10 +17,9 @@ export interface Obstacle {
 const jsonIn = (file: string) => settingsIn(readUserFile(file)?.trim() || '{}', file)
 
 /** A setting in each of the files that has it. The last one wins. */
-function settingOf(files: string[], ...path: string[]): { file: string; value: Json }[] {
+function settingOf(files: string[], ...path: string[]): { file: string; value: unknown }[] {
   return files.flatMap((file) => {
-    let value: Json | undefined = jsonIn(file)
-    for (const key of path) value = isJsonObject(value) ? value[key] : undefined
+    const value = valueAt(jsonIn(file), path)
     return value === undefined ? [] : { file, value }
   })
 }

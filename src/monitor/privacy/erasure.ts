@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isOpen } from '../../authority/hold.js'
 import { withoutWords } from '../../history/erased.js'
 import type { StoredCall } from '../../history/events.js'
+import { principalKeyOf } from '../../history/events.js'
 import { History } from '../../history/history.js'
 import type { Receipt } from '../../receipts/receipt.js'
 import { seqAfter } from '../../store/spans.js'
@@ -41,7 +42,7 @@ export class Erasure {
     const endSeq = await this.#store.transact(() => {
       this.parts.endorsements.forget(person)
       const rolling = this.#store.documents<{ goal?: string }>('rolling')
-      const id = `${person.tenant}\n${person.principal}`
+      const id = principalKeyOf(person)
       if (rolling.get(id)?.goal !== undefined) rolling.put(id, { ...rolling.get(id), goal: undefined })
       return this.#store.nextSeq()
     })

@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto'
+
 import type { Json } from '../../base/json.js'
 import type { Call } from '../../history/call.js'
-import type { Actor } from '../../history/events.js'
+import { type Actor, principalKeyOf } from '../../history/events.js'
 import { RECALL_WINDOW_MS, RECALLED_RESULTS } from '../../history/recall.js'
 import { fingerprintsOf } from '../../history/values/fingerprints.js'
 import type { Parts } from '../parts.js'
@@ -22,7 +23,6 @@ const MAX_INDEXED_PRINTS = 200_000
 
 const tracesIn = ({ store }: Keeper) => store.documents<Trace[]>('traces')
 const printsIn = ({ store }: Keeper) => store.documents<number[]>('trace-prints')
-const idOf = ({ tenant, principal }: Actor) => `${tenant}\n${principal}`
 
 const keyedPrintsOf = ({ digestSecret }: Keeper, value: Json) =>
   fingerprintsOf(value).map((print) =>
@@ -33,13 +33,13 @@ const keyedPrintsOf = ({ digestSecret }: Keeper, value: Json) =>
 export function keepTrace(keeper: Keeper, { record, marks }: Call, result: Json, now: number): void {
   const { seq: call, time, request } = record
   const isRecent = (trace: Pick<Trace, 'time'>) => now - trace.time <= RECALL_WINDOW_MS
-  const earlier = tracesIn(keeper).get(idOf(record)) ?? []
+  const earlier = tracesIn(keeper).get(principalKeyOf(record)) ?? []
   if (!isRecent(record) || earlier.some((trace) => trace.call === call)) return
   printsIn(keeper).put(String(call), keyedPrintsOf(keeper, result))
   const all = [...earlier, { call, time, request, marks }].sort((first, second) => first.call - second.call)
   const kept = new Set(all.filter(isRecent).slice(-RECALLED_RESULTS))
   for (const trace of all) if (!kept.has(trace)) printsIn(keeper).remove(String(trace.call))
-  tracesIn(keeper).put(idOf(record), [...kept])
+  tracesIn(keeper).put(principalKeyOf(record), [...kept])
 }
 
 /** A stored list is never changed, so its index lasts as long as it does. */
@@ -63,7 +63,7 @@ function indexOf(keeper: Keeper, traces: Trace[]): Map<number, Trace[]> {
 
 /** The marks of other requests' traced results that recur in the arguments, each with its call. */
 export function tracedIn(keeper: Keeper, actor: Actor, args: Json, now: number) {
-  const traces = tracesIn(keeper).get(idOf(actor))
+  const traces = tracesIn(keeper).get(principalKeyOf(actor))
   if (!traces) return undefined
   const index = indexOf(keeper, traces)
   const marks = keyedPrintsOf(keeper, args).flatMap((print) => {

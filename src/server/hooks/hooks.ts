@@ -140,8 +140,10 @@ export class Hooks {
   async #takeIn(scope: VerifiedScope, files: string[], cwd: string): Promise<void> {
     const parts = this.#parts
     // Their text is left out, so that it vouches for nothing.
-    const read = async (call = readOf(files, parts, cwd)) =>
-      this.#act(scope, call, { cwd }, async () => outcomeOf(call, { output: '', isError: false }))
+    const read = async () => {
+      const call = readOf(files, parts, cwd)
+      return this.#act(scope, call, { cwd }, async () => outcomeOf(call, { output: '', isError: false }))
+    }
     const answer = await read().catch(() => undefined)
     if (answer?.verdict === 'permit') return
     await recordUnpermitted(parts, scope, `${UPSTREAM}.read`, answer?.receipt, ['secret'])
