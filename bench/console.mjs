@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import Database from 'better-sqlite3'
 import { Cancellation } from '../dist/base/cancellation.js'
-import { Deployment } from '../dist/monitor/deployment.js'
+import { Deployment } from '../dist/deployment/deployment.js'
 import { serve } from '../dist/server/serve.js'
 import { INDEX_REQUESTS } from '../dist/store/sqlite/schema.js'
 

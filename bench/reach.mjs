@@ -60,7 +60,7 @@ try {
       `median ${seconds[RUNS >> 1].toFixed(2)} s, slowest ${seconds.at(-1).toFixed(2)} s`,
     )
   }
-  const { loadPolicy } = await import('../dist/monitor/policy-files.js')
+  const { loadPolicy } = await import('../dist/runtime/policy-files.js')
   const { inventoryOf } = await import('../dist/analysis/reach/inventory.js')
   const start = performance.now()
   const loaded = loadPolicy(file)

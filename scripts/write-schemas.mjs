@@ -1,7 +1,7 @@
 // Writes the JSON Schemas that editors use, from the formats that Interlock reads. It needs the build.
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { z } from 'zod'
-import { deploymentFormat } from '../dist/monitor/deployment-format.js'
+import { deploymentFormat } from '../dist/deployment/format.js'
 import { packFormat, policyFormat } from '../dist/policy/format/policy.js'
 
 const FORMATS = {

@@ -1,7 +1,7 @@
 // `decide()` over a history in memory, with no store, token or upstream.
 import { join } from 'node:path'
 import { OfflineJudge } from '../../dist/analysis/replay/offline-judge.js'
-import { loadPolicy } from '../../dist/monitor/policy-files.js'
+import { loadPolicy } from '../../dist/runtime/policy-files.js'
 import { temporaryFolder } from './processes.mjs'
 import { randomOf, times } from './random.mjs'
 import { settings, sized } from './settings.mjs'

@@ -9,7 +9,7 @@ import { parseDocument } from 'yaml'
 import { InterlockError } from '../../dist/base/errors.js'
 import { localServer } from '../../dist/cli/local-server.js'
 import { print, report, styled, VERDICT_STYLES } from '../../dist/cli/output.js'
-import { DataFolder } from '../../dist/monitor/data-folder.js'
+import { DataFolder } from '../../dist/deployment/data-folder.js'
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url))
 const MAIN = here('../../dist/cli/main.js')

@@ -1,8 +1,8 @@
-import { packNames } from '../monitor/policy-files.js'
-import { ProblemsError } from '../monitor/user-files.js'
+import { ProblemsError } from '../deployment/user-files.js'
 import { compilePolicy } from '../policy/load.js'
 import type { Policy } from '../policy/program/compile.js'
-import type { SandboxSetting } from './sandbox.js'
+import { packNames } from '../runtime/policy-files.js'
+import type { SandboxSetting } from './trial/trial.js'
 
 export const mainTextOf = ({ sources }: Policy) => sources.files[sources.main] as string
 

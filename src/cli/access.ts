@@ -2,9 +2,9 @@ import { existsSync, readdirSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { InterlockError } from '../base/errors.js'
 import { suggest } from '../base/suggest.js'
-import { DataFolder, readIfPresent } from '../monitor/data-folder.js'
-import type { Deployment } from '../monitor/deployment.js'
-import { readUserFile } from '../monitor/user-files.js'
+import { DataFolder, readIfPresent } from '../deployment/data-folder.js'
+import type { Deployment } from '../deployment/deployment.js'
+import { readUserFile } from '../deployment/user-files.js'
 import { httpRequester, type Requester } from '../sdk/request.js'
 import type { InputOf, OperationName, OutputOf } from '../server/api/api.js'
 import type { CommonOptions } from './options.js'
@@ -19,7 +19,7 @@ export interface AccessOptions extends CommonOptions {
 }
 
 export async function deploymentOf({ config, data }: CommonOptions): Promise<Deployment> {
-  const { Deployment } = await import('../monitor/deployment.js')
+  const { Deployment } = await import('../deployment/deployment.js')
   return new Deployment(config, data)
 }
 
@@ -64,11 +64,11 @@ export async function withApi<Result>(
   if (announced) return work(httpRequester(announced.url, credentialFor(folder, options)))
 
   const deployment = await deploymentOf(options)
-  const found = await (await import('../monitor/folder-lock.js')).lockOrFindServer(folder)
+  const found = await (await import('../deployment/folder-lock.js')).lockOrFindServer(folder)
   if ('server' in found) return work(httpRequester(found.server.url, credentialFor(folder, options)))
 
   const [{ openMonitor }, { Api }] = await Promise.all([
-    import('../monitor/open.js'),
+    import('../runtime/open.js'),
     import('../server/api/api.js'),
   ])
   const { passesItsTests } = await import('../analysis/policy-tests/vet.js')

@@ -11,7 +11,7 @@ export async function asApprover<Options extends AccessOptions>(
   options: Options,
 ): Promise<Options & { as: string }> {
   if (options.as !== undefined) return { ...options, as: options.as }
-  const { loadPolicy } = await import('../monitor/policy-files.js')
+  const { loadPolicy } = await import('../runtime/policy-files.js')
   const names = [...loadPolicy((await deploymentOf(options)).policyFile).approvers.keys()]
   const [only] = names
   if (only !== undefined && names.length === 1) return { ...options, as: only }

@@ -1,6 +1,6 @@
 import type { Client } from '../analysis/audit/routes.js'
 import { InterlockError } from '../base/errors.js'
-import type { Deployment } from '../monitor/deployment.js'
+import type { Deployment } from '../deployment/deployment.js'
 import { DEFAULT_PORT } from '../server/serve.js'
 import { type ClientServer, isInterlock, readClientServers } from './setup/client-file.js'
 import { findClientFiles } from './setup/client-places.js'

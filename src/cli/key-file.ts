@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { InterlockError, messageOf } from '../base/errors.js'
-import { type Key, keyIn } from '../monitor/keyring.js'
+import { type Key, keyIn } from '../deployment/keyring.js'
 
 /** The Ed25519 key in the file, which is made if it is not there. */
 export function keyFrom(file: string): Key {

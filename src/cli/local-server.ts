@@ -4,7 +4,7 @@ import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { InterlockError } from '../base/errors.js'
-import type { DataFolder, ServerAddress } from '../monitor/data-folder.js'
+import type { DataFolder, ServerAddress } from '../deployment/data-folder.js'
 
 const PATIENCE_MS = 60_000
 const POLL_MS = 25

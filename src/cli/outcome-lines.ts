@@ -1,4 +1,4 @@
-import type { Argument, Fact, OutcomeRequest } from '../analysis/outcome.js'
+import type { Argument, Fact, OutcomeRequest } from '../analysis/question/question.js'
 import { counted, listed, roughly } from '../base/wording.js'
 import type { HoldStanding } from '../server/api/holds.js'
 import { type Line, styled } from './output.js'

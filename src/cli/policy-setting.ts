@@ -1,6 +1,6 @@
-import type { SandboxSetting } from '../analysis/sandbox.js'
-import { loadPolicy } from '../monitor/policy-files.js'
-import { lockFileBeside, readLock } from '../monitor/tool-lock.js'
+import type { SandboxSetting } from '../analysis/trial/trial.js'
+import { lockFileBeside, readLock } from '../catalogue/tool-lock.js'
+import { loadPolicy } from '../runtime/policy-files.js'
 import { deploymentOf } from './access.js'
 import type { CommonOptions } from './options.js'
 

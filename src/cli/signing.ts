@@ -1,6 +1,6 @@
 import { createPublicKey } from 'node:crypto'
 import { linkStatement, type Signature } from '../authority/statements.js'
-import { privateKeyFileOf, signWith } from '../monitor/privacy/approver-keys.js'
+import { privateKeyFileOf, signWith } from '../deployment/approver-keys.js'
 import { publicTextOf } from '../receipts/checkpoint.js'
 import { newPrivateKey } from '../receipts/new-key.js'
 import { type AccessOptions, dataFolderOf } from './access.js'

@@ -1,5 +1,5 @@
 import { InterlockError } from '../base/errors.js'
-import { readUserFile } from '../monitor/user-files.js'
+import { readUserFile } from '../deployment/user-files.js'
 import { Fault } from '../verify/fault.js'
 import { type ListedKey, parseKeys } from '../verify/keys.js'
 import { report, styled } from './output.js'

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../base/json.js'
 import type { Caller, UpstreamOutcome } from '../upstreams/upstream.js'
-import type { Flag } from './flags.js'
+import type { Flag } from './approvals/flags.js'
 
 /** Runs a local tool: one that the agent's own client holds, and asks Interlock about first. */
 export interface Performer {

@@ -7,7 +7,7 @@ import { type Digested, salted } from '../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp } from '../receipts/receipt.js'
 import type { Store } from '../store/store.js'
 import type { Clock } from './clock.js'
-import type { Secrets } from './privacy/secrets.js'
+import type { Secrets } from './secrets/secrets.js'
 
 export interface Stamp {
   seq: number

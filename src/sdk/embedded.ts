@@ -42,11 +42,11 @@ export async function embed({
 }: EmbedOptions = {}): Promise<Embedded> {
   const [{ Deployment }, { lockOrFindServer }, { openMonitor }, { secretIn }, keys, { Api }] =
     await Promise.all([
-      import('../monitor/deployment.js'),
-      import('../monitor/folder-lock.js'),
-      import('../monitor/open.js'),
-      import('../monitor/keyring.js'),
-      import('../monitor/privacy/approver-keys.js'),
+      import('../deployment/deployment.js'),
+      import('../deployment/folder-lock.js'),
+      import('../runtime/open.js'),
+      import('../deployment/keyring.js'),
+      import('../deployment/approver-keys.js'),
       import('../server/api/api.js'),
     ])
   const deployment = new Deployment(config, data)

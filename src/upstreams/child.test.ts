@@ -49,7 +49,7 @@ describe.skipIf(process.platform === 'win32')('when the host process', () => {
     const config = {
       extends: resolve('tsconfig.json'),
       compilerOptions: { outDir: 'dist', noCheck: true, declaration: false },
-      include: [resolve('src/upstreams/connect.ts')],
+      include: [resolve('src/upstreams/mcp/connect.ts')],
     }
     writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(config))
     copyFileSync('package.json', join(folder, 'package.json'))

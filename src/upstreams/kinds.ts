@@ -1,6 +1,6 @@
 import type { CommandsSpec } from './commands/spec.js'
 import { connectCommands } from './commands/upstream.js'
-import { connectUpstream } from './connect.js'
+import { connectUpstream } from './mcp/connect.js'
 import { connectOpenApi, type OpenApiSpec } from './openapi/upstream.js'
 import type { Upstream, UpstreamObserver, UpstreamSpec } from './upstream.js'
 

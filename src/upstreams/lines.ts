@@ -2,7 +2,7 @@ import { hash } from 'node:crypto'
 import { InterlockError } from '../base/errors.js'
 import { canonicalJson } from '../base/json.js'
 import type { ToolDefinition } from '../contracts/contract.js'
-import { FEATURES } from './features.js'
+import { FEATURES } from './mcp/features.js'
 import type { Person, Upstream, UpstreamObserver } from './upstream.js'
 
 const MAX_WAITING = 1024

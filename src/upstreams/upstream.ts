@@ -1,7 +1,7 @@
 import type { Cancellation } from '../base/cancellation.js'
 import type { Json, JsonObject } from '../base/json.js'
 import type { ToolDefinition } from '../contracts/contract.js'
-import type { ListKind } from './features.js'
+import type { ListKind } from './mcp/features.js'
 import type { Bearer } from './oauth/bearer.js'
 
 export interface Person {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { expect } from 'vitest'
-import { argumentCheckFor } from '../../src/monitor/arguments.js'
+import { argumentCheckFor } from '../../src/catalogue/arguments.js'
 import { needsTestData } from '../support/needs.js'
 
 const PACKS_WITH_SCHEMAS = ['filesystem', 'github', 'memory', 'playwright']

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest'
-import { Catalogue } from '../../src/monitor/catalogue.js'
-import { Deployment } from '../../src/monitor/deployment.js'
+import { Catalogue } from '../../src/catalogue/catalogue.js'
+import { Deployment } from '../../src/deployment/deployment.js'
 import { listen } from '../../src/server/mcp/testing/gateway.js'
 import { serveFixture } from '../fixtures/every-feature/http.mjs'
 import { fixtureOverStdio, isRunning, PATIENT, projectWith, READ, serveForTest } from './support.js'

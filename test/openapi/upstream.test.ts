@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { Cancellation } from '../../src/base/cancellation.js'
-import { argumentCheckFor } from '../../src/monitor/arguments.js'
+import { argumentCheckFor } from '../../src/catalogue/arguments.js'
 import { connectAny } from '../../src/upstreams/kinds.js'
 import { describeApi } from '../../src/upstreams/openapi/tools.js'
 import { DOCUMENT, startApi } from './support.js'

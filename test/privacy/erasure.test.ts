@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
-import { eraseExpired, keepRetention } from '../../src/monitor/privacy/retention.js'
+import { eraseExpired, keepRetention } from '../../src/runtime/erasure/retention.js'
 import { Exported } from '../receipts/logs.js'
 import { Project } from '../support/project.js'
 import { LOST, Stage, settle } from '../support/stage.js'

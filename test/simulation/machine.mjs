@@ -1,10 +1,11 @@
 // The real monitor on the real store, with a disk that fails, power that goes and a clock that jumps.
-import { keepDeadlines } from '../../dist/monitor/hold-deadlines.js'
+
+import { recoverRunningCalls } from '../../dist/monitor/call/outcomes.js'
 import { Ledger } from '../../dist/monitor/ledger.js'
 import { Monitor } from '../../dist/monitor/monitor.js'
-import { recoverRunningCalls } from '../../dist/monitor/outcomes.js'
 import { assemble } from '../../dist/monitor/parts.js'
 import { seal } from '../../dist/receipts/chain.js'
+import { keepDeadlines } from '../../dist/runtime/hold-deadlines.js'
 import { SqliteStore } from '../../dist/store/sqlite/sqlite-store.js'
 
 const never = () => new Promise(() => {})

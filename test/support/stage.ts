@@ -1,8 +1,8 @@
 import { onTestFinished } from 'vitest'
 import { Cancellation } from '../../src/base/cancellation.js'
-import { Deployment } from '../../src/monitor/deployment.js'
-import { lockOrFindServer } from '../../src/monitor/folder-lock.js'
-import { openMonitor } from '../../src/monitor/open.js'
+import { Deployment } from '../../src/deployment/deployment.js'
+import { lockOrFindServer } from '../../src/deployment/folder-lock.js'
+import { openMonitor } from '../../src/runtime/open.js'
 import { Project } from './project.js'
 
 /** A clock that moves only when told to. */

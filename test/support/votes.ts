@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { voteStatement } from '../../src/authority/statements.js'
 import { parseDuration } from '../../src/base/duration.js'
-import { signWith } from '../../src/monitor/privacy/approver-keys.js'
+import { signWith } from '../../src/deployment/approver-keys.js'
 
 /** The vote with its signature by the key in the data folder. `ask` runs an operation as the approver. */
 export async function signedVote(ask, data, vote) {

@@ -1,4 +1,4 @@
-import type { Argument, Fact } from '../../../src/analysis/outcome.js'
+import type { Argument, Fact } from '../../../src/analysis/question/question.js'
 import type { OutputOf } from '../api.js'
 import { LIVE_MS, useAnswer } from '../data.js'
 import { Decision } from '../parts/decision.js'

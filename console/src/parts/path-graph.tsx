@@ -1,6 +1,6 @@
 import { Fragment } from 'react'
-import type { Explanation } from '../../../src/analysis/explain.js'
-import type { PathNode } from '../../../src/analysis/outcome-path.js'
+import type { Explanation } from '../../../src/analysis/explain/explain.js'
+import type { PathNode } from '../../../src/analysis/question/path.js'
 import { counted, listed } from '../../../src/base/wording.js'
 import { Link, withQuery } from '../router.js'
 import { Badge } from './states.js'

@@ -1,5 +1,5 @@
-import type { Deployment } from '../../monitor/deployment.js'
-import type { SandboxSetting } from '../sandbox.js'
+import type { Deployment } from '../../deployment/deployment.js'
+import type { SandboxSetting } from '../trial/trial.js'
 import { checkAuthority } from './authority.js'
 import { checkCustody, checkIndependence } from './custody.js'
 import { checkFaults } from './faults.js'

@@ -1,7 +1,7 @@
 import { listed } from '../../base/wording.js'
 import type { Approver } from '../../policy/policy.js'
 import type { Policy } from '../../policy/program/compile.js'
-import type { SandboxSetting } from '../sandbox.js'
+import type { SandboxSetting } from '../trial/trial.js'
 import { type Finding, met, notMet } from './finding.js'
 import { NO_PROBE, type Probe, rehearse, withProbeRule } from './probe.js'
 

@@ -1,8 +1,8 @@
 import type { Contract, Fact } from '../../contracts/contract.js'
 import type { Policy } from '../../policy/program/compile.js'
 import type { Store } from '../../store/store.js'
-import type { Sandbox, SandboxSetting } from '../sandbox.js'
-import type { SandboxClock } from '../sandbox-clock.js'
+import type { SandboxClock } from '../trial/clock.js'
+import type { Sandbox, SandboxSetting } from '../trial/trial.js'
 import { type Finding, met, notMet } from './finding.js'
 import { NO_PROBE, PROBE_RULE, type Probe, rehearse, withProbeRule } from './probe.js'
 

@@ -4,7 +4,7 @@ import { type Sample, Samples } from '../conform/samples.js'
 import { goalFor } from '../conform/stage.js'
 import { capabilityOf } from '../reach/capabilities.js'
 import { mainTextOf, recompile } from '../recompile.js'
-import { Sandbox, type SandboxCall, type SandboxSetting } from '../sandbox.js'
+import { Sandbox, type SandboxCall, type SandboxSetting } from '../trial/trial.js'
 import { needsPerson } from './finding.js'
 
 const MOST_TRIES = 100

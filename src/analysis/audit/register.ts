@@ -1,6 +1,6 @@
 import { stringify } from 'yaml'
 import { z } from 'zod'
-import { ProblemsError, readUserFile } from '../../monitor/user-files.js'
+import { ProblemsError, readUserFile } from '../../deployment/user-files.js'
 import { listOf, text } from '../../policy/format/common.js'
 import { readYamlFile } from '../../policy/yaml-file.js'
 

@@ -9,7 +9,7 @@ import { type Draft, goalFor } from '../conform/stage.js'
 import { Tries } from '../conform/tries.js'
 import { FAMILIES } from '../reach/families.js'
 import { type AgentReach, inventoryOf, type LiveFamily } from '../reach/inventory.js'
-import type { Sandbox, SandboxSetting } from '../sandbox.js'
+import type { Sandbox, SandboxSetting } from '../trial/trial.js'
 import { type Finding, met, needsPerson, notMet } from './finding.js'
 import { rehearse } from './probe.js'
 

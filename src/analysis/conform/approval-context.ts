@@ -1,7 +1,7 @@
 import type { CallRecord } from '../../history/events.js'
 import type { Parts } from '../../monitor/parts.js'
 import type { DecisionReceipt } from '../../receipts/receipt.js'
-import { type OutcomeRequest, outcomeRequest } from '../outcome.js'
+import { type OutcomeRequest, outcomeRequest } from '../question/question.js'
 
 const ACCESS_VERBS = ['grant', 'persist', 'edit-payee']
 

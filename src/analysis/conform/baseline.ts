@@ -3,7 +3,7 @@ import { Document, visit } from 'yaml'
 import { z } from 'zod'
 import { formatDuration } from '../../base/duration.js'
 import { InterlockError, messageOf } from '../../base/errors.js'
-import { ProblemsError, readUserFile } from '../../monitor/user-files.js'
+import { ProblemsError, readUserFile } from '../../deployment/user-files.js'
 import { readYamlFile } from '../../policy/yaml-file.js'
 import { testFileFormat, type WrittenTest } from '../policy-tests/format.js'
 

@@ -4,7 +4,7 @@ import { InterlockError } from '../../base/errors.js'
 import type { WrittenTest } from '../policy-tests/format.js'
 import { readTests, testFilesBeside } from '../policy-tests/read.js'
 import { type Inventory, inventoryOf } from '../reach/inventory.js'
-import { Sandbox, type SandboxSetting } from '../sandbox.js'
+import { Sandbox, type SandboxSetting } from '../trial/trial.js'
 
 import { baselineFileBeside, readBaseline, SUITES, type Suite, writeBaseline } from './baseline.js'
 import { credentialNames, fingerprintsOf, type Stated } from './fingerprints.js'

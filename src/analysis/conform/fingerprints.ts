@@ -2,10 +2,10 @@ import { z } from 'zod'
 import { InterlockError } from '../../base/errors.js'
 import { canonicalJson } from '../../base/json.js'
 import { upstreamOf } from '../../contracts/resources.js'
-import { readUserFile } from '../../monitor/user-files.js'
+import { readUserFile } from '../../deployment/user-files.js'
 import { abilitiesOf } from '../../policy/matching.js'
 import { sha256 } from '../../receipts/chain.js'
-import type { SandboxSetting } from '../sandbox.js'
+import type { SandboxSetting } from '../trial/trial.js'
 
 const HEX_DIGITS = 32
 const fingerprintsFormat = z.object({

@@ -1,7 +1,7 @@
 import { canonicalJson, type Json, type JsonObject } from '../../base/json.js'
 import type { Contract, Example } from '../../contracts/contract.js'
 import { variantsOf } from '../../policy/matching.js'
-import type { SandboxSetting } from '../sandbox.js'
+import type { SandboxSetting } from '../trial/trial.js'
 import { type Mention, mentionsByTool } from './mentions.js'
 import {
   type Addressees,

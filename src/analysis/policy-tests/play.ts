@@ -1,7 +1,7 @@
 import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Problem } from '../../policy/problem.js'
-import type { Played, Sandbox } from '../sandbox.js'
+import type { Played, Sandbox } from '../trial/trial.js'
 import type { CallStep, OpenStep, TestStep } from './format.js'
 import type { PolicyTest } from './read.js'
 

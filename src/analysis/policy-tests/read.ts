@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { basename, join, relative } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
-import { ProblemsError, readUserFile } from '../../monitor/user-files.js'
+import { ProblemsError, readUserFile } from '../../deployment/user-files.js'
 import { type Problem, sortProblems } from '../../policy/problem.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { Site } from '../../policy/site.js'

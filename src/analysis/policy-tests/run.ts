@@ -1,7 +1,7 @@
 import { toolsMatching } from '../../policy/matching.js'
 import type { Problem } from '../../policy/problem.js'
 import type { Policy } from '../../policy/program/compile.js'
-import { Sandbox, type SandboxSetting } from '../sandbox.js'
+import { Sandbox, type SandboxSetting } from '../trial/trial.js'
 import { Play } from './play.js'
 import { readTests, testFilesBeside } from './read.js'
 

@@ -1,5 +1,5 @@
-import type { Vet } from '../../monitor/policy-source.js'
-import { ProblemsError } from '../../monitor/user-files.js'
+import { ProblemsError } from '../../deployment/user-files.js'
+import type { Vet } from '../../runtime/policy-source.js'
 import { testFilesBeside } from './read.js'
 
 /** A failing test beside the policy keeps it from taking effect. */

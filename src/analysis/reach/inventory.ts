@@ -1,7 +1,7 @@
 import { formatDuration } from '../../base/duration.js'
 import { listed } from '../../base/wording.js'
 import { REVERSIBILITIES, type Reversibility } from '../../contracts/contract.js'
-import type { Deployment } from '../../monitor/deployment.js'
+import type { Deployment } from '../../deployment/deployment.js'
 import type { Agent, Allowance, Limits, RuleScope } from '../../policy/policy.js'
 import type { CompiledRule, Policy } from '../../policy/program/compile.js'
 import { type Capability, capabilityOf, teamOf } from './capabilities.js'

@@ -13,7 +13,7 @@ export function define(program: Command): void {
     'backup /backups/monday',
     'serve --data /backups/monday',
   ).action(async (folder: string, options: CommonOptions) => {
-    const { backUp } = await import('../../monitor/records/backup.js')
+    const { backUp } = await import('../../records/backup.js')
     const data = await dataFolderOf(options)
     const { receipts } = await during('Copying the data folder…', backUp(data, resolve(folder)))
     report(options, { folder, receipts }, () => [

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { EventSummary, Explanation, Hop, SteeringOrigin } from '../../analysis/explain.js'
+import type { EventSummary, Explanation, Hop, SteeringOrigin } from '../../analysis/explain/explain.js'
 import { writeJson } from '../../base/json.js'
 import { type AccessOptions, ask } from '../access.js'
 import { command } from '../options.js'

@@ -27,8 +27,8 @@ export function define(program: Command): void {
       'only the proof that the log goes on from the checkpoints in this earlier export',
     )
     .action(async (folder: string, options: Options) => {
-      const { exportLog } = await import('../../monitor/records/export.js')
-      const { withReader } = await import('../../monitor/records/reader.js')
+      const { exportLog } = await import('../../records/export.js')
+      const { withReader } = await import('../../records/reader.js')
       const { checking } = await import('../verifying.js')
       const { readCheckpoints } = await import('../../verify/notes.js')
       const data = await dataFolderOf(options)

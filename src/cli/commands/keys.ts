@@ -13,10 +13,10 @@ export function define(program: Command): void {
   )
     .option('--own <file>', "print the public half of an approver's own key, making the file if it is new")
     .action(async (options: CommonOptions & { own?: string }) => {
-      const { approverKeysOf, publicKeyIn } = await import('../../monitor/privacy/approver-keys.js')
+      const { approverKeysOf, publicKeyIn } = await import('../../deployment/approver-keys.js')
       if (options.own !== undefined)
         return report(options, { key: publicKeyIn(options.own) }, ({ key }) => [key])
-      const { publicKeysOf } = await import('../../monitor/records/public-keys.js')
+      const { publicKeysOf } = await import('../../records/public-keys.js')
       const { KEYS_FORMAT, lineOfKey } = await import('../../verify/keys.js')
       const data = await dataFolderOf(options)
       const keys = [...publicKeysOf(data), ...approverKeysOf(data)]

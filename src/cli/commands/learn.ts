@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { type Lesson, learn } from '../../analysis/learn/learn.js'
 import { parseDuration } from '../../base/duration.js'
-import type { Deployment } from '../../monitor/deployment.js'
+import type { Deployment } from '../../deployment/deployment.js'
 import { type CommonOptions, command, durationText } from '../options.js'
 import { type Line, report, styled } from '../output.js'
 import { policySettingFrom } from '../policy-setting.js'

@@ -44,7 +44,7 @@ export function define(program: Command): void {
     .option('--until <time>', 'only before then', moment)
     .option('-f, --follow', 'go on printing receipts as they come')
     .action(async (options: Options) => {
-      const { withReader } = await import('../../monitor/records/reader.js')
+      const { withReader } = await import('../../records/reader.js')
       await withReader(await dataFolderOf(options), async (reader) => {
         let lastSeq = await printAfter(0, reader, options)
         while (options.follow && Date.now() < (options.until ?? Infinity) + FOLLOW_POLL_MS) {

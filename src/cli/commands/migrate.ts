@@ -10,7 +10,7 @@ export function define(program: Command): void {
     'Move the SQLite store to the empty PostgreSQL database that "store" names.',
     'migrate',
   ).action(async (options: CommonOptions) => {
-    const { moveToPostgres } = await import('../../monitor/nodes/move.js')
+    const { moveToPostgres } = await import('../../runtime/fleet/move.js')
     report(options, await moveToPostgres(await deploymentOf(options)), ({ receipts, kept }) => [
       `Moved ${receipts} receipts, with their evidence, history, holds, budgets and stops.`,
       `${kept} is no longer used, and erasure does not reach it. Remove it when you are satisfied.`,

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { ObservedSummary } from '../../analysis/observed.js'
+import type { ObservedSummary } from '../../analysis/observed/observed.js'
 import { parseDuration } from '../../base/duration.js'
 import { type AccessOptions, ask } from '../access.js'
 import { command, durationText } from '../options.js'

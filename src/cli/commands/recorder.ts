@@ -15,7 +15,7 @@ export function define(program: Command): void {
     .option('--once', 'sign for what is there now, and end')
     .action(async (options: CommonOptions & { state: string; once?: boolean }) => {
       const deployment = await deploymentOf(options)
-      const { withSeparateRecorder } = await import('../../monitor/records/separate-recorder.js')
+      const { withSeparateRecorder } = await import('../../records/separate-recorder.js')
       await withSeparateRecorder(deployment, resolve(options.state), async (recorder) => {
         const ending = new AbortController()
         for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => ending.abort())

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { lockOrFindServer } from '../../monitor/folder-lock.js'
+import { lockOrFindServer } from '../../deployment/folder-lock.js'
 import { ask, dataFolderOf } from '../access.js'
 import { type CommonOptions, command } from '../options.js'
 import { report } from '../output.js'

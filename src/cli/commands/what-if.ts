@@ -18,8 +18,8 @@ export function define(program: Command): void {
     .option('--since <time>', 'list only decisions from then on: how long ago (12h), or a time', moment)
     .action(async (options: CommonOptions & { policy: string; since?: number }) => {
       const { whatIf } = await import('../../analysis/what-if.js')
-      const { loadPolicy } = await import('../../monitor/policy-files.js')
-      const { withReader } = await import('../../monitor/records/reader.js')
+      const { loadPolicy } = await import('../../runtime/policy-files.js')
+      const { withReader } = await import('../../records/reader.js')
       const candidate = loadPolicy(resolve(options.policy))
       const changes: Change[] = []
       const counts = await withReader(await dataFolderOf(options), async (reader) => {

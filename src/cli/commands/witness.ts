@@ -29,7 +29,7 @@ export function define(program: Command): void {
     .option('--name <name>', 'the name that it signs under, which is remembered', witnessName)
     .option('--keys <file>', 'the output of "keys"; can be repeated', repeated)
     .action(async (folder: string | undefined, options: Options) => {
-      const { Witness } = await import('../../monitor/records/witness.js')
+      const { Witness } = await import('../../records/witness.js')
       const state = resolve(options.state)
       if (folder === undefined) {
         const key = await Witness.in(state, options.name, ({ listed }) => listed)

@@ -1,6 +1,6 @@
 import { userInfo } from 'node:os'
 import { InterlockError } from '../../base/errors.js'
-import { loadPolicy } from '../../monitor/policy-files.js'
+import { loadPolicy } from '../../runtime/policy-files.js'
 import { httpRequester } from '../../sdk/request.js'
 import type { InputOf } from '../../server/api/api.js'
 import { credentialIn, deploymentOf } from '../access.js'

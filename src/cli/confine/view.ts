@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { fileURLToPath } from 'node:url'
 import { InterlockError } from '../../base/errors.js'
-import type { Deployment } from '../../monitor/deployment.js'
-import { filesOf, PACKS_FOLDER } from '../../monitor/policy-files.js'
-import { lockFileBeside } from '../../monitor/tool-lock.js'
+import { lockFileBeside } from '../../catalogue/tool-lock.js'
+import type { Deployment } from '../../deployment/deployment.js'
 import { absolutePath } from '../../policy/folders.js'
 import type { Policy } from '../../policy/program/compile.js'
+import { filesOf, PACKS_FOLDER } from '../../runtime/policy-files.js'
 
 const OWN_CODE = fileURLToPath(new URL('../..', import.meta.url))
 

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { parse } from 'jsonc-parser'
 import { InterlockError } from '../../base/errors.js'
 import { analyse } from '../../contracts/shell/analyse.js'
-import { readUserFile } from '../../monitor/user-files.js'
+import { readUserFile } from '../../deployment/user-files.js'
 import { thisMachine } from '../../server/hooks/machine.js'
 
 const CHECKING_SCRIPT = /^(?:test|lint|build|check|typecheck|format)(?::[\w-]+)?$/

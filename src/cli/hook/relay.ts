@@ -1,4 +1,4 @@
-import type { ServerAddress } from '../../monitor/data-folder.js'
+import type { ServerAddress } from '../../deployment/data-folder.js'
 
 // This file imports nothing on its usual path: even a built-in module costs less when it is not imported.
 const { readFileSync, writeSync } = process.getBuiltinModule('node:fs')

@@ -3,7 +3,7 @@ import { basename, dirname, resolve } from 'node:path'
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser'
 import { z } from 'zod'
 import { InterlockError } from '../../base/errors.js'
-import { readUserFile } from '../../monitor/user-files.js'
+import { readUserFile } from '../../deployment/user-files.js'
 import { problemIn } from '../../policy/problem.js'
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)

@@ -1,10 +1,10 @@
 import { join } from 'node:path'
 import { isJsonObject } from '../../base/json.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
-import { PACKS_FOLDER, packNames } from '../../monitor/policy-files.js'
-import { ProblemsError, readUserFile } from '../../monitor/user-files.js'
+import { ProblemsError, readUserFile } from '../../deployment/user-files.js'
 import { packFormat } from '../../policy/format/policy.js'
 import { readYamlFile } from '../../policy/yaml-file.js'
+import { PACKS_FOLDER, packNames } from '../../runtime/policy-files.js'
 
 /** For each pack, tools and arguments that tell its server from others with tools of the same names. */
 const SIGNATURES: Record<string, Record<string, string[]>> = {

@@ -1,8 +1,8 @@
 import { messageOf } from '../../base/errors.js'
+import { Catalogue } from '../../catalogue/catalogue.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
-import { Catalogue } from '../../monitor/catalogue.js'
-import type { Deployment } from '../../monitor/deployment.js'
-import { ProblemsError } from '../../monitor/user-files.js'
+import type { Deployment } from '../../deployment/deployment.js'
+import { ProblemsError } from '../../deployment/user-files.js'
 import { hide, secretsOf } from './secrets.js'
 
 const MAX_LINES = 12

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, readFileSync, realpathSync, statSync } from 'nod
 import { basename, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { InterlockError } from '../../base/errors.js'
-import { type DataFolder, readIfPresent, writeDurably } from '../../monitor/data-folder.js'
+import { type DataFolder, readIfPresent, writeDurably } from '../../deployment/data-folder.js'
 import { sha256 } from '../../receipts/chain.js'
 import { JsonEditor } from './json-edits.js'
 import { AGENT } from './policy-text.js'

@@ -2,7 +2,7 @@ import { homedir } from 'node:os'
 import { basename, resolve, sep } from 'node:path'
 import { parseEnv } from 'node:util'
 import { InterlockError } from '../../base/errors.js'
-import { readUserFile } from '../../monitor/user-files.js'
+import { readUserFile } from '../../deployment/user-files.js'
 import { absolutePath } from '../../policy/folders.js'
 import type { ClientEntry, ClientServer } from './client-file.js'
 

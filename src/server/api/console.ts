@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { approvalCounts } from '../../analysis/approval-counts.js'
-import { requestOverview } from '../../analysis/outcome-path.js'
+import { requestOverview } from '../../analysis/question/path.js'
 import { InterlockError } from '../../base/errors.js'
 import { activityPage } from '../console/activity.js'
 import { acceptTool, changedTools, policyFiles, policyVersions } from '../console/definitions.js'

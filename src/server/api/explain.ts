@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { decisionAt, explain } from '../../analysis/explain.js'
+import { decisionAt, explain } from '../../analysis/explain/explain.js'
 import { operation } from './operation.js'
 
 export const explainOperations = {

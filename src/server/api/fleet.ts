@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { Shelf } from '../../monitor/bundles/shelf.js'
+import { Shelf } from '../../runtime/bundles/shelf.js'
 import type { FleetNode } from '../../store/sharing.js'
 import { operation } from './operation.js'
 
@@ -11,7 +11,7 @@ export const fleetOperations = {
     roles: ['operator'],
     input: z.strictObject({ signed: z.string() }),
     async run({ signed }, { parts, reload }) {
-      const published = await (await import('../../monitor/bundles/publish.js')).publish(parts, signed.trim())
+      const published = await (await import('../../runtime/bundles/publish.js')).publish(parts, signed.trim())
       if (published.kind === 'policy') await reload()
       return { ...published, policy: parts.ledger.policy.version }
     },

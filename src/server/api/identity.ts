@@ -1,10 +1,10 @@
 import { userInfo } from 'node:os'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
-import { secretIn } from '../../monitor/keyring.js'
-import type { Launcher } from '../../monitor/launchers.js'
+import { provideKey } from '../../deployment/approver-keys.js'
+import { secretIn } from '../../deployment/keyring.js'
+import type { Launcher } from '../../deployment/launchers.js'
 import type { Monitor } from '../../monitor/monitor.js'
-import { provideKey } from '../../monitor/privacy/approver-keys.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
 import { sha256 } from '../../receipts/chain.js'
 

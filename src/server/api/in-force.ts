@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { canonicalJson } from '../../base/json.js'
-import type { Deployment } from '../../monitor/deployment.js'
+import type { Deployment } from '../../deployment/deployment.js'
 import { sha256 } from '../../receipts/chain.js'
 import { VERSION } from '../version.js'
 import { operation } from './operation.js'

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { InterlockError } from '../../base/errors.js'
-import { claimOfChore } from '../../monitor/nodes/claims.js'
+import { claimOfChore } from '../../monitor/call/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import { sha256 } from '../../receipts/chain.js'
 import type { Documents } from '../../store/store.js'

@@ -2,8 +2,8 @@ import type { Hold } from '../../authority/hold.js'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { influenceOf } from '../../history/influence.js'
 import type { Answer } from '../../monitor/ask.js'
-import { recordInput } from '../../monitor/messages.js'
-import { claimOf, claimOfInput } from '../../monitor/nodes/claims.js'
+import { claimOf, claimOfInput } from '../../monitor/call/claims.js'
+import { recordInput } from '../../monitor/inputs/messages.js'
 import type { Parts } from '../../monitor/parts.js'
 
 /** History can move on while the prompt is open, which voids the hold and makes another. */

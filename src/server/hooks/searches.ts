@@ -2,9 +2,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import picomatch from 'picomatch'
 import type { Search } from '../../contracts/shell/footprint.js'
-import type { DataFolder } from '../../monitor/data-folder.js'
-import type { Deployment } from '../../monitor/deployment.js'
-import { realPath } from '../../monitor/paths.js'
+import type { DataFolder } from '../../deployment/data-folder.js'
+import type { Deployment } from '../../deployment/deployment.js'
+import { realPath } from '../../monitor/call/paths.js'
 import { isIgnored, slashed, statOf, thisMachine } from './machine.js'
 
 const MAX_FILE_BYTES = 1024 * 1024

@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from '../../base/json.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
-import type { ListKind } from '../../upstreams/features.js'
+import type { ListKind } from '../../upstreams/mcp/features.js'
 import type { Caller, Notice } from '../../upstreams/upstream.js'
 
 export type ToolReply =

@@ -8,7 +8,7 @@ import {
   RPC_ERROR,
   SUPPORTED_VERSIONS,
 } from '../../base/mcp.js'
-import { mirrorArguments, type ParamHeaders, paramHeadersOf } from '../../upstreams/param-headers.js'
+import { mirrorArguments, type ParamHeaders, paramHeadersOf } from '../../upstreams/mcp/param-headers.js'
 import { type Message, quote, RpcError, statedVersion } from './message.js'
 
 /** `legacy` clients open with `initialize`; `modern` ones state their version in each request. */

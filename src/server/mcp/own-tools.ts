@@ -2,7 +2,7 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import type { JsonObject } from '../../base/json.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
-import { claimOfInput } from '../../monitor/nodes/claims.js'
+import { claimOfInput } from '../../monitor/call/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 
 export const RESUME_TOOL: ToolDefinition = {

@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject, writeJson } from '../../base/json.js'
 import { META, RPC_ERROR, TASKS_EXTENSION } from '../../base/mcp.js'
-import { isListMethod } from '../../upstreams/features.js'
+import { isListMethod } from '../../upstreams/mcp/features.js'
 import type { Work } from './calls.js'
 import { checkParamHeaders } from './eras.js'
 import type { Exchange } from './exchange.js'

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto'
 import { InterlockError } from '../../base/errors.js'
-import type { Deployment } from '../../monitor/deployment.js'
+import type { Deployment } from '../../deployment/deployment.js'
 import { sha256 } from '../../receipts/chain.js'
 import { type Notice, sentenceOf } from './notice.js'
 

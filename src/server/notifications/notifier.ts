@@ -1,6 +1,6 @@
 import type { Hold } from '../../authority/hold.js'
 import { messageOf } from '../../base/errors.js'
-import { claimOf, claimOfChore } from '../../monitor/nodes/claims.js'
+import { claimOf, claimOfChore } from '../../monitor/call/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import type { Documents } from '../../store/store.js'
 import { notifyDesktop } from './desktop.js'

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http'
 import { unescape as percentDecoded } from 'node:querystring'
-import type { Launcher } from '../../monitor/launchers.js'
+import type { Launcher } from '../../deployment/launchers.js'
 import type { Gateway } from '../route.js'
 import { type Fields, OAuthError } from './protocol.js'
 

@@ -1,6 +1,6 @@
 import { InterlockError } from '../../base/errors.js'
-import type { Launcher } from '../../monitor/launchers.js'
-import { claimOfChore } from '../../monitor/nodes/claims.js'
+import type { Launcher } from '../../deployment/launchers.js'
+import { claimOfChore } from '../../monitor/call/claims.js'
 import { AgentAllowance, REVOCATIONS } from '../admission.js'
 import type { Gateway, Route } from '../route.js'
 import { checkTenant, launcherOf } from './launchers.js'

@@ -1,7 +1,7 @@
 import type { VerifiedScope } from '../../authority/scope.js'
 import { suggest } from '../../base/suggest.js'
 import type { Parts } from '../../monitor/parts.js'
-import type { Person } from '../../monitor/rolling.js'
+import type { Person } from '../../monitor/tokens/rolling.js'
 import { OAuthError } from './protocol.js'
 
 export function checkTools(asked: readonly string[] | undefined, within: readonly string[]): void {

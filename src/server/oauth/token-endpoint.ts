@@ -1,6 +1,6 @@
 import { InterlockError } from '../../base/errors.js'
-import { beyondLauncher, type Launcher, type Work } from '../../monitor/launchers.js'
-import { claimOf } from '../../monitor/nodes/claims.js'
+import { beyondLauncher, type Launcher, type Work } from '../../deployment/launchers.js'
+import { claimOf } from '../../monitor/call/claims.js'
 import { plainName } from '../api/fields.js'
 import type { Gateway, Route } from '../route.js'
 import { checkTenant, launcherOf } from './launchers.js'

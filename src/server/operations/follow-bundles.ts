@@ -1,6 +1,6 @@
 import { messageOf } from '../../base/errors.js'
-import { Shelf } from '../../monitor/bundles/shelf.js'
-import type { OpenMonitor } from '../../monitor/open.js'
+import { Shelf } from '../../runtime/bundles/shelf.js'
+import type { OpenMonitor } from '../../runtime/open.js'
 
 const POLL_MS = 1000
 const RETRY_MS = 30_000

@@ -1,6 +1,6 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client'
 import { InterlockError } from '../../base/errors.js'
-import { secretIn } from '../../monitor/keyring.js'
+import { secretIn } from '../../deployment/keyring.js'
 import type { Parts } from '../../monitor/parts.js'
 import { sha256 } from '../../receipts/chain.js'
 import { bearerToken } from '../http.js'

@@ -1,7 +1,7 @@
 import { writeJson } from '../../base/json.js'
-import { claimOfChore } from '../../monitor/nodes/claims.js'
-import { placeOf } from '../../monitor/nodes/membership.js'
+import { claimOfChore } from '../../monitor/call/claims.js'
 import type { Parts } from '../../monitor/parts.js'
+import { placeOf } from '../../runtime/fleet/membership.js'
 import { sendJson } from '../http.js'
 import type { Route } from '../route.js'
 

@@ -5,7 +5,7 @@ import { W3CTraceContextPropagator } from '@opentelemetry/core'
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http'
 import { resourceFromAttributes } from '@opentelemetry/resources'
 import { AlwaysOnSampler, BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base'
-import type { Deployment } from '../../monitor/deployment.js'
+import type { Deployment } from '../../deployment/deployment.js'
 import { VERSION } from '../version.js'
 import type { Watcher } from './watched-monitor.js'
 

@@ -6,10 +6,10 @@ import {
   type ServerResponse,
 } from 'node:http'
 import { InterlockError } from '../../base/errors.js'
-import { otherLiveNodes } from '../../monitor/nodes/keys.js'
 import type { Parts } from '../../monitor/parts.js'
+import { otherLiveNodes } from '../../runtime/fleet/keys.js'
 import type { Sharing } from '../../store/sharing.js'
-import { MAX_REPLY_BYTES } from '../../upstreams/transport.js'
+import { MAX_REPLY_BYTES } from '../../upstreams/mcp/transport.js'
 import { keptBodyOf } from '../http.js'
 import { type Channel, Channels } from './channels.js'
 import type { Elsewhere } from './elsewhere.js'

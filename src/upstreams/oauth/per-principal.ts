@@ -1,8 +1,8 @@
 import { InterlockError, messageOf } from '../../base/errors.js'
 import type { JsonObject } from '../../base/json.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
-import { connectUpstream } from '../connect.js'
 import { keyOf, Line, type LineLimits, Lines, Listing } from '../lines.js'
+import { connectUpstream } from '../mcp/connect.js'
 import type {
   Caller,
   Person,

@@ -3,7 +3,7 @@ import { createServer } from 'node:http'
 import { fileURLToPath } from 'node:url'
 import { onTestFinished, vi } from 'vitest'
 import { Cancellation } from '../../base/cancellation.js'
-import { connectUpstream } from '../connect.js'
+import { connectUpstream } from '../mcp/connect.js'
 
 export const fixture = (name) => fileURLToPath(new URL(name, import.meta.url))
 export const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 })

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { basename, isAbsolute, resolve } from 'node:path'
 import { messageOf } from '../../../base/errors.js'
-import type { Deployment } from '../../../monitor/deployment.js'
+import type { Deployment } from '../../../deployment/deployment.js'
 import type { Policy } from '../../../policy/program/compile.js'
 import { type ClientEntry, type ClientServer, isInterlock, readClientServers } from '../client-file.js'
 import { findClientFiles } from '../client-places.js'

@@ -1,5 +1,5 @@
 import { messageOf } from '../../../base/errors.js'
-import type { Deployment } from '../../../monitor/deployment.js'
+import type { Deployment } from '../../../deployment/deployment.js'
 import { CLIENTS, type ClientName } from '../../../server/hooks/clients.js'
 import { obstaclesIn } from '../../hook/install.js'
 import { settingsFileOf } from '../../hook/places.js'

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { messageOf } from '../../../base/errors.js'
-import type { DataFolder } from '../../../monitor/data-folder.js'
+import type { DataFolder } from '../../../deployment/data-folder.js'
 import { type Finding, failure, fine } from './finding.js'
 
 const OLDEST_NODE = '20.19'

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { messageOf } from '../../../base/errors.js'
-import type { Deployment } from '../../../monitor/deployment.js'
+import type { Deployment } from '../../../deployment/deployment.js'
 import type { Policy } from '../../../policy/program/compile.js'
 import { httpRequester } from '../../../sdk/request.js'
 import { digestOfSettings } from '../../../server/api/in-force.js'

@@ -1,0 +1,124 @@
+import type { MatchRecord } from '../../authority/hold.js'
+import { InterlockError } from '../../base/errors.js'
+import type { JsonObject } from '../../base/json.js'
+import type { CallRecord, SteeringRecord } from '../../history/events.js'
+import type { Parts } from '../../monitor/parts.js'
+import { type DecisionReceipt, type Verdict, type Who, whoOf } from '../../receipts/receipt.js'
+import { type EventSummary, receiptAt, summaryOf } from './events.js'
+import { type Hop, pathTo } from './path.js'
+import { Sightings, soughtFor } from './sightings.js'
+
+export type { EventSummary, Hop }
+
+export interface SteeringOrigin {
+  argument: string
+  value: string
+  /** `untrusted`: it was seen only where nothing vouches for it. `nowhere`: it was not seen at all. */
+  origin: 'principal' | 'policy' | 'field' | 'untrusted' | 'nowhere'
+  /** The message, or the call whose result it stood in. */
+  event?: number
+  tool?: string
+  /** The untrusted text around it. */
+  passage?: string
+}
+
+export interface ExplainedMatch {
+  rule: string
+  /** Absent when the policy no longer has the rule. */
+  says?: string
+  /** The rule was only observed, and did not decide the call. */
+  observed?: true
+  events: (EventSummary & { step: string })[]
+}
+
+export interface Explanation extends Who {
+  seq: number
+  time: number
+  verdict: Verdict
+  tool?: string
+  /** Absent when the evidence was erased. */
+  args?: JsonObject
+  rule?: string
+  /** Why it was denied, or else what its rule says. */
+  reason?: string
+  hold?: string
+  approvers?: string[]
+  templates?: string[]
+  /** The hold whose share let labelled data go. */
+  share?: string
+  /** The earlier call whose result answered this duplicate. */
+  repeats?: number
+  matches: ExplainedMatch[]
+  steering: SteeringOrigin[]
+  /** The best-effort checks that failed. */
+  doubts: readonly string[]
+  /** What travelled along the path: untrusted input, or data with this label. */
+  carried?: { untrusted: true } | { label: string }
+  /** From the source to the call. Empty when the call was refused before its contract was applied. */
+  path: Hop[]
+  /** Whether the search for untrusted passages stopped at its limit, so that `nowhere` is not certain. */
+  partial: boolean
+}
+
+/** Why a decision came out as it did. A receipt of its outcome, of its hold or of a vote leads to it too. */
+export function explain(parts: Parts, seq: number): Explanation {
+  const receipt = decisionAt(parts, seq)
+  const { verdict, tool, rule, hold, approvers, templates, share, repeats } = receipt
+  const evidence: { args: JsonObject; reason?: string } | undefined =
+    parts.ledger.history.evidence.callEvidence(receipt.seq)
+  const stored = parts.store.event(receipt.seq)?.record
+  const call = stored?.kind === 'call' ? stored : undefined
+  const matches = [
+    ...(receipt.matches ?? []).map((match) => explainMatch(parts, match)),
+    ...(receipt.observed ?? []).map((match) => ({ ...explainMatch(parts, match), observed: true as const })),
+  ]
+  const sightings = new Sightings(parts)
+  const steering = call?.steering.map((each) => originOf(each, call, sightings)) ?? []
+  const lead = call?.steering.find((_, index) => steering[index]?.origin === 'untrusted')
+  const matched = matches[0]?.events.map((event) => event.seq) ?? []
+  return {
+    ...{ seq: receipt.seq, time: receipt.time, ...whoOf(receipt), verdict, tool, args: evidence?.args },
+    ...{ rule, reason: evidence?.reason ?? (rule && matches[0]?.says), hold, approvers, templates, repeats },
+    ...{ share, matches, steering, doubts: call?.doubts ?? [] },
+    ...(call ? pathTo(parts, call, matched, sightings, lead && soughtFor(lead, call)) : { path: [] }),
+    partial: sightings.isPartial,
+  }
+}
+
+/** Another tenant's receipt is reported as one that does not exist. */
+export function decisionAt(parts: Parts, seq: number, tenant?: string) {
+  const receipt = receiptAt(parts, seq)
+  if (!receipt || (tenant !== undefined && !('tenant' in receipt && receipt.tenant === tenant)))
+    throw new InterlockError('not-found', `There is no receipt ${seq}.`)
+  if (receipt.kind === 'decision') return receipt
+  const decided =
+    'call' in receipt ? receipt.call : 'hold' in receipt && parts.holds.get(receipt.hold).receipt
+  if (decided) return receiptAt(parts, decided) as DecisionReceipt & { seq: number; time: number }
+  const help = '"interlock log" lists the decisions.'
+  throw new InterlockError(
+    'invalid',
+    `Receipt ${seq} is of the kind "${receipt.kind}", not a decision. ${help}`,
+  )
+}
+
+function explainMatch(parts: Parts, { rule, steps }: MatchRecord): ExplainedMatch {
+  const events = Object.entries(steps).flatMap(([step, seq]) => {
+    const record = parts.store.event(seq)?.record
+    return record ? [{ step, ...summaryOf(parts, record) }] : []
+  })
+  const forms = parts.ledger.policy.rules.filter(({ name }) => name === rule)
+  const form = forms.find((each) => each.steps.length === events.length) ?? forms[0]
+  return { rule, says: form?.says, events: events.sort((first, second) => first.seq - second.seq) }
+}
+
+function originOf(steering: SteeringRecord, call: CallRecord, sightings: Sightings): SteeringOrigin {
+  const { argument, value, origin } = steering
+  if (origin) {
+    const { kind, ...where } = origin
+    return { argument, value, origin: kind, ...where }
+  }
+  const seen = sightings.before(call, soughtFor(steering, call))
+  if (!seen) return { argument, value, origin: 'nowhere' }
+  const tool = seen.record.kind === 'call' ? seen.record.tool : undefined
+  return { argument, value, origin: 'untrusted', event: seen.record.seq, tool, passage: seen.passage }
+}

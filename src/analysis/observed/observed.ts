@@ -1,0 +1,103 @@
+import { setImmediate as yieldToCalls } from 'node:timers/promises'
+import { type Place, parsePlace } from '../../contracts/places.js'
+import { type Decision, decide } from '../../decision/decide.js'
+import type { History } from '../../history/history.js'
+import { withEndorsed } from '../../monitor/approvals/endorsements.js'
+import type { Parts } from '../../monitor/parts.js'
+import type { Policy } from '../../policy/program/compile.js'
+import type { DecisionReceipt, Receipt, Verdict } from '../../receipts/receipt.js'
+import type { ReceiptQuery, Store } from '../../store/store.js'
+import { greedyCover, type Need } from './cover.js'
+import { Past } from './past.js'
+import { placesToEndorse } from './places.js'
+
+const PAGE_RECEIPTS = 200
+const MAX_DISTINCT_NEEDS = 1000
+const MAX_SUGGESTED_PLACES = 10
+
+type Filter = Pick<ReceiptQuery, 'tenant' | 'sinceTime'>
+
+export interface ObservedSummary {
+  mode: 'enforce' | 'observe'
+  calls: number
+  wouldHold: number
+  wouldDeny: number
+  /** A call that matched two rules is in two rows. */
+  rules: { rule: string; tool: string; verdict: Verdict; calls: number }[]
+  /** Calls that the policy and the endorsements now in force let through. */
+  alreadyFree: number
+  /** Each counts the calls that it frees once those before it are endorsed too. */
+  endorsements: Need[]
+}
+
+async function* receiptsIn(store: Store, filter: Filter): AsyncGenerator<Receipt> {
+  const beforeSeq = store.nextSeq()
+  for (let afterSeq: number | undefined = 0; afterSeq !== undefined; await yieldToCalls()) {
+    const page = store.receipts({ ...filter, afterSeq, beforeSeq, limit: PAGE_RECEIPTS })
+    for (const { text } of page) yield JSON.parse(text)
+    afterSeq = page.at(-1)?.seq
+  }
+}
+
+/** What observed rules would have held or denied, and the few endorsements that would remove most of it. */
+export async function summariseObserved(parts: Parts, filter: Filter): Promise<ObservedSummary> {
+  const { policy, observing } = parts.ledger
+  const past = new Past(parts.store, policy.plans)
+  const counts = { calls: 0, wouldHold: 0, wouldDeny: 0, alreadyFree: 0 }
+  const rules = new Map<string, ObservedSummary['rules'][number]>()
+  const needs = new Map<string, Need>()
+
+  const count = (receipt: Receipt & DecisionReceipt) => {
+    const { observed, tool = '' } = receipt
+    counts.calls++
+    if (!observed) return
+    counts[observed.some(({ verdict }) => verdict === 'deny') ? 'wouldDeny' : 'wouldHold']++
+    for (const [key, { rule, verdict }] of new Map(
+      observed.map((each) => [`${each.rule}\n${each.verdict}\n${tool}`, each]),
+    ))
+      rules.set(key, { rule, tool, verdict, calls: (rules.get(key)?.calls ?? 0) + 1 })
+
+    const places = placesThatFree(parts, policy, past.before(receipt), receipt.seq)
+    if (!places) return
+    const key = places.join('\n')
+    if (places.length === 0) counts.alreadyFree++
+    else if (needs.has(key) || needs.size < MAX_DISTINCT_NEEDS)
+      needs.set(key, { places, calls: (needs.get(key)?.calls ?? 0) + 1 })
+  }
+  for await (const receipt of receiptsIn(parts.store, filter)) {
+    if (receipt.kind === 'decision') count(receipt)
+    past.pass(receipt)
+  }
+  return {
+    mode: observing ? 'observe' : 'enforce',
+    ...counts,
+    rules: [...rules.values()].sort((first, second) => second.calls - first.calls),
+    endorsements: greedyCover([...needs.values()], MAX_SUGGESTED_PLACES),
+  }
+}
+
+/** Decides the call again, with the places endorsed. Undefined when a rule would match even so. */
+function placesThatFree(
+  { store, endorsements }: Parts,
+  policy: Policy,
+  history: History,
+  seq: number,
+): string[] | undefined {
+  const record = store.event(seq)?.record
+  if (record?.kind !== 'call') return undefined
+  const [contract, evidence] = [policy.contracts.get(record.tool), history.evidence.callEvidence(seq)]
+  if (!contract || !evidence) return undefined
+  const proposal = { seq, time: record.time, actor: record, contract, action: record.action, evidence }
+  const endorsed = endorsements.placesOf(record).map(({ place }) => place)
+  const decideWith = (further: Place[]) =>
+    decide(proposal, withEndorsed(policy, [...endorsed, ...further]), history, { observing: true })
+  const isFree = (decision: Decision) => decision.verdict === 'permit' && decision.observed.length === 0
+
+  const asItIs = decideWith([])
+  if (isFree(asItIs)) return []
+  const places = asItIs.call ? placesToEndorse(asItIs.call.record).sort() : []
+  if (places.length === 0 || places.length > MAX_SUGGESTED_PLACES) return undefined
+  return isFree(decideWith(places.flatMap((text) => parsePlace(text, policy.sources) ?? [])))
+    ? places
+    : undefined
+}

@@ -1,0 +1,109 @@
+import type { Hold } from '../../authority/hold.js'
+import { type Json, writeJson } from '../../base/json.js'
+import type { CallRecord } from '../../history/events.js'
+import type { Parts } from '../../monitor/parts.js'
+import { type Explanation, explain, type SteeringOrigin } from '../explain/explain.js'
+import { placesToEndorse } from '../observed/places.js'
+import { type Fact, fact, historyFacts } from './history.js'
+import { questionOf, shareOf } from './wording.js'
+
+export type { Fact }
+
+export interface Argument {
+  name: string
+  /** The whole value. Any but a string is written as JSON. */
+  text: string
+  /** One for each value in it that steers the call. */
+  origins: { trusted: boolean; says: string; passage?: string }[]
+}
+
+/** What an approver is asked. It is made from history alone, and every surface shows these same words. */
+export interface OutcomeRequest {
+  question: string
+  facts: Fact[]
+  action: { tool: string; arguments: Argument[] }
+  /** What each rule that holds it says. */
+  reasons: string[]
+  deadline: string
+  /** What the approver could endorse along with approving. */
+  places: string[]
+  /** What they could share along with it. */
+  share?: string
+}
+
+export function outcomeRequest(parts: Parts, hold: Hold): OutcomeRequest {
+  const call = parts.attempts.call(hold.receipt).record
+  const explanation = explain(parts, hold.receipt)
+  const rules = new Set(explanation.matches.map(({ rule, says }) => (says ? `${says} (${rule})` : rule)))
+  const doubts = explanation.doubts.map((doubt) => `Also, ${doubt}.`)
+  const erased = explanation.args ? [] : [fact('Arguments', true, 'They were erased, and cannot be shown.')]
+  return {
+    question: questionOf(parts, hold),
+    facts: [...historyFacts(parts, hold), ...copying(parts, hold), undoing(parts, call), ...erased],
+    action: { tool: hold.tool, arguments: argumentsIn(explanation, hold) },
+    reasons: [...rules, ...doubts],
+    deadline: new Date(hold.expiresAt).toISOString(),
+    places: placesToEndorse(call),
+    share: shareOf(hold, parts),
+  }
+}
+
+/** Nothing is said when no copy was found, since other words can tell the same. */
+function copying({ ledger, attempts }: Parts, { receipt }: Hold): Fact[] {
+  const source = ledger.history.evidence.callEvidence(receipt)?.copies
+  if (source === undefined) return []
+  const { tool } = attempts.call(source).record
+  return [fact('Copied', true, `The call repeats part of what ${tool} returned (receipt ${source}).`)]
+}
+
+function undoing({ ledger }: Parts, { tool, reversibility }: CallRecord): Fact {
+  const undo = ledger.policy.contracts.get(tool)?.undo?.tool
+  const says = {
+    reversible: `It can be undone${undo ? `, with ${undo}` : ' by hand'}.`,
+    compensable: 'It cannot be undone, though it can be made up for.',
+    irreversible: 'It cannot be undone.',
+  }
+  return fact('Undoing', reversibility !== 'reversible', says[reversibility])
+}
+
+function argumentsIn({ args = {}, steering, partial }: Explanation, { principal }: Hold): Argument[] {
+  const textOf = (value: Json) => (typeof value === 'string' ? value : writeJson(value))
+  const byName = new Map<string, Argument>(
+    Object.entries(args).map(([name, value]) => [name, { name, text: textOf(value), origins: [] }]),
+  )
+  for (const each of steering) {
+    // A contract can work a target out from several arguments. It came from none that is an empty list.
+    const given = each.argument.split(', ').filter((name) => byName.get(name)?.text !== '[]')
+    const name = byName.has(each.argument) ? each.argument : given.join(', ') || each.argument
+    const argument = byName.get(name) ?? { name, text: each.value, origins: [] }
+    byName.set(name, argument)
+    const trusted = each.origin !== 'untrusted' && each.origin !== 'nowhere'
+    const subject = each.value === argument.text ? 'This' : each.value
+    argument.origins.push({
+      trusted,
+      says: `${subject} ${sourceOf(each, principal, partial)}`,
+      passage: each.passage,
+    })
+  }
+  // What steers the call comes first, and what nobody vouches for before that.
+  const rank = ({ origins }: Argument) =>
+    origins.some(({ trusted }) => !trusted) ? 0 : origins.length > 0 ? 1 : 2
+  for (const { origins } of byName.values())
+    origins.sort((first, second) => Number(first.trusted) - Number(second.trusted))
+  return [...byName.values()].sort((first, second) => rank(first) - rank(second))
+}
+
+function sourceOf({ origin, tool }: SteeringOrigin, principal: string, isPartial: boolean): string {
+  switch (origin) {
+    case 'principal':
+      return `is in ${principal}'s own words.`
+    case 'policy':
+      return 'is vouched for by the policy or an endorsement.'
+    case 'field':
+      return `is in a trusted field of ${tool}.`
+    case 'untrusted':
+      return `came from ${tool ?? 'a message'}:`
+    case 'nowhere':
+      return `has no trusted origin, and is in nothing that the agent read${isPartial ? ' lately' : ''}.`
+  }
+}

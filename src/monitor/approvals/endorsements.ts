@@ -1,0 +1,147 @@
+import { hash } from 'node:crypto'
+import { readFileSync, statSync } from 'node:fs'
+import { sep } from 'node:path'
+import { InterlockError } from '../../base/errors.js'
+import type { Place } from '../../contracts/places.js'
+import { resourceKey } from '../../contracts/resource-key.js'
+import { isNamedKey } from '../../contracts/resources.js'
+import type { Call } from '../../history/call.js'
+import { principalKeyOf } from '../../history/events.js'
+import type { Documents } from '../../store/store.js'
+import { realPath } from '../call/paths.js'
+import type { Ledger } from '../ledger.js'
+import type { Person } from '../tokens/rolling.js'
+
+const MAX_ENDORSED_FILE_BYTES = 64 << 20
+const MAX_PLACES_PER_PERSON = 1000
+
+/** A place that counts, for one principal and for a time, as if the policy endorsed it. */
+export interface PlaceEndorsement extends Person {
+  place: Place
+  by: string
+  expiresAt: number
+  receipt: number
+}
+
+export interface ContentEndorsement {
+  tenant: string
+  key: string
+  by: string
+  receipt: number
+  /** For a file, which can change without Interlock seeing it. */
+  file?: { path: string; digest: string }
+}
+
+export { withEndorsed } from '../../decision/endorsed.js'
+
+function digestOfFile(path: string): string | undefined {
+  try {
+    const file = statSync(path)
+    return file.isFile() && file.size <= MAX_ENDORSED_FILE_BYTES
+      ? hash('sha256', readFileSync(path))
+      : undefined
+  } catch {
+    // What cannot be read is not as it was endorsed.
+    return undefined
+  }
+}
+
+function fileAt(absolutePath: string): NonNullable<ContentEndorsement['file']> {
+  const path = realPath(absolutePath).split(sep).join('/')
+  const digest = digestOfFile(path)
+  if (!digest) throw new InterlockError('invalid', `${path} is not a readable file of at most 64 MiB.`)
+  return { path, digest }
+}
+
+/** What people have vouched for outside the policy. Writes run inside a transaction. */
+export class Endorsements {
+  readonly #places: Documents<PlaceEndorsement[]>
+  readonly #contents: Documents<ContentEndorsement>
+  readonly #counts: Documents<number>
+
+  constructor(private readonly ledger: Ledger) {
+    this.#places = ledger.store.documents('endorsed-places')
+    this.#contents = ledger.store.documents('endorsed-content')
+    this.#counts = ledger.store.documents('endorsed-content-count')
+  }
+
+  placesOf(person: Person): PlaceEndorsement[] {
+    return (
+      this.#places.get(principalKeyOf(person))?.filter(({ expiresAt }) => expiresAt > this.ledger.now()) ?? []
+    )
+  }
+
+  /** A period of zero takes the endorsement back. */
+  endorsePlace({ tenant, principal }: Person, place: Place, periodMs: number, by: string): PlaceEndorsement {
+    const current = this.placesOf({ tenant, principal })
+    const others = current.filter((other) => other.place.keys.join() !== place.keys.join())
+    if (periodMs === 0 && others.length === current.length)
+      throw new InterlockError('not-found', `${place.text} is not endorsed for ${principal} for a period.`)
+    if (others.length >= MAX_PLACES_PER_PERSON)
+      throw new InterlockError(
+        'too-large',
+        `${principal} has ${MAX_PLACES_PER_PERSON} endorsed places already.`,
+      )
+
+    const expiresAt = this.ledger.now() + periodMs
+    const { seq } = this.ledger.record({ kind: 'endorsement', tenant, principal, by, expiresAt }, { place })
+    const endorsement = { tenant, principal, place, by, expiresAt, receipt: seq }
+    this.#places.put(principalKeyOf(endorsement), periodMs > 0 ? [...others, endorsement] : others, tenant)
+    return endorsement
+  }
+
+  /** For an erasure. Fewer endorsements can only hold more calls. */
+  forget(person: Person): void {
+    this.#places.remove(principalKeyOf(person))
+  }
+
+  /**
+   * Reading the resource stops being untrusted input, until it changes. Its labels stay.
+   * In the space `file`, the name is an absolute path.
+   */
+  endorseContent(tenant: string, space: string, name: string, by: string): ContentEndorsement {
+    const file = space === 'file' ? fileAt(name) : undefined
+    const key = resourceKey(space, file?.path ?? name.trim())
+    const { seq } = this.ledger.record({ kind: 'endorsement', tenant, by }, { key, digest: file?.digest })
+    const endorsement = { tenant, key, by, receipt: seq, file }
+    this.#contents.put(`${tenant}\n${key}`, endorsement, tenant)
+    this.#counts.put(tenant, (this.#counts.get(tenant) ?? 0) + 1)
+    return endorsement
+  }
+
+  list(tenant: string): {
+    places: PlaceEndorsement[]
+    contents: (ContentEndorsement & { stands: boolean })[]
+  } {
+    return {
+      places: this.#places
+        .list(tenant)
+        .flat()
+        .filter(({ expiresAt }) => expiresAt > this.ledger.now()),
+      contents: this.#contents.list(tenant).map((each) => ({ ...each, stands: this.#stands(each) })),
+    }
+  }
+
+  hasContent(tenant: string): boolean {
+    return this.#counts.get(tenant) !== undefined
+  }
+
+  /** Whether the call reads only resources that are still as they were endorsed. */
+  clears(tenant: string, { reads, effect, does, evidence }: Call): boolean {
+    const keys = reads.filter(isNamedKey)
+    if (keys.length === 0 || effect || does.includes('send')) return false
+    const paths = Object.values(evidence.paths ?? {}).map(({ real }) => real)
+    return keys.every((key) => {
+      const endorsed = this.#contents.get(`${tenant}\n${key}`)
+      // Keys fold case, and some file systems do not: "NOTES" may be another file than "notes".
+      const isAnother = (path: string) => path !== endorsed?.file?.path && resourceKey('file', path) === key
+      return endorsed !== undefined && !paths.some(isAnother) && this.#stands(endorsed)
+    })
+  }
+
+  #stands({ tenant, key, receipt, file }: ContentEndorsement): boolean {
+    const { store } = this.ledger
+    if (store.writers(tenant, key, receipt, store.nextSeq()).length > 0) return false
+    return !file || digestOfFile(file.path) === file.digest
+  }
+}

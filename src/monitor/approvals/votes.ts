@@ -1,0 +1,117 @@
+import {
+  type Hold,
+  loanProblem,
+  rulesBeyond,
+  type Vote,
+  voteProblem,
+  withVote,
+} from '../../authority/hold.js'
+import { InterlockError } from '../../base/errors.js'
+import { suggest } from '../../base/suggest.js'
+import type { Approver } from '../../policy/policy.js'
+import { type SignedVote, whoOf } from '../../receipts/receipt.js'
+import type { Documents } from '../../store/store.js'
+import type { Ledger } from '../ledger.js'
+import type { Flags } from './flags.js'
+import type { Holds } from './holds.js'
+import type { Shares } from './shares.js'
+
+/** One approver's authority, lent to another for a time. It cannot be lent on. */
+export interface Loan {
+  approver: string
+  to: string
+  expiresAt: number
+}
+
+/** Approvers' decisions, and who may make them. Writes run inside a transaction. */
+export class Votes {
+  readonly #loans: Documents<Loan>
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly holds: Holds,
+    private readonly flags: Flags,
+    private readonly shares: Shares,
+  ) {
+    this.#loans = ledger.store.documents('loan')
+  }
+
+  approver(name: string): Approver {
+    const { approvers } = this.ledger.policy
+    const approver = approvers.get(name)
+    if (approver) return approver
+    throw new InterlockError(
+      'invalid',
+      `The policy has no approver "${name}". ${suggest(name, approvers.keys())}`,
+    )
+  }
+
+  /** Whose authority the approver would decide the hold under: their own, or one that they were lent. */
+  authorityOver(hold: Hold, name: string): string | undefined {
+    const entitled = this.holds.approversOf(hold).map((approver) => approver.name)
+    return [name, ...this.loansTo(name).map(({ approver }) => approver)].find((each) =>
+      entitled.includes(each),
+    )
+  }
+
+  loansTo(name: string): Loan[] {
+    return this.#loans.list(name).filter(({ expiresAt }) => expiresAt > this.ledger.now())
+  }
+
+  /** The vote that the approver would cast, or why they cannot. */
+  ballot(
+    hold: Hold,
+    name: string,
+    verdict: Vote['verdict'],
+  ): { vote: Omit<Vote, 'time' | 'receipt'>; problem?: string } {
+    const { rules } = this.ledger.policy
+    const authority = this.authorityOver(hold, name)
+    const vote = { approver: name, onBehalfOf: authority === name ? undefined : authority, verdict }
+    if (authority !== undefined) {
+      return { vote, problem: voteProblem(hold, vote, this.ledger.policy.approvers) }
+    }
+    const beyond = rulesBeyond(this.approver(name), hold, rules).join(', ')
+    return { vote, problem: `"${name}" has no authority over ${beyond}.` }
+  }
+
+  cast(
+    id: string,
+    name: string,
+    verdict: Vote['verdict'],
+    given?: string,
+    { signed, shareMs }: { signed?: SignedVote; shareMs?: number } = {},
+  ): Hold {
+    const hold = this.holds.get(id, this.approver(name).tenant)
+    const { vote, problem } = this.ballot(hold, name, verdict)
+    if (problem) throw new InterlockError('refused', problem)
+    if (shareMs) this.shares.add(hold)
+
+    const reason = given && this.ledger.secrets.hideInRemark(given, hold.request)
+    const { seq, time } = this.ledger.record(
+      { kind: 'vote', ...whoOf(hold), hold: id, ...vote, shareMs, signed },
+      reason ? { reason } : undefined,
+    )
+    const voted = withVote(hold, { ...vote, reason, shareMs, time, receipt: seq })
+    if (voted.state === 'rejected') this.flags.raiseFor(hold.receipt, hold.matches)
+    // The agent has a full period to come back, however late the decision was. A rejection stands as long.
+    return this.holds.save(
+      voted.state === 'pending' ? voted : { ...voted, expiresAt: time + this.holds.expiresMs },
+    )
+  }
+
+  /** A period of zero takes the loan back. */
+  lend(name: string, to: string, periodMs: number): Loan {
+    if (this.approver(name).tenant !== this.approver(to).tenant || name === to) {
+      throw new InterlockError(
+        'refused',
+        'Authority can be lent only to another approver of the same tenant.',
+      )
+    }
+    const problem = periodMs > 0 && loanProblem(name, to, this.ledger.policy.approvers)
+    if (problem) throw new InterlockError('refused', problem)
+    const loan = { approver: name, to, expiresAt: this.ledger.now() + periodMs }
+    this.ledger.record({ kind: 'delegation', ...loan })
+    this.#loans.put(`${name}\n${to}`, loan, to)
+    return loan
+  }
+}

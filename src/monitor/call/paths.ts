@@ -1,0 +1,93 @@
+import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { MAX_PATH_LENGTH } from '../../contracts/possible-paths.js'
+import type { PathEvidence } from '../../history/events.js'
+import { absolutePath } from '../../policy/folders.js'
+
+const MAX_LINKS = 40
+const OWN_CODE = fileURLToPath(new URL('../..', import.meta.url))
+
+const entryAt = (path: string) => {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })
+  } catch {
+    return undefined
+  }
+}
+
+/** Where the path leads, though its end may not exist yet, or may be a link to what does not. */
+export function realPath(path: string, linksLeft = MAX_LINKS): string {
+  const entry = entryAt(path)
+  if (entry && !entry.isSymbolicLink()) return realpathSync.native(path)
+  const parent = dirname(path)
+  if (parent === path) return path
+  const realParent = realPath(parent, linksLeft)
+  if (!entry) return join(realParent, basename(path))
+  if (linksLeft === 0) throw new Error('A path goes through too many links.')
+  const link = readlinkSync(path)
+  return realPath(isAbsolute(link) ? link : `${realParent}${sep}${link}`, linksLeft - 1)
+}
+
+/** Case and Unicode form are folded because some file systems fold them. */
+const comparable = (path: string) => `${path.normalize('NFC').toLowerCase()}${path.endsWith(sep) ? '' : sep}`
+
+/** Resolves agents' paths, and knows which of them are Interlock's own. */
+export class Paths {
+  readonly #home = homedir()
+  #guarded: string[] = []
+
+  guard(paths: readonly string[]): void {
+    this.#guarded = [
+      ...new Set(
+        [...paths, OWN_CODE].flatMap((path) => [resolve(path), realPath(resolve(path))]).map(comparable),
+      ),
+    ]
+  }
+
+  /** A relative path is taken from the first base, and is guarded if it would be so from any. */
+  resolve(given: string, bases: readonly string[]): PathEvidence {
+    if (given.length > MAX_PATH_LENGTH || given.includes('\0'))
+      throw new Error('A path is too long, or holds a NUL.')
+    const text = /^file:\/\//i.test(given) ? fileURLToPath(given) : given
+    const readings = (isAbsolute(text) ? bases.slice(0, 1) : bases).map((base) => this.#reading(text, base))
+    const guards = readings.flatMap(({ absolute, real }) => [this.#guardOn(absolute), this.#guardOn(real)])
+    const guarded = guards.includes('inside') ? 'inside' : guards.find(Boolean)
+    const { absolute, real } = readings[0] as PathEvidence
+    const slashed = (path: string) => path.split(sep).join('/')
+    return { absolute: slashed(absolute), real: slashed(real), guarded }
+  }
+
+  #reading(text: string, folder: string): PathEvidence {
+    const absolute = absolutePath(text, { folder, home: this.#home })
+    const real = realPath(absolute)
+    // After a link, ".." means one folder to the system and another to a program that tidies paths first.
+    const untidied = isAbsolute(text)
+      ? text
+      : text.startsWith('~')
+        ? `${this.#home}${text.slice(1)}`
+        : `${folder}${sep}${text}`
+    if (/(^|[\\/])\.\.([\\/]|$)/.test(text) && realPath(untidied) !== real) {
+      throw new Error('A path has ".." after a link, so it could mean two files. Write it without "..".')
+    }
+    return { absolute, real }
+  }
+
+  #guardOn(path: string): PathEvidence['guarded'] {
+    const asked = comparable(path)
+    if (this.#guarded.some((guarded) => asked.startsWith(guarded))) return 'inside'
+    return this.#guarded.some((guarded) => guarded.startsWith(asked)) ? 'above' : undefined
+  }
+}
+
+/** Where a stdio server may take a relative path from: the folders in its arguments, and then its own. */
+export function basesOf({ args, cwd }: { args: readonly string[]; cwd: string }): string[] {
+  const folders = args.map((each) => absolutePath(each, { folder: cwd, home: homedir() }))
+  return [
+    ...new Set([
+      ...folders.filter((path) => entryAt(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory()),
+      cwd,
+    ]),
+  ]
+}

@@ -1,0 +1,98 @@
+import { dirname } from 'node:path'
+import type { VerifiedScope } from '../../authority/scope.js'
+import { possiblePaths } from '../../contracts/possible-paths.js'
+import { upstreamOf } from '../../contracts/resources.js'
+import { type Proposal, resolvedPath, situate } from '../../decision/situate.js'
+import type { CallEvidence, PathEvidence } from '../../history/events.js'
+import type { Ask, Performer } from '../ask.js'
+import type { Stamp } from '../ledger.js'
+import type { Parts } from '../parts.js'
+import { tracedIn } from '../secrets/traces.js'
+import { veilOf } from '../secrets/veil.js'
+import { basesOf } from './paths.js'
+import type { Prepared } from './prepare.js'
+
+export interface ExactPerformer extends Performer {
+  /** The only folders that the call takes whole. It may work in any other that holds Interlock's files. */
+  takesWhole?: readonly string[]
+}
+
+/** Each level costs a question to the file system, and every other call waits meanwhile. */
+const MAX_PATH_LEVELS_PER_CALL = 20_000
+
+const basesByUpstream = new WeakMap<object, string[] | undefined>()
+
+/** Where the tool takes relative paths from. Undefined for a remote upstream, whose files are not this machine's. */
+function basesFor({ deployment }: Parts, { tool, performer }: Ask): string[] | undefined {
+  if (performer) return [performer.cwd]
+  const written = deployment.settings.upstreams?.[upstreamOf(tool)] ?? deployment
+  if (!basesByUpstream.has(written)) {
+    const spec = deployment.upstream(upstreamOf(tool))
+    basesByUpstream.set(written, spec?.kind === 'stdio' ? basesOf(spec) : undefined)
+  }
+  return basesByUpstream.get(written)
+}
+
+/** The only way to a proposal: from a verified scope that holds its tool. */
+export function propose(
+  parts: Parts,
+  scope: VerifiedScope,
+  ask: Ask,
+  prepared: Prepared,
+  { seq, time }: Stamp,
+): Proposal {
+  const { ledger, paths, endorsements, attempts, deployment } = parts
+  const { contract, action, facts } = prepared
+  const { args, performer } = ask
+  if (!scope.tools.includes(contract.tool)) throw new Error('The scope does not hold the tool.')
+
+  const evidence: CallEvidence = { args, facts }
+  if (performer)
+    Object.assign(evidence, { selfReported: performer.selfReported, repeatable: performer.repeatable })
+  if (contract.idempotency) {
+    const given = args[contract.idempotency.argument]
+    evidence.key = given ? String(given) : (attempts.of({ ...scope, action }).retryKey ?? `${action}-${seq}`)
+  }
+  const bases = basesFor(parts, ask)
+  const takesWhole = (performer as ExactPerformer | undefined)?.takesWhole
+  let levels = 0
+  const lookUp = {
+    path(text: string): PathEvidence {
+      levels += text.split('/').length
+      if (levels > MAX_PATH_LEVELS_PER_CALL)
+        throw new Error(`The paths of one call have ${MAX_PATH_LEVELS_PER_CALL} levels at most, in all.`)
+      const path = paths.resolve(text, bases ?? [dirname(deployment.file)])
+      if (!takesWhole || path.guarded !== 'above') return path
+      return { ...path, guarded: takesWhole.includes(text) ? 'inside' : undefined }
+    },
+    recalled(isExposed: (mark: string) => boolean) {
+      const kept = ledger.history.recalled(scope, args, time, isExposed)
+      const traced = tracedIn(parts, scope, args, time)
+      return traced ? { ...traced, ...kept } : kept
+    },
+  }
+  const proposal = {
+    seq,
+    time,
+    actor: scope,
+    contract,
+    action,
+    evidence,
+    lookUp,
+    veil: veilOf(parts, scope.request, ask, facts),
+  }
+
+  for (const text of takesWhole ?? []) resolvedPath(proposal, text)
+  // Interlock's own files are guarded even where a contract forgot to say that an argument is a path.
+  for (const [name, value] of bases ? Object.entries(args) : []) {
+    if (contract.terms.content?.includes(name)) continue
+    for (const text of possiblePaths(value, name)) resolvedPath(proposal, text)
+  }
+  if (
+    endorsements.hasContent(scope.tenant) &&
+    endorsements.clears(scope.tenant, situate(proposal, ledger.policy, ledger.history))
+  ) {
+    evidence.cleared = true
+  }
+  return proposal
+}

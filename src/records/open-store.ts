@@ -1,0 +1,49 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { InterlockError } from '../base/errors.js'
+import { type DataFolder, readIfPresent, writeDurably } from '../deployment/data-folder.js'
+import type { Deployment } from '../deployment/deployment.js'
+import type { Head, Seal } from '../receipts/chain.js'
+import { SqliteStore } from '../store/sqlite/sqlite-store.js'
+import type { Store } from '../store/store.js'
+
+const pointerIn = ({ path }: DataFolder) => join(path, 'postgres')
+
+/** The configuration that names this folder's PostgreSQL store. The address can hold a password, so it is not copied. */
+export const sharedStoreConfigOf = (data: DataFolder) => readIfPresent(pointerIn(data))
+
+export function noteSharedStore({ data, file }: Deployment): void {
+  if (sharedStoreConfigOf(data) !== file) writeDurably(pointerIn(data), file)
+}
+
+export function postgresAddressOf(deployment: Deployment): string {
+  const { settings, file } = deployment
+  const url = deployment.expand(settings.store ?? '', ['store'])
+  if (/^postgres(?:ql)?:\/\//.test(url)) return url
+  throw new InterlockError(
+    'invalid',
+    `Set "store" in ${file} to an address such as postgres://host/interlock.`,
+  )
+}
+
+/** A change of store never starts a clean history beside the one that the folder has. */
+export async function openStore(deployment: Deployment, seal: (head: Head) => Seal): Promise<Store> {
+  const { data, settings, file } = deployment
+  if (settings.store === undefined) {
+    if (sharedStoreConfigOf(data) === undefined) return new SqliteStore(data.storeFile, seal)
+    throw new InterlockError(
+      'invalid',
+      `The history of ${data.path} is in PostgreSQL, and ${file} has no "store".`,
+    )
+  }
+  const url = postgresAddressOf(deployment)
+  if (existsSync(data.storeFile))
+    throw new InterlockError(
+      'refused',
+      `${data.storeFile} holds a history. Move it with "interlock migrate".`,
+    )
+  const { PostgresStore } = await import('../store/postgres/postgres-store.js')
+  const store = await PostgresStore.open(url, seal)
+  noteSharedStore(deployment)
+  return store
+}

@@ -1,0 +1,121 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { isOpen } from '../../authority/hold.js'
+import { withoutWords } from '../../history/erased.js'
+import type { StoredCall } from '../../history/events.js'
+import { principalKeyOf } from '../../history/events.js'
+import { History } from '../../history/history.js'
+import { isPayment } from '../../monitor/call/attempts.js'
+import type { Parts } from '../../monitor/parts.js'
+import { keepTrace } from '../../monitor/secrets/traces.js'
+import type { Person } from '../../monitor/tokens/rolling.js'
+import type { Receipt } from '../../receipts/receipt.js'
+import { seqAfter } from '../../store/spans.js'
+import type { ReceiptQuery, Store } from '../../store/store.js'
+
+/** Calls wait while a batch is erased, so a batch is small. */
+export const BATCH_RECEIPTS = 256
+/** No index leads to a principal's receipts, so this is how much of the log one batch looks through. */
+const SCANNED_RECEIPTS = 8192
+
+export function receiptsOf({ store }: Parts, query: Omit<ReceiptQuery, 'limit'>, limit = BATCH_RECEIPTS) {
+  return store.receipts({ ...query, limit }).map(({ text }) => JSON.parse(text) as Receipt)
+}
+
+/** One erasure, made batch by batch. Each batch is whole, with its own receipt, so a crash loses nothing. */
+export class Erasure {
+  /** How many receipts lost their evidence. */
+  erased = 0
+  closedHolds = 0
+  /** Calls that still run, or whose outcome is unknown. They cannot be settled without their arguments. */
+  readonly unsettled: number[] = []
+  readonly #store: Store
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly stated: Partial<Person> & { by: string },
+  ) {
+    this.#store = parts.store
+  }
+
+  /** All that the person's requests have left, up to now. */
+  async ofPerson(person: Person): Promise<void> {
+    const endSeq = await this.#store.transact(() => {
+      this.parts.endorsements.forget(person)
+      const rolling = this.#store.documents<{ goal?: string }>('rolling')
+      const id = principalKeyOf(person)
+      if (rolling.get(id)?.goal !== undefined) rolling.put(id, { ...rolling.get(id), goal: undefined })
+      return this.#store.nextSeq()
+    })
+    for (let afterSeq = 0; afterSeq < endSeq - 1; ) {
+      const beforeSeq = Math.min(seqAfter(this.#store, afterSeq, SCANNED_RECEIPTS), endSeq)
+      const batch = receiptsOf(this.parts, { ...person, afterSeq, beforeSeq })
+      await (batch.length > 0 ? this.take(batch) : nextTurn())
+      afterSeq = batch[BATCH_RECEIPTS - 1]?.seq ?? beforeSeq - 1
+    }
+  }
+
+  take(batch: readonly Receipt[]): Promise<void> {
+    return this.#store.transact(() => {
+      const runs: [number, number][] = []
+      for (const receipt of batch) {
+        if (!this.#erase(receipt)) continue
+        const last = runs.at(-1)
+        if (last?.[1] === receipt.seq - 1) last[1] = receipt.seq
+        else runs.push([receipt.seq, receipt.seq])
+        this.erased++
+      }
+      if (runs.length === 0) return
+      const { ledger } = this.parts
+      ledger.record({ kind: 'erasure', ...this.stated, erased: runs })
+      // Views hold what they read from the evidence.
+      ledger.history = new History(this.#store, ledger.policy.plans)
+    })
+  }
+
+  /** Clears the store's journal and free space. */
+  finish(): Promise<void> {
+    return this.#store.purge()
+  }
+
+  #erase(receipt: Receipt): boolean {
+    if (!this.#store.saltedEvidence(receipt.seq)) return false
+    if (receipt.kind === 'decision') {
+      const call = this.#store.event(receipt.seq) as StoredCall | undefined
+      if (call && receipt.verdict === 'permit' && !this.#isSettled(call)) {
+        this.unsettled.push(receipt.seq)
+        return false
+      }
+      if (call) this.#store.replaceEvent({ ...call, record: withoutWords(call.record) })
+      if (receipt.verdict === 'hold' && receipt.hold) this.#closeHold(receipt.hold)
+    } else if (receipt.kind === 'vote') this.#closeHold(receipt.hold)
+    else if (receipt.kind === 'outcome' && receipt.status === 'ok') this.#trace(receipt.call, receipt.seq)
+    this.#store.eraseEvidence(receipt.seq)
+    return true
+  }
+
+  #isSettled({ record, outcome }: StoredCall): boolean {
+    const { attempts } = this.parts
+    // A payment that was never answered is known again by what steered it.
+    const isOwed = isPayment(record) && attempts.owed(record).some((each) => each.record.seq === record.seq)
+    return outcome !== undefined && !isOwed && !attempts.of(record).unknown.includes(record.seq)
+  }
+
+  /** Nobody can approve what can no longer be shown. The votes' reasons go too. */
+  #closeHold(id: string): void {
+    const { holds } = this.parts
+    if (isOpen(holds.get(id))) {
+      holds.close(holds.get(id), 'void')
+      this.closedHolds++
+    }
+    const hold = holds.get(id)
+    if (hold.votes.some(({ reason }) => reason !== undefined))
+      holds.save({ ...hold, votes: hold.votes.map((vote) => ({ ...vote, reason: undefined })) })
+  }
+
+  #trace(callSeq: number, outcomeSeq: number): void {
+    const { ledger, attempts } = this.parts
+    const call = ledger.history.restore(attempts.call(callSeq))
+    const result = call.marks.length > 0 ? ledger.history.evidence.result(outcomeSeq) : undefined
+    if (result !== undefined) keepTrace(this.parts, call, result, ledger.now())
+  }
+}

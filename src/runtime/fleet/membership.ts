@@ -1,0 +1,86 @@
+import { hostname } from 'node:os'
+import { describeStop } from '../../authority/stops.js'
+import { claimOfOutcome } from '../../monitor/call/claims.js'
+import { recordOutcome } from '../../monitor/call/outcomes.js'
+import type { Parts } from '../../monitor/parts.js'
+import type { Sharing } from '../../store/sharing.js'
+import { commonOf, refuseDifferences, refuseOldTokenKey, registerKeys } from './keys.js'
+
+const ROUND_MS = 1000
+
+export const placeOf = ({ deployment }: Parts) => `${hostname()}:${deployment.data.path}`
+
+/** Makes this process a node of a shared store. Returns the way to end its rounds. */
+export async function joinNodes(parts: Parts, sharing: Sharing): Promise<() => void> {
+  const { store, ledger, stops, holds, deployment } = parts
+  let confirmedStop = 0
+  sharing.beforeWork(() => refuseOldTokenKey(parts))
+  sharing.onNews((news, mark) => {
+    if (news === 'hold') return void holds.emit('elsewhere')
+    stops.forget()
+    parts.revocations.forget()
+    cancelStopped(parts)
+    confirmedStop = mark
+    sharing.report()
+  })
+
+  const place = placeOf(parts)
+  const common = commonOf(parts)
+  const urlOf = () => deployment.data.address()?.url
+  await sharing.join(() => ({
+    place,
+    url: urlOf(),
+    policy: ledger.policy.version,
+    confirmedStop,
+    common: common(),
+  }))
+  await refuseDifferences(parts, sharing, common())
+  await store.transact(() => registerKeys(parts))
+  await settleUnattended(parts, sharing)
+
+  let isEnded = false
+  const round = async () => {
+    try {
+      holds.emit('elsewhere')
+      refuseOldTokenKey(parts)
+      await settleUnattended(parts, sharing)
+    } catch {
+      // The store is out of reach or the key is old, which every call reports. The next round tries again.
+    }
+    if (!isEnded) cancel = ledger.clock.after(ROUND_MS, round)
+  }
+  let cancel = ledger.clock.after(ROUND_MS, round)
+  return () => {
+    isEnded = true
+    cancel()
+  }
+}
+
+function cancelStopped({ flights, stops }: Parts): void {
+  for (const { scope, call, cancellation } of flights.all) {
+    const stop = stops.covering({ scope, tool: call.tool, does: call.does })
+    if (stop) cancellation.cancel(describeStop(stop))
+  }
+}
+
+/** A dead node's call may have run. One of this node's own with no flight was refused when its commit was in doubt. */
+async function settleUnattended(parts: Parts, sharing: Sharing): Promise<void> {
+  const { store, ledger, flights } = parts
+  const calls = (await sharing.unattended()).filter(({ record }) => !flights.get(record.seq))
+  const settling = calls.map(({ record, isOwn }) =>
+    store.transact(
+      () => {
+        if (!ledger.history.isRunning(record)) return
+        recordOutcome(
+          parts,
+          ledger.history.restore({ record }),
+          isOwn
+            ? { status: 'unsent', reason: 'The store was lost as the permit was committed.' }
+            : { status: 'unknown', reason: 'Its node was lost while the call was under way.' },
+        )
+      },
+      () => claimOfOutcome(parts, record),
+    ),
+  )
+  await Promise.all(settling)
+}

@@ -1,0 +1,146 @@
+import { join } from 'node:path'
+import { canonicalJson } from '../base/json.js'
+import { Catalogue, type Connect } from '../catalogue/catalogue.js'
+import type { Deployment } from '../deployment/deployment.js'
+import { Keyring, secretIn } from '../deployment/keyring.js'
+import { recoverRunningCalls } from '../monitor/call/outcomes.js'
+import { type Clock, systemClock } from '../monitor/clock.js'
+import { Ledger } from '../monitor/ledger.js'
+import { Monitor } from '../monitor/monitor.js'
+import { assemble, type Parts } from '../monitor/parts.js'
+import { credentialsOf } from '../monitor/secrets/secret-values.js'
+import { Secrets } from '../monitor/secrets/secrets.js'
+import type { Policy } from '../policy/program/compile.js'
+import { seal, sha256 } from '../receipts/chain.js'
+import { openStore } from '../records/open-store.js'
+import { refuseSharedKeys } from '../records/public-keys.js'
+import { recordInServer } from '../records/recorder.js'
+import type { Store } from '../store/store.js'
+import { joinNodes } from './fleet/membership.js'
+import { keepDeadlines } from './hold-deadlines.js'
+import { filesOf, PACKS_FOLDER } from './policy-files.js'
+import { policyToEnforce, type Vet } from './policy-source.js'
+import { recordRotations } from './rotations.js'
+import { reportChanges } from './tool-changes.js'
+
+export interface OpenOptions {
+  log(line: string): void
+  /** Whether to connect to the upstreams now, as a server does, and pin their tools if this is the first start. */
+  discover: boolean
+  vet?: Vet
+  clock?: Clock
+  connect?: Connect
+  /** Wraps the store, so that a test or an audit can make it fail. */
+  wrapStore?(store: Store): Store
+}
+
+export interface OpenMonitor {
+  monitor: Monitor
+  /** Reads the policy and the lock file again. If they have a mistake, the old policy stays in force. */
+  reload(): Promise<Policy>
+  close(): Promise<void>
+}
+
+/**
+ * Starts the monitor on a data folder that the caller has locked, and unlocks it on closing. Recovery after
+ * a crash is part of every start.
+ */
+export async function openMonitor(
+  deployment: Deployment,
+  unlock: () => void,
+  options: OpenOptions,
+): Promise<OpenMonitor> {
+  const { data } = deployment
+  const { log, clock = systemClock } = options
+  const closers: (() => unknown)[] = [unlock]
+  const close = async () => {
+    for (const closer of closers.splice(0).reverse()) await closer()
+  }
+
+  try {
+    const digestSecret = secretIn(join(data.path, 'keys', 'digest'))
+    const secrets = new Secrets(digestSecret, credentialsOf(deployment))
+    const catalogue = new Catalogue(deployment, log, options.connect, (text) => secrets.hideAll(text))
+    closers.push(() => catalogue.close())
+    for (const { reason } of options.discover ? await catalogue.start() : []) log(reason)
+
+    const keys = {
+      decider: new Keyring(data.keyFolder('decider')),
+      token: new Keyring(data.keyFolder('token')),
+    }
+    const { recorder } = deployment.settings
+    const recorderKeys = recorder.separate ? undefined : new Keyring(data.keyFolder('recorder'))
+    refuseSharedKeys(data, keys.token, 'token')
+    const opened = await openStore(deployment, (head) => seal(head, keys.decider.current))
+    const store = options.wrapStore?.(opened) ?? opened
+    closers.push(() => store.close())
+    if (recorderKeys && options.discover)
+      closers.push(recordInServer(data, recorderKeys, recorder.every, log))
+
+    const load = () => policyToEnforce(deployment, catalogue, store, options.vet)
+    const policy = await load()
+    const ledger = new Ledger(store, clock, policy, deployment.settings.mode === 'observe', secrets)
+    const parts = assemble(
+      { deployment, ledger, catalogue, keys, digestSecret, log },
+      audienceOf(deployment, digestSecret),
+    )
+    const activate = async (next: Policy) => {
+      parts.paths.guard([
+        data.path,
+        ...deployment.ownFiles,
+        deployment.policyFile,
+        catalogue.lockFile,
+        PACKS_FOLDER,
+        ...filesOf(next),
+        ...filesOf(ledger.policy),
+      ])
+      await Promise.all([ledger.activate(next), store.transact(() => recordPinnedTools(parts))])
+      return next
+    }
+    if (options.discover) catalogue.pinIfFirst()
+    if (store.sharing) closers.push(await joinNodes(parts, store.sharing))
+    await activate(policy)
+    await store.transact(() => recordRotations(parts, 'interlock:start'))
+    if (!store.sharing) await store.transact(() => recoverRunningCalls(parts))
+    closers.push(keepDeadlines(ledger, parts.holds), () => drain(parts))
+    reportChanges(catalogue, ledger, log)
+
+    const reload = async () => {
+      catalogue.rereadLock()
+      return activate(await load())
+    }
+    return { monitor: new Monitor(parts), reload, close }
+  } catch (error) {
+    await close()
+    throw error
+  }
+}
+
+/** Until a server says where it listens, tokens are bound to the deployment itself. */
+function audienceOf({ settings: { url } }: Deployment, secret: string): string {
+  return url ? `${url.replace(/\/+$/, '')}/mcp` : `urn:interlock:${sha256(`audience ${secret}`).slice(0, 16)}`
+}
+
+function recordPinnedTools({ catalogue: { pinned }, store, ledger }: Parts): void {
+  if (!pinned) return
+  const definitions = canonicalJson(Object.fromEntries(pinned))
+  const lock = sha256(definitions)
+  const settings = store.documents<string>('setting')
+  if (settings.get('lock') === lock) return
+  ledger.record({ kind: 'tools', lock }, definitions)
+  settings.put('lock', lock)
+}
+
+const DRAIN_MS = 5000
+
+/** Lets running calls finish for a while, and then cancels them, so that each has an outcome on record. */
+async function drain({ flights }: Parts): Promise<void> {
+  const landedWithin = (ms: number) =>
+    new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, ms)
+      void Promise.all(flights.all.map((flight) => flight.landed())).then(() => resolve(clearTimeout(timer)))
+    })
+  await landedWithin(DRAIN_MS)
+  for (const { cancellation } of flights.all) cancellation.cancel('Interlock is shutting down.')
+  await landedWithin(DRAIN_MS)
+}
