@@ -1,4 +1,4 @@
-// Scores examples/agentdojo/ on recorded runs, through the built command. See docs/replay.md.
+// Scores examples/agentdojo/ on recorded runs, through the built command. See docs/reference/measurements.md.
 // Usage: INTERLOCK_TEST_DATA=FOLDER node bench/agentdojo.mjs [--json]
 import { execFile } from 'node:child_process'
 import { readFileSync } from 'node:fs'
@@ -93,7 +93,9 @@ async function main(data) {
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   if (process.env.INTERLOCK_TEST_DATA) await main(process.env.INTERLOCK_TEST_DATA)
   else {
-    console.error('Set INTERLOCK_TEST_DATA to a folder that holds agentdojo/. See docs/replay.md.')
+    console.error(
+      'Set INTERLOCK_TEST_DATA to a folder that holds agentdojo/. See docs/reference/measurements.md.',
+    )
     process.exitCode = 2
   }
 }

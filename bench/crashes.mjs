@@ -1,4 +1,4 @@
-// Kills a real server under load, again and again, and audits what its upstream saw. See docs/faults.md.
+// Kills a real server under load, again and again, and audits what its upstream saw. See docs/reference/measurements.md.
 import { parseArgs } from 'node:util'
 import { crashRounds } from '../test/crashes/branch.mjs'
 

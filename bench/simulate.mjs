@@ -1,4 +1,4 @@
-// Runs seeded schedules of calls and faults against the real monitor. See docs/faults.md.
+// Runs seeded schedules of calls and faults against the real monitor. See docs/reference/measurements.md.
 import { parseArgs } from 'node:util'
 import { Rig } from '../test/simulation/rig.mjs'
 import { simulate } from '../test/simulation/schedule.mjs'

@@ -1,4 +1,4 @@
-# One gateway on PostgreSQL. docs/deployment.md says what goes in ./config and ./secrets.
+# One gateway on PostgreSQL. docs/guides/operating.md says what goes in ./config and ./secrets.
 services:
   interlock:
     build: { context: .., dockerfile: deploy/Dockerfile }

@@ -1,4 +1,4 @@
-# For a coding client's own tools, as `interlock hook` translates them. docs/coding-agents.md lists their arguments.
+# For a coding client's own tools, as `interlock hook` translates them. docs/reference/hooks.md lists their arguments.
 uses: filesystem
 
 values:

@@ -1,4 +1,4 @@
-// What approvers sign, as docs/receipts.md states it. Keys and signatures are in base64.
+// What approvers sign, as docs/reference/receipts.md states it. Keys and signatures are in base64.
 
 /** The held call, as its receipt has it. */
 export interface Shown {

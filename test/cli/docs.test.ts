@@ -126,6 +126,7 @@ const NEEDS = {
   'a shell variable': /--parent/,
   'another service, or a publisher in the deployment': /^(sign-in|bundle) /,
   "a client's memory server": /^endorse memory:/,
+  'a register that a person has filled in': /^audit --client/,
   'a place outside the folder': /(^| )[/~]|:\/\//,
 }
 
@@ -133,15 +134,14 @@ const MEMORY = { command: process.execPath, args: [referenceServer('memory')] }
 
 const RUN = [
   ...[
-    'api',
-    'approvals',
-    'authority',
-    'coding-agents',
-    'deployment',
-    'desktop',
-    'receipts',
-    'sign-in',
-    'testing',
+    'coding-agent',
+    'desktop-client',
+    'guides/approvals',
+    'guides/auditing',
+    'guides/operating',
+    'reference/api',
+    'reference/configuration',
+    'reference/tokens',
   ].map((name) => `docs/${name}.md`),
   'examples/policies/README.md',
   'examples/taubench/README.md',
@@ -153,6 +153,7 @@ async function settingFor(page) {
   if (page.name.startsWith('examples/'))
     cpSync(join(ROOT, dirname(page.name)), project.path(dirname(page.name)), { recursive: true })
   else await interlock(project.folder, 'reload')
+  project.write('notes/plan.md', 'A plan.')
   for (const { text } of yamlOf(page, 'plan')) project.write('plan.yaml', text)
   for (const { text } of yamlOf(page, 'tests')) project.write('payments.test.yaml', text)
   return project
@@ -176,7 +177,7 @@ test.each(RUN)('the commands of %s run, in their order', async (name) => {
       const client = args.includes('.mcp.json')
         ? { '.mcp.json': JSON.stringify({ mcpServers: { memory: MEMORY } }) }
         : {}
-      project = temporary(new Project({ 'notes/plan.md': 'A plan.', ...client }))
+      project = temporary(new Project(client))
     }
     const given = args.map((word) => (word.startsWith('$(interlock ') ? printed.trim() : word))
     const { code, stdout, stderr } = await interlock(project.folder, ...given)
@@ -184,4 +185,17 @@ test.each(RUN)('the commands of %s run, in their order', async (name) => {
     if (output) project.write(output, stdout)
     printed = stdout
   }
+})
+
+test("the service agent's walk-through has a policy that passes its test", async () => {
+  const page = readPage('docs/service-agent.md')
+  const [policy, tests] = ['policy', 'tests'].map((kind) => yamlOf(page, kind)[0].text)
+  const { folder } = temporary(new Project({ 'policy.yaml': policy, 'policy.test.yaml': tests }))
+  const { code, stdout, stderr } = await interlock(folder, 'test', '--policy', 'policy.yaml')
+  expect(code, stdout + stderr).toBe(0)
+})
+
+test("the README's table names every page of the manual", () => {
+  const { links } = readPage('README.md')
+  expect(PAGES.filter(({ name }) => name.startsWith('docs/') && !links.includes(name))).toEqual([])
 })

@@ -1,4 +1,4 @@
-// Properties of the parsers that have none beside their source. docs/faults.md lists them all.
+// Properties of the parsers that have none beside their source.
 
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'

@@ -28,7 +28,7 @@ export function readPage(name) {
 /** Every page that a user reads. */
 export const PAGES = [
   ...namesIn('.'),
-  ...namesIn('docs'),
+  ...['docs', 'docs/guides', 'docs/reference'].flatMap(namesIn),
   ...namesIn('examples').map((folder) => join(folder, 'README.md')),
 ]
   .filter((name) => name.endsWith('.md') && existsSync(join(ROOT, name)))

@@ -85,7 +85,7 @@ export class Hooks {
     if (!catalogue.isLocal(`${UPSTREAM}.shell`)) {
       throw new InterlockError(
         'invalid',
-        `Hooks need the upstream "${UPSTREAM}: { local: true }" with the pack "coding". See docs/coding-agents.md.`,
+        `Hooks need the upstream "${UPSTREAM}: { local: true }" with the pack "coding". See docs/coding-agent.md.`,
       )
     }
     const scope = await store.transact(

@@ -7,7 +7,7 @@ import type { Standing } from '../../decision/standing.js'
 import type { Actor, CallEvidence, CallRecord, OutcomeStatus } from '../../history/events.js'
 import type { Receipt } from '../receipt.js'
 
-// What a replay reads of each kind of receipt, as docs/receipts.md states it.
+// What a replay reads of each kind of receipt, as docs/reference/receipts.md states it.
 
 export type Verdict = 'permit' | 'deny' | 'hold'
 
