@@ -1,4 +1,5 @@
 import type { Evidence, Head } from '../receipts/chain.js'
+import type { SearchIndex } from './search/index.js'
 import type { ReceiptQuery, StoredReceipt } from './store.js'
 
 /** Where a chain ends, with the `seq` and time of its last receipt. */
@@ -15,6 +16,7 @@ export interface LogEntry extends StoredReceipt {
 
 /** Reads what has been committed, from any process, and never makes a writer wait. */
 export interface LogReader {
+  readonly searchIndex: SearchIndex
   /** The end of every chain, at one moment. */
   positions(): Promise<Position[]>
   /** Part of one chain. A chain's receipts are committed in order, so `afterSeq` skips none. */

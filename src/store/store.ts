@@ -3,6 +3,8 @@ import type { CallRecord } from '../history/events.js'
 import type { Evidence, Seal } from '../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp, Verdict } from '../receipts/receipt.js'
 import type { Erasable } from './erasable.js'
+import type { SearchIndex } from './search/index.js'
+import type { Indexer } from './search/indexer.js'
 import type { Claim, Sharing } from './sharing.js'
 
 /** Small records that change, such as holds and budgets. A value is never changed after it is put. */
@@ -30,6 +32,7 @@ export interface StoredReceipt {
 }
 
 export interface ReceiptQuery {
+  seqs?: readonly number[]
   afterSeq?: number
   beforeSeq?: number
   sinceTime?: number
@@ -70,6 +73,8 @@ export interface Store extends Archive, Erasable {
   runningCalls(): CallRecord[]
   documents<Value>(kind: string): Documents<Value>
 
+  readonly searchIndex: SearchIndex
+  readonly indexer: Indexer
   /** Set when a long write would keep every other call waiting. */
   readonly pieces?: Pieces
   /** Set when other nodes write to it too. */

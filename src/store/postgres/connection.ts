@@ -51,6 +51,36 @@ export function sever(client: Client): void {
   client.connection.stream.destroy()
 }
 
+/** A connection that is made when it is first needed, and again after any failure. */
+export class OnDemand {
+  #client: Promise<Client> | undefined
+  #isClosed = false
+
+  constructor(private readonly open: () => Promise<Client>) {}
+
+  readonly query = async <Row>(statement: Statement): Promise<Row[]> => {
+    if (this.#isClosed) throw unavailable('It has been closed.')
+    this.#client ??= this.open()
+    const client = this.#client
+    try {
+      return (await (await client).query(statement)).rows
+    } catch (error) {
+      if (this.#client === client) this.hangUp()
+      throw unavailable(error)
+    }
+  }
+
+  hangUp(): void {
+    this.#client?.then(sever, () => {})
+    this.#client = undefined
+  }
+
+  close(): void {
+    this.#isClosed = true
+    this.hangUp()
+  }
+}
+
 /** Sends the statements in one packet, and so in one round trip. */
 export function together(client: Client, statements: Statement[]) {
   const { stream } = client.connection

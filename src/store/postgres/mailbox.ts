@@ -1,5 +1,4 @@
-import type { Client } from 'pg'
-import { connect, type Statement, sever, unavailable } from './connection.js'
+import { connect, OnDemand, unavailable } from './connection.js'
 
 const STATEMENT_PATIENCE_MS = 10_000
 const LETTERS_AT_ONCE = 16
@@ -16,18 +15,23 @@ const COLLECT = `WITH collected AS (
   ) SELECT body FROM collected ORDER BY id`
 
 /** Letters between nodes. They can be large, so they have a connection of their own and never delay a heartbeat. */
-export class Mailbox {
-  #client: Promise<Client> | undefined
+export class Mailbox extends OnDemand {
   #unsentBytes = 0
   #isCollecting = false
   #isWantedAgain = false
-  #isClosed = false
 
   constructor(
-    private readonly url: string,
+    url: string,
     private readonly node: string,
     private readonly deliver: (letter: Buffer) => void,
-  ) {}
+  ) {
+    super(async () => {
+      const client = await connect(url, STATEMENT_PATIENCE_MS)
+      // A crash empties their table anyway. If this fails, so does the statement behind it.
+      client.query('SET synchronous_commit = off').catch(() => {})
+      return client
+    })
+  }
 
   async post(node: string, letter: Buffer): Promise<void> {
     // A letter can outlive the request that it carries, and with it that request's share of memory.
@@ -35,7 +39,7 @@ export class Mailbox {
       throw unavailable('Too much is waiting to go to other nodes.')
     this.#unsentBytes += letter.length
     try {
-      await this.#query({ name: 'post', text: POST, values: [node, letter] })
+      await this.query({ name: 'post', text: POST, values: [node, letter] })
     } finally {
       this.#unsentBytes -= letter.length
     }
@@ -49,7 +53,7 @@ export class Mailbox {
     try {
       while (this.#isWantedAgain) {
         this.#isWantedAgain = false
-        const letters = await this.#query<{ body: Buffer }>({
+        const letters = await this.query<{ body: Buffer }>({
           name: 'collect',
           text: COLLECT,
           values: [this.node],
@@ -61,35 +65,5 @@ export class Mailbox {
       // The next heartbeat finds those that are left, and their senders notice any that were lost.
     }
     this.#isCollecting = false
-  }
-
-  async #query<Row>(statement: Statement): Promise<Row[]> {
-    if (this.#isClosed) throw unavailable('It has been closed.')
-    this.#client ??= this.#connect()
-    const client = this.#client
-    try {
-      return (await (await client).query(statement)).rows
-    } catch (error) {
-      if (this.#client === client) this.hangUp()
-      throw unavailable(error)
-    }
-  }
-
-  async #connect(): Promise<Client> {
-    const client = await connect(this.url, STATEMENT_PATIENCE_MS)
-    // A crash empties their table anyway. If this fails, so does the statement behind it.
-    client.query('SET synchronous_commit = off').catch(() => {})
-    return client
-  }
-
-  /** The next letter opens a new connection. */
-  hangUp(): void {
-    this.#client?.then(sever, () => {})
-    this.#client = undefined
-  }
-
-  close(): void {
-    this.#isClosed = true
-    this.hangUp()
   }
 }

@@ -1,18 +1,16 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { Client } from 'pg'
 import { InterlockError } from '../../base/errors.js'
 import type { LogEntry, LogReader, Position } from '../log-reader.js'
 import type { ReceiptQuery, StoredReceipt } from '../store.js'
 import type { ChainEnd } from './changes.js'
-import { connect, type Statement, sever, unavailable } from './connection.js'
-import { FLEET } from './locks.js'
+import { connect, sever, unavailable } from './connection.js'
 import { type ReceiptRow, receiptOf, receiptsWhere } from './receipt-query.js'
 import { formatOf } from './schema.js'
+import { outwaitWriters, PostgresSearchIndex, type Query } from './search-index.js'
 
 const STATEMENT_PATIENCE_MS = 60_000
 const PAGE_ENTRIES = 512
 const PAGE_BYTES = 8 << 20
-const POLL_MS = 5
 
 // One piece of evidence can be megabytes, so a page ends at a size as well as at a count.
 const ENTRIES = `SELECT * FROM (
@@ -22,22 +20,28 @@ const ENTRIES = `SELECT * FROM (
       WHERE seq > $1 ORDER BY seq LIMIT ${PAGE_ENTRIES}
     ) page
   ) weighed WHERE before < ${PAGE_BYTES} ORDER BY seq`
-const WRITERS = `SELECT virtualtransaction AS id FROM pg_locks WHERE locktype = 'advisory' AND granted
-  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-  AND (classid::bigint << 32 | objid::bigint) = hashtextextended('${FLEET}', 0)`
 
 export class PostgresReader implements LogReader {
+  readonly searchIndex: PostgresSearchIndex
   #isInSnapshot = false
+  readonly #rows: Query = async (statement) =>
+    (await this.client.query(statement).catch((error) => Promise.reject(unavailable(error)))).rows
 
-  private constructor(private readonly client: Client) {}
+  private constructor(
+    private readonly client: Client,
+    format: number,
+  ) {
+    this.searchIndex = new PostgresSearchIndex(this.#rows, format)
+  }
 
   static async open(url: string): Promise<PostgresReader> {
     const client = await connect(url, STATEMENT_PATIENCE_MS)
     try {
-      if ((await formatOf(client)) === 0)
+      const format = await formatOf(client)
+      if (format === 0)
         throw new InterlockError('invalid', 'The PostgreSQL database has no store. The first start makes it.')
       await client.query('SET idle_in_transaction_session_timeout = 0')
-      return new PostgresReader(client)
+      return new PostgresReader(client, format)
     } catch (error) {
       sever(client)
       throw error
@@ -55,18 +59,8 @@ export class PostgresReader implements LogReader {
   }
 
   async receipts(query: ReceiptQuery): Promise<StoredReceipt[]> {
-    if (query.beforeSeq !== undefined && !this.#isInSnapshot) await this.#outwaitWriters()
+    if (query.beforeSeq !== undefined && !this.#isInSnapshot) await outwaitWriters(this.#rows)
     return (await this.#rows<ReceiptRow>(receiptsWhere(query))).map(receiptOf)
-  }
-
-  /** Commits do not come in the order of `seq`. A follower that did not wait for those under way would skip them. */
-  async #outwaitWriters(): Promise<void> {
-    const writers = async () => (await this.#rows<{ id: string }>({ text: WRITERS })).map(({ id }) => id)
-    for (let earlier = await writers(); earlier.length > 0; ) {
-      await sleep(POLL_MS)
-      const now = await writers()
-      earlier = earlier.filter((id) => now.includes(id))
-    }
   }
 
   async *entries(afterSeq: number): AsyncIterable<LogEntry> {
@@ -90,11 +84,6 @@ export class PostgresReader implements LogReader {
       this.#isInSnapshot = false
       await this.#rows({ text: 'ROLLBACK' })
     }
-  }
-
-  async #rows<Row>(statement: Statement): Promise<Row[]> {
-    const { rows } = await this.client.query(statement).catch((error) => Promise.reject(unavailable(error)))
-    return rows
   }
 
   async close(): Promise<void> {

@@ -2,10 +2,11 @@ import { EventEmitter } from 'node:events'
 import type { Owner } from '../../history/feed.js'
 import type { Evidence, Head, Seal } from '../../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
+import { Indexer } from '../search/indexer.js'
 import type { Claim, News, NodeState, Sharing } from '../sharing.js'
 import type { Documents, ReceiptQuery, Store, StoredReceipt } from '../store.js'
 import { PostgresArchive } from './archive.js'
-import { connect, sever, unavailable } from './connection.js'
+import { connect, OnDemand, PATIENCE_MS, sever, unavailable } from './connection.js'
 import { PostgresDocuments } from './documents.js'
 import { Lane } from './lane.js'
 import { FLEET, inOrder, keyOf, type Lock, locksFor, nameOf } from './locks.js'
@@ -14,7 +15,8 @@ import { Presence } from './presence.js'
 import { type Batch, type Job, Queue } from './queue.js'
 import { idOf, type Read } from './reads.js'
 import { receiptAway, receiptOf, receiptsWhere } from './receipt-query.js'
-import { migrate, SEQ_BLOCK } from './schema.js'
+import { FORMAT_VERSION, migrate, SEQ_BLOCK } from './schema.js'
+import { PostgresSearchIndex } from './search-index.js'
 import { SyncAccess } from './sync-access.js'
 import { Turn, WATCHED } from './turn.js'
 
@@ -23,7 +25,11 @@ const exclusiveKeys = (locks: readonly Lock[]) =>
 
 export class PostgresStore extends PostgresArchive implements Store, Sharing {
   readonly sharing: Sharing = this
+  readonly searchIndex: PostgresSearchIndex
+  readonly indexer: Indexer
   protected readonly access: SyncAccess
+  /** Searches have a connection of their own, so that no call waits behind one. */
+  readonly #searching: OnDemand
   readonly #events = new EventEmitter<{ discard: []; work: []; news: [News, number]; letter: [Buffer] }>()
   readonly #presence: Presence
   readonly #mailbox: Mailbox
@@ -41,6 +47,11 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
   ) {
     super()
     this.access = new SyncAccess(url, (error) => this.#lose(error))
+    this.#searching = new OnDemand(() => connect(url, PATIENCE_MS))
+    this.searchIndex = new PostgresSearchIndex(this.#searching.query, FORMAT_VERSION)
+    this.indexer = new Indexer(this.searchIndex, (segment, postings) =>
+      this.searchIndex.add(segment, postings),
+    )
     this.#presence = new Presence(url, {
       keys: WATCHED,
       onMarks: (marks) => {
@@ -106,6 +117,7 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
       lane.end = turn.end
       this.#idleLanes.push(lane)
       for (const settle of settlers) settle()
+      this.indexer.noteReceipts(turn.changes.receipts.size)
       if (turn.changes.receipts.size > 0) for (const key of turn.moved) this.#see(key, turn.end.seq)
       return jobs.filter(({ blockedBy }) => blockedBy !== undefined)
     } catch (cause) {
@@ -167,6 +179,7 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
     this.#queue.rejectAll(this.access.outage)
     for (const lane of this.#lanes) lane.close()
     this.#mailbox.hangUp()
+    this.#searching.hangUp()
     // All news is told again afterwards, in case it was the telling that failed.
     this.#marks.clear()
     this.#events.emit('discard')
@@ -266,6 +279,8 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
 
   close(): Promise<void> {
     this.#closing ??= (async () => {
+      this.indexer.close()
+      this.#searching.close()
       await this.#queue.idle()
       await this.#presence.close()
       this.#mailbox.close()

@@ -40,16 +40,17 @@ export function receiptAway(seq: number, count: number): Statement {
   }
 }
 
-export function receiptsWhere(query: ReceiptQuery): Statement {
+export function receiptsWhere(query: ReceiptQuery, columns = 'seq, text, key, signature'): Statement {
   const values: unknown[] = [Math.max(0, whole(query.limit))]
   const conditions = Object.entries(CONDITIONS).flatMap(([name, condition]) => {
     const value = query[name as keyof typeof CONDITIONS]
     if (value === undefined) return []
     return `${condition} $${values.push(typeof value === 'string' ? indexable(value) : whole(value))}`
   })
+  if (query.seqs) conditions.push(`seq = ANY ($${values.push(query.seqs)}::bigint[])`)
   // Only refusals name a rule, and saying so lets PostgreSQL use their index.
   if (query.verdict && query.verdict !== 'permit') conditions.push('rule IS NOT NULL')
-  const text = `SELECT seq, text, key, signature FROM receipts WHERE ${conditions.join(' AND ') || 'true'}
+  const text = `SELECT ${columns} FROM receipts WHERE ${conditions.join(' AND ') || 'true'}
     ORDER BY seq ${query.newestFirst ? 'DESC' : ''} LIMIT $1`
   return { text, values }
 }

@@ -85,6 +85,15 @@ const MIGRATIONS = [
   );
   ALTER TABLE letters ALTER body SET STORAGE EXTERNAL;
   `,
+  `
+  -- Filled in the background, as search/index.ts explains.
+  CREATE TABLE search_segments (
+    last_seq bigint PRIMARY KEY, after_seq bigint NOT NULL UNIQUE, first_time bigint NOT NULL, last_time bigint NOT NULL
+  );
+  CREATE TABLE search_postings (
+    segment bigint, digest text COLLATE "C", seqs text NOT NULL, PRIMARY KEY (segment, digest)
+  );
+  `,
 ]
 
 export const FORMAT_VERSION = MIGRATIONS.length

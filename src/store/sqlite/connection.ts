@@ -8,6 +8,7 @@ const BUSY_TIMEOUT_MS = 250
 /** One open database, with its statements prepared once. */
 export class Connection {
   readonly database: Database
+  readonly format: number
   /** Goes up with each write, kept or not. */
   writeCount = 0
   readonly #statements = new Map<string, Statement>()
@@ -18,7 +19,7 @@ export class Connection {
     this.database = new Sqlite(file, { readonly, timeout: BUSY_TIMEOUT_MS })
     try {
       // First, so that a store of a newer format is left as it is.
-      migrate(this.database)
+      this.format = migrate(this.database)
       if (readonly) return
       this.database.pragma('journal_mode = WAL')
       this.database.pragma('synchronous = FULL')

@@ -5,6 +5,7 @@ import type { ReceiptQuery, StoredReceipt } from '../store.js'
 import type { Connection } from './connection.js'
 
 const CONDITIONS = {
+  seqs: 'seq IN (SELECT value FROM json_each(?))',
   afterSeq: 'seq > ?',
   beforeSeq: 'seq < ?',
   sinceTime: 'time >= ?',
@@ -28,22 +29,27 @@ interface ReceiptRow {
   signature: string
 }
 
-export function queryReceipts(connection: Connection, query: ReceiptQuery): StoredReceipt[] {
+/** `what` is the statement between SELECT and WHERE. */
+export function selectReceipts<Row>(connection: Connection, what: string, query: ReceiptQuery): Row[] {
   const stated = (Object.keys(CONDITIONS) as (keyof typeof CONDITIONS)[]).filter(
     (name) => query[name] !== undefined,
   )
   const conditions: string[] = stated.map((name) => CONDITIONS[name])
   // Only refusals name a rule, and saying so lets SQLite use their index.
   if (query.verdict && query.verdict !== 'permit') conditions.push('rule IS NOT NULL')
-  const sql = `SELECT seq, text, key, signature FROM receipts LEFT JOIN seals USING (seq)
+  const sql = `SELECT ${what}
     WHERE ${conditions.join(' AND ') || 'true'} ORDER BY seq ${query.newestFirst ? 'DESC' : ''} LIMIT ?`
-  return connection
-    .all<ReceiptRow>(sql, ...stated.map((name) => query[name]), query.limit)
-    .map(({ seq, text, key, signature }) => ({
-      seq,
-      text,
-      seal: key === null ? undefined : { key, signature },
-    }))
+  const values = stated.map((name) => (name === 'seqs' ? JSON.stringify(query.seqs) : query[name]))
+  return connection.all<Row>(sql, ...values, query.limit)
+}
+
+export function queryReceipts(connection: Connection, query: ReceiptQuery): StoredReceipt[] {
+  const what = 'seq, text, key, signature FROM receipts LEFT JOIN seals USING (seq)'
+  return selectReceipts<ReceiptRow>(connection, what, query).map(({ seq, text, key, signature }) => ({
+    seq,
+    text,
+    seal: key === null ? undefined : { key, signature },
+  }))
 }
 
 export function lastPosition(connection: Connection): Position | undefined {

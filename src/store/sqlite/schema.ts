@@ -1,7 +1,10 @@
 import type { Database } from 'better-sqlite3'
 import { InterlockError } from '../../base/errors.js'
 
-/** Entry N takes a store from format N to N + 1. A released entry is never changed. */
+/**
+ * Entry N takes a store from format N to N + 1. A released entry is never changed.
+ * Readers take an older store as it is, so that it can be backed up, exported and moved before its first start.
+ */
 const MIGRATIONS = [
   `
   CREATE TABLE receipts (
@@ -42,6 +45,15 @@ const MIGRATIONS = [
   CREATE TABLE documents (kind TEXT NOT NULL, id TEXT NOT NULL, grouping TEXT, value TEXT NOT NULL, UNIQUE (kind, id));
   CREATE INDEX documents_by_group ON documents (kind, grouping, id) WHERE grouping IS NOT NULL;
   `,
+  `
+  -- Filled in the background, as search/index.ts explains.
+  CREATE TABLE search_segments (
+    last_seq INTEGER PRIMARY KEY, after_seq INTEGER NOT NULL, first_time INTEGER NOT NULL, last_time INTEGER NOT NULL
+  );
+  CREATE TABLE search_postings (
+    segment INTEGER NOT NULL, digest TEXT NOT NULL, seqs TEXT NOT NULL, PRIMARY KEY (segment, digest)
+  ) WITHOUT ROWID;
+  `,
 ]
 
 /** Brings the index by request up to the end of the log. */
@@ -52,7 +64,8 @@ export const INDEX_REQUESTS = [
 
 export const FORMAT_VERSION = MIGRATIONS.length
 
-export function migrate(database: Database): void {
+/** Returns the format that the store then has. */
+export function migrate(database: Database): number {
   const version = database.pragma('user_version', { simple: true }) as number
   if (version > FORMAT_VERSION) {
     throw new InterlockError(
@@ -60,15 +73,12 @@ export function migrate(database: Database): void {
       `${database.name} has format ${version}, and this Interlock reads up to ${FORMAT_VERSION}. Upgrade Interlock.`,
     )
   }
-  if (version === FORMAT_VERSION) return
-  if (database.readonly) {
-    throw new InterlockError(
-      'invalid',
-      `${database.name} has the older format ${version}. Start Interlock once to bring it up to date.`,
-    )
-  }
+  if (version === FORMAT_VERSION || (database.readonly && version > 0)) return version
+  if (database.readonly)
+    throw new InterlockError('invalid', `${database.name} holds no store. The first start makes it.`)
   database.transaction(() => {
     for (const migration of MIGRATIONS.slice(version)) database.exec(migration)
     database.pragma(`user_version = ${FORMAT_VERSION}`)
   })()
+  return FORMAT_VERSION
 }

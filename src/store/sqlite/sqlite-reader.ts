@@ -4,6 +4,7 @@ import type { LogEntry, LogReader, Position } from '../log-reader.js'
 import type { ReceiptQuery, StoredReceipt } from '../store.js'
 import { Connection } from './connection.js'
 import { lastPosition, queryReceipts } from './receipt-query.js'
+import { SqliteSearchIndex } from './search-index.js'
 
 type EntryRow = [
   seq: number,
@@ -15,12 +16,14 @@ type EntryRow = [
 ]
 
 export class SqliteReader implements LogReader {
+  readonly searchIndex: SqliteSearchIndex
   readonly #connection: Connection
 
   constructor(file: string) {
     if (!existsSync(file))
       throw new InterlockError('invalid', `There is no store at ${file}. The first start makes it.`)
     this.#connection = new Connection(file, { readonly: true })
+    this.searchIndex = new SqliteSearchIndex(this.#connection)
   }
 
   async positions(): Promise<Position[]> {

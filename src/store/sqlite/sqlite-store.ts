@@ -6,12 +6,14 @@ import { type Evidence, type Head, link, type Seal } from '../../receipts/chain.
 import type { DecisionReceipt, ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
 import type { Erasable } from '../erasable.js'
 import type { Position } from '../log-reader.js'
+import { Indexer } from '../search/indexer.js'
 import type { Documents, Pieces, ReceiptQuery, Store, StoredReceipt } from '../store.js'
 import { SqliteArchive } from './archive.js'
 import { Connection } from './connection.js'
 import { SqliteDocuments } from './documents.js'
 import { lastPosition, queryReceipts } from './receipt-query.js'
 import { INDEX_REQUESTS } from './schema.js'
+import { SqliteSearchIndex } from './search-index.js'
 
 const EVENTUAL_COMMIT_MS = 20
 const FULL_BATCH = 32
@@ -35,6 +37,13 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
       this.connection.write('INSERT INTO pieces VALUES (?, ?, ?)', call, start, bytes),
     drop: (call) => this.connection.write('DELETE FROM pieces WHERE call = ?', call),
   }
+  readonly searchIndex = new SqliteSearchIndex(
+    this.connection,
+    () => (this.#batch?.start ?? this.#position).seq,
+  )
+  readonly indexer = new Indexer(this.searchIndex, (segment, postings) =>
+    this.transact(() => this.searchIndex.add(segment, postings), undefined, 'alone'),
+  )
   readonly #seal: (head: Head) => Seal
   readonly #documents = new Map<string, SqliteDocuments<unknown>>()
   readonly #discardListeners: (() => void)[] = []
@@ -120,6 +129,7 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     this.#batch = undefined
     batch.cancelCommit()
     for (const { resolve } of batch.waiting) resolve()
+    this.indexer.noteReceipts(this.#position.seq - batch.start.seq)
   }
 
   #discard(cause: unknown): InterlockError {
@@ -206,6 +216,7 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
 
   async close(): Promise<void> {
     this.#commit()
+    this.indexer.close()
     this.connection.database.close()
   }
 

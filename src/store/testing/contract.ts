@@ -1,6 +1,8 @@
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { salted, seal, sha256 } from '../../receipts/chain.js'
 import { newPrivateKey } from '../../receipts/new-key.js'
+import { SEGMENT_RECEIPTS } from '../search/indexer.js'
+import { search } from '../search/search.js'
 
 const key = { id: 'test', privateKey: newPrivateKey() }
 const WHO = { tenant: 'acme', principal: 'ana', agent: 'ops', request: 'req', task: 'task' }
@@ -15,14 +17,18 @@ function addReceipt(store, fields = {}, text?) {
 
 function addCall(store, { time = 1000, ...fields } = {}) {
   const { principal, request, tenant } = { ...WHO, ...fields }
-  const seq = addReceipt(store, { time, principal, request, tenant })
+  const { tool = 'files.read' } = fields
+  const seq = addReceipt(store, { time, principal, request, tenant, tool }, '{}')
   const record = {
     kind: 'call',
     ...WHO,
     context: 'req',
     seq,
     time,
-    tool: 'files.read',
+    tool,
+    action: `action ${seq}`,
+    targets: [],
+    reads: [],
     does: ['read'],
     marks: [],
     writes: [],
@@ -278,6 +284,66 @@ export function storeContract(name, makeDatabase) {
         ])
         expect([...writers('file/a/bc'), ...writers('file/a', write.seq)]).toEqual([])
       })
+    })
+
+    test('a search finds the same before the index has reached a receipt and after', async () => {
+      const { store, reader } = await fresh()
+      const calls = await store.transact(() =>
+        Array.from({ length: 2 * SEGMENT_RECEIPTS + 300 }, (_, n) =>
+          addCall(store, {
+            ...{
+              time: 1000 + n,
+              tenant: n % 2 ? 'acme' : 'other',
+              principal: `p${n % 7}`,
+              request: `r${n % 900}`,
+            },
+            ...{ tool: `mail.t${n % 3}`, targets: [{ kind: 'email', value: `to${n % 501}@x.example` }] },
+            reads: [`file:/a/${n % 11}/b`],
+          }),
+        ),
+      )
+      const stop = await store.transact(() => addReceipt(store, { kind: 'stop', tenant: undefined }))
+      const erased = calls[5]
+      await store.transact(() => store.eraseEvidence(erased.seq))
+      const to = (call) => call !== erased && call.targets[0].value
+      const [afterSeq, beforeSeq] = [calls[2000].seq, calls[4200].seq]
+      const cases = [
+        [{ target: 'To5@X.example' }, (call) => to(call) === 'to5@x.example'],
+        [
+          { target: 'to6@x.example', tenant: 'acme' },
+          (call) => to(call) === 'to6@x.example' && call.tenant === 'acme',
+        ],
+        [{ target: 'x.example', tool: 'mail.t1' }, (call) => to(call) && call.tool === 'mail.t1'],
+        [{ target: 'nobody@x.example' }, () => false],
+        [
+          { resource: '/a/3', principal: 'p2' },
+          (call) => call.reads[0] === 'file:/a/3/b' && call.principal === 'p2',
+        ],
+        [{ action: calls[77].action }, (call) => call === calls[77]],
+        [{ request: 'r5', tool: 'mail.t2' }, (call) => call.request === 'r5'],
+        [{ sinceTime: 3000, untilTime: 3100 }, (call) => call.time >= 3000 && call.time < 3100],
+        [{ afterSeq, beforeSeq }, ({ seq }) => afterSeq < seq && seq < beforeSeq],
+        [
+          { afterSeq, beforeSeq, principal: 'p1' },
+          (call) => afterSeq < call.seq && call.seq < beforeSeq && call.principal === 'p1',
+        ],
+        [{ tenant: 'acme', orNoTenant: true }, (call) => call.tenant === 'acme', stop],
+      ]
+      const check = async ({ searchIndex }) => {
+        for (const [query, isWanted, ...more] of cases) {
+          const wanted = [...calls.filter(isWanted).map(({ seq }) => seq), ...more]
+          for (const newestFirst of [false, true]) {
+            const seqs = []
+            for await (const { found } of search(searchIndex, { ...query, newestFirst }))
+              seqs.push(...found.map(({ receipt }) => receipt.seq))
+            expect(newestFirst ? seqs.reverse() : seqs, JSON.stringify(query)).toEqual(wanted)
+          }
+        }
+      }
+      await check(store)
+      await store.indexer.catchUp()
+      expect(await reader.searchIndex.indexedSeq()).toBe(calls[2 * SEGMENT_RECEIPTS - 1].seq)
+      await check(reader)
     })
 
     test("a reader's snapshot stands still, and makes no writer wait", async () => {

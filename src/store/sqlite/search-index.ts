@@ -1,0 +1,63 @@
+import {
+  type Posting,
+  type Range,
+  ROW_COLUMNS,
+  type Row,
+  SEGMENT_COLUMNS,
+  type SearchIndex,
+  type Segment,
+} from '../search/index.js'
+import type { Connection } from './connection.js'
+import { selectReceipts } from './receipt-query.js'
+
+export class SqliteSearchIndex implements SearchIndex {
+  /** `durableSeq` bounds what is shown while the connection has a transaction open. */
+  constructor(
+    private readonly connection: Connection,
+    private readonly durableSeq = () => Number.MAX_SAFE_INTEGER - 1,
+  ) {}
+
+  async settledSeq(): Promise<number> {
+    return Math.min(this.#greatest('seq', 'receipts'), this.durableSeq())
+  }
+
+  async indexedSeq(): Promise<number> {
+    return this.connection.format === 1 ? 0 : this.#greatest('last_seq', 'search_segments')
+  }
+
+  #greatest(column: string, table: string): number {
+    return this.connection.get<{ seq: number | null }>(`SELECT max(${column}) AS seq FROM ${table}`)?.seq ?? 0
+  }
+
+  async rows(query: Parameters<SearchIndex['rows']>[0]): Promise<Row[]> {
+    const beforeSeq = Math.min(query.beforeSeq, this.durableSeq() + 1)
+    return selectReceipts(this.connection, `${ROW_COLUMNS} FROM receipts`, { ...query, beforeSeq })
+  }
+
+  async segments({ afterSeq, beforeSeq, newestFirst }: Range, limit: number): Promise<Segment[]> {
+    const sql = `SELECT ${SEGMENT_COLUMNS} FROM search_segments WHERE last_seq > ? AND after_seq + 1 < ?
+      ORDER BY last_seq ${newestFirst ? 'DESC' : ''} LIMIT ?`
+    return this.connection.all(sql, afterSeq, beforeSeq, limit)
+  }
+
+  async postings(segments: readonly number[], digests: readonly string[]): Promise<Posting[]> {
+    const sql = `SELECT * FROM search_postings
+      WHERE segment IN (SELECT value FROM json_each(?)) AND digest IN (SELECT value FROM json_each(?))`
+    return this.connection.all(sql, JSON.stringify(segments), JSON.stringify(digests))
+  }
+
+  /** Runs inside a transaction. */
+  add({ afterSeq, lastSeq, firstTime, lastTime }: Segment, postings: Record<string, string>): true {
+    const { connection } = this
+    connection.write(
+      'INSERT INTO search_segments VALUES (?, ?, ?, ?)',
+      lastSeq,
+      afterSeq,
+      firstTime,
+      lastTime,
+    )
+    const sql = 'INSERT INTO search_postings SELECT ?, key, value FROM json_each(?) ORDER BY key'
+    connection.write(sql, lastSeq, JSON.stringify(postings))
+    return true
+  }
+}
