@@ -12,6 +12,7 @@ const LAYERS = [
   'records',
   'catalogue',
   'deployment',
+  'snapshots',
   'upstreams',
   'verify',
   'store',

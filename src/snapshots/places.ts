@@ -1,0 +1,47 @@
+import { readdirSync } from 'node:fs'
+import { dirname, sep } from 'node:path'
+
+/** Begins a name that is not UTF-8. Its bytes follow in hexadecimal. */
+const UNDECODABLE = '\ufffd'
+
+export const withSeparator = (folder: string) => (folder.endsWith(sep) ? folder : `${folder}${sep}`)
+
+export const isWithin = (path: string, outer: string) =>
+  path === outer || path.startsWith(withSeparator(outer))
+
+export const overlap = (one: string, other: string) => isWithin(one, other) || isWithin(other, one)
+
+/** The folders above a path, nearest first. */
+export function foldersAbove(path: string): string[] {
+  const parent = dirname(path)
+  return parent === path ? [] : [parent, ...foldersAbove(parent)]
+}
+
+export function outermost(paths: Iterable<string>): string[] {
+  const all = new Set(paths)
+  return [...all].filter((path) => !foldersAbove(path).some((folder) => all.has(folder)))
+}
+
+/**
+ * Makes the folder the working one, and throws if a link led anywhere else. Node has no `openat`, and this stands
+ * for it: a bare name then means an entry of that very folder, whatever running code does to the path meanwhile.
+ */
+export function enter(folder: string): void {
+  process.chdir(folder)
+  if (process.cwd() !== folder) throw new Error(`${folder} leads through a link.`)
+}
+
+/** The names in the working folder. */
+export function namesHere(): string[] {
+  const names = readdirSync('.')
+  if (!names.some((name) => name.includes(UNDECODABLE))) return names
+  return readdirSync('.', 'buffer').map((bytes) => {
+    const name = bytes.toString()
+    return name.includes(UNDECODABLE) ? `${UNDECODABLE}${bytes.toString('hex')}` : name
+  })
+}
+
+export const onDisk = (name: string): string | Buffer =>
+  name[0] === UNDECODABLE ? Buffer.from(name.slice(1), 'hex') : name
+
+export const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code
