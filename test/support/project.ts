@@ -26,6 +26,8 @@ export const referenceServer = (name) =>
 export class Project {
   folder = realpathSync(mkdtempSync(join(tmpdir(), 'interlock-')))
   env = { ...process.env, NO_COLOR: '1' }
+  /** The command that it runs. The upgrade test begins with a release's. */
+  main = MAIN
   url = ''
   port = 0
   /** What the server has written to standard error. */
@@ -60,7 +62,7 @@ export class Project {
   run(...args) {
     return new Promise((done) => {
       const options = { cwd: this.folder, env: this.env, maxBuffer: 1 << 28 }
-      execFile(process.execPath, [MAIN, ...args], options, (error, stdout, stderr) =>
+      execFile(process.execPath, [this.main, ...args], options, (error, stdout, stderr) =>
         done({ code: error?.code ?? 0, stdout, stderr }),
       ).stdin.end()
     })
@@ -99,7 +101,7 @@ export class Project {
     const options = { cwd: this.folder, env: this.env }
     this.server = spawn(
       process.execPath,
-      [MAIN, 'serve', '--json', '--port', String(this.port), ...args],
+      [this.main, 'serve', '--json', '--port', String(this.port), ...args],
       options,
     )
     this.server.stderr.on('data', (chunk) => {
