@@ -1,0 +1,72 @@
+import type { VerifiedScope } from '../../authority/scope.js'
+import { principalKeyOf } from '../../history/events.js'
+import type { Documents } from '../../store/store.js'
+import { recordAgentMessage } from '../inputs/messages.js'
+import type { Ledger } from '../ledger.js'
+import type { Person, RollingRequests } from './rolling.js'
+import type { Opening, Tasks } from './tasks.js'
+
+const RECENT_REQUESTS = 32
+
+interface Conversation {
+  request: string
+  /** By agent. Every scope is for the same task, so that asking for another resets nothing. */
+  tasks: [agent: string, task: string][]
+}
+
+export interface ConversationTerms
+  extends Pick<Opening, 'by' | 'tools' | 'limits' | 'trigger' | 'renewsAfterMs'> {
+  /** For a new key: the key whose request it joins. */
+  continues?: string
+  /** For a new key that no person is known to have started: it takes in all that the recent conversations did. */
+  inherits?: boolean
+}
+
+/** Gives each conversation a request of its own. Writes run inside a transaction. */
+export class Conversations {
+  readonly #byKey: Documents<Conversation>
+  /** By person: the requests that were used last, newest last. */
+  readonly #recent: Documents<string[]>
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly tasks: Tasks,
+    private readonly rolling: RollingRequests,
+  ) {
+    this.#byKey = ledger.store.documents('conversation')
+    this.#recent = ledger.store.documents('recent-conversations')
+  }
+
+  scopeFor(person: Person, agent: string, key: string, terms: ConversationTerms): VerifiedScope {
+    const { continues, inherits, ...grant } = terms
+    const known =
+      this.#find(person, key) ?? (continues === undefined ? undefined : this.#find(person, continues))
+    const task = known?.tasks.find(([name]) => name === agent)?.[1]
+    const scope = task
+      ? this.tasks.regrant(task, grant)
+      : this.tasks.open({ ...person, ...grant, agent, request: known?.request })
+    const tasks: Conversation['tasks'] = [...(known?.tasks ?? [])]
+    if (!task) tasks.push([agent, scope.task])
+    this.#byKey.put(`${principalKeyOf(person)}\n${key}`, { request: scope.request, tasks })
+
+    const others = this.#recent.get(principalKeyOf(person))?.filter((each) => each !== scope.request) ?? []
+    this.#recent.put(principalKeyOf(person), [...others.slice(1 - RECENT_REQUESTS), scope.request])
+    if (inherits && !known) for (const request of others) this.#takeIn(request, scope)
+    return scope
+  }
+
+  #find(person: Person, key: string): Conversation | undefined {
+    const conversation = this.#byKey.get(`${principalKeyOf(person)}\n${key}`)
+    return conversation && !this.#hasEnded(conversation.request) ? conversation : undefined
+  }
+
+  #hasEnded(request: string): boolean {
+    return this.rolling.hasEnded({ ...this.tasks.sharedActor(request), chain: [] })
+  }
+
+  #takeIn(request: string, scope: VerifiedScope): void {
+    const { history } = this.ledger
+    const brought = !this.#hasEnded(request) && history.request(request).context(request).influence
+    if (brought) recordAgentMessage(this.ledger, this.tasks.sharedActor(request), scope, '')
+  }
+}
