@@ -1,16 +1,14 @@
 import { existsSync, readdirSync } from 'node:fs'
-import { dirname, resolve } from 'node:path'
+import { resolve } from 'node:path'
 import { InterlockError } from '../base/errors.js'
 import { suggest } from '../base/suggest.js'
 import { DataFolder, readIfPresent } from '../deployment/data-folder.js'
 import type { Deployment } from '../deployment/deployment.js'
-import { readUserFile } from '../deployment/user-files.js'
+import { servedUsualFolder } from '../deployment/running-server.js'
 import { httpRequester, type Requester } from '../sdk/request.js'
 import type { InputOf, OperationName, OutputOf } from '../server/api/api.js'
 import type { CommonOptions } from './options.js'
 import { warn } from './output.js'
-
-const MAY_NAME_ANOTHER_FOLDER = /\bdata["']?\s*:(?! \.interlock\r?$)/m
 
 /** Whose credential a command uses: an approver's, a token, or by default the operator's. */
 export interface AccessOptions extends CommonOptions {
@@ -24,16 +22,8 @@ export async function deploymentOf({ config, data }: CommonOptions): Promise<Dep
 }
 
 export async function dataFolderOf(options: CommonOptions): Promise<DataFolder> {
-  if (options.data !== undefined) return new DataFolder(resolve(options.data))
-  return servedUsualFolder(options.config) ?? (await deploymentOf(options)).data
-}
-
-/** Loading the deployment's format is half of a short command's time, and a running server has checked the file. */
-function servedUsualFolder(config: string): DataFolder | undefined {
-  const folder = new DataFolder(resolve(dirname(config), '.interlock'))
-  if (!folder.address()) return undefined
-  const text = readUserFile(config)
-  return text === undefined || MAY_NAME_ANOTHER_FOLDER.test(text) ? undefined : folder
+  const known = options.data ?? servedUsualFolder(options.config)
+  return known === undefined ? (await deploymentOf(options)).data : new DataFolder(resolve(known))
 }
 
 export function credentialIn(folder: DataFolder, name: string): string {

@@ -11,12 +11,9 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { ADDRESS_FILE, birthOf, LOCK_FILE, type ServerAddress, serverOf } from './running-server.js'
 
-/** Where a running server can be reached. */
-export interface ServerAddress {
-  url: string
-  pid: number
-}
+export type { ServerAddress }
 
 /** Replaces the file in one step, so that a crash leaves the old text or the new. */
 export function writeDurably(file: string, text: string, mode = 0o600): void {
@@ -54,11 +51,15 @@ export class DataFolder {
   readonly logFile: string
   readonly #addressFile: string
 
-  constructor(readonly path: string) {
+  /** `namedBy` is the stamp of the deployment file that leads here, if one does. */
+  constructor(
+    readonly path: string,
+    private readonly namedBy?: string,
+  ) {
     this.storeFile = join(path, 'interlock.db')
-    this.lockFile = join(path, 'server.lock')
+    this.lockFile = join(path, LOCK_FILE)
     this.logFile = join(path, 'server.log')
-    this.#addressFile = join(path, 'server.json')
+    this.#addressFile = join(path, ADDRESS_FILE)
   }
 
   create(): void {
@@ -79,19 +80,13 @@ export class DataFolder {
     return join(this.path, 'credentials', name)
   }
 
-  /** The address of the server, if its process is alive. A credential is never sent to a dead one's port. */
   address(): ServerAddress | undefined {
-    try {
-      const address: ServerAddress = JSON.parse(readFileSync(this.#addressFile, 'utf8'))
-      process.kill(address.pid, 0)
-      return address
-    } catch {
-      return undefined
-    }
+    return serverOf(this.path)
   }
 
   announce(address: ServerAddress | undefined): void {
-    if (address) writeDurably(this.#addressFile, JSON.stringify(address))
+    const proofs = address && { birth: birthOf(address.pid), namedBy: this.namedBy }
+    if (address) writeDurably(this.#addressFile, JSON.stringify({ ...address, ...proofs }))
     else rmSync(this.#addressFile, { force: true })
   }
 }

@@ -9,6 +9,7 @@ import type { ProviderSpec } from '../upstreams/provider.js'
 import { DataFolder } from './data-folder.js'
 import { deploymentFormat, type WrittenDeployment } from './format.js'
 import type { Launcher } from './launchers.js'
+import { stampOf } from './running-server.js'
 import { ProblemsError, readUserFile } from './user-files.js'
 
 const VARIABLE = /\$\$|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}|\$\{file:([^}]+)\}/g
@@ -27,6 +28,7 @@ export class Deployment {
 
   constructor(file: string, dataFolder?: string) {
     this.file = resolve(file)
+    const stamp = stampOf(this.file)
     const text = readUserFile(this.file)
     if (text === undefined) {
       throw new InterlockError(
@@ -44,7 +46,9 @@ export class Deployment {
       ...[...named, ...(typeof tls === 'object' ? [tls.key] : [])].map((each) => this.path(each)),
     ]
     this.policyFile = this.path(this.settings.policy)
-    this.data = new DataFolder(dataFolder === undefined ? this.path(this.settings.data) : resolve(dataFolder))
+    const ownFolder = this.path(this.settings.data)
+    const folder = dataFolder === undefined ? ownFolder : resolve(dataFolder)
+    this.data = new DataFolder(folder, folder === ownFolder ? stamp : undefined)
   }
 
   get upstreamNames(): string[] {

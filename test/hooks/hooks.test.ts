@@ -4,6 +4,8 @@ import { createServer } from 'node:net'
 import { userInfo } from 'node:os'
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { parse, stringify } from 'yaml'
+import { DataFolder } from '../../src/deployment/data-folder.js'
+import { lockOrFindServer } from '../../src/deployment/folder-lock.js'
 import { CodingProject } from '../support/coding.js'
 import { MAIN, ROOT } from '../support/project.js'
 
@@ -396,12 +398,12 @@ describe('the real hook', () => {
   test('takes a closed connection for no permit', async () => {
     const server = createServer((socket) => socket.resume().end()).listen(0, '127.0.0.1')
     await once(server, 'listening')
-    project.write(
-      'mute/server.json',
-      JSON.stringify({ url: `http://127.0.0.1:${server.address().port}`, pid: process.pid }),
-    )
+    const folder = new DataFolder(project.path('mute'))
+    const { unlock } = await lockOrFindServer(folder)
+    folder.announce({ url: `http://127.0.0.1:${server.address().port}`, pid: process.pid })
     project.write('mute/credentials/desktop', 'none')
     expect((await project.hook('claude-code', listing(), '--data', 'mute')).code).toBe(2)
+    unlock()
     server.close()
   })
 

@@ -78,7 +78,7 @@ async function install(name: string, options: InstallOptions): Promise<void> {
   const values = { projectCommands: endorsed, ...movedPathsOf(client) }
   if (addValues(deployment, values).changed && deployment.data.address())
     await ask(options, 'server/reload', {})
-  const obstacles = obstaclesIn(change.file, client, deployment.file) ?? []
+  const obstacles = obstaclesIn(change.file, client, deployment) ?? []
   report(options, { ...change, endorsed, obstacles }, ({ file, changed, backup, config }) => [
     changed ? `Added the hook to ${file}. Restart the client.` : `${file} already has the hook.`,
     ...(backup ? [`Your earlier settings are in ${backup}.`] : []),

@@ -1,6 +1,5 @@
 import { existsSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { fileURLToPath } from 'node:url'
 import { parseDocument } from 'yaml'
 import { InterlockError } from '../../base/errors.js'
 import { writeDurably } from '../../deployment/data-folder.js'
@@ -8,12 +7,13 @@ import type { Deployment } from '../../deployment/deployment.js'
 import { readUserFile } from '../../deployment/user-files.js'
 import { realPath } from '../../monitor/call/paths.js'
 import { loadPolicy } from '../../runtime/policy-files.js'
-import type { ClientName } from '../../server/hooks/clients.js'
+import { CLIENTS, type Client, type ClientName } from '../../server/hooks/clients.js'
 import { withUnseenOff, withUnseenRestored } from './codex-config.js'
+import { commandLine, thisProgram } from './command-line.js'
 import { type Obstacle, obstaclesTo } from './obstacles.js'
+import { settingsFileOf } from './places.js'
 import { hooksAsking, withHook } from './settings.js'
-
-const MAIN = fileURLToPath(new URL('../main.js', import.meta.url))
+import { failureToStart } from './trial-run.js'
 
 export interface Change {
   file: string
@@ -55,18 +55,33 @@ function rewriteSettings(file: string, client: ClientName, editConfig: Edit, wor
   return { ...rewrite(file, edit, keepsCopy), config }
 }
 
-export function installHook(file: string, client: ClientName, deployment: Deployment, agent: string) {
-  const flags = ['--config', deployment.file, '--data', deployment.data.path, '--agent', agent]
-  return rewriteSettings(file, client, withUnseenOff, [process.execPath, MAIN, 'hook', client, ...flags])
+function wordsOf(client: ClientName, { file, data }: Deployment, agent: string): string[] {
+  return [...thisProgram(), 'hook', client, '--config', file, '--data', data.path, '--agent', agent]
 }
+
+export const installHook = (file: string, client: ClientName, deployment: Deployment, agent: string) =>
+  rewriteSettings(file, client, withUnseenOff, wordsOf(client, deployment, agent))
 
 export const uninstallHook = (file: string, client: ClientName): Change =>
   rewriteSettings(file, client, withUnseenRestored)
 
 /** Undefined when the file has no hook for this deployment. */
-export function obstaclesIn(file: string, client: ClientName, config: string): Obstacle[] | undefined {
-  const hooks = hooksAsking(readUserFile(file)?.trim() || '{}', file, client, config)
-  return hooks.length > 0 ? obstaclesTo(client, file, hooks) : undefined
+export function obstaclesIn(
+  file: string,
+  client: ClientName,
+  deployment: Deployment,
+): Obstacle[] | undefined {
+  const hooks = hooksAsking(readUserFile(file)?.trim() || '{}', file, client, deployment.file)
+  const { events }: Client = CLIENTS[client]
+  const guarding = hooks.find(({ event }) => events[event] === 'before')
+  if (!guarding) return undefined
+  const command = String(guarding.hook.command)
+  const agent = / --agent '?([\w.-]+)/.exec(command)?.[1] ?? ''
+  // A stranger may have written a project's settings.
+  const mayRun =
+    file === settingsFileOf(client, false) ||
+    command === commandLine(wordsOf(client, deployment, agent), true)
+  return [...failureToStart(client, command, mayRun), ...obstaclesTo(client, file, hooks)]
 }
 
 /** Adds to lists under the policy's `values`. Its comments are kept. */

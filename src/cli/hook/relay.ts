@@ -1,13 +1,18 @@
-import type { ServerAddress } from '../../deployment/data-folder.js'
+import { servedUsualFolder, serverOf } from '../../deployment/running-server.js'
 
-// This file imports nothing on its usual path: even a built-in module costs less when it is not imported.
+// This file imports nothing else on its usual path: even a built-in module costs less when it is not imported.
 const { readFileSync, writeSync } = process.getBuiltinModule('node:fs')
-const { dirname, join, resolve } = process.getBuiltinModule('node:path')
+const { join } = process.getBuiltinModule('node:path')
 
 /** Shorter than the time-out that `hook install` gives the client, after which most clients run the call. */
 const DEADLINE_MS = 20_000
-const BLOCKS = 2
+export const BLOCKS = 2
 const WARNS = 1
+/** What `doctor` sends in place of an event, and how the answer begins. */
+export const TRIAL = 'interlock doctor'
+export const READY = 'The hook starts Interlock'
+/** PowerShell puts it before what Cursor pipes in. */
+const BYTE_ORDER_MARK = Buffer.from('\ufeff')
 
 export interface HookOptions {
   config: string
@@ -31,7 +36,9 @@ export async function relayEvent(client: string, flags: string[]): Promise<never
         `It reads an event that a client pipes in. Did you mean "interlock hook install ${client}"?`,
       )
     event = await readAll(process.stdin)
+    while (event.subarray(0, 3).equals(BYTE_ORDER_MARK)) event = event.subarray(3)
     const options = optionsIn(flags)
+    if (event.equals(Buffer.from(TRIAL))) await answerTrial()
     const { folder, url } = runningServer(options) ?? (await startedServer(options))
     const credential = readFileSync(join(folder, 'credentials', 'desktop'), 'utf8').trim()
     // With -p or the SDK, Claude Code's prompt is answered by a program, if at all.
@@ -43,6 +50,14 @@ export async function relayEvent(client: string, flags: string[]): Promise<never
     fail(error)
   }
   process.exit(0)
+}
+
+/** It exits as for a failure, so that no input can make the hook permit without asking. */
+async function answerTrial(): Promise<never> {
+  const { default: Sqlite } = await import('better-sqlite3')
+  new Sqlite(':memory:').close()
+  writeSync(2, `${READY} ${(await import('../../server/version.js')).VERSION}\n`)
+  process.exit(BLOCKS)
 }
 
 /** Blocking any other event would erase the person's prompt, or keep the agent from stopping. */
@@ -68,25 +83,10 @@ function optionsIn(flags: string[]): HookOptions {
   return options
 }
 
-/** Undefined when the file says it in a way that takes a YAML parser. */
-function dataFolderIn(config: string): string | undefined {
-  const text = readFileSync(config, 'utf8')
-  const written = /^data: +([\w./-]+) *(?: #.*)?\r?$/m.exec(text)?.[1]
-  if (written === undefined && /\bdata["']?\s*:/.test(text)) return undefined
-  return resolve(dirname(config), written ?? '.interlock')
-}
-
 function runningServer({ config, data }: HookOptions) {
-  try {
-    const folder = data ?? dataFolderIn(config)
-    if (folder === undefined) return undefined
-    const { url, pid }: ServerAddress = JSON.parse(readFileSync(join(folder, 'server.json'), 'utf8'))
-    // The credential is never sent to a dead server's port.
-    process.kill(pid, 0)
-    return { folder, url }
-  } catch {
-    return undefined
-  }
+  const folder = data ?? servedUsualFolder(config)
+  const url = folder && serverOf(folder)?.url
+  return folder && url ? { folder, url } : undefined
 }
 
 async function startedServer(options: HookOptions) {

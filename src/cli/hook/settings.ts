@@ -2,25 +2,26 @@ import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseEr
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import { CLIENTS, type Client, type ClientName } from '../../server/hooks/clients.js'
+import { commandLine, quoted, SHELL } from './command-line.js'
 
 const TIMEOUT_SECONDS = 30
+
+/** Claude Code would use Git Bash if it found one, and Cursor runs the same entries in PowerShell. */
+const CLAUDE_CODES_SHELL = SHELL === 'powershell' ? { shell: SHELL } : {}
 
 const group = (hook: object) => ({ hooks: [{ type: 'command', ...hook }] })
 
 const ENTRIES: Record<ClientName, (command: string, isBeforeTool: boolean) => object> = {
   'claude-code': (command, closed) =>
-    group({ command, timeout: TIMEOUT_SECONDS, ...(closed && { onFailure: 'block' }) }),
+    group({
+      command,
+      ...CLAUDE_CODES_SHELL,
+      timeout: TIMEOUT_SECONDS,
+      ...(closed && { onFailure: 'block' }),
+    }),
   codex: (command) => group({ command, timeout: TIMEOUT_SECONDS }),
   cursor: (command, failClosed) => ({ command, timeout: TIMEOUT_SECONDS, failClosed }),
   gemini: (command) => group({ name: 'interlock', command, timeout: TIMEOUT_SECONDS * 1000 }),
-}
-
-function quoted(word: string): string {
-  if (/^[\w./:@-]+$/.test(word)) return word
-  if (process.platform !== 'win32') return `'${word.replaceAll("'", String.raw`'\''`)}'`
-  // The clients use three shells on Windows, and these characters mean something to one of them.
-  if (/["$%`!]/.test(word)) throw new InterlockError('invalid', `${word} cannot be quoted safely. Move it.`)
-  return `"${word.replaceAll('\\', '/')}"`
 }
 
 const hooksOf = (entry: Json) => (isJsonObject(entry) && Array.isArray(entry.hooks) ? entry.hooks : [entry])
@@ -64,9 +65,7 @@ export function withHook(text: string, file: string, client: ClientName, words?:
   if (words && client === 'cursor' && settingsIn(edited, file).version === undefined) set(['version'], 1)
   for (const [event, kind] of Object.entries(CLIENTS[client].events)) {
     const entries = entriesIn(edited, file, event)
-    // If Node or Interlock is gone, the shell's own exit code would let the call run.
-    const guard = kind === 'before' && process.platform !== 'win32' ? ' || exit 2' : ''
-    const wanted = words && ENTRIES[client](words.map(quoted).join(' ') + guard, kind === 'before')
+    const wanted = words && ENTRIES[client](commandLine(words, kind === 'before'), kind === 'before')
     const ours = entries.filter((entry) => hooksOf(entry).some(isOurs))
     if (JSON.stringify(ours) === JSON.stringify(wanted ? [wanted] : [])) continue
     for (const [index, entry] of [...entries.entries()].reverse()) {

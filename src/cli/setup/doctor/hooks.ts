@@ -7,9 +7,9 @@ import { type Finding, failure, fine, warning } from './finding.js'
 
 const UNHOOKED = "No coding client asks this deployment, in your settings or this folder's."
 
-function checkHook(client: ClientName, file: string, config: string): Finding[] {
+function checkHook(client: ClientName, file: string, deployment: Deployment): Finding[] {
   try {
-    const obstacles = obstaclesIn(file, client, config)
+    const obstacles = obstaclesIn(file, client, deployment)
     if (obstacles?.length === 0) return [fine(`Hook ${client}`, file)]
     return (obstacles ?? []).map(({ says, fix, isPartial }) =>
       (isPartial ? warning : failure)(`Hook ${client}`, says, fix),
@@ -19,11 +19,12 @@ function checkHook(client: ClientName, file: string, config: string): Finding[] 
   }
 }
 
-export function checkHooks({ file, settings, upstreamNames }: Deployment): Finding[] {
+export function checkHooks(deployment: Deployment): Finding[] {
+  const { settings, upstreamNames } = deployment
   if (!settings.upstreams?.coding?.local) return []
   const findings = (Object.keys(CLIENTS) as ClientName[]).flatMap((client) =>
     [...new Set([settingsFileOf(client, false), settingsFileOf(client, true)])].flatMap((each) =>
-      checkHook(client, each, file),
+      checkHook(client, each, deployment),
     ),
   )
   if (findings.length > 0) return findings
