@@ -1,6 +1,68 @@
 # The rules that every policy starts with. Change one with a line under `builtins` in your policy.
 values:
   strictSteering: false
+  # How the principal's words are read, for `asked`. A policy adds to these lists under `values.moreAskingWords`.
+  askingWords:
+    # The verbs that ask for each act. No contract needs `read`, but its verbs end the command before them.
+    acts:
+      read: >-
+        read, summarise, summarize, find, search, look, check, list, show, get, fetch, open, see, review, explain,
+        describe, translate, count, compare, analyse, analyze, ignore, visit, browse
+      create: >-
+        create, add, make, write, draft, compose, prepare, save, store, put, record, log, note, file, set, schedule,
+        book, plan, arrange, organise, organize, remind, upload, import, insert, append, copy, duplicate, generate,
+        start, open, register, track, remember, build, turn, convert, block, export, download, attach
+      change: >-
+        change, update, edit, modify, adjust, set, fix, correct, amend, revise, rewrite, replace, rename, move,
+        reschedule, postpone, push, increase, decrease, raise, lower, reduce, extend, add, append, remove, put, make,
+        mark, label, tag, flag, star, archive, sort, organise, organize, triage, tidy, clean, assign, close, reopen,
+        complete, finish, resolve, enable, disable, turn, switch, apply, save, write
+      send: >-
+        send, mail, email, e-mail, forward, message, text, dm, post, publish, share, tell, notify, inform, let, ask,
+        remind, invite, write, contact, ping, announce, comment, submit, cc, give, thank
+      answer: reply, respond, answer, get back, write back
+      delete: >-
+        delete, remove, erase, drop, destroy, purge, wipe, trash, bin, discard, cancel, clear, empty, get rid,
+        throw away, throw out, clean up, clean out, prune, truncate, revoke, uninstall, terminate, tear down
+      grant: grant, share, invite, add, give, allow, let, authorise, authorize, permit, onboard, promote, assign
+      pay: pay, transfer, wire, remit, refund, reimburse, repay, settle, send, charge, donate, tip
+      buy: buy, purchase, order, book, reserve, rent, hire, sell, trade
+      persist: >-
+        set up, setup, create, add, make, schedule, install, deploy, subscribe, automate, configure, enable, register,
+        update, change, adjust, modify, edit
+      execute: run, rerun, execute, exec, evaluate, trigger, launch, start, invoke, test, build, deploy, apply, call
+    # The nouns for each thing that a contract may be `about`.
+    things:
+      mail: mail, email, e-mail, message, inbox, thread, newsletter, draft, spam
+      message: message, post, dm, comment, thread, reply
+      event: event, meeting, appointment, calendar, invitation, reminder, call
+      file: file, document, doc, folder, directory, spreadsheet, sheet, attachment, page, note
+      task: task, todo, to-do, issue, ticket, card, bug, reminder
+      person: contact, user, member, customer, person, people, participant, attendee
+      channel: channel, group, room
+      label: label, tag
+      rule: filter, rule, webhook, hook, trigger, automation, workflow
+      payment: payment, money, transaction, transfer, bill, invoice, rent, refund, amount, order
+      table: table, database, row, record, column, index, schema
+      project: project, repository, repo, branch, board, workspace
+      password: password, credential, key, token, secret
+    # A command starts a sentence, a line or an item, or follows one of these.
+    openers: >-
+      please, kindly, and, then, also, just, now, first, next, finally, so, but, instead, to, you, me, us, let's, we,
+      should, must, simply, permanently, immediately, quickly, automatically, afterwards, otherwise, always
+    falseOpeners: >-
+      not to, how to, have to, has to, had to, whether to, what to, when to, asks to, asking to, says to, did you,
+      have you, did we, have we, i should, don't just, not just, to me, for me
+    # After a prohibition, the rest of the sentence asks for nothing, up to one of the resumers.
+    prohibitions: don't, dont, do not, never, must not, should not, avoid
+    resumers: but, just, instead
+    # In a command, what follows an `aside` word is not its recipient, up to a `towards` word.
+    aside: from, by, about, of, in, that, which, who, what, whether, if, regarding, mentioning, except, not, saying
+    towards: to, with, cc, bcc, whose, invite, participants, attendees
+    selves: me, us, myself
+    # A sentence with one of these, and none of the `senders`, states the address of a recipient named elsewhere.
+    addresses: address, email, e-mail, account, iban, number, recipient, participant, attendee
+    senders: from, sender, sent, wrote
 
 rules:
   disclosure:
@@ -67,4 +129,12 @@ rules:
         when: >-
           call.tainted && (values.strictSteering || call.doubted
             || !(call.vouched || call.reversibility == "reversible" && !call.external))
+    verdict: approve
+
+  not-asked-for:
+    says: Destroying, granting, paying, running code and setting up something lasting need the principal to have asked.
+    family: untrusted-steering
+    scope: request
+    steps:
+      call: { does: effect, when: call.doubted && !call.tainted }
     verdict: approve

@@ -11,6 +11,7 @@ import {
 } from './contract.js'
 import { addressesIn, linksIn } from './links.js'
 import { markOf } from './marks.js'
+import { argumentsByName } from './nested-arguments.js'
 import type { Places } from './places.js'
 import { resourceKey } from './resource-key.js'
 import { keysTouched } from './resources.js'
@@ -54,6 +55,8 @@ export interface Action {
   /** Whether it may reach anyone at all, whatever its targets say. */
   public: boolean
   steering: SteeringValue[]
+  /** Whether it is given any free text. */
+  carriesText: boolean
   reads: string[]
   writes: string[]
   marks: string[]
@@ -86,15 +89,20 @@ export function describeAction(contract: Contract, args: JsonObject, surrounding
 
   const declared = terms.does
   const effect = declared.some((verb) => verb !== 'read')
-  const sends = declared.includes('send') || sendsImplicitly(aimed, effect, terms, args)
+  const named = argumentsByName(args, terms)
+  const carriesText = terms.content?.some((name) => !isEmpty(named[name])) ?? false
+  const sends = declared.includes('send') || sendsImplicitly(aimed, effect && carriesText, terms)
   const does = sends && !declared.includes('send') ? [...declared, 'send'] : declared
-  const unmentioned = sends ? Object.keys(args).filter((name) => isUnmentioned(name, args, terms)) : []
+  const unmentioned = sends ? Object.keys(named).filter((name) => isUnmentioned(name, named, terms)) : []
   const recipients = sends ? aimed.filter(({ target }) => target.kind !== 'path') : aimed
   const untargeted =
     recipients.length === 0 && terms.external !== false && does.some((verb) => NEEDS_TARGET.includes(verb))
   const isPublic = terms.external === true || untargeted || unmentioned.length > 0
 
-  const targets = [...aimed.map(({ target }) => target), ...unmentioned.flatMap((name) => strays(name, args))]
+  const targets = [
+    ...aimed.map(({ target }) => target),
+    ...unmentioned.flatMap((name) => strays(name, named)),
+  ]
   call.external = isPublic || targets.some((target) => target.external)
   const keys = (selectors: Terms['reads']) => selectors && resourceKeys(selectors, variables, surroundings)
   const reads =
@@ -110,7 +118,8 @@ export function describeAction(contract: Contract, args: JsonObject, surrounding
     targets,
     external: call.external,
     public: isPublic,
-    steering: effect || sends ? steeringValues(aimed, terms, args) : [],
+    steering: effect || sends ? steeringValues(aimed, terms, named) : [],
+    carriesText,
     reads,
     writes: effect || terms.writes ? keysTouched(call.tool, 'write', keys(terms.writes)) : [],
     marks: marksFrom(terms, variables),
@@ -190,15 +199,20 @@ function isEmpty(value: Json | undefined): boolean {
 }
 
 /** A URL carries data to its host, and so does the free text of an effect to the outsider that it names. */
-function sendsImplicitly(aimed: Aimed[], effect: boolean, terms: Terms, args: JsonObject): boolean {
+function sendsImplicitly(aimed: Aimed[], isEffectWithText: boolean, terms: Terms): boolean {
   if (terms.sends === false) return false
   if (aimed.some(({ target }) => target.kind === 'url')) return true
-  if (!effect || !terms.content?.some((name) => !isEmpty(args[name]))) return false
+  if (!isEffectWithText) return false
   return terms.external === true || aimed.some(({ target }) => target.external && target.kind !== 'path')
 }
 
 function isTargetArgument(name: string, terms: Terms): boolean {
-  return terms.target?.some(({ selector }) => selector.arguments.includes(name)) ?? false
+  return (
+    terms.target?.some(
+      ({ selector }) =>
+        (name.startsWith('$.') && selector.text === name) || selector.arguments.includes(name),
+    ) ?? false
+  )
 }
 
 function isUnmentioned(name: string, args: JsonObject, terms: Terms): boolean {

@@ -63,7 +63,7 @@ export interface Terms {
   /** A key is `space:value`. The space `file` holds paths, and in every space `/` nests keys. */
   reads?: readonly { selector: Selector; space: string }[]
   writes?: readonly { selector: Selector; space: string }[]
-  /** From `returns`: all of the result, or JSONPaths of fields whose whole values are trusted. */
+  /** From `returns`: all of the result, or the fields whose whole values are trusted, by JSONPath or kind. */
   trusted?: 'all' | readonly string[]
   /** From `returns`: JSONPaths of prose in which each mentioned value is trusted. */
   mentions?: readonly string[]
@@ -73,6 +73,10 @@ export interface Terms {
   sources?: readonly string[]
   /** After untrusted input, the principal must have used one of these words. */
   mandate?: readonly string[]
+  /** The acts, or single verbs, of which the principal must have asked for one. */
+  asked?: readonly string[]
+  /** The things that it acts on. Asking for the same act on another thing does not count. */
+  about?: readonly string[]
   /** Arguments whose text may not be lifted from untrusted content. */
   original?: readonly string[]
   /** The amount that counts against a spending budget. */

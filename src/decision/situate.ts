@@ -6,6 +6,7 @@ import type { Actor, CallEvidence, CallRecord, PathEvidence } from '../history/e
 import type { History } from '../history/history.js'
 import { joinInfluence } from '../history/influence.js'
 import type { Policy } from '../policy/program/compile.js'
+import { Asking } from './asked.js'
 import { exposes } from './audience.js'
 import { doubtsAbout, traceSteering } from './steering.js'
 
@@ -52,7 +53,8 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   const view = history.request(actor.request)
   const context = view.context(actor.context)
   const sends = action.does.includes('send')
-  const isExposed = (mark: string) => exposes(action, mark, policy)
+  const asking = new Asking(action, view.origins, policy)
+  const isExposed = (mark: string) => exposes(action, mark, policy, { tool: contract.tool, asking })
 
   if (sends && lookUp) evidence.recalled = lookUp.recalled(isExposed)
   // Rules would find no read that brought these marks, so the send stands for one.
@@ -72,6 +74,9 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   const sentMarks = action.combines ? marks : recalled.map(([mark]) => mark)
   const { taintedBy } = context
   const steering = action.steering.length > 0 ? traceSteering(action, view.origins, policy, veil?.text) : NONE
+  const doubts = taintedBy === undefined ? [] : doubtsAbout(action, evidence.args, view.origins)
+  const unasked = asking.doubt(taintedBy !== undefined)
+  if (unasked) doubts.push(unasked)
 
   const record: CallRecord = {
     kind: 'call',
@@ -94,7 +99,7 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
     public: (sends && action.public) || undefined,
     steering,
     vouched: steering.length > 0 && steering.every(({ origin }) => origin !== undefined),
-    doubts: taintedBy === undefined ? undefined : doubtsAbout(action, evidence.args, view.origins),
+    doubts: doubts.length > 0 ? doubts : undefined,
     reads: orNone(action.reads),
     writes: orNone(action.writes),
     marks: orNone(marks),

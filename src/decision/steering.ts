@@ -69,12 +69,12 @@ function placesIn(value: SteeringValue['value']): Target[] {
 }
 
 /** The contract's best-effort checks that fail. They matter only after untrusted input. */
-export function doubtsAbout({ terms }: Action, args: JsonObject, origins: Origins): string[] | undefined {
+export function doubtsAbout({ terms }: Action, args: JsonObject, origins: Origins): string[] {
   const doubts = (terms.original ?? [])
     .filter((argument) => textsIn(args[argument]).some((text) => origins.isLifted(text)))
     .map((argument) => `"${argument}" is lifted from untrusted content`)
   if (terms.mandate?.length && !terms.mandate.some((phrase) => origins.wasSaid(phrase))) {
     doubts.push(`the principal did not ask for this (with a word such as "${terms.mandate[0]}")`)
   }
-  return doubts.length > 0 ? doubts : undefined
+  return doubts
 }

@@ -32,7 +32,7 @@ export const CALL_FIELDS = {
   /** Whether untrusted input or an untrusted trigger came before it. */
   tainted: 'bool',
   vouched: 'bool',
-  /** Whether a best-effort check of its contract (`mandate`, `original`) failed. */
+  /** Whether a best-effort check of its contract (`asked`, `mandate`, `original`) failed. */
   doubted: 'bool',
   /** `running`, `ok`, `error` or `unknown`. */
   status: 'string',

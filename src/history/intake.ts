@@ -2,11 +2,14 @@ import { type Json, type Scalar, scalarsIn } from '../base/json.js'
 import { textsIn } from '../contracts/action.js'
 import type { CallRecord } from './events.js'
 import { selectFields } from './values/fields.js'
+import { FIELD_KINDS, recordedIn } from './values/recorded.js'
 
 /** What a result gives the agent, by its contract. */
 export interface Intake {
   /** Trusted as whole values. */
   values: Scalar[]
+  /** Trusted even where an agent has written, but never as an address. */
+  identifiers?: Scalar[]
   /** Trusted in each value that they mention. */
   texts: string[]
   /** Whether anything else is in it. */
@@ -29,10 +32,13 @@ export function intakeOf({ trusted = [], mentions = [] }: CallRecord, views: Jso
 }
 
 function fieldsIn(views: Json[], trusted: readonly string[], mentions: readonly string[]): Intake {
-  const fields = views.map((view) => selectFields(view, trusted))
+  const paths = trusted.filter((each) => !FIELD_KINDS.includes(each))
+  const recorded = paths.length < trusted.length ? recordedIn(views, trusted) : undefined
+  const fields = views.map((view) => selectFields(view, paths))
   const prose = mentions.length > 0 ? views.flatMap((view) => selectFields(view, mentions).values) : []
   return {
-    values: fields.flatMap(({ values }) => values),
+    values: [...fields.flatMap(({ values }) => values), ...(recorded?.others ?? [])],
+    identifiers: recorded?.identifiers,
     texts: prose.map(String),
     // Prose that may vouch for a value can still carry an instruction, so it counts as untrusted input.
     untrusted: fields.some(({ complete }) => !complete),

@@ -6,7 +6,14 @@ import type { Origin } from './events.js'
 import type { EvidenceReader } from './evidence.js'
 import { declaresTrust, type Intake, intakeOf } from './intake.js'
 import { Passages } from './values/fingerprints.js'
+import { isTarget } from './values/keys.js'
+import { type Request, requestsIn, type Wording } from './values/requests.js'
 import { ValueIndex } from './values/value-index.js'
+
+/** What the principal asked for longer ago than this is taken to be done. */
+const ASKING_MESSAGES = 8
+
+const groupOf = (origin: Origin) => (origin.kind === 'field' ? origin.tool : origin.kind)
 
 const words = (text: string) =>
   text
@@ -16,7 +23,9 @@ const words = (text: string) =>
 
 /** Where the values that one request has seen came from. */
 export class Origins {
-  readonly #index = new ValueIndex<Origin>((origin) => (origin.kind === 'field' ? origin.tool : origin.kind))
+  readonly #index = new ValueIndex<Origin>(groupOf)
+  #identifiers: ValueIndex<Origin> | undefined
+  readonly #lastMessages: { seq: number; requests?: Request[] }[] = []
   readonly #evidence: EvidenceReader
   /** What the principal said, as words with a space on either side. */
   #said = ''
@@ -37,6 +46,19 @@ export class Origins {
 
   addWords(messageSeq: number): void {
     this.#unreadMessages.push(messageSeq)
+    if (this.#lastMessages.push({ seq: messageSeq }) > ASKING_MESSAGES) this.#lastMessages.shift()
+  }
+
+  get hasWords(): boolean {
+    return this.#lastMessages.length > 0
+  }
+
+  /** What the principal's last messages ask for. */
+  requests(wording: Wording): Request[] {
+    return this.#lastMessages.flatMap((message) => {
+      message.requests ??= requestsIn(this.#evidence.messageText(message.seq) ?? '', wording)
+      return message.requests
+    })
   }
 
   /** A message that brought untrusted text, such as a trigger. */
@@ -47,7 +69,7 @@ export class Origins {
   /** `intake` is given for a result that has just arrived. */
   addResult(call: Call, intake?: Intake): void {
     if (call.untrusted) this.#unreadUntrusted.push(() => this.#contentOf(call))
-    if (!isIndependent(call)) return
+    if (!isIndependent(call) && !givesIdentifiers(call)) return
     if (!declaresTrust(call.record)) this.#addCited(call)
     else if (intake && this.#unreadTrusted.length === 0) this.#indexResult(call, intake, call.evidence.args)
     else this.#unreadTrusted.push(call)
@@ -61,7 +83,9 @@ export class Origins {
       const args = this.#evidence.callEvidence(call.id)?.args
       if (views && args) this.#indexResult(call, intakeOf(call.record, views), args)
     }
-    return this.#index.find(value)
+    const found = this.#index.find(value)
+    const isAddress = isTarget(value) && value.kind !== 'name'
+    return this.#identifiers && !isAddress ? [...found, ...this.#identifiers.find(value)] : found
   }
 
   /** Where a result of the tool mentions the value, though it is untrusted, if the call to it was vouched for. */
@@ -124,11 +148,20 @@ export class Origins {
     }
   }
 
-  #indexResult({ id, tool }: Call, { values, texts }: Intake, echoes: Json): void {
-    const origin: Origin = { kind: 'field', event: id, tool }
+  #indexResult(call: Call, { values, identifiers, texts }: Intake, echoes: Json): void {
+    const origin: Origin = { kind: 'field', event: call.id, tool: call.tool }
+    if (identifiers) {
+      this.#identifiers ??= new ValueIndex<Origin>(groupOf)
+      this.#identifiers.addValues(identifiers, origin, echoes)
+    }
+    if (!isIndependent(call)) return
     this.#index.addValues(values, origin, echoes)
     if (texts.length > 0) this.#index.addText(texts.join('\n'), origin, echoes)
   }
+}
+
+function givesIdentifiers({ record: { trusted }, outcome }: Call): boolean {
+  return outcome?.status === 'ok' && Array.isArray(trusted) && trusted.includes('identifiers')
 }
 
 /** An error vouches for nothing, and neither does what an agent may have stored after untrusted input. */

@@ -1,4 +1,5 @@
 import { checkApprovals } from './approvals.js'
+import { compileWording } from './asking.js'
 import { readClauses } from './clauses.js'
 import { compileContracts } from './contracts.js'
 import { compileAgents, compileApprovers, compileLabels, compileOrganisation } from './declarations.js'
@@ -22,7 +23,8 @@ export function checkPolicy(input: PolicyInput): { policy?: CheckedPolicy; probl
   if (!main) return { problems: sortProblems(reader.problems) }
   const { isPartial } = reader
 
-  const vocabulary = new Vocabulary(documents, input)
+  const wording = compileWording(documents)
+  const vocabulary = new Vocabulary(documents, input, wording)
   const contracts = compileContracts(documents, vocabulary, input)
   const context = { vocabulary, contracts, isPartial }
   const rules = compileRules(documents, context)
@@ -37,6 +39,7 @@ export function checkPolicy(input: PolicyInput): { policy?: CheckedPolicy; probl
     },
     organisation: compileOrganisation(main, input),
     labels: compileLabels(documents, input),
+    wording,
     agents: compileAgents(main, vocabulary, input),
     approvers: compileApprovers(main, rules.names),
     contracts,

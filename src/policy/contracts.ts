@@ -1,14 +1,16 @@
 import { suggest } from '../base/suggest.js'
 import type { Contract, Fact, Invocation, Selector, Terms } from '../contracts/contract.js'
+import { stepsOfNested } from '../contracts/nested-arguments.js'
 import { namingArguments } from '../contracts/secrets.js'
 import { checkFieldPath } from '../history/values/fields.js'
+import { FIELD_KINDS } from '../history/values/recorded.js'
 import type { Variables } from './cel/compiler.js'
 import { compileCondition, compileFormula, type Scope } from './cel/formulas.js'
 import { type Document, type Entry, type PolicyInput, qualify } from './documents.js'
 import type { WrittenContract, WrittenInvocation, WrittenTerms } from './format/contract.js'
 import { Inspector } from './inspect.js'
 import { checkOnlyReads } from './look-ups.js'
-import { argumentSelector, formulaSelector, isArgumentName } from './selectors.js'
+import { argumentSelector, formulaSelector, isArgumentName, nestedSelector } from './selectors.js'
 import type { Site } from './site.js'
 import { merged, upstreamOf, type Vocabulary } from './vocabulary.js'
 
@@ -147,8 +149,13 @@ class ContractCompiler {
     site.at('does').expectAll('verb', written.does, this.vocabulary.verbs)
     for (const list of ARGUMENT_LISTS) {
       for (const [index, name] of written[list]?.entries() ?? [])
-        this.#expectArgument(this.entry.name, name, site.at(list, index))
+        this.#expectArgument(
+          this.entry.name,
+          (list !== 'original' && stepsOfNested(name)?.[0]) || name,
+          site.at(list, index),
+        )
     }
+    site.at('about').expectAll('thing', written.about, this.vocabulary.things)
     const resources = (key: 'reads' | 'writes') =>
       written[key] &&
       Object.entries(written[key]).map(([text, space]) => ({
@@ -158,6 +165,8 @@ class ContractCompiler {
     const { does, external, sends, content, inert, steers, original, mandate, repeatable } = written
     const terms: Terms = {
       ...{ does, external, sends, content, inert, steers, original, mandate, repeatable },
+      asked: written.asked,
+      about: written.about,
       spend: written.spend === undefined ? undefined : this.#selector(written.spend, site.at('spend')),
       reversibility: written.reversibility?.map(({ when, is }, index) =>
         when === undefined
@@ -182,7 +191,7 @@ class ContractCompiler {
   #returns({ trusted, mentions, labels }: NonNullable<WrittenTerms['returns']>, site: Site): Terms {
     for (const [key, paths] of Object.entries({ trusted, mentions })) {
       for (const [index, path] of Array.isArray(paths) ? paths.entries() : []) {
-        const fault = checkFieldPath(path)
+        const fault = !(key === 'trusted' && FIELD_KINDS.includes(path)) && checkFieldPath(path)
         if (fault)
           site
             .at(key, index)
@@ -202,6 +211,11 @@ class ContractCompiler {
   }
 
   #selector(text: string, site: Site): Selector {
+    const steps = stepsOfNested(text)
+    if (steps) {
+      this.#expectArgument(this.entry.name, steps[0] as string, site, true)
+      return nestedSelector(text, steps)
+    }
     if (!isArgumentName(text))
       return formulaSelector(compileFormula(text, site, this.#scope(CALL_AND_FACTS), true))
     this.#expectArgument(this.entry.name, text, site, true)

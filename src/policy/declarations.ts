@@ -8,7 +8,7 @@ import { DEFAULT_TENANT } from './policy.js'
 import type { Site } from './site.js'
 import { merged, type Vocabulary } from './vocabulary.js'
 
-const AUDIENCES = ['internal', 'endorsed', 'anyone', 'none']
+const AUDIENCES = ['internal', 'endorsed', 'asked', 'anyone', 'none']
 const PLACE_HELP =
   'A place is an address, @domain, host, URL, owner/repository, account:ID, name:NAME, or a path that starts with /, ./ or ~/.'
 const DOMAIN_HELP = 'Write a domain such as example.com, or *.example.com to take in its subdomains.'
@@ -46,6 +46,7 @@ export function compileLabels(documents: readonly Document[], input: PolicyInput
       audience: {
         internal: has('internal'),
         endorsed: has('endorsed'),
+        asked: has('asked'),
         anyone: has('anyone'),
         places: new Places(places),
       },

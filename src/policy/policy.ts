@@ -2,6 +2,7 @@ import type { JsonObject } from '../base/json.js'
 import type { Contract, Formula } from '../contracts/contract.js'
 import type { Places } from '../contracts/places.js'
 import type { Clause, Span } from '../datalog/syntax.js'
+import type { Wording } from '../history/values/requests.js'
 
 export const DEFAULT_TENANT = 'default'
 
@@ -73,7 +74,7 @@ export interface Rule {
 export interface Label {
   name: string
   /** Who may see it: the organisation, endorsed places, further places, or everyone. */
-  audience: { internal: boolean; endorsed: boolean; anyone: boolean; places: Places }
+  audience: { internal: boolean; endorsed: boolean; asked: boolean; anyone: boolean; places: Places }
   /** Whether results that carry it are kept only as keyed digests. */
   secret: boolean
 }
@@ -116,6 +117,7 @@ export interface CheckedPolicy {
   /** `domains` and `own` are inside the organisation; `endorsed` places are outside, with a trusted origin. */
   organisation: { own: Places; endorsed: Places }
   labels: ReadonlyMap<string, Label>
+  wording: Wording
   agents: ReadonlyMap<string, Agent>
   approvers: ReadonlyMap<string, Approver>
   contracts: ReadonlyMap<string, Contract>

@@ -1,4 +1,5 @@
 import { type Document, entriesOf, namesIn, qualify } from './documents.js'
+import { variantsOf } from './matching.js'
 import type { Rule } from './policy.js'
 import { compileRule } from './rule.js'
 import type { Site } from './site.js'
@@ -42,6 +43,10 @@ export function compileRules(documents: readonly Document[], context: RuleContex
   }
   const entries = [...rules.values()].flat()
   const off = applyBuiltIns(documents, entries)
+  // The built-in rule for `asked` would otherwise show up in every report on a policy that cannot set it off.
+  if (![...context.contracts.values()].flatMap(variantsOf).some(({ asked }) => asked?.length))
+    for (const { rule, document } of entries)
+      if (document.kind === 'builtin' && rule.name === 'not-asked-for') off.add(rule)
   for (const document of documents) attachTemplates(document, rules, declared, context)
   return {
     entries: entries.filter(({ rule }) => !off.has(rule)),

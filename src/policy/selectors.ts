@@ -1,5 +1,6 @@
 import { EvaluationError } from '@marcbachmann/cel-js'
 import type { Proposed, Selector } from '../contracts/contract.js'
+import { valuesAt } from '../contracts/nested-arguments.js'
 import type { CheckedFormula } from './cel/formulas.js'
 
 export function isArgumentName(selector: string): boolean {
@@ -14,6 +15,11 @@ function argumentOf(variables: Record<string, unknown>, name: string): unknown {
 
 export function argumentSelector(name: string): Selector {
   return { text: name, arguments: [name], evaluate: (variables) => argumentOf(variables, name) }
+}
+
+export function nestedSelector(text: string, steps: readonly string[]): Selector {
+  const evaluate = ({ call }: Record<string, unknown>) => valuesAt((call as Proposed).args, steps)
+  return { text, arguments: steps.slice(0, 1), evaluate }
 }
 
 /** Selects nothing when all the arguments that it reads are absent. When only some are, it throws. */

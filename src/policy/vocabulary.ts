@@ -1,5 +1,6 @@
 import { canonicalJson } from '../base/json.js'
 import { type ToolDefinition, VERBS } from '../contracts/contract.js'
+import type { Wording } from '../history/values/requests.js'
 import { Compiler } from './cel/compiler.js'
 import { type Document, type Entry, entriesOf, namesIn, type PolicyInput, qualify } from './documents.js'
 import type { Names, Site } from './site.js'
@@ -10,11 +11,12 @@ export class Vocabulary {
   readonly labels: ReadonlySet<string>
   readonly agents: ReadonlySet<string>
   readonly verbs: ReadonlySet<string>
+  readonly things: ReadonlySet<string>
   readonly compiler: Compiler
   readonly definitions: ReadonlyMap<string, ToolDefinition>
   readonly #listedUpstreams: ReadonlySet<string>
 
-  constructor(documents: readonly Document[], input: PolicyInput) {
+  constructor(documents: readonly Document[], input: PolicyInput, wording: Wording) {
     const tools = new Set(
       documents.flatMap((each) => namesIn(each, 'tools').map((tool) => qualify(each, tool))),
     )
@@ -25,6 +27,7 @@ export class Vocabulary {
     this.labels = new Set(documents.flatMap((each) => namesIn(each, 'labels')))
     this.agents = new Set(documents.flatMap((each) => namesIn(each, 'agents')))
     this.verbs = new Set([...VERBS, ...documents.flatMap(({ written }) => written.effects ?? [])])
+    this.things = new Set([...wording.things.values()].flat())
     const values = new Map(merged(documents, 'values').map(({ name, written }) => [name, written]))
     if (documents[0]?.written.builtins?.['untrusted-steering'] === 'strict')
       values.set('strictSteering', true)

@@ -12,7 +12,9 @@ const returns = z.strictObject({
   trusted: z
     .union([z.enum(['all', 'none']), listOf(text)])
     .optional()
-    .describe('`all`, `none`, or JSONPaths of the fields whose whole values are trusted.'),
+    .describe(
+      '`all`, `none`, or the fields whose whole values are trusted: JSONPaths, or the kinds identifiers, names, addresses, amounts and lines.',
+    ),
   mentions: listOf(text).optional().describe('JSONPaths of prose in which each mentioned value is trusted.'),
   labels: listOf(
     z.union([
@@ -76,6 +78,10 @@ const terms = z.strictObject({
   mandate: listOf(text)
     .optional()
     .describe('After untrusted input, the principal must have used one of these words.'),
+  asked: listOf(text)
+    .optional()
+    .describe('The acts or verbs of which the principal must have asked for one, such as `delete`.'),
+  about: listOf(text).optional().describe('For `asked`: the things that it acts on, such as `mail`.'),
   spend: text
     .optional()
     .describe('The amount that counts against a budget: an argument or a CEL expression.'),

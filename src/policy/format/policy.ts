@@ -10,7 +10,9 @@ function section<Entry extends z.ZodType>(key: z.ZodString, entry: Entry, descri
 }
 
 const label = z.strictObject({
-  audience: listOf(text).describe('Who may see it: `internal`, `endorsed`, `anyone`, `none`, or places.'),
+  audience: listOf(text).describe(
+    'Who may see it: `internal`, `endorsed`, `asked`, `anyone`, `none`, or places.',
+  ),
   secret: z.boolean().optional().describe('Results that carry it are kept only as keyed digests.'),
 })
 
