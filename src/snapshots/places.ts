@@ -1,8 +1,22 @@
-import { readdirSync } from 'node:fs'
+import { readdirSync, type Stats } from 'node:fs'
 import { dirname, sep } from 'node:path'
+import { LRUCache } from 'lru-cache'
 
 /** Begins a name that is not UTF-8. Its bytes follow in hexadecimal. */
 const UNDECODABLE = '\ufffd'
+
+const CLOCK_STEP_MS = { fine: 25, wholeSeconds: 2000 }
+
+const listings = new LRUCache<string, { inode: number; changed: number; names: string[] }>({
+  maxSize: 500_000,
+  sizeCalculation: ({ names }) => names.length + 1,
+})
+
+/** The time of change, or zero if a second write within this step of the file system's clock could leave it as it is. */
+export function settledTimeOf({ ctimeMs }: Stats): number {
+  const step = ctimeMs % 1000 === 0 ? CLOCK_STEP_MS.wholeSeconds : CLOCK_STEP_MS.fine
+  return Date.now() - ctimeMs > step ? ctimeMs : 0
+}
 
 export const withSeparator = (folder: string) => (folder.endsWith(sep) ? folder : `${folder}${sep}`)
 
@@ -31,8 +45,16 @@ export function enter(folder: string): void {
   if (process.cwd() !== folder) throw new Error(`${folder} leads through a link.`)
 }
 
-/** The names in the working folder. */
-export function namesHere(): string[] {
+/** The names in the working folder, whose status was just taken. They change only along with its time. */
+export function namesHere(stats: Stats): string[] {
+  const known = listings.get(process.cwd())
+  if (known?.changed === stats.ctimeMs && known.inode === stats.ino) return known.names
+  const listing = { inode: stats.ino, changed: settledTimeOf(stats), names: readNames() }
+  listings.set(process.cwd(), listing)
+  return listing.names
+}
+
+function readNames(): string[] {
   const names = readdirSync('.')
   if (!names.some((name) => name.includes(UNDECODABLE))) return names
   return readdirSync('.', 'buffer').map((bytes) => {

@@ -11,15 +11,13 @@ import {
   type Stats,
 } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
-import { codeOf, enter, namesHere, onDisk, outermost } from './places.js'
+import { codeOf, enter, namesHere, onDisk, outermost, settledTimeOf } from './places.js'
 import type { Space } from './space.js'
 import { type Entry, type Kind, PIECE_BYTES, type State, type Vault } from './vault.js'
 
 const MAX_ENTRIES = 400_000
 const MAX_UNKEPT = 200
 const ENTRIES_PER_PAUSE = 500
-/** A second write within one step of the file system's clock would leave the times as they were. */
-const CLOCK_STEP_MS = { fine: 25, wholeSeconds: 2000 }
 const NEVER_FOLLOWING = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
 const NO_THROW = { throwIfNoEntry: false }
 /** Tools make these again. `.gitignore` has no say, since ignored files are often the ones that git cannot bring back. */
@@ -43,8 +41,7 @@ export const isAsSeen = (entry: Entry, stats: Stats) =>
 function stateOf(kind: Kind, stats?: Stats, content: number | null = null): State {
   const mode = stats && (kind === 'file' || kind === 'folder') ? stats.mode & 0o777 : 0
   if (!stats || content === null) return { kind, mode, content, size: 0, inode: 0, modified: 0, changed: 0 }
-  const step = stats.ctimeMs % 1000 === 0 ? CLOCK_STEP_MS.wholeSeconds : CLOCK_STEP_MS.fine
-  const changed = Date.now() - stats.ctimeMs > step ? stats.ctimeMs : 0
+  const changed = settledTimeOf(stats)
   return { kind, mode, content, size: stats.size, inode: stats.ino, modified: stats.mtimeMs, changed }
 }
 
@@ -98,17 +95,19 @@ export class Scan {
     try {
       if (this.#entries > MAX_ENTRIES) throw new Error('There are too many entries.')
       enter(folder)
-      const names = namesHere()
+      const own = lstatSync('.')
+      const names = namesHere(own)
       const isKept = vault.entryAt(folder)?.kind === 'folder'
       // A folder that has been kept stays so, or an agent could mark the person's work as a cache.
       const isSkipped = !isKept && (REBUILT.has(ownName) || (!isRoot && isMarkedAsCache(ownName, names)))
-      this.#note(parent, ownName, stateOf(isSkipped ? 'skipped' : 'folder', lstatSync('.')))
+      this.#note(parent, ownName, stateOf(isSkipped ? 'skipped' : 'folder', own))
       if (isSkipped) return
 
       let entries = vault.entriesIn(folder)
-      let sincePause = 0
+      let [known, sincePause] = [0, 0]
       for (const name of names) {
         const entry = entries.get(name)
+        if (entry) known++
         const stats = entry?.kind === 'file' ? lstatSync(onDisk(name), NO_THROW) : undefined
         if (entry && stats && isAsSeen(entry, stats)) continue
         yield* this.#see(folder, name, folders)
@@ -116,6 +115,7 @@ export class Scan {
         entries = vault.entriesIn(folder)
       }
       this.#entries += names.length
+      if (known === entries.size) return
       const listed = new Set(names)
       for (const name of [...entries.keys()]) if (!listed.has(name)) yield* this.#see(folder, name, folders)
     } catch (error) {
