@@ -15,6 +15,11 @@ afterAll(() => project.close())
 const reading = (file_path = 'package.json') =>
   project.event('PreToolUse', { tool_name: 'Read', tool_input: { file_path } })
 
+test('init --yes endorses no command that the person did not name', () => {
+  expect(JSON.parse(project.read('package.json')).scripts).toHaveProperty('test')
+  expect(project.read('policy.yaml')).not.toMatch(/^[^#]*npm test/m)
+})
+
 describe('doctor', () => {
   const findings = async () => JSON.parse((await project.run('doctor', '--json')).stdout).findings
   const withHookEdited = async (edit, ...flags) => {

@@ -37,7 +37,7 @@ export function define(program: Command): void {
       'a project command that needs no hold, though it runs code that the agent wrote; repeatable',
       collect,
     )
-    .option('--no-allow', 'endorse no project command (with --yes: those found in your own folders)')
+    .option('--no-allow', 'endorse no project command, and do not offer any')
     .option('--observe', 'record what the rules would hold or deny, and let it through')
     .option('--yes', 'ask nothing, and write drafted contracts marked as drafts')
     .option('--apply', "change the client's configuration, keeping a backup")

@@ -26,7 +26,7 @@ export interface SetUpOptions extends CommonOptions {
   from?: string[]
   own?: string[]
   endorse?: string[]
-  /** False for none, where `--yes` would take those that are found. */
+  /** False for none, and for no offer. */
   allow?: string[] | false
   observe?: boolean
   yes?: boolean
@@ -37,14 +37,14 @@ export type SetUp = Awaited<ReturnType<typeof setUp>>
 
 export const canAsk = ({ yes }: SetUpOptions) => !yes && process.stdin.isTTY && process.stderr.isTTY
 
-/** What tests, checks and builds the person's own projects is offered, and `--yes` takes the offer. */
+/** What tests, checks and builds the person's own projects is offered. Only the person's own answer endorses it. */
 async function chosenCommands(own: readonly string[], options: SetUpOptions): Promise<string[]> {
   if (options.allow !== undefined) return (options.allow || []).map(endorsable)
+  if (!canAsk(options)) return []
   const folders = own.map((place) => absolutePath(place, { folder: '.', home: homedir() }))
   const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory()
   const found = [...new Set(folders.filter(isFolder).flatMap(commandsFoundIn))]
-  if (canAsk(options)) return (await askCommands(found)).map(endorsable)
-  return options.yes ? found : []
+  return (await askCommands(found)).map(endorsable)
 }
 
 /** Writes the deployment, the policy and the lock file, once the real loader has accepted them. */
