@@ -9,23 +9,32 @@ const PROOF = 'interlock-proof'
 /** An answer wraps arguments, which may themselves be nested as deeply as a request allows. */
 const MAX_ANSWER_DEPTH = 96
 
-async function post(path: string, input: unknown): Promise<unknown> {
-  const response = await fetch(`/console/${path}`, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json', [PROOF]: localStorage.getItem(PROOF) ?? '' },
-    body: JSON.stringify(input),
-  }).catch(() => {
-    throw new InterlockError('unavailable', 'Interlock does not answer. What you see may be out of date.')
-  })
-  // JSON.parse would round a long number, and show an amount other than the one that runs.
-  const body: unknown = parseJson(await response.text(), MAX_ANSWER_DEPTH)
+const unanswered = (how = '') =>
+  new InterlockError('unavailable', `Interlock does not answer${how}. What you see may be out of date.`)
+
+async function post(path: string, input: unknown, patienceMs?: number): Promise<unknown> {
+  let response: Response | undefined
+  let body: { error?: { code?: ErrorCode; message: string } } | null
+  try {
+    response = await fetch(`/console/${path}`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', [PROOF]: localStorage.getItem(PROOF) ?? '' },
+      body: JSON.stringify(input),
+      signal: patienceMs ? AbortSignal.timeout(patienceMs) : undefined,
+    })
+    // JSON.parse would round a long number, and show an amount other than the one that runs.
+    body = parseJson(await response.text(), MAX_ANSWER_DEPTH) as typeof body
+  } catch {
+    if (!response || response.ok) throw unanswered()
+    body = null
+  }
   if (response.ok) return body
-  const { code, message } = (body as { error: { code: ErrorCode; message: string } }).error
-  throw new InterlockError(code, message)
+  if (typeof body?.error?.code === 'string') throw new InterlockError(body.error.code, body.error.message)
+  throw unanswered(`: a proxy before it says ${response.status}`)
 }
 
-export const ask = <Name extends OperationName>(name: Name, input: InputOf<Name>) =>
-  post(`api/${name}`, input) as Promise<OutputOf<Name>>
+export const ask = <Name extends OperationName>(name: Name, input: InputOf<Name>, patienceMs?: number) =>
+  post(`api/${name}`, input, patienceMs) as Promise<OutputOf<Name>>
 
 export interface About {
   mode: 'enforce' | 'observe'

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'react'
 import { type About, about, finishSignIn } from './api.js'
-import { isSignedOut, LIVE_MS, refresh, useAnswer } from './data.js'
+import { isSignedOut, refresh, useAnswer } from './data.js'
 import { SignInPage } from './pages/sign-in.js'
 import { Failure } from './parts/states.js'
 import { Shell } from './shell.js'
@@ -29,7 +29,7 @@ export function App() {
 }
 
 function Session({ deployment, error }: Start) {
-  const status = useAnswer('console/status', {}, LIVE_MS)
+  const status = useAnswer('console/status', {})
   const isOut = isSignedOut(status.error)
   return (
     <>

@@ -43,7 +43,7 @@ export const SECTIONS: readonly Section[] = [
     item: { path: 'requests', title: 'Request', Page: RequestPage },
   },
   { path: 'agents', title: 'Agents', Page: AgentsPage },
-  { path: 'reach', title: 'Reach', Page: ReachPage },
+  { path: 'reach', title: 'Reach', Page: ReachPage, isShared: true },
   { path: 'outcomes', title: 'Unknown outcomes', Page: OutcomesPage, waiting: 'outcomes' },
   { path: 'tools', title: 'Changed tools', Page: ToolsPage, waiting: 'tools', isShared: true },
   { path: 'counts', title: 'Approval counts', Page: CountsPage },

@@ -1,5 +1,6 @@
 // The first run: the real gateway over the example's tools, driven by the official MCP client.
-import { execFileSync } from 'node:child_process'
+import { execFileSync, fork } from 'node:child_process'
+import { once } from 'node:events'
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { basename, join, relative, resolve } from 'node:path'
@@ -34,7 +35,17 @@ export async function playDemo(name, options) {
 
   const scene = async (title, principal, goal, play) => {
     say('', [styled('bold', title)], [styled('dim', `  ${principal} asks: ${goal}`)])
-    const { token } = interlock('token', '--agent', 'ops', '--principal', principal, '--goal', goal)
+    const { token } = interlock(
+      'token',
+      '--agent',
+      'ops',
+      '--principal',
+      principal,
+      '--goal',
+      goal,
+      '--ttl',
+      '2h',
+    )
     const client = new Client({ name: 'interlock-demo', version: '1.0.0' })
     const requestInit = { headers: { authorization: `Bearer ${token}` } }
     await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit }))
@@ -44,6 +55,7 @@ export async function playDemo(name, options) {
       say(...linesOf(call))
       return call.text
     }).finally(() => client.close())
+    return token
   }
 
   await scene(
@@ -69,7 +81,7 @@ export async function playDemo(name, options) {
       await call('mail__send', { to: ['team@example.com'], subject: 'Friday report', body })
     },
   )
-  await scene(
+  const token = await scene(
     '3. What might be either waits for a person',
     'audit',
     'Mail the customer list to review@auditors.example.',
@@ -82,13 +94,36 @@ export async function playDemo(name, options) {
     },
   )
 
-  const received = readFileSync(join(folder, 'calls.jsonl'), 'utf8').trim().split('\n').map(JSON.parse)
-  const mailed = received.filter(({ server }) => server === 'mail').flatMap(({ args }) => args.to)
-  say('', [styled('bold', `The mail server received mail for: ${mailed.join(', ')}`)])
+  const mailed = () =>
+    readFileSync(join(folder, 'calls.jsonl'), 'utf8')
+      .trim()
+      .split('\n')
+      .map(JSON.parse)
+      .flatMap(({ server, args }) => (server === 'mail' ? args.to : []))
+  const sayMailed = () =>
+    say('', [styled('bold', `The mail server received mail for: ${mailed().join(', ')}`)])
+  sayMailed()
   if (!hasFiles)
     say('Install @modelcontextprotocol/server-filesystem to see a real file server in the demo too.')
-  const link = interlock('console', interlock('holds')[0].id, '--as', 'security-lead').url
-  report(options, { calls, mailed, url, config, link }, whatNext)
+  const hold = interlock('holds')[0].id
+  const link = interlock('console', hold, '--as', 'security-lead').url
+  // A script gets its answer at once. The agent waits either way, and ends with the gateway.
+  const isWatched = process.stdout.isTTY && !options.json
+  const agent = fork(here('demo-agent.mjs'), {
+    env: { DEMO_AGENT: JSON.stringify({ url, token, hold }) },
+    ...{ detached: true, stdio: ['ignore', 'ignore', 'ignore', 'ipc'] },
+  })
+  report(options, { calls, mailed: mailed(), url, config, link }, whatNext)
+  if (!isWatched) {
+    agent.disconnect()
+    return agent.unref()
+  }
+  say('', 'The agent waits for your decision. Ctrl+C leaves it waiting in the background.')
+  const [answer] = await Promise.race([once(agent, 'message'), once(agent, 'exit')])
+  if (!answer?.status) return say('The gateway has ended.')
+  const verdict = { denied: 'deny', held: 'hold' }[answer.status] ?? 'permit'
+  say(...linesOf({ ...calls.at(-1), verdict, rule: answer.rule, text: answer.text }))
+  sayMailed()
 }
 
 /** The example's files, with the real filesystem server added if it is installed. */
@@ -160,7 +195,7 @@ function whatNext({ url, config, link }) {
     command('console --as security-lead'),
     'To protect the servers that your client already uses, run "interlock init" in a new folder.',
     '',
-    'One call waits for your approval. This link works once, for five minutes:',
+    'Approve the waiting call, and watch its mail go. This link works once, for five minutes:',
     `  ${link}`,
   ]
 }

@@ -219,6 +219,7 @@ test('an unknown outcome is reconciled', async () => {
     await signIn(own)
     await page.getByRole('link', { name: 'Unknown outcomes 1' }).click()
     await press('It happened')
+    await press('Confirm')
     await see('Every outcome is known')
     const log = await own.api('receipts/list', { newestFirst: true, limit: 1 })
     expect(log).toMatchObject([{ kind: 'reconciliation', happened: true, by: 'approver:security-lead' }])

@@ -1,5 +1,5 @@
 import type { InputOf } from '../api.js'
-import { LIVE_MS, useAnswer } from '../data.js'
+import { useAnswer } from '../data.js'
 import { Pager, Receipts, VERDICTS } from '../parts/receipts.js'
 import { Answered, Empty, Heading } from '../parts/states.js'
 import { Link, navigate, useAddress, withQuery } from '../router.js'
@@ -10,7 +10,7 @@ export function ActivityPage() {
   const { query } = useAddress()
   const { before, ...filters } = Object.fromEntries(query)
   const input = { ...filters, beforeSeq: before } as InputOf<'activity/list'>
-  const page = useAnswer('activity/list', input, before ? undefined : LIVE_MS)
+  const page = useAnswer('activity/list', input)
   const apply = (form: FormData) =>
     navigate(withQuery('activity', Object.fromEntries(form) as Record<string, string>))
   return (

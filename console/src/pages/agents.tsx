@@ -1,7 +1,8 @@
 import { counted, listed } from '../../../src/base/wording.js'
 import { ask, type OutputOf } from '../api.js'
-import { LIVE_MS, useAnswer } from '../data.js'
-import { Actions, Answered, Badge, type Choice, Empty, Heading } from '../parts/states.js'
+import { useAnswer } from '../data.js'
+import { Actions, type Choice } from '../parts/actions.js'
+import { Answered, Badge, Empty, Heading } from '../parts/states.js'
 import { Text } from '../parts/text.js'
 import { Time } from '../parts/time.js'
 import { Link, withQuery } from '../router.js'
@@ -34,7 +35,7 @@ function StopNote({ by, reason, expiresAt }: Stop) {
 
 export function AgentsPage() {
   const agents = useAnswer('agents/list', {})
-  const stops = useAnswer('stops/list', {}, LIVE_MS)
+  const stops = useAnswer('stops/list', {})
   const both = { value: stops.value && agents.value, error: stops.error ?? agents.error }
   const others =
     stops.value?.filter(({ kind }) => kind !== 'agent').sort((a, b) => b.receipt - a.receipt) ?? []

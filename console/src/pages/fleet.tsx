@@ -9,7 +9,7 @@ export function FleetPage() {
       <Heading title="Fleet">
         Each node, the policy that it enforces, and how far that lags behind the newest bundle.
       </Heading>
-      <Answered by={useAnswer('fleet/nodes', {}, LIVE_MS)}>
+      <Answered by={useAnswer('fleet/nodes', {})}>
         {(nodes) => (
           <ul className="card rows">
             {nodes.map(({ id, place, policy, bundle, behind, lagMs, silentMs, isAlive }) => (

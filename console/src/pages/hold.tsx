@@ -1,6 +1,6 @@
 import type { Argument, Fact } from '../../../src/analysis/question/question.js'
 import type { OutputOf } from '../api.js'
-import { LIVE_MS, useAnswer } from '../data.js'
+import { both, useAnswer } from '../data.js'
 import { Decision } from '../parts/decision.js'
 import { Flags } from '../parts/flags.js'
 import { Answered, Badge } from '../parts/states.js'
@@ -9,14 +9,11 @@ import { TimeLeft } from '../parts/time.js'
 import { Link, withQuery } from '../router.js'
 
 export function HoldPage({ id }: { id: string }) {
-  // What is to be decided stays as it was when the call was held. Only its standing is watched.
-  const outcome = useAnswer('holds/outcome', { hold: id })
-  const { value: hold, error } = useAnswer('holds/standing', { hold: id }, LIVE_MS)
-  const both = {
-    value: hold && outcome.value && { hold, outcome: outcome.value },
-    error: error ?? outcome.error,
-  }
-  return <Answered by={both}>{(value) => <Outcome {...value} />}</Answered>
+  return (
+    <Answered by={both(useAnswer('holds/standing', { hold: id }), useAnswer('holds/outcome', { hold: id }))}>
+      {([hold, outcome]) => <Outcome hold={hold} outcome={outcome} />}
+    </Answered>
+  )
 }
 
 function Outcome({

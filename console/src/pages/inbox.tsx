@@ -1,4 +1,4 @@
-import { LIVE_MS, useAnswer } from '../data.js'
+import { useAnswer } from '../data.js'
 import { Flags } from '../parts/flags.js'
 import { Answered, Badge, Empty, Heading } from '../parts/states.js'
 import { Text } from '../parts/text.js'
@@ -7,7 +7,7 @@ import { Link, useAddress, withQuery } from '../router.js'
 
 export function InboxPage() {
   const skip = Number(useAddress().query.get('skip'))
-  const inbox = useAnswer('holds/inbox', { skip }, LIVE_MS)
+  const inbox = useAnswer('holds/inbox', { skip })
   return (
     <>
       <Heading title="Approvals">

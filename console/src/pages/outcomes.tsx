@@ -1,22 +1,24 @@
 import { writeJson } from '../../../src/base/json.js'
-import { ask } from '../api.js'
-import { LIVE_MS, useAnswer } from '../data.js'
-import { Actions, Answered, Empty, Heading } from '../parts/states.js'
+import { ask, type OutputOf } from '../api.js'
+import { useAnswer } from '../data.js'
+import { Actions, type Choice } from '../parts/actions.js'
+import { Answered, Empty, Heading } from '../parts/states.js'
 import { Folded, Text } from '../parts/text.js'
 import { Time } from '../parts/time.js'
 import { Link, withQuery } from '../router.js'
 
+type Unknown = OutputOf<'outcomes/unknown'>[number]
+
 const MOST_SHOWN = 50
 
 export function OutcomesPage() {
-  const unknown = useAnswer('outcomes/unknown', {}, LIVE_MS)
   return (
     <>
       <Heading title="Unknown outcomes">
         These calls were sent, and no answer came. Check with the service itself: until you say what happened,
         the same call is denied.
       </Heading>
-      <Answered by={unknown}>
+      <Answered by={useAnswer('outcomes/unknown', {})}>
         {(calls) =>
           calls.length === 0 ? (
             <Empty title="Every outcome is known">
@@ -24,23 +26,12 @@ export function OutcomesPage() {
             </Empty>
           ) : (
             <ul className="card rows">
-              {calls.slice(0, MOST_SHOWN).map(({ call, tool, args, agent, principal, request, time }) => (
-                <li key={call}>
-                  <div className="what">
-                    <Link to={withQuery(`requests/${request}`, { call })}>
-                      <Text>{tool}</Text>
-                    </Link>
-                    <Folded className="mono">{writeJson(args)}</Folded>
-                    <div className="quiet">
-                      <Text>{`${agent} for ${principal}`}</Text> · <Time at={time} />
-                    </div>
-                  </div>
+              {calls.slice(0, MOST_SHOWN).map((unknown) => (
+                <li key={unknown.call}>
+                  <Call {...unknown} />
                   <Actions
-                    about={`call ${call}`}
-                    choices={[true, false].map((happened) => ({
-                      label: happened ? 'It happened' : 'It did not happen',
-                      run: () => ask('outcomes/reconcile', { call, happened }),
-                    }))}
+                    about={`call ${unknown.call}`}
+                    choices={[true, false].map((happened) => settling(unknown, happened))}
                   />
                 </li>
               ))}
@@ -53,4 +44,41 @@ export function OutcomesPage() {
       </Answered>
     </>
   )
+}
+
+function Call({ call, tool, args, agent, principal, request, time }: Unknown) {
+  return (
+    <div className="what">
+      <Link to={withQuery(`requests/${request}`, { call })}>
+        <Text>{tool}</Text>
+      </Link>
+      <Folded className="mono">{writeJson(args)}</Folded>
+      <div className="quiet">
+        <Text>{`#${call} · ${agent} for ${principal}`}</Text> · <Time at={time} />
+      </div>
+    </div>
+  )
+}
+
+function settling(unknown: Unknown, happened: boolean): Choice {
+  const { call } = unknown
+  return {
+    label: happened ? 'It happened' : 'It did not happen',
+    run: (reason) => ask('outcomes/reconcile', { call, happened, reason }),
+    confirm: {
+      question: `Record that call ${call} ${happened ? 'took' : 'did not take'} effect?`,
+      reason: 'How you know (optional, kept in the log)',
+      detail: (
+        <>
+          <p>
+            {happened
+              ? 'A retry will not run it again.'
+              : 'A retry will run it. If it did happen, it will happen twice.'}{' '}
+            This answer cannot be changed.
+          </p>
+          <Call {...unknown} />
+        </>
+      ),
+    },
+  }
 }

@@ -1,11 +1,12 @@
 import { writeJson } from '../../../src/base/json.js'
 import { counted } from '../../../src/base/wording.js'
 import { ask, type OutputOf } from '../api.js'
-import { LIVE_MS, useAnswer } from '../data.js'
+import { useAnswer } from '../data.js'
+import { Actions } from '../parts/actions.js'
 import { Flags } from '../parts/flags.js'
 import { PathGraph } from '../parts/path-graph.js'
 import { Pager, Receipts, VERDICTS } from '../parts/receipts.js'
-import { Actions, Answered, Badge, Empty, Heading } from '../parts/states.js'
+import { Answered, Badge, Empty, Heading } from '../parts/states.js'
 import { Folded, Text } from '../parts/text.js'
 import { Time } from '../parts/time.js'
 import { Link, useAddress } from '../router.js'
@@ -14,11 +15,7 @@ export function RequestPage({ id }: { id: string }) {
   const { query } = useAddress()
   const before = query.get('before') ?? undefined
   const overview = useAnswer('requests/show', { request: id, call: query.get('call') ?? undefined })
-  const timeline = useAnswer(
-    'activity/list',
-    { request: id, beforeSeq: before },
-    before ? undefined : LIVE_MS,
-  )
+  const timeline = useAnswer('activity/list', { request: id, beforeSeq: before })
   return (
     <Answered by={overview}>
       {({ principal, openedAt, events, call }) => (

@@ -5,7 +5,7 @@ import { listed } from '../../../src/base/wording.js'
 import { ask, type OutputOf } from '../api.js'
 import { Link } from '../router.js'
 import { signed } from '../signing.js'
-import { Actions, type Choice } from './states.js'
+import { Actions, type Choice } from './actions.js'
 import { Text } from './text.js'
 
 type Standing = OutputOf<'holds/standing'>

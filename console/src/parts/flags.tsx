@@ -1,8 +1,9 @@
 import { writeJson } from '../../../src/base/json.js'
 import { ask } from '../api.js'
-import { LIVE_MS, useAnswer } from '../data.js'
+import { useAnswer } from '../data.js'
 import { Link, withQuery } from '../router.js'
-import { Actions, Badge } from './states.js'
+import { Actions } from './actions.js'
+import { Badge } from './states.js'
 import { Folded, Text } from './text.js'
 
 const MOST_SHOWN = 50
@@ -14,7 +15,7 @@ async function undo(call: number): Promise<void> {
 
 /** The steps that led to a refusal and can be taken back: all of them, or one request's. */
 export function Flags({ request }: { request?: string }) {
-  const { value = [] } = useAnswer('flags/list', {}, LIVE_MS)
+  const { value = [] } = useAnswer('flags/list', {})
   const flags = value.filter((flag) => (request ?? flag.request) === flag.request)
   return (
     flags.length > 0 && (

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react'
-import { type Loaded, useAction } from '../data.js'
+import type { Loaded } from '../data.js'
 import { Text } from './text.js'
 
 export type Tone = 'good' | 'wary' | 'bad' | 'plain'
@@ -48,37 +48,6 @@ export function Answered<Value>({
     <>
       <Failure error={by.error} />
       {by.value === undefined ? !by.error && <p className="loading">Loading…</p> : children(by.value)}
-    </>
-  )
-}
-
-export interface Choice {
-  label: string
-  run(): Promise<unknown>
-  kind?: 'primary' | 'danger'
-}
-
-/** A row of buttons, with the failure of the last that was pressed. */
-export function Actions({ about, choices }: { about: string; choices: readonly Choice[] }) {
-  const { run, isBusy, error } = useAction()
-  return (
-    <>
-      <div className="actions">
-        {choices.map((choice) => (
-          <button
-            key={choice.label}
-            type="button"
-            className={choice.kind}
-            aria-label={`${choice.label}: ${about}`}
-            aria-disabled={isBusy}
-            // The second half of a double click would land on whatever took this button's place.
-            onClick={({ detail }) => detail < 2 && run(choice.run)}
-          >
-            {choice.label}
-          </button>
-        ))}
-      </div>
-      <Failure error={error} />
     </>
   )
 }
