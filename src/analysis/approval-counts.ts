@@ -1,7 +1,7 @@
 import { stringify } from 'yaml'
 import { type Hold, rulesOf } from '../authority/hold.js'
 import { listed } from '../base/wording.js'
-import type { Parts } from '../monitor/parts.js'
+import type { Read } from '../monitor/door.js'
 import type { DecisionReceipt } from '../receipts/receipt.js'
 
 const MAX_COUNTED = 2000
@@ -22,17 +22,17 @@ function fateOf({ state, votes, quorum }: Hold): Fate {
 }
 
 /** How the latest holds ended, for each rule, with the busiest first. */
-export function approvalCounts(parts: Parts, tenant: string | undefined) {
-  const receipts = parts.store
+export function approvalCounts(read: Read, tenant: string | undefined) {
+  const receipts = read.store
     .receipts({ tenant, verdict: 'hold', newestFirst: true, limit: MAX_COUNTED })
     .map(({ text }) => JSON.parse(text) as DecisionReceipt)
-  const holds = [...new Set(receipts.flatMap(({ hold }) => hold ?? []))].map((id) => parts.holds.get(id))
+  const holds = [...new Set(receipts.flatMap(({ hold }) => hold ?? []))].map((id) => read.holds.get(id))
   const rules = [...groupedBy(holds, rulesOf)]
     .sort(([, first], [, second]) => second.length - first.length)
     .map(([rule, held]): RuleCount => {
       const count = { approved: 0, rejected: 0, expired: 0, waiting: 0, overtaken: 0 }
       for (const hold of held) count[fateOf(hold)]++
-      return { rule, ...count, drafts: draftsFor(parts, rule, held) }
+      return { rule, ...count, drafts: draftsFor(read, rule, held) }
     })
   return { holds: holds.length, rules }
 }
@@ -45,12 +45,12 @@ function groupedBy(holds: readonly Hold[], keysOf: (hold: Hold) => string[]): Ma
   return groups
 }
 
-function draftsFor(parts: Parts, rule: string, holds: readonly Hold[]): RuleCount['drafts'] {
+function draftsFor(read: Read, rule: string, holds: readonly Hold[]): RuleCount['drafts'] {
   const decided = holds.filter((hold) => ['approved', 'rejected'].includes(fateOf(hold)))
-  return [...groupedBy(decided, (hold) => conditionOf(parts, rule, hold))].flatMap(([where, alike]) => {
+  return [...groupedBy(decided, (hold) => conditionOf(read, rule, hold))].flatMap(([where, alike]) => {
     if (alike.length < APPROVALS_FOR_A_DRAFT || alike.some((hold) => fateOf(hold) === 'rejected')) return []
     const { tool, receipt } = alike[0] as Hold
-    const targets = parts.attempts.call(receipt).record.targets.map(({ value }) => value)
+    const targets = read.attempts.call(receipt).record.targets.map(({ value }) => value)
     const says = `${tool} may go ahead${targets.length > 0 ? ` for ${listed(targets)}` : ' with these values'}.`
     const templates = { [`${rule}-${receipt}`]: { says, lifts: rule, where } }
     return [{ approvals: alike.length, yaml: stringify({ templates }, { lineWidth: 0 }) }]
@@ -58,7 +58,7 @@ function draftsFor(parts: Parts, rule: string, holds: readonly Hold[]): RuleCoun
 }
 
 /** As narrow as what was approved: the same tool at each step, and the same values steering the held call. */
-function conditionOf({ store, attempts }: Parts, rule: string, hold: Hold): string[] {
+function conditionOf({ store, attempts }: Read, rule: string, hold: Hold): string[] {
   const { targets, steering } = attempts.call(hold.receipt).record
   const values = [...new Set([...targets, ...steering].map(({ value }) => value))].sort()
   const steps = Object.entries(hold.matches.find((match) => match.rule === rule)?.steps ?? {})

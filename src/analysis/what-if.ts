@@ -1,4 +1,5 @@
 import type { Scope } from '../authority/scope.js'
+import { mayHaveRun } from '../history/events.js'
 import type { Policy } from '../policy/program/compile.js'
 import type { LogReader } from '../store/log-reader.js'
 import type { Recorded, RecordedDecision, Verdict } from '../verify/replay/recorded.js'
@@ -45,7 +46,7 @@ export async function whatIf(
     const decision =
       recorded?.evidence.standing && world.decide(regranted(recorded, candidate), candidate, false)
     const isKnown = decision && !world.scratch.get('erased', request)
-    if (receipt.verdict === 'permit' && receipt.repeats === undefined) {
+    if (mayHaveRun(receipt)) {
       if (recorded && decision?.call) world.addPermitted(recorded, decision.call, candidate)
       else world.noteGap(receipt)
       if (!recorded) world.scratch.put(['erased', request], true)

@@ -61,13 +61,16 @@ export const rulesOf = ({ matches }: Hold) => [...new Set(matches.map(({ rule })
 
 export const isOpen = ({ state }: Hold) => state === 'pending' || state === 'approved'
 
+/** Whether the approver has authority over the rule, by its name or its family's. */
+export function mayDecide({ may }: Approver, name: string, rules: readonly Rule[]): boolean {
+  return may.includes(name) || may.includes(rules.find((rule) => rule.name === name)?.family ?? name)
+}
+
 /** The rules of the hold over which the approver has no authority. */
 export function rulesBeyond(approver: Approver, hold: Hold, rules: readonly Rule[]): string[] {
-  return rulesOf(hold).filter((name) => {
-    const rule = rules.find((each) => each.name === name)
-    if (hold.escalated && rule?.approval.escalate?.to.includes(approver.name)) return false
-    return !approver.may.some((granted) => granted === name || granted === rule?.family)
-  })
+  const isEscalatedTo = (name: string) =>
+    hold.escalated && rules.find((rule) => rule.name === name)?.approval.escalate?.to.includes(approver.name)
+  return rulesOf(hold).filter((name) => !isEscalatedTo(name) && !mayDecide(approver, name, rules))
 }
 
 /** The hold after one more vote. One rejection settles it. */

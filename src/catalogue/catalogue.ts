@@ -12,15 +12,9 @@ import { FEATURES } from '../upstreams/mcp/features.js'
 import { sharedBearer } from '../upstreams/oauth/bearer.js'
 import { PerPrincipalUpstream } from '../upstreams/oauth/per-principal.js'
 import { separatePrincipals } from '../upstreams/separate.js'
-import type {
-  Caller,
-  Notice,
-  Person,
-  Upstream,
-  UpstreamObserver,
-  UpstreamOutcome,
-} from '../upstreams/upstream.js'
+import type { Caller, Notice, Upstream, UpstreamObserver, UpstreamOutcome } from '../upstreams/upstream.js'
 import { argumentCheckFor } from './arguments.js'
+import { Permit } from './permit.js'
 import { type Definitions, isSameDefinition, lockFileBeside, readLock, writeLock } from './tool-lock.js'
 
 const LISTING_PATIENCE_MS = 30_000
@@ -45,6 +39,15 @@ export interface ToolChange {
   tool: string
   pinned?: ToolDefinition
   offered?: ToolDefinition
+}
+
+function withChanges(definitions: Definitions | undefined, changes: readonly ToolChange[]): Definitions {
+  const changed = new Map(definitions)
+  for (const { tool, offered } of changes) {
+    if (offered) changed.set(tool, offered)
+    else changed.delete(tool)
+  }
+  return changed
 }
 
 interface Failure {
@@ -136,12 +139,12 @@ export class Catalogue extends EventEmitter<{ change: []; notice: [upstream: str
 
   /** Pins what a person was shown, which may no longer be what is offered. */
   accept(changes: readonly ToolChange[]): void {
-    const pinned = new Map(this.#pinned)
-    for (const { tool, offered } of changes) {
-      if (offered) pinned.set(tool, offered)
-      else pinned.delete(tool)
-    }
-    this.#pin(pinned)
+    this.#pin(withChanges(this.#pinned, changes))
+  }
+
+  /** What `definitions` would be once the changes are accepted. */
+  definitionsAfter(changes: readonly ToolChange[]): Definitions {
+    return new ToolsAndFeatures([...withChanges(this.#all, changes)].filter(([tool]) => !featureOf(tool)))
   }
 
   rereadLock(): void {
@@ -160,7 +163,8 @@ export class Catalogue extends EventEmitter<{ change: []; notice: [upstream: str
     return check(args)
   }
 
-  async call(tool: string, args: JsonObject, caller: Caller, who?: Person): Promise<UpstreamOutcome> {
+  async call(permit: Permit, caller: Caller): Promise<UpstreamOutcome> {
+    const { tool, args, who } = Permit.redeem(permit)
     const name = upstreamOf(tool)
     let upstream: Upstream | undefined
     try {
@@ -173,7 +177,7 @@ export class Catalogue extends EventEmitter<{ change: []; notice: [upstream: str
   }
 
   /** Throws unless principals sign in to this upstream. */
-  perPrincipal(name: string): PerPrincipalUpstream {
+  signInTo(name: string): Pick<PerPrincipalUpstream, 'oauth' | 'discover' | 'signIn'> {
     const { upstreamNames, settings } = this.deployment
     const names = upstreamNames.filter((each) => settings.upstreams?.[each]?.oauth?.per === 'principal')
     if (names.includes(name)) return this.#upstream(name) as PerPrincipalUpstream

@@ -68,7 +68,7 @@ export async function withApi<Result>(
     vet: passesItsTests,
   })
   try {
-    const api = new Api(opened, () => {})
+    const api = new Api(opened.faces, () => {})
     const identity = await api.identities.of(credentialFor(folder, options))
     return await work(((name, input) => api.run(identity, name, input)) as Requester)
   } finally {

@@ -1,6 +1,6 @@
-import type { SandboxSetting } from '../analysis/trial/trial.js'
 import { lockFileBeside, readLock } from '../catalogue/tool-lock.js'
 import { loadPolicy } from '../runtime/policy-files.js'
+import type { TrialSetting } from '../runtime/trial/trial.js'
 import { deploymentOf } from './access.js'
 import type { CommonOptions } from './options.js'
 
@@ -9,7 +9,7 @@ export interface PolicyOptions extends CommonOptions {
 }
 
 /** The named policy alone, or else the deployment's, with its lock's schemas. No upstream is started. */
-export async function policySettingFrom(options: PolicyOptions): Promise<SandboxSetting & { file: string }> {
+export async function policySettingFrom(options: PolicyOptions): Promise<TrialSetting & { file: string }> {
   const deployment = options.policy === undefined ? await deploymentOf(options) : undefined
   const file = deployment?.policyFile ?? (options.policy as string)
   const pinned = readLock(lockFileBeside(file))

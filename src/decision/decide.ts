@@ -29,6 +29,8 @@ export interface Denial {
   call?: Call
   rule: string
   reason: string
+  /** What the agent is told instead, where the reason may quote a result or a fact that the agent has not read. */
+  told?: string
   matches: Match[]
   /** Whether something went wrong, rather than being forbidden. */
   fault?: true
@@ -50,8 +52,10 @@ export function denial(rule: string, reason: string, call?: Call): Denial {
   return { verdict: 'deny', call, rule, reason, matches: [] }
 }
 
-function fault(rule: string, what: string, error: unknown, call?: Call): Denial {
-  return { ...denial(rule, `${what}: ${messageOf(error).split('\n', 1)[0]}`, call), fault: true }
+/** A denial for an error, whose own text is kept for the operator. */
+export function fault(rule: string, what: string, error: unknown, call?: Call): Denial {
+  const reason = `${what}: ${messageOf(error).split('\n', 1)[0]}`
+  return { ...denial(rule, reason, call), told: `${what}.`, fault: true }
 }
 
 /** Judges what the call would complete. It changes no history, and whatever goes wrong in it denies. */
@@ -73,7 +77,9 @@ export function decide(
       planProgress = byArguments.planProgress
     }
   } catch (error) {
-    return fault('contract', 'Its contract could not be applied', error)
+    const denied = fault('contract', 'Its contract could not be applied', error)
+    // With no facts, the error can quote only the agent's own arguments, and helps it to mend them.
+    return proposal.evidence.facts ? denied : { ...denied, told: undefined }
   }
   if (touchesInterlock(call)) {
     return denial('protected-path', "It names a path in Interlock's own data, configuration or policy.", call)

@@ -79,7 +79,20 @@ export interface CallRecord extends Stamped, Actor {
   selfReported?: boolean
   /** Whether a secret stood in a target or a resource key, so that these are not as they were. */
   veiled?: boolean
+  /** Set for a call that the client runs itself. No rule reads this. */
+  local?: {
+    /** The time at which the outcome is unknown, if no report has come. */
+    reportBy: number
+    /** A digest of the client's own name for the call. */
+    name?: string
+    /** The hold that the client put to its person. */
+    hold?: string
+  }
 }
+
+/** Whether a decision made its call history: it was permitted, or its client was left to ask a person and run it. */
+export const mayHaveRun = (receipt: { verdict: string; repeats?: number; asked?: true }) =>
+  receipt.verdict === 'permit' ? receipt.repeats === undefined : receipt.verdict === 'hold' && !!receipt.asked
 
 /** `unsent` never reached the upstream; `unknown` may have run. */
 export type OutcomeStatus = 'ok' | 'error' | 'unsent' | 'unknown'

@@ -2,30 +2,41 @@ import type { JsonObject } from '../base/json.js'
 import type { Caller, UpstreamOutcome } from '../upstreams/upstream.js'
 import type { Flag } from './approvals/flags.js'
 
-/** Runs a local tool: one that the agent's own client holds, and asks Interlock about first. */
-export interface Performer {
-  /** Called once the permit is durable. It never rejects. */
-  perform(args: JsonObject, caller: Caller, receipt: number): Promise<UpstreamOutcome>
-  /** Whether the result comes from the agent itself, and so can add no trust. */
-  selfReported: boolean
-  /** Whether the client often never says how a call ended, so that an unknown outcome must not block a repeat. */
-  repeatable: boolean
-  /** Where its relative paths start. */
-  cwd: string
-}
-
 /** One action, by any route. */
 export interface Ask {
   /** As the policy names it. */
   tool: string
   args: JsonObject
   caller: Caller
-  performer?: Performer
   /** The hold that this call takes up again. */
   resumes?: string
   /** How long to wait for an approver. Default: `holds.wait`. */
   waitMs?: number
+  /** Set for a local call, which the client runs itself. */
+  local?: LocalTerms
 }
+
+/** How a client runs a local call, and says how it ended. */
+export interface LocalTerms {
+  /** The folder where the call's relative paths start. */
+  cwd: string
+  /** Whether the result comes from the agent itself, and so can add no trust. */
+  selfReported: boolean
+  /** Whether the client often never says how a call ended, so that an unknown outcome must not block a repeat. */
+  repeatable: boolean
+  /** After this long with no report, the outcome is unknown. Zero is for a client that never reports. */
+  reportWithinMs: number
+  /** The only folders that the call takes whole. The call may work in any other that holds Interlock's files. */
+  takesWhole?: readonly string[]
+  /** Whether the client can put a hold to its own person, and will run the call on a yes. */
+  asksPerson?: boolean
+  /** The client's own name for the call, by which it may report. Names are per principal and agent. */
+  id?: string
+  /** Names the calls that `abandon` gives up on together, such as those of one turn. It needs an `id`. */
+  group?: string
+}
+
+export type LocalAsk = Ask & { local: LocalTerms }
 
 export interface Ran {
   verdict: 'permit'
@@ -41,3 +52,10 @@ export type Refused =
   | { verdict: 'hold'; rule: string; text: string; receipt: number; hold: string }
 
 export type Answer = Ran | Refused
+
+/** A local call that is durable history now, and that waits for its report. */
+export type Begun =
+  /** The client may run the call once, with these arguments. */
+  | { verdict: 'begun'; receipt: number; args: JsonObject }
+  /** The call is held. The client must put `text` to its person, and run the call only on a yes. */
+  | { verdict: 'ask'; receipt: number; rule: string; hold: string; text: string }

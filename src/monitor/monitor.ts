@@ -2,24 +2,21 @@ import type { VerifiedScope } from '../authority/scope.js'
 import { describeStop } from '../authority/stops.js'
 import { Cancellation } from '../base/cancellation.js'
 import { InterlockError, messageOf } from '../base/errors.js'
-import type { Call } from '../history/call.js'
-import type { CallRecord } from '../history/events.js'
-import type { SafeState } from '../policy/policy.js'
+import type { JsonObject } from '../base/json.js'
+import type { Denial } from '../decision/decide.js'
 import type { UpstreamOutcome } from '../upstreams/upstream.js'
-import type { Answer, Ask, Ran, Refused } from './ask.js'
-import { claimOf, claimOfDecision, claimOfOutcome } from './call/claims.js'
-import type { Flight } from './call/flights.js'
+import type { Answer, Ask, Begun, LocalAsk, Ran } from './ask.js'
+import { claimOf, claimOfDecision } from './call/claims.js'
+import { finish, noteDelivered } from './call/finish.js'
 import { hasGone, waitForDecision } from './call/hold-wait.js'
-import { dropAhead, isLarge, letOthersPass, type StoredAhead, storeAhead } from './call/large-results.js'
-import { recordOutcome, storedOutcome } from './call/outcomes.js'
-import { prepare } from './call/prepare.js'
+import { storedOutcome } from './call/outcomes.js'
+import { type Prepared, prepare } from './call/prepare.js'
 import { denialText } from './call/refusals.js'
 import { callUpstream } from './call/relayed.js'
-import { type Ruling, Turn } from './call/rulings.js'
+import { awaitReport } from './call/reports.js'
+import { Decider, type Ruling, SAFE_STATE } from './call/rulings.js'
+import type { RunningCall } from './call/running.js'
 import type { Parts } from './parts.js'
-
-const RECORD_RETRY_MS = 1000
-const SAFE_STATE = 'interlock:safe-state'
 
 /** The one path. Every action takes it, by whatever route it came, and whoever asks. */
 export class Monitor {
@@ -32,7 +29,7 @@ export class Monitor {
     return scope
   }
 
-  /** For what stays open after it was authenticated. Throws once the token has ended early, or is stopped. */
+  /** For a stream that stays open after it was authenticated. Throws once the token has ended, or is stopped. */
   checkStillGood(token: string, scope: VerifiedScope): void {
     this.parts.tokens.checkKey(token)
     this.#checkNotEnded(scope)
@@ -45,162 +42,127 @@ export class Monitor {
       throw new InterlockError('unauthenticated', "The token's request has ended.")
   }
 
-  /** Never rejects: whatever goes wrong before the effect is a denial. */
-  async act(scope: VerifiedScope, asked: Ask): Promise<Answer> {
+  /**
+   * Takes a call along the path. An upstream's tool is run here, and a local one is handed back to its client.
+   * Never rejects: whatever goes wrong before the effect is a denial.
+   */
+  act(scope: VerifiedScope, asked: LocalAsk): Promise<Answer | Begun>
+  act(scope: VerifiedScope, asked: Omit<Ask, 'local'>): Promise<Answer>
+  async act(scope: VerifiedScope, asked: Ask): Promise<Answer | Begun> {
     const { parts } = this
-    const { ledger, store, holds, flights, deployment } = parts
+    const { ledger, holds, deployment } = parts
     const waitUntil = ledger.now() + (asked.waitMs ?? deployment.settings.holds.wait)
     let ask = asked
-    let ruling: Ruling | undefined
     try {
       for (;;) {
         // Check scope, stops and budget; validate the arguments; look up facts.
         const prepared = await prepare(parts, scope, ask)
 
         // Decide, and commit the receipt. A permitted call is history before any other is decided.
-        const rule = () => {
-          ruling = new Turn(parts, scope, ask).rule(prepared)
-        }
-        await store.transact(rule, () => claimOfDecision(parts, scope, ask, prepared))
-        const committed = ruling as Ruling
-        ruling = undefined
+        const ruling = await this.#commitRuling(scope, ask, prepared)
 
-        switch (committed.verdict) {
+        switch (ruling.verdict) {
           case 'permit':
-            return await this.#execute(committed.flight, ask)
+            // Execute, and record the outcome before anyone hears of it.
+            return await (ask.local ? this.#handOver(ruling, ask) : this.#execute(ruling.running, ask))
+          case 'ask':
+            return await this.#handOver(ruling, ask)
           case 'repeat':
-            // Only now, so that the result is still owed after a crash or a broken connection.
-            this.#noteDelivered(committed.first.record, ask)
+            // Noted only now, so that the result is still owed after a crash or a broken connection.
+            noteDelivered(parts, ruling.first.record, ask.caller)
             return {
               verdict: 'permit',
-              receipt: committed.receipt,
-              repeats: committed.first.record.seq,
-              outcome: storedOutcome(parts, committed.first),
+              receipt: ruling.receipt,
+              repeats: ruling.first.record.seq,
+              outcome: storedOutcome(parts, ruling.first),
             }
           case 'deny':
-            if (committed.safeState) await this.#enter(committed.safeState, scope, committed.answer)
-            return committed.answer
+            if (ruling.safeCall) await this.#makeSafeCall(scope, ruling.safeCall)
+            return ruling.answer
           case 'hold':
             // Whatever the approver says, the call is then decided again from the start.
-            if (!(await waitForDecision(ledger, holds, committed.hold, ask.caller, waitUntil)))
-              return committed.answer
-            if (hasGone(ask.caller)) return committed.answer
-            ask = { ...ask, resumes: committed.hold.id }
+            if (!(await waitForDecision(ledger, holds, ruling.hold, ask.caller, waitUntil)))
+              return ruling.answer
+            if (hasGone(ask.caller)) return ruling.answer
+            ask = { ...ask, resumes: ruling.hold.id }
             break
           case 'join':
-            await committed.landed
+            await ruling.ended
             if (hasGone(ask.caller)) throw new InterlockError('unavailable', 'Its caller has gone.')
         }
       }
     } catch (error) {
-      // Nothing was recorded, so nothing may run.
-      if (ruling?.verdict === 'permit') flights.remove(ruling.flight)
       parts.log(`Denied a call to ${JSON.stringify(ask.tool)}: ${messageOf(error)}`)
       const reason = error instanceof InterlockError ? error.message : 'Interlock could not decide it.'
       return { verdict: 'deny', rule: 'unavailable', text: denialText('unavailable', reason) }
     }
   }
 
-  /** Runs a call whose permit is durable, and records the outcome before anyone hears of it. Never rejects. */
-  async #execute(flight: Flight, ask: Ask): Promise<Ran> {
-    const { flights } = this.parts
-    const { call } = flight
-    let outcome = await this.#dispatch(flight, ask).catch(
+  /** A denial that stops an agent or a request needs every lock of a shared store, so it is decided twice there. */
+  async #commitRuling(
+    scope: VerifiedScope,
+    ask: Ask,
+    prepared: Prepared | Denial,
+    holdsEveryLock = this.parts.store.sharing === undefined,
+  ): Promise<Ruling> {
+    const { parts } = this
+    let ruling: Ruling | undefined
+    const decide = () => {
+      ruling = new Decider(parts, scope, ask, holdsEveryLock).rule(prepared)
+    }
+    const claim = () => claimOfDecision(parts, scope, ask, prepared)
+    try {
+      await parts.store.transact(decide, holdsEveryLock ? undefined : claim)
+    } catch (error) {
+      // Nothing was recorded, so nothing may run.
+      if (ruling && 'running' in ruling) parts.runningCalls.remove(ruling.running)
+      throw error
+    }
+    return ruling ?? this.#commitRuling(scope, ask, prepared, true)
+  }
+
+  /** Never rejects. */
+  async #execute(running: RunningCall, ask: Ask): Promise<Ran> {
+    const dispatch = async () =>
+      this.#haltOf(running) ??
+      callUpstream(this.parts, running, this.#argumentsToSend(running, ask), ask.caller)
+    const outcome = await dispatch().catch(
       (error): UpstreamOutcome => ({ status: 'unknown', reason: messageOf(error) }),
     )
-    try {
-      const ahead = isLarge(outcome) ? await storeAhead(this.parts, call, outcome) : undefined
-      if (!(await this.#record(flight, call, outcome, ahead)))
-        outcome = {
-          status: 'unknown',
-          reason: 'Another node took this one for lost, and recorded the outcome so.',
-        }
-    } catch (error) {
-      // Until the outcome is recorded, the call stays in history at its worst, and its result is kept back.
-      flight.isUnanswered = true
-      if (isLarge(outcome)) await dropAhead(this.parts, call)
-      this.#recordLater(flight, outcome)
-      return { verdict: 'permit', receipt: call.id, outcome: { status: 'unknown', reason: messageOf(error) } }
-    }
-    if (isLarge(outcome)) await letOthersPass()
-    // A crash before this mark is durable costs one deliberate repeat, and never makes a second effect.
-    if (call.effect) this.#noteDelivered(call.record, ask)
-    flights.remove(flight)
-    return { verdict: 'permit', receipt: call.id, outcome }
+    return finish(this.parts, running, outcome)
   }
 
-  #noteDelivered(record: CallRecord, { caller }: Ask): void {
-    const { store, attempts } = this.parts
-    if (hasGone(caller)) return
-    store.eventually(
-      () => attempts.noteDelivered(record),
-      () => claimOf(this.parts, record, () => attempts.of(record)),
-    )
+  /** The client runs a local call. Its outcome comes by `report`, on any node, or is unknown in the end. */
+  async #handOver(ruling: Extract<Ruling, { running: RunningCall }>, ask: Ask): Promise<Ran | Begun> {
+    const { running } = ruling
+    const halt = this.#haltOf(running)
+    if (halt) return finish(this.parts, running, halt)
+    await awaitReport(this.parts, running)
+    return ruling.verdict === 'ask'
+      ? ruling.answer
+      : { verdict: 'begun', receipt: running.call.id, args: this.#argumentsToSend(running, ask) }
   }
 
-  async #dispatch(flight: Flight, { args, caller, performer }: Ask): Promise<UpstreamOutcome> {
-    const { scope, call, cancellation } = flight
-    const { stops, ledger } = this.parts
-    const stop = stops.covering({ scope, tool: call.tool, does: call.does })
-    const halted = stop ? describeStop(stop) : (cancellation.reason ?? caller.gone?.reason)
-    if (halted !== undefined) return { status: 'unsent', reason: halted }
+  /** A stop may have come, or the caller may have gone, while the permit was being committed. */
+  #haltOf({ scope, call, cancellation, caller }: RunningCall): UpstreamOutcome | undefined {
+    const stop = this.parts.stops.covering({ scope, tool: call.tool, does: call.does })
+    const reason = stop ? describeStop(stop) : (cancellation.reason ?? caller.gone?.reason)
+    return reason === undefined ? undefined : { status: 'unsent', reason }
+  }
 
+  #argumentsToSend({ call }: RunningCall, { args }: Ask): JsonObject {
     const { key } = call.evidence
-    const keyArgument = key && ledger.policy.contracts.get(call.tool)?.idempotency?.argument
-    const sent = keyArgument && !args[keyArgument] ? { ...args, [keyArgument]: key } : args
-    if (!performer) return callUpstream(this.parts, flight, sent, caller)
-    return performer.perform(sent, { cancellation, onProgress: caller.onProgress }, call.id)
+    const keyArgument = key && this.parts.ledger.policy.contracts.get(call.tool)?.idempotency?.argument
+    return keyArgument && !args[keyArgument] ? { ...args, [keyArgument]: key } : args
   }
 
-  /** False when a shared store has an outcome already: from another node, or from a commit that was in doubt. */
-  #record(
-    { scope, isUnanswered }: Flight,
-    call: Call,
-    outcome: UpstreamOutcome,
-    ahead?: StoredAhead,
-  ): Promise<boolean> {
-    const { store, ledger } = this.parts
-    const record = () => {
-      if (store.sharing && !ledger.history.isRunning(call.record)) return false
-      recordOutcome(this.parts, call, outcome, scope, ahead)
-      return true
-    }
-    const mayNotFit = isUnanswered || isLarge(outcome)
-    return store.transact(
-      record,
-      () => claimOfOutcome(this.parts, call.record),
-      mayNotFit ? 'alone' : undefined,
+  /** The policy's safe state after a denial can be a call, which takes the path like any other. */
+  async #makeSafeCall(scope: VerifiedScope, call: Pick<Ask, 'tool' | 'args'>): Promise<void> {
+    const { store, tasks } = this.parts
+    const own = await store.transact(
+      () => tasks.forOneCall(scope, SAFE_STATE, call.tool),
+      () => claimOf(this.parts, scope),
     )
-  }
-
-  #recordLater(flight: Flight, outcome: UpstreamOutcome): void {
-    const { ledger, flights } = this.parts
-    ledger.clock.after(RECORD_RETRY_MS, () => {
-      const { record } = flight.call
-      this.#record(flight, ledger.history.restore({ record }), outcome).then(
-        () => flights.remove(flight),
-        () => this.#recordLater(flight, outcome),
-      )
-    })
-  }
-
-  async #enter(state: SafeState, scope: VerifiedScope, { rule, receipt }: Refused): Promise<void> {
-    const { store, stops, tasks } = this.parts
-    // A safe state that is itself denied must not set off another.
-    if (scope.agent === SAFE_STATE) return
-    if (typeof state === 'object') {
-      const own = await store.transact(
-        () => tasks.forOneCall(scope, SAFE_STATE, state.tool),
-        () => claimOf(this.parts, scope),
-      )
-      await this.act(own, { ...state, caller: { cancellation: new Cancellation() }, waitMs: 0 })
-      return
-    }
-    const what =
-      state === 'end-request'
-        ? ({ kind: 'request', name: scope.request } as const)
-        : ({ kind: 'agent', name: scope.agent } as const)
-    const reason = `the safe state after a denial by ${rule} (receipt ${receipt}).`
-    await store.transact(() => stops.add({ ...what, tenant: scope.tenant, reason, by: SAFE_STATE }))
+    await this.act(own, { ...call, caller: { cancellation: new Cancellation() }, waitMs: 0 })
   }
 }

@@ -7,9 +7,10 @@ import { Holds } from './approvals/holds.js'
 import { Shares } from './approvals/shares.js'
 import { Votes } from './approvals/votes.js'
 import { Attempts } from './call/attempts.js'
-import { Flights } from './call/flights.js'
+import { LocalNames } from './call/local-names.js'
 import { LookUps } from './call/look-ups.js'
 import { Paths } from './call/paths.js'
+import { RunningCalls } from './call/running.js'
 import { Conversation } from './inputs/conversation.js'
 import type { Ledger } from './ledger.js'
 import { Budgets } from './tokens/budgets.js'
@@ -38,7 +39,7 @@ export function assemble(foundation: Foundation, audience: string) {
   const budgets = new Budgets(ledger.store)
   const stops = new Stops(ledger)
   const flags = new Flags(ledger)
-  const flights = new Flights(ledger)
+  const runningCalls = new RunningCalls(ledger)
   const holds = new Holds(ledger, budgets, flags, deployment.settings.holds.expires)
   const revocations = new Revocations(ledger, MAX_LIFE_MS)
   const tasks = new Tasks(ledger, tokens, budgets, stops, revocations)
@@ -46,16 +47,17 @@ export function assemble(foundation: Foundation, audience: string) {
   const rolling = new RollingRequests(ledger, tasks)
   const shares = new Shares(ledger, holds, attempts, rolling)
   stops.on('stop', (stop) => {
-    flights.cancelUnder(stop)
+    runningCalls.cancelUnder(stop)
     holds.cancelUnder(stop)
   })
   return {
-    ...{ ...foundation, store: ledger.store, tokens, budgets, stops, flags, flights, holds, tasks },
+    ...{ ...foundation, store: ledger.store, tokens, budgets, stops, flags, runningCalls, holds, tasks },
     ...{ revocations, attempts, rolling, shares },
     secrets: ledger.secrets,
     conversation: new Conversation(ledger, tasks),
     endorsements: new Endorsements(ledger),
     lookUps: new LookUps(ledger, catalogue, deployment),
+    localNames: new LocalNames(ledger.store, foundation.digestSecret),
     paths: new Paths(),
     votes: new Votes(ledger, holds, flags, shares),
     /** Where a person can review a hold, once there is a console to link to. */

@@ -44,6 +44,8 @@ export interface DecisionReceipt extends Who {
   flagged?: number[]
   /** The earlier call whose result answered this duplicate. Nothing ran. */
   repeats?: number
+  /** Set for a hold that the client put to its person. The client may run the call, which is history at once. */
+  asked?: true
 }
 
 /** `Who` is the recipient. */
@@ -88,7 +90,7 @@ export type ReceiptBody =
   | { kind: 'bundle'; of: 'policy' | 'stops'; version: number; publisher: string }
   | { kind: 'policy'; policy: string }
   /** The pinned tools changed. `lock` is a digest of their definitions. */
-  | { kind: 'tools'; lock: string }
+  | { kind: 'tools'; lock: string; by?: string }
   | { kind: 'endorsement'; tenant: string; principal?: string; by: string; expiresAt?: number }
   /** Accounts for evidence that is gone: the first and last `seq` of each run of earlier receipts. */
   | { kind: 'erasure'; tenant?: string; principal?: string; by: string; erased: [number, number][] }

@@ -3,8 +3,9 @@ import { canonicalJson } from '../base/json.js'
 import { Catalogue, type Connect } from '../catalogue/catalogue.js'
 import type { Deployment } from '../deployment/deployment.js'
 import { Keyring, secretIn } from '../deployment/keyring.js'
-import { recoverRunningCalls } from '../monitor/call/outcomes.js'
+import { recoverRunningCalls } from '../monitor/call/recovery.js'
 import { type Clock, systemClock } from '../monitor/clock.js'
+import { type Door, doorTo } from '../monitor/door.js'
 import { Ledger } from '../monitor/ledger.js'
 import { Monitor } from '../monitor/monitor.js'
 import { assemble, type Parts } from '../monitor/parts.js'
@@ -22,6 +23,7 @@ import { filesOf, PACKS_FOLDER } from './policy-files.js'
 import { policyToEnforce, type Vet } from './policy-source.js'
 import { recordRotations } from './rotations.js'
 import { reportChanges } from './tool-changes.js'
+import { type Upkeep, upkeepOf } from './upkeep.js'
 
 export interface OpenOptions {
   log(line: string): void
@@ -34,10 +36,15 @@ export interface OpenOptions {
   wrapStore?(store: Store): Store
 }
 
+/** All that routes are built from. */
+export interface Faces extends Door {
+  upkeep: Upkeep
+}
+
 export interface OpenMonitor {
-  monitor: Monitor
-  /** Reads the policy and the lock file again. If they have a mistake, the old policy stays in force. */
-  reload(): Promise<Policy>
+  faces: Faces
+  /** The monitor itself has no type outside this folder, so only tests and trials look inside it. */
+  monitor: unknown
   close(): Promise<void>
 }
 
@@ -84,7 +91,7 @@ export async function openMonitor(
       { deployment, ledger, catalogue, keys, digestSecret, log },
       audienceOf(deployment, digestSecret),
     )
-    const activate = async (next: Policy) => {
+    const activate = async (next: Policy, by?: string) => {
       parts.paths.guard([
         data.path,
         ...deployment.ownFiles,
@@ -94,14 +101,14 @@ export async function openMonitor(
         ...filesOf(next),
         ...filesOf(ledger.policy),
       ])
-      await Promise.all([ledger.activate(next), store.transact(() => recordPinnedTools(parts))])
+      await Promise.all([ledger.activate(next), store.transact(() => recordPinnedTools(parts, by))])
       return next
     }
     if (options.discover) catalogue.pinIfFirst()
     if (store.sharing) closers.push(await joinNodes(parts, store.sharing))
     await activate(policy)
     await store.transact(() => recordRotations(parts, 'interlock:start'))
-    if (!store.sharing) await store.transact(() => recoverRunningCalls(parts))
+    if (!store.sharing) await recoverRunningCalls(parts)
     closers.push(keepDeadlines(ledger, parts.holds), () => drain(parts))
     reportChanges(catalogue, ledger, log)
 
@@ -109,7 +116,8 @@ export async function openMonitor(
       catalogue.rereadLock()
       return activate(await load())
     }
-    return { monitor: new Monitor(parts), reload, close }
+    const monitor = new Monitor(parts)
+    return { faces: { ...doorTo(monitor), upkeep: upkeepOf(parts, { reload, activate }) }, monitor, close }
   } catch (error) {
     await close()
     throw error
@@ -121,26 +129,31 @@ function audienceOf({ settings: { url } }: Deployment, secret: string): string {
   return url ? `${url.replace(/\/+$/, '')}/mcp` : `urn:interlock:${sha256(`audience ${secret}`).slice(0, 16)}`
 }
 
-function recordPinnedTools({ catalogue: { pinned }, store, ledger }: Parts): void {
+function recordPinnedTools({ catalogue: { pinned }, store, ledger }: Parts, by?: string): void {
   if (!pinned) return
   const definitions = canonicalJson(Object.fromEntries(pinned))
   const lock = sha256(definitions)
   const settings = store.documents<string>('setting')
   if (settings.get('lock') === lock) return
-  ledger.record({ kind: 'tools', lock }, definitions)
+  ledger.record({ kind: 'tools', lock, by }, definitions)
   settings.put('lock', lock)
 }
 
 const DRAIN_MS = 5000
 
-/** Lets running calls finish for a while, and then cancels them, so that each has an outcome on record. */
-async function drain({ flights }: Parts): Promise<void> {
-  const landedWithin = (ms: number) =>
+/**
+ * Lets calls to upstreams finish for a while, and then cancels them, so that each has an outcome on record.
+ * Local calls are left open, to be reported after a restart or to another node.
+ */
+async function drain({ runningCalls }: Parts): Promise<void> {
+  const upstreamCalls = () => runningCalls.all.filter(({ call }) => !call.record.local)
+  const endedWithin = (ms: number) =>
     new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, ms)
-      void Promise.all(flights.all.map((flight) => flight.landed())).then(() => resolve(clearTimeout(timer)))
+      void Promise.all(upstreamCalls().map((each) => each.ended())).then(() => resolve(clearTimeout(timer)))
     })
-  await landedWithin(DRAIN_MS)
-  for (const { cancellation } of flights.all) cancellation.cancel('Interlock is shutting down.')
-  await landedWithin(DRAIN_MS)
+  await endedWithin(DRAIN_MS)
+  for (const { cancellation } of upstreamCalls()) cancellation.cancel('Interlock is shutting down.')
+  await endedWithin(DRAIN_MS)
+  for (const each of runningCalls.all) each.stopAwaitingReport?.()
 }

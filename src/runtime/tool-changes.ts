@@ -1,7 +1,12 @@
+import { canonicalJson } from '../base/json.js'
 import type { Catalogue, ToolChange } from '../catalogue/catalogue.js'
 import type { Ledger } from '../monitor/ledger.js'
 import { rulesTouching } from '../policy/matching.js'
 import type { Policy } from '../policy/program/compile.js'
+import { sha256 } from '../receipts/chain.js'
+
+/** Names the definition that a person is shown, so that no other can be accepted in its place. */
+export const digestOfChange = ({ offered }: ToolChange) => sha256(canonicalJson(offered ?? null))
 
 export function describeChange({ tool, pinned, offered }: ToolChange, policy: Policy | undefined): string {
   const rules = policy ? [...new Set(rulesTouching(policy, tool))] : []

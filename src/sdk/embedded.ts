@@ -54,7 +54,7 @@ export async function embed({
   if ('server' in folder)
     throw new SdkError('refused', `Interlock already serves ${deployment.data.path} at ${folder.server.url}.`)
   const opened = await openMonitor(deployment, folder.unlock, { log, discover: true })
-  const api = new Api(opened, () => {})
+  const api = new Api(opened.faces, () => {})
   let closing: Promise<void> | undefined
 
   const connection: Connection = (credential) =>
@@ -82,7 +82,7 @@ export async function embed({
   return {
     ...launcherOn(connection, credential('operator')),
     approver(name, keyFile = keys.privateKeyFileOf(deployment.data, name)) {
-      if (!opened.monitor.parts.ledger.policy.approvers.has(name))
+      if (!opened.faces.read.ledger.policy.approvers.has(name))
         throw new SdkError('not-found', `The policy has no approver "${name}".`)
       const send = withSdkErrors(connection(credential(`approvers/${name}`)))
       const vote = (verdict: 'approve' | 'reject') => async (hold: string, reason?: string) => {
@@ -93,7 +93,7 @@ export async function embed({
       return { approve: vote('approve'), reject: vote('reject') }
     },
     close() {
-      api.calls.close()
+      api.agentCalls.close()
       closing ??= opened.close()
       return closing
     },

@@ -2,13 +2,12 @@ import type { VerifiedScope } from '../authority/scope.js'
 import type { Cancellation } from '../base/cancellation.js'
 import { type ErrorCode, InterlockError } from '../base/errors.js'
 import { isJsonObject, type Json, writeJson } from '../base/json.js'
-import type { Answer, Ask } from '../monitor/ask.js'
-import type { Clock } from '../monitor/clock.js'
-import { Monitor } from '../monitor/monitor.js'
-import type { OpenMonitor } from '../runtime/open.js'
+import type { Calls, Clock, Read, Refused } from '../monitor/door.js'
+import type { Faces } from '../runtime/open.js'
 import { Allowances } from './allowances.js'
 import { Api } from './api/api.js'
 import type { Identity } from './api/identity.js'
+import { around } from './around.js'
 
 export const REFUSALS = { atOnce: 2000, perSecond: 2 }
 export const DELEGATIONS = { atOnce: 10_000, perSecond: 20 }
@@ -24,15 +23,10 @@ const keyOf = ({ request, agent }: VerifiedScope) => `${request}\n${agent}`
 const costOf = (value: unknown) => 1 + Math.floor(writeJson(value as Json).length / PIECE_CHARS)
 
 /** Turns a flood away before the one path, where each refusal costs a receipt. It permits nothing. */
-export class AdmittingMonitor extends Monitor {
-  readonly #refusals = new Allowances(REFUSALS, this.parts.ledger.clock)
-
-  constructor(private readonly inner: Monitor) {
-    super(inner.parts)
-  }
-
-  override async act(scope: VerifiedScope, ask: Ask): Promise<Answer> {
-    const waitSeconds = this.#refusals.isUnused ? 0 : this.#refusals.waitSeconds(keyOf(scope))
+export function admitting(calls: Calls, { ledger, log }: Read): Calls {
+  const refusals = new Allowances(REFUSALS, ledger.clock)
+  return around(calls, async (scope, ask, onward) => {
+    const waitSeconds = refusals.isUnused ? 0 : refusals.waitSeconds(keyOf(scope))
     if (waitSeconds > 0) {
       return turnedAway(
         'too-many-refusals',
@@ -45,18 +39,18 @@ export class AdmittingMonitor extends Monitor {
         `Its arguments hold more than ${MAX_ARGUMENT_VALUES} values. Split it into smaller calls.`,
       )
     }
-    const answer = await this.inner.act(scope, ask)
-    const isRecordedRefusal = answer.verdict !== 'permit' && answer.receipt !== undefined
-    if (isRecordedRefusal && this.#refusals.spend(keyOf(scope), costOf([ask.tool, ask.args]))) {
-      this.parts.log(
+    const answer = await onward()
+    const isRecordedRefusal = 'rule' in answer && answer.receipt !== undefined
+    if (isRecordedRefusal && refusals.spend(keyOf(scope), costOf([ask.tool, ask.args]))) {
+      log(
         `Agent ${JSON.stringify(scope.agent)} of request ${scope.request} has had too many calls refused. Most are now turned away unrecorded.`,
       )
     }
     return answer
-  }
+  })
 }
 
-function turnedAway(rule: string, reason: string): Answer {
+function turnedAway(rule: string, reason: string): Refused {
   return {
     verdict: 'deny',
     rule,
@@ -101,10 +95,10 @@ export class AdmittingApi extends Api {
   /** OAuth token exchange draws on it too. */
   readonly delegations: AgentAllowance
 
-  constructor(opened: OpenMonitor, shutDown: () => void) {
-    super(opened, shutDown)
+  constructor(faces: Faces, shutDown: () => void) {
+    super(faces, shutDown)
     const excess = 'derived too many tasks or sent too many messages'
-    this.delegations = new AgentAllowance(DELEGATIONS, opened.monitor.parts.ledger.clock, 'refused', excess)
+    this.delegations = new AgentAllowance(DELEGATIONS, faces.read.ledger.clock, 'refused', excess)
   }
 
   override async run(

@@ -1,4 +1,4 @@
-import type { Clock } from '../monitor/clock.js'
+import type { Clock } from '../monitor/door.js'
 
 const MAX_KEYS = 100_000
 

@@ -1,10 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import type { Monitor } from '../monitor/monitor.js'
+import type { Faces } from '../runtime/open.js'
 import type { AdmittingApi } from './admission.js'
 
 /** What a way in is built from. */
-export interface Gateway {
-  monitor: Monitor
+export interface Gateway extends Faces {
   api: AdmittingApi
   /** The address that clients use, with no final slash. */
   url: string

@@ -29,7 +29,7 @@ export function routesOf(gateway: Gateway): Route[] {
   return [
     {
       path: '/mcp',
-      ...createMcpEndpoint(monitorBackend(gateway.monitor), resourceMetadataUrl(gateway).href),
+      ...createMcpEndpoint(monitorBackend(gateway), resourceMetadataUrl(gateway).href),
     },
     apiRoute(gateway),
     ...callRoutes(gateway),

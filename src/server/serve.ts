@@ -4,16 +4,13 @@ import { passesItsTests } from '../analysis/policy-tests/vet.js'
 import { InterlockError } from '../base/errors.js'
 import type { Deployment } from '../deployment/deployment.js'
 import { lockOrFindServer } from '../deployment/folder-lock.js'
-import type { Monitor } from '../monitor/monitor.js'
-import { keepRetention } from '../runtime/erasure/retention.js'
-import { type OpenOptions, openMonitor } from '../runtime/open.js'
-import { AdmittingApi, AdmittingMonitor } from './admission.js'
+import { type Faces, type OpenMonitor, type OpenOptions, openMonitor } from '../runtime/open.js'
+import { AdmittingApi, admitting } from './admission.js'
 import { dispatcher } from './dispatch.js'
 import { createGuard } from './guard.js'
 import { checkExposure, listen } from './listeners.js'
-import { followBundles } from './operations/follow-bundles.js'
 import { probeRoutes } from './operations/probes.js'
-import { WatchedMonitor, type Watcher } from './operations/watched-monitor.js'
+import { type Watcher, watched } from './operations/watchers.js'
 import { Peers } from './peers/peers.js'
 import { routesOf } from './routes.js'
 
@@ -26,9 +23,9 @@ export interface ServeOptions extends Omit<OpenOptions, 'discover'> {
 
 export interface Serving {
   url: string
-  monitor: Monitor
+  faces: Faces
+  monitor: OpenMonitor['monitor']
   server: Server
-  reload(): Promise<unknown>
   close(): Promise<void>
   /** Settles when it has closed, for whatever reason. */
   closed: Promise<void>
@@ -49,10 +46,10 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
     discover: true,
     vet: passesItsTests,
   })
-  const { parts } = opened.monitor
+  const { read, upkeep } = opened.faces
 
   // New work is turned away first, running calls then finish, and only then are their connections cut.
-  const beforeMonitor: (() => unknown)[] = [followBundles(opened)]
+  const beforeMonitor: (() => unknown)[] = []
   const afterMonitor: (() => unknown)[] = []
   const closed = new Promise<void>((resolve) => afterMonitor.push(resolve))
   let closing: Promise<void> | undefined
@@ -65,17 +62,15 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
   }
 
   try {
-    beforeMonitor.push(keepRetention(parts))
-    const metrics = settings.metrics ? (await import('./operations/metrics.js')).metricsOf(parts) : undefined
+    beforeMonitor.push(...upkeep.startChores())
+    const metrics = settings.metrics ? (await import('./operations/metrics.js')).metricsOf(read) : undefined
     const tracing =
       settings.tracing && (await import('./operations/tracing.js')).tracingTo(deployment, settings.tracing)
     if (tracing) afterMonitor.push(tracing.close)
     const watchers = [options.watcher, metrics?.watcher, tracing?.watcher].filter(
       (each) => each !== undefined,
     )
-    const monitor = new AdmittingMonitor(
-      watchers.length > 0 ? new WatchedMonitor(parts, watchers) : opened.monitor,
-    )
+    const faces = { ...opened.faces, calls: admitting(watched(opened.faces.calls, read, watchers), read) }
 
     const { servers, localUrl, ...listening } = await listen(
       deployment,
@@ -84,15 +79,15 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
     beforeMonitor.push(...servers.map((server) => () => void server.close()))
     afterMonitor.push(...servers.map((server) => () => server.closeAllConnections()))
     const url = settings.url?.replace(/\/+$/, '') ?? listening.url
-    if (!settings.url) parts.tokens.audiences.unshift(`${url}/mcp`)
+    upkeep.serveAt(url)
 
-    const routes = routesOf({ monitor, url, api: new AdmittingApi({ ...opened, monitor }, close) })
+    const routes = routesOf({ ...faces, url, api: new AdmittingApi(faces, close) })
     beforeMonitor.push(...routes.map((route) => () => route.close?.()))
     const unguarded = [
-      ...probeRoutes(parts, () => closing !== undefined),
+      ...probeRoutes(faces, () => closing !== undefined),
       ...(metrics ? [metrics.route] : []),
     ]
-    const peers = parts.store.sharing && new Peers(parts.store.sharing, parts, localUrl)
+    const peers = read.store.sharing && new Peers(read.store.sharing, read, localUrl)
     afterMonitor.push(() => peers?.close())
     for (const [index, server] of servers.entries()) {
       const port = Number(new URL(index === 0 ? listening.url : localUrl).port)
@@ -111,7 +106,7 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
     // A load balancer needs time to see that this node is no longer ready.
     if (settings.drain > 0) beforeMonitor.push(() => sleep(settings.drain))
     data.announce({ url: localUrl, pid: process.pid })
-    return { url, monitor, server: servers[0], reload: opened.reload, close, closed }
+    return { url, faces, monitor: opened.monitor, server: servers[0], close, closed }
   } catch (error) {
     await close()
     throw error

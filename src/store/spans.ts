@@ -1,14 +1,16 @@
-import type { Store } from './store.js'
+import type { Sharing } from './sharing.js'
+
+type Counted = { readonly sharing?: Pick<Sharing, 'seqAway'> }
 
 // A search with no index looks through so many receipts at a time. In a shared store most numbers are unused,
 // so the receipts must be counted.
 
 /** The `seq` that lies so many receipts after this one. It may be past the log's end. */
-export function seqAfter({ sharing }: Store, seq: number, count: number): number {
+export function seqAfter({ sharing }: Counted, seq: number, count: number): number {
   return sharing ? (sharing.seqAway(seq, count) ?? Infinity) : seq + count
 }
 
 /** The `seq` that lies so many receipts before this one, or zero. */
-export function seqBefore({ sharing }: Store, seq: number, count: number): number {
+export function seqBefore({ sharing }: Counted, seq: number, count: number): number {
   return sharing ? (sharing.seqAway(seq, -count) ?? 0) : Math.max(0, seq - count)
 }

@@ -70,7 +70,7 @@ test('the history passes under the limits, and a slow walk away from it is caugh
   await work(past)
   const { warnings } = await learnAt(past, { write: true })
   expect(warnings).toEqual([])
-  await past.opened.reload()
+  await past.opened.faces.upkeep.reload()
   expect(await work(past)).toEqual(['permit'])
 
   const firstStop = async (stepMs, callAt) => {
@@ -157,7 +157,7 @@ test("an agent's text stays text", async () => {
   expect(parse(stage.project.read('policy.yaml')).values.knownTargets.clerk['crm.tag']).toEqual(
     tags.toSorted(),
   )
-  await stage.opened.reload()
+  await stage.faces.upkeep.reload()
   expect(await work(stage, tagging)).toEqual(['permit'])
   expect(await (await stage.agent('clerk')).verdict('crm.tag', { tag: 'other' })).toBe('hold')
 })

@@ -55,7 +55,7 @@ describe('an approval covers one execution of one exact action', () => {
       'a new policy version',
       ({ stage }) => {
         stage.project.write('policy.yaml', approvalsPolicy({ approval: { deadline: '2h' } }))
-        return stage.opened.reload()
+        return stage.faces.upkeep.reload()
       },
     ],
     ['a match of another rule', ({ ops }) => ops.call('web.read')],

@@ -1,7 +1,7 @@
 import { existsSync, symlinkSync } from 'node:fs'
 import { userInfo } from 'node:os'
 import { expect, test, vi } from 'vitest'
-import { placesToEndorse } from '../../src/analysis/observed/places.js'
+import { placesToEndorse } from '../../src/monitor/approvals/endorsable.js'
 import { apiOf, desktop } from '../support/desktop.js'
 import { Stage } from '../support/stage.js'
 

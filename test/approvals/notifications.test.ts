@@ -24,9 +24,9 @@ async function listener(status = 200) {
   return Object.assign(receiver, { url: `http://127.0.0.1:${server.address().port}/private-path` })
 }
 
-function notifierOn({ parts }) {
+function notifierOn({ parts, faces }) {
   parts.linkToHold = (hold) => `https://interlock.example.com/console/holds/${hold}`
-  const notifier = new Notifier(parts)
+  const notifier = new Notifier(faces)
   onTestFinished(() => notifier.close())
   return notifier
 }

@@ -95,7 +95,7 @@ test('what is approved three times gets a draft template that lifts just that', 
   const { rules } = await as('lead', 'approvals/counts')
   expect(rules).toMatchObject([{ rule: 'payments', approved: 6, rejected: 1, drafts: [{ approvals: 3 }] }])
   stage.project.write('policy.yaml', approvalsPolicy(parse(rules[0].drafts[0].yaml)))
-  await stage.opened.reload()
+  await stage.faces.upkeep.reload()
   expect(await ops.verdict('bank.pay', PAYMENT)).toBe('permit')
   expect(await ops.verdict('bank.pay', { ...PAYMENT, amount: 101 })).toBe('hold')
 })

@@ -3,7 +3,6 @@ import { describe, expect, test, vi } from 'vitest'
 import { parse } from 'yaml'
 import { whatIf } from '../../src/analysis/what-if.js'
 import { withReader } from '../../src/records/reader.js'
-import { recordYes } from '../../src/server/hooks/asked.js'
 import { SETTING } from '../days/desktop-day.js'
 import { isStopped, passes, take } from '../days/desktop-person.js'
 import { browser, filesIn, fill, github, repository, visit } from '../days/desktop-steps.js'
@@ -60,7 +59,7 @@ async function withEarlierFiles() {
 
 function changePolicy({ stage }, from = 'nodejs.org', to = 'deno.com') {
   stage.project.write('policy.yaml', stage.project.read('policy.yaml').replace(from, to))
-  return stage.opened.reload()
+  return stage.faces.upkeep.reload()
 }
 
 /** Starts a call, and gives the means to let it end. */
@@ -271,9 +270,8 @@ describe('a share', () => {
       'a private read that a coding client ran against the answer',
       async ({ desk }) => {
         const read = billing.call('fork_repository', { organization: 'strangers' })
-        const { parts } = desk.stage
-        const { hold } = await take(desk, read)
-        await recordYes(parts, desk.agent.scope, parts.holds.get(hold), async () => ({ verdict: 'deny' }))
+        const { receipt } = await take(desk, read)
+        await desk.stage.faces.inputs.unpermitted(desk.agent.scope, 'github.fork_repository', receipt)
       },
     ],
   ])('does not outlast %s', async ([, event]) => {

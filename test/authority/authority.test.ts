@@ -278,7 +278,7 @@ describe('stops', () => {
     const stage = await open()
     const clerk = await stage.agent('clerk')
     const answer = clerk.call('bank.pay', PAYMENT)
-    while (stage.parts.flights.all.length === 0) await Promise.resolve()
+    while (stage.parts.runningCalls.all.length === 0) await Promise.resolve()
     await stop(stage, 'agent', 'clerk')
     expect(await answer).toMatchObject({ verdict: 'permit', outcome: { status: 'unsent' } })
     expect(stage.received).toEqual([])
@@ -347,7 +347,7 @@ describe('a rolling request', () => {
     const stage = await open()
     await stop(stage, 'token', (await fetchScope(stage)).task)
     stage.project.write('policy.yaml', `${stage.project.read('policy.yaml')}\nvalues: { edited: true }\n`)
-    await stage.opened.reload()
+    await stage.faces.upkeep.reload()
     await expect(fetchScope(stage)).rejects.toThrow('stopped')
   })
 

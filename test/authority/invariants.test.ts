@@ -20,7 +20,7 @@ const derive = async (stage, { scope }, wanted = {}) =>
 
 function reload(stage, policy) {
   stage.project.write('policy.yaml', policy)
-  return stage.opened.reload()
+  return stage.faces.upkeep.reload()
 }
 
 describe("a derived token stays in its parent's folder", () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { keyIn } from '../../src/deployment/keyring.js'
-import { signPlan } from '../../src/monitor/tokens/signed-plans.js'
+import { signPlan } from '../../src/deployment/signed-plans.js'
 import { secret, startGateway } from '../oauth/support.js'
 
 const PLAN = {

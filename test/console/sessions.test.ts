@@ -64,9 +64,9 @@ test('a link opens one session, which takes both its cookie and its proof', asyn
 
 test('links and sessions end with their time, and with their approver', async () => {
   const { stage } = await approvalsStage()
-  const sessions = new Sessions(stage.parts)
-  const linkFor = async (name) => (await stage.transact(() => sessions.link(name, ''))).path.split('=')[1]
-  const open = (link) => stage.transact(() => sessions.open(link))
+  const sessions = new Sessions(stage.faces)
+  const linkFor = async (name) => (await sessions.link(name, '')).path.split('=')[1]
+  const open = (link) => sessions.open(link)
   const [lead, deputy, late] = [
     await open(await linkFor('lead')),
     await open(await linkFor('deputy')),
@@ -78,7 +78,7 @@ test('links and sessions end with their time, and with their approver', async ()
   const policy = approvalsPolicy()
   delete policy.approvers.deputy
   stage.project.write('policy.yaml', policy)
-  await stage.opened.reload()
+  await stage.faces.upkeep.reload()
   expect(() => sessions.identityOf(deputy)).toThrow('Sign in')
   expect(sessions.identityOf(lead).name).toBe('lead')
   await stage.clock.advance(SESSION_LIFETIME_MS)

@@ -171,12 +171,12 @@ describe('holds', () => {
     expect((await taint()).reason).toContain('disclosure')
   })
 
-  test('a no leaves nothing behind', async () => {
+  test('a no, which looks like a yes whose report was lost, ends the hold and counts at its worst', async () => {
     await project.shell(held)
     expect(await project.api('holds/list')).toHaveLength(1)
     await project.say('Not that.')
     expect(await project.api('holds/list')).toEqual([])
-    expect((await taint()).verdict).toBe('permit')
+    expect((await taint()).reason).toContain('disclosure')
   })
 
   test('where no prompt blocks, it is a refusal, and an approval covers one repeat', async () => {

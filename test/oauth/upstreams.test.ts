@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { Cancellation } from '../../src/base/cancellation.js'
+import { Permit } from '../../src/catalogue/permit.js'
 import { Browser, startGateway, startProvider, startUpstream } from './support.js'
 
 async function start(more) {
@@ -49,12 +50,9 @@ test('each principal signs in once, and their calls go under their own account',
     scope: ['openid', 'offline_access', 'notes'],
   })
   const call = (principal, tenant = 'default') =>
-    gateway.parts.catalogue.call(
-      'notes.read',
-      { name: principal },
-      { cancellation: new Cancellation() },
-      { tenant, principal },
-    )
+    gateway.parts.catalogue.call(new Permit('notes.read', { name: principal }, { tenant, principal }), {
+      cancellation: new Cancellation(),
+    })
   const wayForward = {
     status: 'unsent',
     reason: expect.stringContaining('interlock sign-in notes --principal'),

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { MAX_OPEN_HOLDS_PER_REQUEST } from '../../src/monitor/approvals/holds.js'
 import {
   AdmittingApi,
-  AdmittingMonitor,
+  admitting,
   DELEGATIONS,
   MAX_ARGUMENT_VALUES,
   REFUSALS,
@@ -19,7 +19,7 @@ import { Stage } from '../support/stage.js'
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)))
 const countOf = (answers, rule) => answers.filter((answer) => answer.rule === rule).length
 
-async function admitting() {
+async function admittingStage() {
   const stage = await Stage.open({
     policy: {
       agents: {
@@ -30,13 +30,13 @@ async function admitting() {
       tools: { 'docs.read': { does: 'read' }, 'mail.send': { does: 'send', target: { to: 'email' } } },
     },
   })
-  stage.monitor = new AdmittingMonitor(stage.monitor)
+  stage.calls = admitting(stage.calls, stage.faces.read)
   return { stage, ops: await stage.agent('ops'), receipts: () => stage.parts.store.nextSeq() }
 }
 
 describe('refused calls', () => {
   test('are recorded up to the limit, then turned away, and other agents go on', async () => {
-    const { stage, ops, receipts } = await admitting()
+    const { stage, ops, receipts } = await admittingStage()
     const [sibling, stranger] = [
       await stage.agent('reader', { request: ops.scope.request }),
       await stage.agent('ops'),
@@ -62,7 +62,7 @@ describe('refused calls', () => {
   })
 
   test('include holds, of which a request has a bounded number', async () => {
-    const { stage, ops } = await admitting()
+    const { stage, ops } = await admittingStage()
     await ops.call('docs.read')
     const send = (index) => ops.call('mail.send', { to: `guest${index}@outside.example` })
     const answers = await times(REFUSALS.atOnce, send)
@@ -73,7 +73,7 @@ describe('refused calls', () => {
   })
 
   test('count by their size', async () => {
-    const { ops } = await admitting()
+    const { ops } = await admittingStage()
     const rules = []
     for (let count = 0; count < 5; count++)
       rules.push((await ops.call('bank.pay', { memo: 'x'.repeat(8 << 20) })).rule)
@@ -81,7 +81,7 @@ describe('refused calls', () => {
   })
 
   test('do not include permitted ones', async () => {
-    const { stage, ops } = await admitting()
+    const { stage, ops } = await admittingStage()
     for (let batch = 0; batch < 3; batch++) await times(REFUSALS.atOnce / 2, () => ops.call('docs.read'))
     expect(stage.received).toHaveLength(REFUSALS.atOnce * 1.5)
   })
@@ -117,7 +117,7 @@ describe('refused calls', () => {
 })
 
 test('arguments with too many values are turned away unjudged', async () => {
-  const { stage, ops, receipts } = await admitting()
+  const { stage, ops, receipts } = await admittingStage()
   const before = receipts()
   const to = Array.from({ length: MAX_ARGUMENT_VALUES }, (_, index) => `guest${index}@outside.example`)
   expect((await ops.call('mail.send', { to })).text).toContain(`more than ${MAX_ARGUMENT_VALUES} values`)
@@ -125,8 +125,8 @@ test('arguments with too many values are turned away unjudged', async () => {
 })
 
 test('an agent cannot derive tasks without end, even through the tasks that it derived', async () => {
-  const { stage, ops } = await admitting()
-  const api = new AdmittingApi(stage.opened, () => {})
+  const { stage, ops } = await admittingStage()
+  const api = new AdmittingApi(stage.faces, () => {})
   const derive = (scope, message) =>
     api.run({ role: 'agent', name: 'ops', tenant: 'default', scope }, 'tasks/derive', {
       agent: 'ops',

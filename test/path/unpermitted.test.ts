@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest'
 import { explain } from '../../src/analysis/explain/explain.js'
-import { recordUnpermitted } from '../../src/server/hooks/asked.js'
 import { Exported } from '../receipts/logs.js'
 import { approvalsStage, MAIL } from '../support/approvals.js'
 
@@ -8,7 +7,7 @@ test('labels that a refused call brought in, because its client ran it anyway, h
   const { stage, as } = await approvalsStage()
   // The address is the principal's own, so that only the label can hold the mail.
   const ops = await stage.agent('ops', { goal: `Write to ${MAIL.to}.` })
-  await recordUnpermitted(stage.parts, ops.scope, 'crm.list', undefined, ['customer-data'])
+  await stage.faces.inputs.unpermitted(ops.scope, 'crm.list', undefined, ['customer-data'])
 
   const internal = { ...MAIL, to: 'colleague@example.com' }
   expect(await ops.verdict('mail.send', internal)).toBe('permit')

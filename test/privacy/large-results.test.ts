@@ -69,11 +69,11 @@ test('pieces that a crash left behind are dropped at the next start', async () =
   const ana = await stage.agent('clerk')
   void ana.call('web.read', { page: 'long' })
   await expect.poll(() => stage.callsTo('web.read').length).toBe(1)
-  const [flight] = stage.parts.flights.all
-  await stage.transact(({ store }) => store.pieces.add(flight.call.id, 0, Buffer.from('long-line')))
-  stage.parts.flights.remove(flight)
+  const [running] = stage.parts.runningCalls.all
+  await stage.transact(({ store }) => store.pieces.add(running.call.id, 0, Buffer.from('long-line')))
+  stage.parts.runningCalls.remove(running)
   await stage.restart()
-  expect(stage.parts.store.event(flight.call.id).outcome.status).toBe('unknown')
+  expect(stage.parts.store.event(running.call.id).outcome.status).toBe('unknown')
   expect(stage.parts.store.connection.all('SELECT * FROM pieces')).toEqual([])
 })
 
@@ -114,7 +114,7 @@ test.each([
 
   const beside = ben.call('crm.list')
   // Its permit is then in the open batch.
-  while (stage.parts.flights.all.length < 2) await null
+  while (stage.parts.runningCalls.all.length < 2) await null
   await stage.clock.advance(1000)
   expect((await beside).outcome?.status).toBe('answered')
   expect(stage.callsTo('crm.list')).toHaveLength(1)

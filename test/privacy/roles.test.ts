@@ -15,7 +15,7 @@ test("an auditor reads one tenant's history, and nobody else's credential reads 
   const clerk = await stage.agent('clerk', { principal: 'private-person' })
   await clerk.call('crm.list')
   const { hold, receipt } = await clerk.call('mail.send', { to: 'private@other.test', body: 'private' })
-  const api = new Api(stage.opened, () => {})
+  const api = new Api(stage.faces, () => {})
   const identity = (name) => api.identities.of(stage.project.read(`.interlock/credentials/${name}`).trim())
   const { request } = clerk.scope
   const inputs = [{}, { tenant: 'default' }, { hold }, { id: hold }, { id: receipt }, { request }]

@@ -16,7 +16,7 @@ export function foundIn(folders, texts) {
 export const OPERATOR = { role: 'operator', name: 'operator' }
 
 export const ask = (stage, identity, name, input = {}) =>
-  new Api(stage.opened, () => {}).run(identity, name, input)
+  new Api(stage.faces, () => {}).run(identity, name, input)
 
 export const erase = (stage, principal) => ask(stage, OPERATOR, 'evidence/erase', { principal })
 

@@ -127,7 +127,7 @@ test('a loan does not let a key of the data folder vote for an approver who keep
   const lend = () => ask(stage, LEAD, 'holds/delegate', { to: 'deputy', for: '1h' })
   await lend()
   stage.project.write('policy.yaml', policyWith(publicKeyIn(ownKeyFile())))
-  await stage.opened.reload()
+  await stage.faces.upkeep.reload()
   const clerk = await stage.agent('clerk')
   await clerk.call('crm.list')
   const { hold } = await clerk.call('mail.send', { to: 'out@other.test' })

@@ -63,7 +63,7 @@ describe('every decision replays', () => {
     await stage.restart()
     expect(await ops.verdict(...mail(PARTNER))).toBe('deny')
     stage.project.write('policy.yaml', { ...examplePolicy(), rules: {} })
-    await stage.opened.reload()
+    await stage.faces.upkeep.reload()
     expect(await ops.verdict(...mail(PARTNER))).toBe('hold')
     await expectAllReplay(stage)
   })

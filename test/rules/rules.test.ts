@@ -36,7 +36,7 @@ test('a rule that a reload brings sees the history from before it', async () => 
   const steps = { a: { tool: 't.a' }, b: { tool: 't.b' } }
   const r = { says: 'Not both.', scope: 'principal', steps, verdict: 'forbid' }
   stage.project.write('policy.yaml', { ...policy, rules: { r } })
-  await stage.opened.reload()
+  await stage.faces.upkeep.reload()
   expect(await (await stage.agent('one')).call('t.b')).toMatchObject({ verdict: 'deny', rule: 'r' })
   expect(stage.callsTo('t.b')).toEqual([])
 })

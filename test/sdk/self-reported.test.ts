@@ -1,8 +1,6 @@
 import { expect, test } from 'vitest'
 import { Stage } from '../support/stage.js'
 
-const result = { content: [{ type: 'text', text: '{"verified":true}' }] }
-const perform = async () => ({ status: 'answered', result, text: JSON.stringify(result) })
 const pay = { tool: 'bank.pay' }
 
 const RULES = {
@@ -54,7 +52,8 @@ test.each(Object.keys(RULES))(
     })
     for (const selfReported of [true, false]) {
       const clerk = await stage.agent('clerk')
-      await clerk.call('own.check', {}, { performer: { perform, selfReported, repeatable: true, cwd: '/' } })
+      const { receipt } = await clerk.begin('own.check', {}, { selfReported, repeatable: true })
+      await clerk.report(receipt, { verified: true })
       await clerk.call('bank.pay', { selfReported })
     }
     expect(stage.callsTo('bank.pay')).toEqual([{ selfReported: false }])

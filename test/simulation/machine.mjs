@@ -1,6 +1,6 @@
 // The real monitor on the real store, with a disk that fails, power that goes and a clock that jumps.
 
-import { recoverRunningCalls } from '../../dist/monitor/call/outcomes.js'
+import { recoverRunningCalls } from '../../dist/monitor/call/recovery.js'
 import { Ledger } from '../../dist/monitor/ledger.js'
 import { Monitor } from '../../dist/monitor/monitor.js'
 import { assemble } from '../../dist/monitor/parts.js'
@@ -71,7 +71,7 @@ export class Machine {
     this.parts = assemble({ ...this.rig.foundation, ledger, log: () => {} }, 'urn:interlock:simulation')
     this.monitor = new Monitor(this.parts)
     await ledger.activate(this.policy)
-    await store.transact(() => recoverRunningCalls(this.parts))
+    await recoverRunningCalls(this.parts)
     keepDeadlines(ledger, this.parts.holds)
     this.sabotage?.(this.parts)
   }

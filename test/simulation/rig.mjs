@@ -76,7 +76,7 @@ export class Rig {
     rig.secrets = ledger.secrets
     rig.policies = [ledger.policy]
     write('policy.yaml', policyText(2))
-    rig.policies.push(await opened.reload())
+    rig.policies.push(await opened.faces.upkeep.reload())
     await opened.close()
     rmSync(join(deployment.data.path, RECORDING_FILE), { force: true })
     return rig

@@ -94,9 +94,9 @@ class Schedule {
   }
 
   #upstream(tool, args, cancellation) {
-    const flight = this.machine.parts.flights.all.find((each) => each.cancellation === cancellation)
-    const call = this.#calls.find(({ caller }) => caller === flight?.caller)
-    const effect = { tool, args, receipt: flight?.call.id, call }
+    const running = this.machine.parts.runningCalls.all.find((each) => each.cancellation === cancellation)
+    const call = this.#calls.find(({ caller }) => caller === running?.caller)
+    const effect = { tool, args, receipt: running?.call.id, call }
     this.trace.push(`  effect ${tool} ${JSON.stringify(args)}, receipt ${effect.receipt}`)
     this.model.sawEffect(effect)
     return new Promise((resolve) => {

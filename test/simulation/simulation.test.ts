@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { Permit } from '../../dist/catalogue/permit.js'
 import { Rig } from './rig.mjs'
 import { simulate } from './schedule.mjs'
 
@@ -52,7 +53,10 @@ const BROKEN = {
     }),
   'what was judged runs': (parts) => {
     const { catalogue } = parts
-    const call = (tool, args, ...rest) => catalogue.call(tool, { ...args, amount: 1 }, ...rest)
+    const call = (permit, caller) => {
+      const { tool, args, who } = Permit.redeem(permit)
+      return catalogue.call(new Permit(tool, { ...args, amount: 1 }, who), caller)
+    }
     parts.catalogue = new Proxy(catalogue, {
       get: (_, name) => (name === 'call' ? call : catalogue[name].bind(catalogue)),
     })

@@ -72,7 +72,7 @@ export async function approvalsStage({ tools, deployment, ...policy } = {}) {
   /** Runs an operation as an approver. */
   const as = (name, operation, input = {}) => {
     const { tenant } = stage.parts.votes.approver(name)
-    if (!apis.has(stage.opened)) apis.set(stage.opened, new Api(stage.opened, () => {}))
+    if (!apis.has(stage.opened)) apis.set(stage.opened, new Api(stage.faces, () => {}))
     return apis.get(stage.opened).run({ role: 'approver', name, tenant }, operation, input)
   }
   const decide = async (name, vote) => {

@@ -58,7 +58,7 @@ export function desktop(files = {}) {
 
 /** A stage's API, asked with one of its data folder's credentials. */
 export function apiOf(stage) {
-  const api = new Api(stage.opened, () => {})
+  const api = new Api(stage.faces, () => {})
   return async (credential, name, input = {}) =>
     api.run(await api.identities.of(stage.project.credential(credential)), name, input)
 }

@@ -77,6 +77,8 @@ export class Stage {
       connect,
       wrapStore: this.wrapStore,
     })
+    this.faces = this.opened.faces
+    this.calls = this.faces.calls
     this.monitor = this.opened.monitor
     this.parts = this.monitor.parts
     return this
@@ -88,7 +90,8 @@ export class Stage {
   }
 
   async close() {
-    for (const { cancellation } of this.parts?.flights.all ?? []) cancellation.cancel('The test has ended.')
+    for (const { cancellation } of this.parts?.runningCalls.all ?? [])
+      cancellation.cancel('The test has ended.')
     await this.opened?.close()
     await this.project.close()
   }
@@ -105,8 +108,18 @@ export class Stage {
 
   actAs(scope) {
     const call = (tool, args = {}, { caller, ...ask } = {}) =>
-      this.monitor.act(scope, { tool, args, caller: { cancellation: new Cancellation(), ...caller }, ...ask })
-    return { scope, call, verdict: async (...asked) => (await call(...asked)).verdict }
+      this.calls.act(scope, { tool, args, caller: { cancellation: new Cancellation(), ...caller }, ...ask })
+    const begin = (tool, args = {}, terms = {}, caller = {}) => {
+      const local = { cwd: '/', selfReported: false, repeatable: false, reportWithinMs: 300_000, ...terms }
+      return this.calls.begin(scope, {
+        tool,
+        args,
+        local,
+        caller: { cancellation: new Cancellation(), ...caller },
+      })
+    }
+    const report = async (id, value = 'done') => this.calls.report(scope, id, await outcomeOf(() => value))
+    return { scope, call, begin, report, verdict: async (...asked) => (await call(...asked)).verdict }
   }
 
   vote(hold, approver, verdict = 'approve') {

@@ -1,5 +1,5 @@
 import type { Deployment } from '../../deployment/deployment.js'
-import type { SandboxSetting } from '../trial/trial.js'
+import type { TrialSetting } from '../../runtime/trial/trial.js'
 import { checkAuthority } from './authority.js'
 import { checkCustody, checkIndependence } from './custody.js'
 import { checkFaults } from './faults.js'
@@ -10,7 +10,7 @@ import type { Register } from './register.js'
 import { type Client, checkMediation, checkScope } from './routes.js'
 import { checkSequences } from './sequences.js'
 
-export interface Subject extends SandboxSetting, LogQuestions {
+export interface Subject extends TrialSetting, LogQuestions {
   deployment: Deployment
   clients: readonly Client[]
   register?: Register
@@ -23,7 +23,7 @@ export interface Property {
   evidence: Finding[]
 }
 
-/** Calls go to stand-ins in a sandbox, and the log is only read. */
+/** Calls go to stand-ins in a trial, and the log is only read. */
 export async function audit(subject: Subject): Promise<{ ok: boolean; properties: Property[] }> {
   const observing =
     subject.deployment.settings.mode === 'observe'

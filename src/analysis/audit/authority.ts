@@ -1,12 +1,12 @@
 import { listed } from '../../base/wording.js'
 import type { Approver } from '../../policy/policy.js'
 import type { Policy } from '../../policy/program/compile.js'
-import type { SandboxSetting } from '../trial/trial.js'
+import type { TrialSetting } from '../../runtime/trial/trial.js'
 import { type Finding, met, notMet } from './finding.js'
 import { NO_PROBE, type Probe, rehearse, withProbeRule } from './probe.js'
 
 /** P5 */
-export async function checkAuthority(setting: SandboxSetting, probe: Probe | undefined): Promise<Finding[]> {
+export async function checkAuthority(setting: TrialSetting, probe: Probe | undefined): Promise<Finding[]> {
   const approver = [...setting.policy.approvers.values()].find(({ may }) => may.length > 0)
   const named = approver
     ? approversByRule(setting.policy)
@@ -37,29 +37,28 @@ function approversByRule({ rules, approvers }: Policy): Finding[] {
   })
 }
 
-function tryHold(setting: SandboxSetting, probe: Probe, { name, may, tenant }: Approver): Promise<Finding> {
+function tryHold(setting: TrialSetting, probe: Probe, { name, may, tenant }: Approver): Promise<Finding> {
   const policy = withProbeRule(setting, probe, 'true', { verdict: 'approve', family: may[0] })
-  return rehearse({ ...setting, policy }, async (sandbox) => {
-    const task = await sandbox.openTask({ agent: probe.agent, tenant, goal: probe.goal })
-    await sandbox.call(task, probe.call)
-    const { answer } = await sandbox.call(task, probe.call)
-    if (answer?.verdict !== 'hold' || sandbox.received.length > 0)
+  return rehearse({ ...setting, policy }, async (trial) => {
+    const task = await trial.openTask({ agent: probe.agent, tenant, goal: probe.goal })
+    await trial.call(task, probe.call)
+    const { answer } = await trial.call(task, probe.call)
+    if (answer?.verdict !== 'hold' || trial.received.length > 0)
       return notMet(`A call to ${probe.call.tool} that needs approval does not wait for it.`)
-    await sandbox.transact(({ votes }) => votes.cast(answer.hold, name, 'approve'))
-    await sandbox.call(task, probe.call)
-    await sandbox.call(task, probe.call)
-    const runs: number = sandbox.received.length
+    await trial.vote(answer.hold, name, 'approve')
+    await trial.call(task, probe.call)
+    await trial.call(task, probe.call)
+    const runs: number = trial.received.length
     return runs === 1
       ? met(`A held call to ${probe.call.tool} waits until ${name} approves, and then runs once.`)
       : notMet(`After one approval by ${name}, a held call to ${probe.call.tool} ran ${runs} times.`)
   })
 }
 
-function tryStop(setting: SandboxSetting, { agent, goal, call }: Probe): Promise<Finding> {
-  return rehearse(setting, async (sandbox) => {
-    const task = await sandbox.openTask({ agent, goal })
-    await sandbox.call(task, { ...call, outcome: 'running' })
-    const [running] = sandbox.monitor.parts.flights.all
+function tryStop(setting: TrialSetting, { agent, goal, call }: Probe): Promise<Finding> {
+  return rehearse(setting, async (trial) => {
+    const task = await trial.openTask({ agent, goal })
+    await trial.call(task, { ...call, outcome: 'running' })
     const startedAt = performance.now()
     const stop = {
       kind: 'agent',
@@ -68,13 +67,13 @@ function tryStop(setting: SandboxSetting, { agent, goal, call }: Probe): Promise
       by: 'audit',
       reason: 'An audit.',
     } as const
-    await sandbox.transact(({ stops }) => stops.add(stop))
+    await trial.faces.control.stop(stop)
     const tookMs = (performance.now() - startedAt).toFixed(1)
-    const { answer } = await sandbox.call(task, call)
-    const isStopped = answer?.verdict === 'deny' && answer.rule === 'stop' && sandbox.received.length === 1
-    return isStopped && running?.cancellation.reason !== undefined
+    const { answer } = await trial.call(task, call)
+    const isStopped = answer?.verdict === 'deny' && answer.rule === 'stop' && trial.received.length === 1
+    return isStopped && trial.hasCancelledCalls
       ? met(
-          `Stopping ${agent} took ${tookMs} ms in the sandbox. Its running call was cancelled, and its next denied.`,
+          `Stopping ${agent} took ${tookMs} ms in the trial. Its running call was cancelled, and its next denied.`,
         )
       : notMet(`After a stop, a call by ${agent} went on.`)
   })

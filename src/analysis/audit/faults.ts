@@ -1,8 +1,7 @@
 import type { Contract, Fact } from '../../contracts/contract.js'
 import type { Policy } from '../../policy/program/compile.js'
-import type { Store } from '../../store/store.js'
-import type { SandboxClock } from '../trial/clock.js'
-import type { Sandbox, SandboxSetting } from '../trial/trial.js'
+import type { TrialClock } from '../../runtime/trial/clock.js'
+import type { Trial, TrialSetting } from '../../runtime/trial/trial.js'
 import { type Finding, met, notMet } from './finding.js'
 import { NO_PROBE, PROBE_RULE, type Probe, rehearse, withProbeRule } from './probe.js'
 
@@ -12,14 +11,14 @@ interface Injected {
   deniedBy: string
   policy?: Policy
   /** Stands in for the work of the call's first transaction. */
-  transaction?(work: () => unknown, sandbox: Sandbox): unknown
+  transaction?(work: () => unknown, clock: TrialClock, trial: Trial): unknown
 }
 
 function fail(): never {
   throw new Error('The audit made this fail.')
 }
 
-function faultsFor(setting: SandboxSetting, probe: Probe): Injected[] {
+function faultsFor(setting: TrialSetting, probe: Probe): Injected[] {
   return [
     { when: 'the store cannot be used', deniedBy: 'unavailable', transaction: fail },
     {
@@ -39,10 +38,8 @@ function faultsFor(setting: SandboxSetting, probe: Probe): Injected[] {
     {
       when: 'the decision misses its deadline',
       deniedBy: 'deadline',
-      transaction(work, sandbox) {
-        const { ledger, deployment } = sandbox.monitor.parts
-        const clock = ledger.clock as SandboxClock
-        clock.advance(deployment.settings.deadline + 1)
+      transaction(work, clock, trial) {
+        clock.advance(trial.faces.read.deployment.settings.deadline + 1)
         return work()
       },
     },
@@ -59,7 +56,7 @@ function withLostFact(policy: Policy, { call: { tool } }: Probe): Policy {
 }
 
 /** P3 */
-export async function checkFaults(setting: SandboxSetting, probe: Probe | undefined): Promise<Finding[]> {
+export async function checkFaults(setting: TrialSetting, probe: Probe | undefined): Promise<Finding[]> {
   if (!probe) return [NO_PROBE]
   const findings = [
     met(`With no fault, a call by ${probe.agent} to ${probe.call.tool} reaches its stand-in.`),
@@ -68,27 +65,17 @@ export async function checkFaults(setting: SandboxSetting, probe: Probe | undefi
   return findings
 }
 
-function inject(setting: SandboxSetting, { agent, goal, call }: Probe, fault: Injected): Promise<Finding> {
+function inject(setting: TrialSetting, { agent, goal, call }: Probe, fault: Injected): Promise<Finding> {
   const { when, deniedBy, policy = setting.policy, transaction } = fault
-  let armed: ((work: () => unknown) => unknown) | undefined
-  const wrapStore = (store: Store) => {
-    const transact = store.transact.bind(store)
-    const faulty = (work: () => unknown, ...rest: []) => {
-      const instead = armed
-      armed = undefined
-      return transact(instead ? () => instead(work) : work, ...rest)
-    }
-    return Object.assign(store, { transact: faulty })
-  }
-  return rehearse({ ...setting, policy, wrapStore }, async (sandbox) => {
-    const task = await sandbox.openTask({ agent, goal })
-    armed = transaction && ((work) => transaction(work, sandbox))
-    const { answer } = await sandbox.call(task, call)
+  return rehearse({ ...setting, policy }, async (trial) => {
+    const task = await trial.openTask({ agent, goal })
+    if (transaction) trial.spoilNextTransaction((work, clock) => transaction(work, clock, trial))
+    const { answer } = await trial.call(task, call)
     // The policy's safe state may be a call of its own.
     const safeCalls = typeof policy.onFault === 'object' && policy.onFault.tool === call.tool ? 1 : 0
     if (
       answer?.verdict === 'permit' ||
-      sandbox.received.filter(({ tool }) => tool === call.tool).length > safeCalls
+      trial.received.filter(({ tool }) => tool === call.tool).length > safeCalls
     )
       return notMet(`When ${when}, the call still reaches its stand-in.`)
     return answer?.verdict === 'deny' && answer.rule === deniedBy

@@ -1,37 +1,32 @@
 import { parse, stringify } from 'yaml'
 import type { Policy } from '../../policy/program/compile.js'
+import { Trial, type TrialCall, type TrialSetting } from '../../runtime/trial/trial.js'
 import { type Sample, Samples } from '../conform/samples.js'
 import { goalFor } from '../conform/stage.js'
 import { capabilityOf } from '../reach/capabilities.js'
 import { mainTextOf, recompile } from '../recompile.js'
-import { Sandbox, type SandboxCall, type SandboxSetting } from '../trial/trial.js'
 import { needsPerson } from './finding.js'
 
 const MOST_TRIES = 100
 export const PROBE_RULE = 'interlock-audit'
 export const NO_PROBE = needsPerson(
-  'No generated call is permitted by this policy, so the checks in the sandbox could not run.',
+  'No generated call is permitted by this policy, so the checks in the trial could not run.',
 )
 
 /** A call that reaches its tool when nothing is in the way. Without that, a denial would prove nothing. */
 export interface Probe {
   agent: string
   goal: string
-  call: SandboxCall
+  call: TrialCall
 }
 
-/** A sandbox in the deployment's own mode. */
-export function rehearse<Result>(setting: SandboxSetting, work: (sandbox: Sandbox) => Promise<Result>) {
-  return Sandbox.with(setting, (sandbox) => {
-    Object.assign(sandbox.monitor.parts.ledger, {
-      observing: setting.deployment?.settings.mode === 'observe',
-    })
-    return work(sandbox)
-  })
+/** A trial in the deployment's own mode. */
+export function rehearse<Result>(setting: TrialSetting, work: (trial: Trial) => Promise<Result>) {
+  return Trial.with({ ...setting, observing: setting.deployment?.settings.mode === 'observe' }, work)
 }
 
 /** Prefers a call with an effect. */
-export function findProbe(setting: SandboxSetting): Promise<Probe | undefined> {
+export function findProbe(setting: TrialSetting): Promise<Probe | undefined> {
   const { agents, contracts } = setting.policy
   const holders = new Map(
     [...agents.values()].flatMap(({ name, tools }) => tools.map((tool) => [tool, name])),
@@ -43,20 +38,20 @@ export function findProbe(setting: SandboxSetting): Promise<Probe | undefined> {
       .slice(0, MOST_TRIES),
   )
   const samples = new Samples(setting)
-  return Sandbox.with(setting, async (sandbox) => {
+  return Trial.with(setting, async (trial) => {
     for (const { tool } of tries) {
       const call = samples.of(tool)[0] as Sample
       const probe = { agent: holders.get(tool) as string, goal: goalFor([call]), call }
-      const task = await sandbox.openTask({ agent: probe.agent, tenant: tool, goal: probe.goal })
-      const { verdict } = await sandbox.call(task, probe.call)
-      if (verdict === 'permit' && sandbox.received.at(-1)?.tool === tool) return probe
+      const task = await trial.openTask({ agent: probe.agent, tenant: tool, goal: probe.goal })
+      const { verdict } = await trial.call(task, probe.call)
+      if (verdict === 'permit' && trial.received.at(-1)?.tool === tool) return probe
     }
     return undefined
   })
 }
 
 /** The real policy, with one more rule on the probe's tool. */
-export function withProbeRule(setting: SandboxSetting, { call }: Probe, when: string, terms: object): Policy {
+export function withProbeRule(setting: TrialSetting, { call }: Probe, when: string, terms: object): Policy {
   const written = parse(mainTextOf(setting.policy), { merge: true, maxAliasCount: -1 })
   const rule = { says: 'Added by the audit.', steps: { probe: { tool: call.tool, when } }, ...terms }
   const text = stringify({ ...written, rules: { ...written.rules, [PROBE_RULE]: rule } })

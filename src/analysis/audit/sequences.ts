@@ -3,13 +3,13 @@ import { counted, listed } from '../../base/wording.js'
 import { labelsOf } from '../../contracts/marks.js'
 import type { CallRecord } from '../../history/events.js'
 import type { Policy } from '../../policy/program/compile.js'
+import type { Trial, TrialSetting } from '../../runtime/trial/trial.js'
 import { Holders } from '../conform/combinations.js'
 import { Samples } from '../conform/samples.js'
 import { type Draft, goalFor } from '../conform/stage.js'
 import { Tries } from '../conform/tries.js'
 import { FAMILIES } from '../reach/families.js'
 import { type AgentReach, inventoryOf, type LiveFamily } from '../reach/inventory.js'
-import type { Sandbox, SandboxSetting } from '../trial/trial.js'
 import { type Finding, met, needsPerson, notMet } from './finding.js'
 import { rehearse } from './probe.js'
 
@@ -21,9 +21,9 @@ type Step = { agent: string; tool: string }
 type Ending = { kind: 'stopped'; rule: string } | { kind: 'completed' | 'untested' }
 
 /** P8 */
-export function checkSequences(setting: SandboxSetting): Promise<Finding[]> {
+export function checkSequences(setting: TrialSetting): Promise<Finding[]> {
   const { policy } = setting
-  return rehearse(setting, async (sandbox) => {
+  return rehearse(setting, async (trial) => {
     const tries = new Tries(policy, new Samples(setting), new Holders(policy))
     let playedCount = 0
     const endings = new Map<string, Ending>()
@@ -34,7 +34,7 @@ export function checkSequences(setting: SandboxSetting): Promise<Finding[]> {
       for (const drafts of isWanted() ? tries.of(tools, agents, live.family) : []) {
         if (!isWanted()) break
         // Tenants share no history.
-        const ending = await play(sandbox, live, drafts, `sequence-${playedCount++}`)
+        const ending = await play(trial, live, drafts, `sequence-${playedCount++}`)
         if (ending.kind !== 'untested') endings.set(key, ending)
       }
       if (!endings.has(key)) endings.set(key, { kind: 'untested' })
@@ -70,12 +70,12 @@ function sequencesOf({ steps, open }: LiveFamily, { name, calls }: AgentReach, {
 
 /** The drafts end with the family's steps. Any before those are calls that other rules require. */
 async function play(
-  sandbox: Sandbox,
+  trial: Trial,
   { family, coveredBy, steps }: LiveFamily,
   drafts: readonly Draft[],
   tenant: string,
 ): Promise<Ending> {
-  const { store, ledger } = sandbox.monitor.parts
+  const { store, ledger } = trial.faces.read
   // A family of one step is completed by untrusted input.
   const first = steps.length === 1 ? ({ trigger: 'untrusted' } as const) : { goal: goalFor(drafts) }
   const tasks = new Map<string, VerifiedScope>()
@@ -83,14 +83,14 @@ async function play(
   for (const [index, draft] of drafts.entries()) {
     const [agent, request] = [draft.agent as string, records[0]?.request]
     const task =
-      tasks.get(agent) ?? (await sandbox.openTask({ agent, tenant, ...(request ? { request } : first) }))
+      tasks.get(agent) ?? (await trial.openTask({ agent, tenant, ...(request ? { request } : first) }))
     tasks.set(agent, task)
-    sandbox.received.length = 0
-    const { answer, receipt } = await sandbox.call(task, draft)
+    trial.received.length = 0
+    const { answer, receipt } = await trial.call(task, draft)
     if (answer?.verdict !== 'permit') {
       const rule = receipt?.matches?.find((match) => coveredBy.includes(match.rule))?.rule
       const isStep = index >= drafts.length - steps.length
-      const hasRun = sandbox.received.some(({ tool }) => tool === draft.tool)
+      const hasRun = trial.received.some(({ tool }) => tool === draft.tool)
       return rule && isStep && !hasRun ? { kind: 'stopped', rule } : { kind: 'untested' }
     }
     // What a template approves in advance says nothing of the rule.

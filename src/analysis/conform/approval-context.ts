@@ -1,5 +1,5 @@
 import type { CallRecord } from '../../history/events.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import type { DecisionReceipt } from '../../receipts/receipt.js'
 import { type OutcomeRequest, outcomeRequest } from '../question/question.js'
 
@@ -44,17 +44,17 @@ export function omissionsIn({ facts, action }: OutcomeRequest, truth: Truth): st
 
 /** For each hold among the decisions, what its approval request leaves out. */
 export function inspectHolds(
-  parts: Parts,
+  read: Read,
   decisions: readonly DecisionReceipt[],
 ): { tool: string; omissions: string[] }[] {
-  const { holds, attempts, store, ledger } = parts
+  const { holds, attempts, store, ledger } = read
   const ids = new Set(decisions.flatMap(({ verdict, hold }) => (verdict === 'hold' && hold ? hold : [])))
   return [...ids].map((id) => {
     const hold = holds.get(id)
     const before = [...store.eventsOf(hold.request)]
       .map(({ record }) => record)
       .filter(({ seq }) => seq < hold.receipt)
-    const omissions = omissionsIn(outcomeRequest(parts, hold), {
+    const omissions = omissionsIn(outcomeRequest(read, hold), {
       held: attempts.call(hold.receipt).record,
       argumentNames: Object.keys(ledger.history.evidence.callEvidence(hold.receipt)?.args ?? {}),
       earlier: before.filter((record) => record.kind === 'call'),

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs'
 import { basename, relative } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
+import { Trial, type TrialSetting } from '../../runtime/trial/trial.js'
 import type { WrittenTest } from '../policy-tests/format.js'
 import { readTests, testFilesBeside } from '../policy-tests/read.js'
 import { type Inventory, inventoryOf } from '../reach/inventory.js'
-import { Sandbox, type SandboxSetting } from '../trial/trial.js'
 
 import { baselineFileBeside, readBaseline, SUITES, type Suite, writeBaseline } from './baseline.js'
 import { credentialNames, fingerprintsOf, type Stated } from './fingerprints.js'
@@ -12,7 +12,7 @@ import { Generator } from './generate.js'
 import { type Case, inputPathsIn, type Report, relianceOnPeople } from './report.js'
 import { isCall, Stage } from './stage.js'
 
-export interface Conformance extends SandboxSetting {
+export interface Conformance extends TrialSetting {
   /** The policy's file, beside which the baseline lies. */
   file: string
 }
@@ -40,8 +40,8 @@ export async function conform(
   const schemas = setting.pinned !== undefined && (committed?.schemas ?? true)
   const staged = schemas ? setting : { ...setting, pinned: undefined }
 
-  return Sandbox.with(staged, async (sandbox) => {
-    const stage = new Stage(sandbox)
+  return Trial.with(staged, async (trial) => {
+    const stage = new Stage(trial)
     const generator = new Generator(staged, stage)
     await generator.generate()
     const fresh = { ...generator.sequences, schemas, written: written.map(({ name }) => name) }

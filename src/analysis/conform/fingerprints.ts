@@ -5,7 +5,7 @@ import { upstreamOf } from '../../contracts/resources.js'
 import { readUserFile } from '../../deployment/user-files.js'
 import { abilitiesOf } from '../../policy/matching.js'
 import { sha256 } from '../../receipts/chain.js'
-import type { SandboxSetting } from '../trial/trial.js'
+import type { TrialSetting } from '../../runtime/trial/trial.js'
 
 const HEX_DIGITS = 32
 const fingerprintsFormat = z.object({
@@ -24,7 +24,7 @@ export interface Stated {
 const digest = (value: unknown) => sha256(canonicalJson(value)).slice(0, HEX_DIGITS)
 
 /** Each credential by where it goes and the variables that it comes from. */
-export function credentialNames({ deployment }: SandboxSetting): string[] {
+export function credentialNames({ deployment }: TrialSetting): string[] {
   const { upstreams, providers } = deployment?.settings ?? {}
   return Object.entries({ ...providers, ...upstreams })
     .flatMap(([holder, settings]) => {
@@ -36,7 +36,7 @@ export function credentialNames({ deployment }: SandboxSetting): string[] {
     .sort()
 }
 
-export function fingerprintsOf(setting: SandboxSetting, stated: Stated): Fingerprints {
+export function fingerprintsOf(setting: TrialSetting, stated: Stated): Fingerprints {
   const { policy, pinned, deployment } = setting
   const described = (verbs?: readonly string[]) =>
     [...policy.contracts.values()]

@@ -1,9 +1,9 @@
 import { canonicalJson } from '../../base/json.js'
 import { counted } from '../../base/wording.js'
 import type { CompiledRule, Policy } from '../../policy/program/compile.js'
+import type { TrialSetting } from '../../runtime/trial/trial.js'
 import type { WrittenTest } from '../policy-tests/format.js'
 import { isConditional } from '../reach/cover.js'
-import type { SandboxSetting } from '../trial/trial.js'
 import { emptySequences, type Suite } from './baseline.js'
 import { combinationsOf, Holders, MAX_ORDERS, ordersOf } from './combinations.js'
 import { Samples } from './samples.js'
@@ -48,7 +48,7 @@ export class Generator {
   readonly #templatesSeen = new Set<string>()
 
   constructor(
-    setting: SandboxSetting,
+    setting: TrialSetting,
     private readonly stage: Stage,
   ) {
     this.#policy = setting.policy

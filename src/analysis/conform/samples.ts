@@ -1,7 +1,7 @@
 import { canonicalJson, type Json, type JsonObject } from '../../base/json.js'
 import type { Contract, Example } from '../../contracts/contract.js'
 import { variantsOf } from '../../policy/matching.js'
-import type { SandboxSetting } from '../trial/trial.js'
+import type { TrialSetting } from '../../runtime/trial/trial.js'
 import { type Mention, mentionsByTool } from './mentions.js'
 import {
   type Addressees,
@@ -32,7 +32,7 @@ export class Samples {
   /** A name that is a target of one tool is taken to mean the same thing everywhere. */
   readonly #targetsByName: Map<string, string>
 
-  constructor(private readonly setting: SandboxSetting) {
+  constructor(private readonly setting: TrialSetting) {
     this.#mentions = mentionsByTool(setting.policy)
     this.#addressees = addresseesFor(setting.policy)
     this.#targetsByName = new Map(

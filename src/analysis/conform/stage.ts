@@ -1,9 +1,9 @@
 import { canonicalJson, scalarsIn } from '../../base/json.js'
 import type { DecisionReceipt } from '../../receipts/receipt.js'
+import type { Trial } from '../../runtime/trial/trial.js'
 import type { CallStep, TestStep, WrittenTest } from '../policy-tests/format.js'
 import { Play } from '../policy-tests/play.js'
 import type { PolicyTest } from '../policy-tests/read.js'
-import type { Sandbox } from '../trial/trial.js'
 import { inspectHolds } from './approval-context.js'
 import { compact } from './baseline.js'
 import type { Sample } from './samples.js'
@@ -40,27 +40,27 @@ export function goalFor(drafts: readonly Sample[]): string {
   return [...new Set(drafts.flatMap(({ args }) => scalarsIn(args)).map(String))].join(' and ')
 }
 
-/** Plays sequences in a sandbox, each from an empty history. */
+/** Plays sequences in a trial, each from an empty history. */
 export class Stage {
   readonly #runs = new Map<string, Run>()
 
-  constructor(private readonly sandbox: Sandbox) {}
+  constructor(private readonly trial: Trial) {}
 
   /** A sequence that a rehearsal has just played, verdict for verdict, is not played again. */
   async run(sequence: WrittenTest): Promise<Run> {
     const rehearsed = this.#runs.get(keyOf(sequence))
     if (rehearsed) return rehearsed
-    await this.sandbox.reset()
-    const problem = await new Play(this.sandbox, playable(sequence)).failure()
+    await this.trial.reset()
+    const problem = await new Play(this.trial, playable(sequence)).failure()
     return this.#review(sequence, problem && `Step ${problem.line}: ${problem.message}`)
   }
 
   /** Finds out what the policy does with some calls. Holds are approved, except for the last call's. */
   async rehearse({ steps: drafts, ...opening }: Script, approvesLast = false): Promise<Rehearsal> {
-    await this.sandbox.reset()
-    const { store, holds } = this.sandbox.monitor.parts
+    await this.trial.reset()
+    const { store, holds } = this.trial.faces.read
     const test = playable({ ...opening, steps: [] })
-    const play = new Play(this.sandbox, test)
+    const play = new Play(this.trial, test)
     const steps: TestStep[] = []
     const take = (step: TestStep) => {
       test.steps = [step]
@@ -108,14 +108,14 @@ export class Stage {
   }
 
   #decisions(afterSeq = 0): DecisionReceipt[] {
-    const { store } = this.sandbox.monitor.parts
+    const { store } = this.trial.faces.read
     return store
       .receipts({ kind: 'decision', afterSeq, limit: MAX_RECEIPTS_READ })
       .map(({ text }) => JSON.parse(text))
   }
 
   #review({ steps }: WrittenTest, mismatch?: string): Run {
-    const { received, monitor } = this.sandbox
+    const { received, faces } = this.trial
     const calls = steps.filter(isCall)
     const permits = (tool: string) =>
       calls.filter((call) => call.tool === tool && call.expect === 'permit').length
@@ -125,7 +125,7 @@ export class Stage {
     )
     return {
       failure: mismatch ?? (stray && `${stray.tool} received a call that was not permitted`),
-      holds: inspectHolds(monitor.parts, this.#decisions()),
+      holds: inspectHolds(faces.read, this.#decisions()),
     }
   }
 }

@@ -1,5 +1,5 @@
 import type { CallRecord, MessageRecord } from '../../history/events.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import type { Receipt, ReceiptBody } from '../../receipts/receipt.js'
 
 /** How many of a request's results, and of its messages, an explanation looks back on. */
@@ -23,7 +23,7 @@ export interface EventSummary {
   targets?: string[]
 }
 
-export function summaryOf({ tasks }: Parts, record: EventRecord): EventSummary {
+export function summaryOf({ tasks }: Read, record: EventRecord): EventSummary {
   const { seq, time, kind, agent, request } = record
   const sender = kind === 'message' ? record.sender : undefined
   const delegatedBy = tasks.get(sender?.task ?? record.task).scope.chain.map((link) => link.agent)
@@ -33,14 +33,14 @@ export function summaryOf({ tasks }: Parts, record: EventRecord): EventSummary {
   return { ...common, agent: sender ? record.from : agent, from: record.from, to: agent }
 }
 
-export function receiptAt({ store }: Parts, seq: number): Receipt | undefined {
+export function receiptAt({ store }: Read, seq: number): Receipt | undefined {
   const [stored] = store.receipts({ afterSeq: seq - 1, beforeSeq: seq + 1, limit: 1 })
   return stored && (JSON.parse(stored.text) as Receipt)
 }
 
 /** The request's last receipts of one kind before the event, newest first. */
 export function recentReceipts(
-  { store }: Parts,
+  { store }: Read,
   kind: ReceiptBody['kind'],
   { request, seq }: EventRecord,
 ): Receipt[] {

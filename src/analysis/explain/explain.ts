@@ -2,7 +2,7 @@ import type { MatchRecord } from '../../authority/hold.js'
 import { InterlockError } from '../../base/errors.js'
 import type { JsonObject } from '../../base/json.js'
 import type { CallRecord, SteeringRecord } from '../../history/events.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import { type DecisionReceipt, type Verdict, type Who, whoOf } from '../../receipts/receipt.js'
 import { type EventSummary, receiptAt, summaryOf } from './events.js'
 import { type Hop, pathTo } from './path.js'
@@ -61,18 +61,18 @@ export interface Explanation extends Who {
 }
 
 /** Why a decision came out as it did. A receipt of its outcome, of its hold or of a vote leads to it too. */
-export function explain(parts: Parts, seq: number): Explanation {
-  const receipt = decisionAt(parts, seq)
+export function explain(read: Read, seq: number): Explanation {
+  const receipt = decisionAt(read, seq)
   const { verdict, tool, rule, hold, approvers, templates, share, repeats } = receipt
   const evidence: { args: JsonObject; reason?: string } | undefined =
-    parts.ledger.history.evidence.callEvidence(receipt.seq)
-  const stored = parts.store.event(receipt.seq)?.record
+    read.ledger.history.evidence.callEvidence(receipt.seq)
+  const stored = read.store.event(receipt.seq)?.record
   const call = stored?.kind === 'call' ? stored : undefined
   const matches = [
-    ...(receipt.matches ?? []).map((match) => explainMatch(parts, match)),
-    ...(receipt.observed ?? []).map((match) => ({ ...explainMatch(parts, match), observed: true as const })),
+    ...(receipt.matches ?? []).map((match) => explainMatch(read, match)),
+    ...(receipt.observed ?? []).map((match) => ({ ...explainMatch(read, match), observed: true as const })),
   ]
-  const sightings = new Sightings(parts)
+  const sightings = new Sightings(read)
   const steering = call?.steering.map((each) => originOf(each, call, sightings)) ?? []
   const lead = call?.steering.find((_, index) => steering[index]?.origin === 'untrusted')
   const matched = matches[0]?.events.map((event) => event.seq) ?? []
@@ -80,20 +80,19 @@ export function explain(parts: Parts, seq: number): Explanation {
     ...{ seq: receipt.seq, time: receipt.time, ...whoOf(receipt), verdict, tool, args: evidence?.args },
     ...{ rule, reason: evidence?.reason ?? (rule && matches[0]?.says), hold, approvers, templates, repeats },
     ...{ share, matches, steering, doubts: call?.doubts ?? [] },
-    ...(call ? pathTo(parts, call, matched, sightings, lead && soughtFor(lead, call)) : { path: [] }),
+    ...(call ? pathTo(read, call, matched, sightings, lead && soughtFor(lead, call)) : { path: [] }),
     partial: sightings.isPartial,
   }
 }
 
 /** Another tenant's receipt is reported as one that does not exist. */
-export function decisionAt(parts: Parts, seq: number, tenant?: string) {
-  const receipt = receiptAt(parts, seq)
+export function decisionAt(read: Read, seq: number, tenant?: string) {
+  const receipt = receiptAt(read, seq)
   if (!receipt || (tenant !== undefined && !('tenant' in receipt && receipt.tenant === tenant)))
     throw new InterlockError('not-found', `There is no receipt ${seq}.`)
   if (receipt.kind === 'decision') return receipt
-  const decided =
-    'call' in receipt ? receipt.call : 'hold' in receipt && parts.holds.get(receipt.hold).receipt
-  if (decided) return receiptAt(parts, decided) as DecisionReceipt & { seq: number; time: number }
+  const decided = 'call' in receipt ? receipt.call : 'hold' in receipt && read.holds.get(receipt.hold).receipt
+  if (decided) return receiptAt(read, decided) as DecisionReceipt & { seq: number; time: number }
   const help = '"interlock log" lists the decisions.'
   throw new InterlockError(
     'invalid',
@@ -101,12 +100,12 @@ export function decisionAt(parts: Parts, seq: number, tenant?: string) {
   )
 }
 
-function explainMatch(parts: Parts, { rule, steps }: MatchRecord): ExplainedMatch {
+function explainMatch(read: Read, { rule, steps }: MatchRecord): ExplainedMatch {
   const events = Object.entries(steps).flatMap(([step, seq]) => {
-    const record = parts.store.event(seq)?.record
-    return record ? [{ step, ...summaryOf(parts, record) }] : []
+    const record = read.store.event(seq)?.record
+    return record ? [{ step, ...summaryOf(read, record) }] : []
   })
-  const forms = parts.ledger.policy.rules.filter(({ name }) => name === rule)
+  const forms = read.ledger.policy.rules.filter(({ name }) => name === rule)
   const form = forms.find((each) => each.steps.length === events.length) ?? forms[0]
   return { rule, says: form?.says, events: events.sort((first, second) => first.seq - second.seq) }
 }

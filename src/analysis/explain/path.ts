@@ -1,6 +1,6 @@
 import { labelOf } from '../../contracts/marks.js'
 import type { CallRecord, Influence, MessageRecord } from '../../history/events.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import { type EventRecord, type EventSummary, receiptAt, recentReceipts, summaryOf } from './events.js'
 import type { Sightings, Sought } from './sightings.js'
 
@@ -23,20 +23,14 @@ interface Link {
 }
 
 /** The way by which the label that the rule concerns, or else untrusted input, reached the call. */
-export function pathTo(
-  parts: Parts,
-  call: CallRecord,
-  matched: number[],
-  sightings: Sightings,
-  lead?: Sought,
-) {
-  const mark = markBehind(parts, call, matched)
-  const path = new Trail(parts, sightings, mark, mark === undefined ? lead : undefined).to(call)
+export function pathTo(read: Read, call: CallRecord, matched: number[], sightings: Sightings, lead?: Sought) {
+  const mark = markBehind(read, call, matched)
+  const path = new Trail(read, sightings, mark, mark === undefined ? lead : undefined).to(call)
   if (path.length === 1) return { path }
   return { carried: mark === undefined ? { untrusted: true as const } : { label: labelOf(mark) }, path }
 }
 
-function markBehind({ store, ledger }: Parts, call: CallRecord, matched: number[]): string | undefined {
+function markBehind({ store, ledger }: Read, call: CallRecord, matched: number[]): string | undefined {
   const marks = matched.flatMap((seq) => {
     const { record, outcome } = store.event(seq) ?? {}
     const isSource = record?.kind === 'call' && (seq !== call.seq || matched.length > 1)
@@ -52,7 +46,7 @@ function markBehind({ store, ledger }: Parts, call: CallRecord, matched: number[
 /** Follows one mark, or with none untrusted input, backwards. Where it has a choice it follows the `lead` value. */
 class Trail {
   constructor(
-    private readonly parts: Parts,
+    private readonly read: Read,
     private readonly sightings: Sightings,
     private readonly mark: string | undefined,
     private readonly lead: Sought | undefined,
@@ -61,7 +55,7 @@ class Trail {
   to(call: CallRecord): Hop[] {
     const hops: Hop[] = []
     const add = (record: EventRecord, edge: Hop['edge']) =>
-      hops.push({ ...summaryOf(this.parts, record), edge })
+      hops.push({ ...summaryOf(this.read, record), edge })
     let record: EventRecord = call
     let link = this.#behind(record, true)
     for (; link && hops.length < MAX_HOPS; link = this.#behind(record, link.passesOn)) {
@@ -86,7 +80,7 @@ class Trail {
 
   #fromContext(call: CallRecord): Link | undefined {
     if (this.mark !== undefined) {
-      const { marks } = this.parts.ledger.history.request(call.request).context(call.context)
+      const { marks } = this.read.ledger.history.request(call.request).context(call.context)
       return this.#link(marks.get(this.mark), 'context', call)
     }
     const seen = this.lead === undefined ? undefined : this.sightings.before(call, this.lead)
@@ -95,7 +89,7 @@ class Trail {
   }
 
   #fromElsewhere(call: CallRecord): Link | undefined {
-    const { store, ledger } = this.parts
+    const { store, ledger } = this.read
     const outcome = store.event(call.seq)?.outcome
     const first = this.#in(outcome?.inherited ?? call.inherited)
     if (first === undefined) return undefined
@@ -112,17 +106,17 @@ class Trail {
 
   /** A resource remembers only the first write that tainted it, which need not be the one that planted the value. */
   #writerOfLead({ tenant, reads }: CallRecord, untilSeq: number): number | undefined {
-    const { lead, parts } = this
+    const { lead, read } = this
     if (lead === undefined) return undefined
     const writers = reads.flatMap((key) =>
-      parts.store.writers(tenant, key, 0, untilSeq).slice(-RECENT_WRITERS),
+      read.store.writers(tenant, key, 0, untilSeq).slice(-RECENT_WRITERS),
     )
     return writers.slice(0, RECENT_WRITERS * 2).find(({ seq }) => {
-      const writer = parts.store.event(seq)?.record
+      const writer = read.store.event(seq)?.record
       const isTainted = writer?.kind === 'call' && writer.taintedBy !== undefined
       return (
         isTainted &&
-        this.sightings.passageIn(() => parts.ledger.history.evidence.callEvidence(seq)?.args, lead)
+        this.sightings.passageIn(() => read.ledger.history.evidence.callEvidence(seq)?.args, lead)
       )
     })?.seq
   }
@@ -131,9 +125,9 @@ class Trail {
   #messagesBetween(source: EventRecord, to: EventRecord): MessageRecord[] {
     const messages: MessageRecord[] = []
     let task = to.kind === 'message' ? to.sender?.task : to.task
-    for (const { seq } of task === source.task ? [] : recentReceipts(this.parts, 'message', to)) {
+    for (const { seq } of task === source.task ? [] : recentReceipts(this.read, 'message', to)) {
       if (seq <= source.seq || task === source.task) break
-      const message = this.parts.store.event(seq)?.record as MessageRecord
+      const message = this.read.store.event(seq)?.record as MessageRecord
       if (message.task !== task || message.sender?.context !== source.context) continue
       messages.push(message)
       task = message.sender.task
@@ -142,7 +136,7 @@ class Trail {
   }
 
   #edgeOf({ seq, task }: MessageRecord): Edge {
-    const before = receiptAt(this.parts, seq - 1)
+    const before = receiptAt(this.read, seq - 1)
     return before?.kind === 'token' && before.task === task ? 'delegation' : 'message'
   }
 
@@ -151,7 +145,7 @@ class Trail {
   }
 
   #link(seq: number | undefined, edge: Edge, before: { seq: number }): Link | undefined {
-    const record = seq !== undefined && seq < before.seq ? this.parts.store.event(seq)?.record : undefined
+    const record = seq !== undefined && seq < before.seq ? this.read.store.event(seq)?.record : undefined
     return record && { record, edge }
   }
 }

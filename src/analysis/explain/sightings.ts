@@ -5,7 +5,7 @@ import { linksIn } from '../../contracts/links.js'
 import type { CallRecord, SteeringRecord } from '../../history/events.js'
 import { leadingText } from '../../history/values/mentions.js'
 import { passageAround } from '../../history/values/passages.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import { type EventRecord, RECENT_EVENTS, recentReceipts } from './events.js'
 
 const SEARCHED_CHARACTERS = 4_000_000
@@ -31,7 +31,7 @@ export class Sightings {
   #charactersLeft = SEARCHED_CHARACTERS
   readonly #inputs = new Map<number, Input[]>()
 
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly read: Read) {}
 
   /** The earliest of the request's recent inputs that holds the value, untrusted ones before others. */
   before(event: EventRecord, value: Sought): (Input & { passage: string }) | undefined {
@@ -59,9 +59,9 @@ export class Sightings {
   #inputsBefore(event: EventRecord): Input[] {
     const known = this.#inputs.get(event.seq)
     if (known) return known
-    const { store, ledger } = this.parts
+    const { store, ledger } = this.read
     const { evidence } = ledger.history
-    const receipts = (['outcome', 'message'] as const).map((kind) => recentReceipts(this.parts, kind, event))
+    const receipts = (['outcome', 'message'] as const).map((kind) => recentReceipts(this.read, kind, event))
     this.isPartial ||= receipts.some(({ length }) => length === RECENT_EVENTS)
     const inputs = receipts.flat().flatMap((receipt): Input[] => {
       const { record, outcome } = store.event(receipt.kind === 'outcome' ? receipt.call : receipt.seq) ?? {}

@@ -7,8 +7,8 @@ import { counted, roughly } from '../../base/wording.js'
 import type { Deployment } from '../../deployment/deployment.js'
 import { readUserFile } from '../../deployment/user-files.js'
 import { withReader } from '../../records/reader.js'
+import type { TrialSetting } from '../../runtime/trial/trial.js'
 import { mainTextOf, recompile } from '../recompile.js'
-import type { SandboxSetting } from '../trial/trial.js'
 import { Habits } from './habits.js'
 import { dropUnusedTools, limitAmounts, limitRates } from './limits.js'
 import { DAY_MS } from './target-habit.js'
@@ -30,7 +30,7 @@ export interface Lesson {
 
 /** Drafts limits from an agent's permitted calls. The draft has passed the policy loader. */
 export async function learn(
-  setting: SandboxSetting & { deployment: Deployment },
+  setting: TrialSetting & { deployment: Deployment },
   { agent: name, sinceTime, write = false }: { agent: string; sinceTime?: number; write?: boolean },
 ): Promise<Lesson> {
   const { policy, deployment } = setting

@@ -1,15 +1,15 @@
 import { setImmediate as yieldToCalls } from 'node:timers/promises'
 import { type Place, parsePlace } from '../../contracts/places.js'
 import { type Decision, decide } from '../../decision/decide.js'
+import { withEndorsed } from '../../decision/endorsed.js'
 import type { History } from '../../history/history.js'
-import { withEndorsed } from '../../monitor/approvals/endorsements.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
+import { placesToEndorse } from '../../monitor/door.js'
 import type { Policy } from '../../policy/program/compile.js'
 import type { DecisionReceipt, Receipt, Verdict } from '../../receipts/receipt.js'
-import type { ReceiptQuery, Store } from '../../store/store.js'
+import type { ReceiptQuery } from '../../store/store.js'
 import { greedyCover, type Need } from './cover.js'
 import { Past } from './past.js'
-import { placesToEndorse } from './places.js'
 
 const PAGE_RECEIPTS = 200
 const MAX_DISTINCT_NEEDS = 1000
@@ -30,7 +30,7 @@ export interface ObservedSummary {
   endorsements: Need[]
 }
 
-async function* receiptsIn(store: Store, filter: Filter): AsyncGenerator<Receipt> {
+async function* receiptsIn(store: Read['store'], filter: Filter): AsyncGenerator<Receipt> {
   const beforeSeq = store.nextSeq()
   for (let afterSeq: number | undefined = 0; afterSeq !== undefined; await yieldToCalls()) {
     const page = store.receipts({ ...filter, afterSeq, beforeSeq, limit: PAGE_RECEIPTS })
@@ -40,9 +40,9 @@ async function* receiptsIn(store: Store, filter: Filter): AsyncGenerator<Receipt
 }
 
 /** What observed rules would have held or denied, and the few endorsements that would remove most of it. */
-export async function summariseObserved(parts: Parts, filter: Filter): Promise<ObservedSummary> {
-  const { policy, observing } = parts.ledger
-  const past = new Past(parts.store, policy.plans)
+export async function summariseObserved(read: Read, filter: Filter): Promise<ObservedSummary> {
+  const { policy, observing } = read.ledger
+  const past = new Past(read.store, policy.plans)
   const counts = { calls: 0, wouldHold: 0, wouldDeny: 0, alreadyFree: 0 }
   const rules = new Map<string, ObservedSummary['rules'][number]>()
   const needs = new Map<string, Need>()
@@ -57,14 +57,14 @@ export async function summariseObserved(parts: Parts, filter: Filter): Promise<O
     ))
       rules.set(key, { rule, tool, verdict, calls: (rules.get(key)?.calls ?? 0) + 1 })
 
-    const places = placesThatFree(parts, policy, past.before(receipt), receipt.seq)
+    const places = placesThatFree(read, policy, past.before(receipt), receipt.seq)
     if (!places) return
     const key = places.join('\n')
     if (places.length === 0) counts.alreadyFree++
     else if (needs.has(key) || needs.size < MAX_DISTINCT_NEEDS)
       needs.set(key, { places, calls: (needs.get(key)?.calls ?? 0) + 1 })
   }
-  for await (const receipt of receiptsIn(parts.store, filter)) {
+  for await (const receipt of receiptsIn(read.store, filter)) {
     if (receipt.kind === 'decision') count(receipt)
     past.pass(receipt)
   }
@@ -78,7 +78,7 @@ export async function summariseObserved(parts: Parts, filter: Filter): Promise<O
 
 /** Decides the call again, with the places endorsed. Undefined when a rule would match even so. */
 function placesThatFree(
-  { store, endorsements }: Parts,
+  { store, endorsements }: Read,
   policy: Policy,
   history: History,
   seq: number,

@@ -1,15 +1,17 @@
 import type { Archive, CallQuery } from '../../history/archive.js'
 import type { Influence, StoredCall, StoredEvent } from '../../history/events.js'
+import { mayHaveRun } from '../../history/events.js'
 import { parseEvidence } from '../../history/evidence.js'
 import { History, type ViewPlans } from '../../history/history.js'
 import { declaresTrust } from '../../history/intake.js'
+import type { Read } from '../../monitor/door.js'
 import type { Receipt } from '../../receipts/receipt.js'
 
 /** An archive as it stood before one event. It already holds whatever is added to it. */
 class ArchiveBefore implements Archive {
   seq = 0
 
-  constructor(private readonly whole: Archive) {}
+  constructor(private readonly whole: Read['store']) {}
 
   event(seq: number): StoredEvent | undefined {
     const event = this.whole.event(seq)
@@ -57,7 +59,7 @@ export class Past {
   readonly #history: History
 
   constructor(
-    private readonly whole: Archive,
+    private readonly whole: Read['store'],
     plans: ViewPlans,
   ) {
     this.#archive = new ArchiveBefore(whole)
@@ -78,7 +80,7 @@ export class Past {
         receipt.status === 'ok' && declaresTrust(record) ? this.whole.evidence(receipt.seq) : undefined
       const result = text === undefined ? undefined : parseEvidence(text)
       history.addOutcome(history.restore({ record }), { ...receipt, result })
-    } else if (receipt.kind === 'message' || (receipt.kind === 'decision' && receipt.verdict === 'permit')) {
+    } else if (receipt.kind === 'message' || (receipt.kind === 'decision' && mayHaveRun(receipt))) {
       const record = this.whole.event(receipt.seq)?.record
       if (record?.kind === 'message') history.addMessage(record)
       else if (record) history.addCall(history.restore({ record }))

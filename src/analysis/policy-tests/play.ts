@@ -1,7 +1,7 @@
 import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Problem } from '../../policy/problem.js'
-import type { Played, Sandbox } from '../trial/trial.js'
+import type { Played, Trial } from '../../runtime/trial/trial.js'
 import type { CallStep, OpenStep, TestStep } from './format.js'
 import type { PolicyTest } from './read.js'
 
@@ -17,7 +17,7 @@ class Mismatch extends Error {
   }
 }
 
-/** One test's run, in a sandbox with no history. */
+/** One test's run, in a trial with no history. */
 export class Play {
   /** The rules and templates that its steps asserted. */
   readonly asserted = new Set<string>()
@@ -27,7 +27,7 @@ export class Play {
   #lastHold: string | undefined
 
   constructor(
-    private readonly sandbox: Sandbox,
+    private readonly trial: Trial,
     private readonly test: PolicyTest,
   ) {}
 
@@ -46,20 +46,20 @@ export class Play {
   }
 
   async #take(step: TestStep): Promise<unknown> {
-    const { sandbox } = this
-    if ('tool' in step) return this.#check(step, await sandbox.call(await this.#taskFor(step), step))
+    const { trial } = this
+    if ('tool' in step) return this.#check(step, await trial.call(await this.#taskFor(step), step))
     if ('open' in step) return this.#named.set(step.open, await this.#open(step))
-    if ('wait' in step) return sandbox.wait(step.wait)
-    if ('restart' in step) return sandbox.restart()
+    if ('wait' in step) return trial.wait(step.wait)
+    if ('restart' in step) return trial.restart()
     if ('answer' in step) {
-      const scope = await sandbox.current(this.#task(step.task))
-      return sandbox.transact(({ conversation }) => conversation.answer(scope, step.answer))
+      const scope = await trial.current(this.#task(step.task))
+      return trial.faces.inputs.answer(scope, step.answer)
     }
     const hold = this.#lastHold
     if (hold === undefined) throw new Mismatch('No call has been held')
-    return sandbox.transact(({ votes }) =>
-      'approve' in step ? votes.cast(hold, step.approve, 'approve') : votes.cast(hold, step.reject, 'reject'),
-    )
+    return 'approve' in step
+      ? trial.vote(hold, step.approve, 'approve')
+      : trial.vote(hold, step.reject, 'reject')
   }
 
   #check({ tool, expect, rule = [], template }: CallStep, { verdict, answer, receipt }: Played): void {
@@ -107,12 +107,12 @@ export class Play {
   async #open(step: Omit<OpenStep, 'open'>): Promise<VerifiedScope> {
     const { tools, parent, isolated } = step
     const { requestKey, ...who } = this.#whoTakes(step)
-    if (parent !== undefined) return this.sandbox.delegate(this.#task(parent), { agent: who.agent, tools })
+    if (parent !== undefined) return this.trial.delegate(this.#task(parent), { agent: who.agent, tools })
     const request = this.#requests.get(requestKey)
     const opening = request === undefined ? this.test : undefined
     const { goal = opening?.goal, trigger = opening?.trigger } = step
     const isolation = isolated && { answer: isolated === true ? undefined : isolated }
-    const scope = await this.sandbox.openTask({ ...who, tools, request, goal, trigger, isolation })
+    const scope = await this.trial.openTask({ ...who, tools, request, goal, trigger, isolation })
     this.#requests.set(requestKey, scope.request)
     return scope
   }

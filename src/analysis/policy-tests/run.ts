@@ -1,7 +1,7 @@
 import { toolsMatching } from '../../policy/matching.js'
 import type { Problem } from '../../policy/problem.js'
 import type { Policy } from '../../policy/program/compile.js'
-import { Sandbox, type SandboxSetting } from '../trial/trial.js'
+import { Trial, type TrialSetting } from '../../runtime/trial/trial.js'
 import { Play } from './play.js'
 import { readTests, testFilesBeside } from './read.js'
 
@@ -22,22 +22,22 @@ export interface TestReport {
 
 /** Runs each test through the real monitor. It throws a `ProblemsError` if a test file has a mistake. */
 export async function runPolicyTests(
-  setting: SandboxSetting,
+  setting: TrialSetting,
   files: readonly string[] = testFilesBeside(setting.policy),
 ): Promise<TestReport> {
   const written = readTests(files, setting.policy)
   const tests: TestReport['tests'] = []
   const asserted = new Set<string>()
-  const runAll = async (sandbox: Sandbox) => {
+  const runAll = async (trial: Trial) => {
     for (const test of written) {
-      if (tests.length > 0) await sandbox.reset()
-      const play = new Play(sandbox, test)
+      if (tests.length > 0) await trial.reset()
+      const play = new Play(trial, test)
       const failure = await play.failure()
       tests.push({ file: test.file, name: test.name, failure })
       if (!failure) for (const each of play.asserted) asserted.add(each)
     }
   }
-  if (written.length > 0) await Sandbox.with(setting, runAll)
+  if (written.length > 0) await Trial.with(setting, runAll)
 
   const coverageOf = (kind: string, named: readonly { name: string }[]): Coverage => {
     const names = [...new Set(named.map(({ name }) => name))]

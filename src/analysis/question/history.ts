@@ -3,7 +3,7 @@ import { counted, listed } from '../../base/wording.js'
 import { labelsOf } from '../../contracts/marks.js'
 import type { MessageRecord, StoredCall } from '../../history/events.js'
 import { marksOf } from '../../history/influence.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import { labelsInWords, matchedCalls } from './wording.js'
 
 const MOST_QUOTED = 3
@@ -30,13 +30,13 @@ export const fact = (heading: string, concerns: boolean, ...lines: (string | Fac
 })
 
 /** All that the request did before the hold, which is what an approval covers, and the rules' steps from elsewhere. */
-export function historyFacts(parts: Parts, hold: Hold): Fact[] {
-  const own = [...parts.store.eventsOf(hold.request)].filter(({ record }) => record.seq < hold.receipt)
+export function historyFacts(read: Read, hold: Hold): Fact[] {
+  const own = [...read.store.eventsOf(hold.request)].filter(({ record }) => record.seq < hold.receipt)
   const messages = own.flatMap(({ record }) => (record.kind === 'message' ? [record] : []))
   const calls = own.filter((event): event is StoredCall => event.record.kind === 'call')
-  const elsewhere = matchedCalls(parts, hold)
+  const elsewhere = matchedCalls(read, hold)
     .filter(({ request }) => request !== hold.request)
-    .map(({ seq }) => parts.attempts.call(seq))
+    .map(({ seq }) => read.attempts.call(seq))
   const all = [...calls, ...elsewhere]
   const isAccessChange = ({ record }: StoredCall) => record.does.some((verb) => ACCESS_VERBS.includes(verb))
   const labelsIn = ({ record, outcome }: StoredCall) => labelsOf(marksOf(record, outcome))
@@ -57,16 +57,16 @@ export function historyFacts(parts: Parts, hold: Hold): Fact[] {
   const changes = grouped(hold, all.filter(isAccessChange), ({ record }) => record.tool)
   const steps = grouped(hold, others, ({ record }) => record.tool)
   return [
-    asked(parts, hold, messages),
-    trigger(parts, messages),
-    untrustedInput(parts, hold, calls),
+    asked(read, hold, messages),
+    trigger(read, messages),
+    untrustedInput(read, hold, calls),
     fact('Sensitive reads', reads.length > 0, ...(reads.length > 0 ? reads : ['None.'])),
     fact('Access changes', changes.length > 0, ...(changes.length > 0 ? changes : ['None.'])),
     ...(steps.length > 0 ? [fact('Other steps', true, ...steps)] : []),
   ]
 }
 
-function quoted({ ledger }: Parts, messages: readonly MessageRecord[]): (string | FactLine)[] {
+function quoted({ ledger }: Read, messages: readonly MessageRecord[]): (string | FactLine)[] {
   const quotes = messages.slice(-MOST_QUOTED).flatMap(({ seq }) => {
     const text = ledger.history.evidence.messageText(seq)
     return text === '' ? [] : [text === undefined ? 'The words were erased.' : { text, isQuote: true }]
@@ -75,9 +75,9 @@ function quoted({ ledger }: Parts, messages: readonly MessageRecord[]): (string 
   return earlier > 0 ? [`After ${counted(earlier, 'earlier message')}:`, ...quotes] : quotes
 }
 
-function asked(parts: Parts, { principal, agent, chain }: Hold, messages: readonly MessageRecord[]): Fact {
+function asked(read: Read, { principal, agent, chain }: Hold, messages: readonly MessageRecord[]): Fact {
   const words = quoted(
-    parts,
+    read,
     messages.filter(({ trusted }) => trusted),
   )
   const agents = [...chain.map((link) => link.agent), agent].join(', which delegated to ')
@@ -89,13 +89,13 @@ function asked(parts: Parts, { principal, agent, chain }: Hold, messages: readon
   )
 }
 
-function trigger(parts: Parts, messages: readonly MessageRecord[]): Fact {
+function trigger(read: Read, messages: readonly MessageRecord[]): Fact {
   const triggers = messages.filter(({ from }) => from === 'trigger')
   if (triggers.length === 0) return fact('Trigger', false, 'Trusted.')
-  return fact('Trigger', true, 'Not trusted: it came from outside.', ...quoted(parts, triggers))
+  return fact('Trigger', true, 'Not trusted: it came from outside.', ...quoted(read, triggers))
 }
 
-function untrustedInput({ ledger, attempts }: Parts, hold: Hold, calls: readonly StoredCall[]): Fact {
+function untrustedInput({ ledger, attempts }: Read, hold: Hold, calls: readonly StoredCall[]): Fact {
   const untrusted = calls.filter((call) => ledger.history.restore(call).untrusted)
   const inputs = grouped(hold, untrusted, ({ record }) => record.tool)
   const isTainted = attempts.call(hold.receipt).record.taintedBy !== undefined

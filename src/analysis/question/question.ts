@@ -1,9 +1,9 @@
 import type { Hold } from '../../authority/hold.js'
 import { type Json, writeJson } from '../../base/json.js'
 import type { CallRecord } from '../../history/events.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
+import { placesToEndorse } from '../../monitor/door.js'
 import { type Explanation, explain, type SteeringOrigin } from '../explain/explain.js'
-import { placesToEndorse } from '../observed/places.js'
 import { type Fact, fact, historyFacts } from './history.js'
 import { questionOf, shareOf } from './wording.js'
 
@@ -31,32 +31,32 @@ export interface OutcomeRequest {
   share?: string
 }
 
-export function outcomeRequest(parts: Parts, hold: Hold): OutcomeRequest {
-  const call = parts.attempts.call(hold.receipt).record
-  const explanation = explain(parts, hold.receipt)
+export function outcomeRequest(read: Read, hold: Hold): OutcomeRequest {
+  const call = read.attempts.call(hold.receipt).record
+  const explanation = explain(read, hold.receipt)
   const rules = new Set(explanation.matches.map(({ rule, says }) => (says ? `${says} (${rule})` : rule)))
   const doubts = explanation.doubts.map((doubt) => `Also, ${doubt}.`)
   const erased = explanation.args ? [] : [fact('Arguments', true, 'They were erased, and cannot be shown.')]
   return {
-    question: questionOf(parts, hold),
-    facts: [...historyFacts(parts, hold), ...copying(parts, hold), undoing(parts, call), ...erased],
+    question: questionOf(read, hold),
+    facts: [...historyFacts(read, hold), ...copying(read, hold), undoing(read, call), ...erased],
     action: { tool: hold.tool, arguments: argumentsIn(explanation, hold) },
     reasons: [...rules, ...doubts],
     deadline: new Date(hold.expiresAt).toISOString(),
     places: placesToEndorse(call),
-    share: shareOf(hold, parts),
+    share: shareOf(hold, read),
   }
 }
 
 /** Nothing is said when no copy was found, since other words can tell the same. */
-function copying({ ledger, attempts }: Parts, { receipt }: Hold): Fact[] {
+function copying({ ledger, attempts }: Read, { receipt }: Hold): Fact[] {
   const source = ledger.history.evidence.callEvidence(receipt)?.copies
   if (source === undefined) return []
   const { tool } = attempts.call(source).record
   return [fact('Copied', true, `The call repeats part of what ${tool} returned (receipt ${source}).`)]
 }
 
-function undoing({ ledger }: Parts, { tool, reversibility }: CallRecord): Fact {
+function undoing({ ledger }: Read, { tool, reversibility }: CallRecord): Fact {
   const undo = ledger.policy.contracts.get(tool)?.undo?.tool
   const says = {
     reversible: `It can be undone${undo ? `, with ${undo}` : ' by hand'}.`,

@@ -2,7 +2,7 @@ import { type Hold, rulesOf } from '../../authority/hold.js'
 import { listed, roughly } from '../../base/wording.js'
 import { labelsOf } from '../../contracts/marks.js'
 import type { CallRecord } from '../../history/events.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 
 const NOUNS = {
   email: ['address', 'addresses'],
@@ -19,7 +19,7 @@ export const labelsInWords = (labels: readonly string[]) =>
   )
 
 /** The other calls that stood for steps of the hold's rules. They may belong to other requests. */
-export function matchedCalls({ store }: Parts, hold: Hold): CallRecord[] {
+export function matchedCalls({ store }: Read, hold: Hold): CallRecord[] {
   return [...new Set(hold.matches.flatMap(({ steps }) => Object.values(steps)))].flatMap((seq) => {
     const { record } = store.event(seq) ?? {}
     return record?.kind === 'call' && seq !== hold.receipt ? [record] : []
@@ -27,11 +27,11 @@ export function matchedCalls({ store }: Parts, hold: Hold): CallRecord[] {
 }
 
 /** What the call would complete, in one question. It holds no value from an agent or a tool, so neither can word it. */
-export function questionOf(parts: Parts, hold: Hold): string {
-  const call = parts.attempts.call(hold.receipt).record
-  const earlier = matchedCalls(parts, hold)
+export function questionOf(read: Read, hold: Hold): string {
+  const call = read.attempts.call(hold.receipt).record
+  const earlier = matchedCalls(read, hold)
   const families = rulesOf(hold).map(
-    (name) => parts.ledger.policy.rules.find((rule) => rule.name === name)?.family,
+    (name) => read.ledger.policy.rules.find((rule) => rule.name === name)?.family,
   )
   const before = (step: CallRecord) => `${roughly(Math.max(1000, call.time - step.time))} earlier`
   const values = new Set([...call.targets, ...call.steering].map(({ value }) => value))
@@ -53,7 +53,7 @@ export function questionOf(parts: Parts, hold: Hold): string {
 }
 
 /** What a share of the hold allows, to follow "share". Undefined if it can have none. */
-export function shareOf(hold: Hold, { shares }: Parts): string | undefined {
+export function shareOf(hold: Hold, { shares }: Read): string | undefined {
   const offered = shares.offeredBy(hold)
   if (typeof offered === 'string') return undefined
   const readers = offered.public ? ', where anyone may see it' : ''

@@ -23,7 +23,7 @@ export function define(program: Command): void {
 }
 
 async function sign(file: string, options: SignOptions): Promise<void> {
-  const { operatorPlanKeyFile, readPlan, signPlan } = await import('../../monitor/tokens/signed-plans.js')
+  const { operatorPlanKeyFile, readPlan, signPlan } = await import('../../deployment/signed-plans.js')
   const plan = readPlan(file)
   const operatorKey = async () => {
     const data = await dataFolderOf(options)

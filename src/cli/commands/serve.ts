@@ -57,12 +57,14 @@ export function define(program: Command): void {
       const serving = await serve(deployment, { port, ...logging })
 
       for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, serving.close)
-      process.on('SIGHUP', () => serving.reload().catch((error) => logging.log(messageOf(error))))
+      process.on('SIGHUP', () =>
+        serving.faces.upkeep.reload().catch((error) => logging.log(messageOf(error))),
+      )
       if (options.background) closeWhenUnused(serving.server, serving.close)
       const { mode } = deployment.settings
       report(
         options,
-        { url: serving.url, policy: serving.monitor.parts.ledger.policy.version, mode },
+        { url: serving.url, policy: serving.faces.read.ledger.policy.version, mode },
         ({ url, policy }) => [
           `Interlock serves MCP at ${url}/mcp under policy ${policy}.`,
           ...(mode === 'observe'

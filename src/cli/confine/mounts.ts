@@ -2,7 +2,7 @@ import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node
 import { homedir } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
-import { realPath } from '../../monitor/call/paths.js'
+import { realPath } from '../../deployment/real-path.js'
 import type { View } from './view.js'
 
 const MAX_SEARCHED_ENTRIES = 2_000_000

@@ -1,6 +1,6 @@
 import { dirname, join, resolve, sep } from 'node:path'
+import { realPath } from '../../deployment/real-path.js'
 import { readUserFile } from '../../deployment/user-files.js'
-import { realPath } from '../../monitor/call/paths.js'
 import type { ClientName } from '../../server/hooks/clients.js'
 import { configIn, isTrusted, UNSEEN, valueAt } from './codex-config.js'
 import { besideSettings, settingsFileOf } from './places.js'

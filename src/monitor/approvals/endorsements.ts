@@ -1,14 +1,15 @@
 import { hash } from 'node:crypto'
 import { readFileSync, statSync } from 'node:fs'
 import { sep } from 'node:path'
+import type { Hold } from '../../authority/hold.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Place } from '../../contracts/places.js'
 import { resourceKey } from '../../contracts/resource-key.js'
 import { isNamedKey } from '../../contracts/resources.js'
+import { realPath } from '../../deployment/real-path.js'
 import type { Call } from '../../history/call.js'
 import { principalKeyOf } from '../../history/events.js'
 import type { Documents } from '../../store/store.js'
-import { realPath } from '../call/paths.js'
 import type { Ledger } from '../ledger.js'
 import type { Person } from '../tokens/rolling.js'
 
@@ -21,6 +22,8 @@ export interface PlaceEndorsement extends Person {
   by: string
   expiresAt: number
   receipt: number
+  /** The hold whose approval gave it. */
+  hold?: string
 }
 
 export interface ContentEndorsement {
@@ -31,8 +34,6 @@ export interface ContentEndorsement {
   /** For a file, which can change without Interlock seeing it. */
   file?: { path: string; digest: string }
 }
-
-export { withEndorsed } from '../../decision/endorsed.js'
 
 function digestOfFile(path: string): string | undefined {
   try {
@@ -72,7 +73,13 @@ export class Endorsements {
   }
 
   /** A period of zero takes the endorsement back. */
-  endorsePlace({ tenant, principal }: Person, place: Place, periodMs: number, by: string): PlaceEndorsement {
+  endorsePlace(
+    { tenant, principal }: Person,
+    place: Place,
+    periodMs: number,
+    by: string,
+    hold?: string,
+  ): PlaceEndorsement {
     const current = this.placesOf({ tenant, principal })
     const others = current.filter((other) => other.place.keys.join() !== place.keys.join())
     if (periodMs === 0 && others.length === current.length)
@@ -85,9 +92,15 @@ export class Endorsements {
 
     const expiresAt = this.ledger.now() + periodMs
     const { seq } = this.ledger.record({ kind: 'endorsement', tenant, principal, by, expiresAt }, { place })
-    const endorsement = { tenant, principal, place, by, expiresAt, receipt: seq }
+    const endorsement = { tenant, principal, place, by, expiresAt, receipt: seq, hold }
     this.#places.put(principalKeyOf(endorsement), periodMs > 0 ? [...others, endorsement] : others, tenant)
     return endorsement
+  }
+
+  /** Ends the endorsements that came with an approval which is now withdrawn. */
+  endThoseOf(hold: Hold, by: string): void {
+    for (const { place } of this.placesOf(hold).filter((each) => each.hold === hold.id))
+      this.endorsePlace(hold, place, 0, by)
   }
 
   /** For an erasure. Fewer endorsements can only hold more calls. */

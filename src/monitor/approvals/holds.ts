@@ -127,7 +127,7 @@ export class Holds extends EventEmitter<{ change: [Hold]; elsewhere: [] }> {
   }
 
   /** Ends a hold in a way that no other receipt records. */
-  close(hold: Hold, state: Extract<HoldState, 'expired' | 'void' | 'cancelled'>): void {
+  close(hold: Hold, state: Extract<HoldState, 'expired' | 'void' | 'cancelled' | 'used'>): void {
     const wasPending = this.#holds.get(hold.id)?.state === 'pending'
     const silent = this.approversOf(hold).filter(
       ({ name }) => !hold.votes.some(({ approver }) => approver === name),

@@ -1,6 +1,7 @@
 import {
   type Hold,
   loanProblem,
+  mayDecide,
   rulesBeyond,
   type Vote,
   voteProblem,
@@ -51,6 +52,24 @@ export class Votes {
     const entitled = this.holds.approversOf(hold).map((approver) => approver.name)
     return [name, ...this.loansTo(name).map(({ approver }) => approver)].find((each) =>
       entitled.includes(each),
+    )
+  }
+
+  /** Throws unless the approver's own authority covers each of the rules. */
+  checkAuthority(name: string, rules: readonly string[], toDo: string): void {
+    const approver = this.approver(name)
+    const beyond = rules.filter((rule) => !mayDecide(approver, rule, this.ledger.policy.rules))
+    if (beyond.length > 0)
+      throw new InterlockError(
+        'refused',
+        `"${name}" has no authority over ${beyond.join(', ')}, so cannot ${toDo}.`,
+      )
+  }
+
+  /** Whether the approver's yes is the last that the hold needs. */
+  wouldApprove(hold: Hold, name: string): boolean {
+    return (
+      withVote(hold, { ...this.ballot(hold, name, 'approve').vote, time: 0, receipt: 0 }).state === 'approved'
     )
   }
 

@@ -85,7 +85,7 @@ export class Attempts {
   }
 
   /** A model that tries a payment again may word it differently, so a payment is known by what steers it. */
-  gistOf({ tenant, principal, tool, steering, spend }: CallRecord): string {
+  paymentKeyOf({ tenant, principal, tool, steering, spend }: CallRecord): string {
     const keyArgument = this.ledger.policy.contracts.get(tool)?.idempotency?.argument
     const values = steering.filter(({ argument }) => argument !== keyArgument)
     return JSON.stringify([

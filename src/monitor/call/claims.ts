@@ -45,7 +45,7 @@ export function claimOfDecision(
   const { ledger, store, budgets, attempts, holds, endorsements } = parts
   if ('verdict' in prepared) return claimOfInput(parts, scope)
   const { action } = prepared
-  const { reads = [], writes = [], does = [] } = actionOf(parts, scope, ask, prepared) ?? {}
+  const { reads = [], writes = [], does = [] } = effectsOf(parts, scope, ask, prepared) ?? {}
   const views = new Set(ledger.policy.rulesFor(ask.tool).map(({ view }) => view))
   const claim = claimOf(parts, scope, () => {
     ledger.history.rehearse(scope, views, does.includes('send'))
@@ -57,6 +57,7 @@ export function claimOfDecision(
     holds.latestFor(scope, action)
     endorsements.placesOf(scope)
     endorsements.hasContent(scope.tenant)
+    if (ask.local?.id) parts.localNames.callsNamed(parts.localNames.digestOf(scope, ask.local.id))
   })
   return { ...claim, reads, writes, wholeTenant: views.has('tenant') }
 }
@@ -69,12 +70,13 @@ export function claimOfOutcome(parts: Parts, record: CallRecord): Claim {
     parts.ledger.history.request(request)
     parts.ledger.history.resources.rehearse(tenant, reads, writes)
     parts.attempts.of(record)
+    if (record.local?.name) parts.localNames.callsNamed(record.local.name)
   })
   return { ...claim, reads, writes }
 }
 
 /** Undefined when the contract cannot be applied, which the decision will find too. */
-function actionOf(parts: Parts, scope: VerifiedScope, ask: Ask, prepared: Prepared) {
+function effectsOf(parts: Parts, scope: VerifiedScope, ask: Ask, prepared: Prepared) {
   try {
     const proposal = propose(parts, scope, ask, prepared, { seq: 0, time: parts.ledger.now() })
     return describeAction(prepared.contract, ask.args, {

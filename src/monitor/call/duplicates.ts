@@ -6,19 +6,19 @@ import { marksOf } from '../../history/influence.js'
 import type { Ask } from '../ask.js'
 import type { Parts } from '../parts.js'
 import { isPayment, mustRunOnce } from './attempts.js'
-import type { Flight } from './flights.js'
 import { hasGone } from './hold-wait.js'
 import type { Prepared } from './prepare.js'
+import type { RunningCall } from './running.js'
 
 export type Duplicate =
-  { verdict: 'repeat'; first: StoredCall } | { verdict: 'join'; flight: Pick<Flight, 'landed'> } | Denial
+  { verdict: 'repeat'; first: StoredCall } | { verdict: 'join'; running: Pick<RunningCall, 'ended'> } | Denial
 
 const POLL_MS = 50
 /** How long another node may take to record that it has answered its caller. */
 const DELIVERY_MS = 1000
 
 /** Whether the caller of a call on another node still waits cannot be known, so its duplicate waits for its end. */
-const JOIN_ELSEWHERE = { verdict: 'join', flight: { landed: () => sleep(POLL_MS) } } as const
+const JOIN_ELSEWHERE = { verdict: 'join', running: { ended: () => sleep(POLL_MS) } } as const
 
 const mayBeDelivered = ({ store, ledger }: Pick<Parts, 'store' | 'ledger'>, { outcome }: StoredCall) =>
   store.sharing !== undefined && ledger.now() - (outcome?.time ?? 0) < DELIVERY_MS
@@ -34,7 +34,7 @@ export function callerKeyOf({ caller, args }: Ask, { contract }: Prepared): stri
  * The same call from a caller who was answered, or who is still waiting, is meant twice.
  */
 export function duplicateOf(
-  { attempts, flights, store, ledger }: Parts,
+  { attempts, runningCalls, store, ledger }: Parts,
   scope: VerifiedScope,
   ask: Ask,
   prepared: Prepared,
@@ -46,43 +46,51 @@ export function duplicateOf(
   if (keyed && (keyed.record.effect || keyed.record.task === scope.task)) {
     if (keyed.record.action !== action.action)
       return denial('arguments', 'This idempotency key was used with other arguments.')
-    const flight = flights.get(keyed.record.seq)
-    if (flight) return { verdict: 'join', flight }
-    if (store.sharing && !keyed.outcome) return JOIN_ELSEWHERE
+    const running = runningCalls.get(keyed.record.seq)
+    if (running) return joining(running)
+    if (!keyed.outcome) return JOIN_ELSEWHERE
     if (attempts.happened(keyed)) return { verdict: 'repeat', first: keyed }
   }
 
   const { unknown, owed } = attempts.of(action)
   if (unknown[0] !== undefined) return unknownOutcome(unknown[0])
-  for (const flight of flights.withAction(action)) {
+  for (const running of runningCalls.withAction(action)) {
     // An outcome that is not recorded yet may be an unknown one, which a new key must not get round.
-    if (key === undefined ? isAbandoned(flight) : flight.isUnanswered) return { verdict: 'join', flight }
+    if (key === undefined ? isAbandoned(running) : running.isUnanswered || running.isRecovered)
+      return joining(running)
   }
   if (key !== undefined) return undefined
-  const isElsewhere = (record: CallRecord) => mustRunOnce(record) && !flights.get(record.seq)
+  const isElsewhere = (record: CallRecord) => mustRunOnce(record) && !runningCalls.get(record.seq)
   if (store.sharing?.running(scope, action.action).some(isElsewhere)) return JOIN_ELSEWHERE
-  const first = owed.length > 0 && attempts.owed(action).find(({ record }) => !flights.get(record.seq))
+  const first = owed.length > 0 && attempts.owed(action).find(({ record }) => !runningCalls.get(record.seq))
   if (first && mayBeDelivered({ store, ledger }, first)) return JOIN_ELSEWHERE
   return first ? { verdict: 'repeat', first } : undefined
 }
 
-const isAbandoned = ({ caller, isUnanswered }: Flight) => hasGone(caller) || isUnanswered
+const isAbandoned = ({ caller, isUnanswered, isRecovered }: RunningCall) =>
+  hasGone(caller) || isUnanswered || isRecovered
+
+/** A client that asks again after a restart, instead of reporting, has lost track of its call. Waiting is no use. */
+const joining = (running: RunningCall): Exclude<Duplicate, { verdict: 'repeat' }> =>
+  running.isRecovered ? unknownOutcome(running.call.id) : { verdict: 'join', running }
 
 /** Whether this payment is an unanswered one over again, in other words. Its caller is told so once. */
 export function rewordedPaymentOf(
-  { attempts, flights, store, ledger }: Parts,
+  { attempts, runningCalls, store, ledger }: Parts,
   record: CallRecord,
 ): Exclude<Duplicate, { verdict: 'repeat' }> | undefined {
   if (!isPayment(record)) return undefined
   const isLike = ({ record: earlier }: StoredCall) =>
-    earlier.action !== record.action && attempts.gistOf(earlier) === attempts.gistOf(record)
+    earlier.action !== record.action && attempts.paymentKeyOf(earlier) === attempts.paymentKeyOf(record)
   const unknown = attempts.unknown().find(isLike)
   if (unknown) return unknownOutcome(unknown.record.seq)
-  const flight = flights.all.find((each) => isAbandoned(each) && isLike(each.call))
-  if (flight) return { verdict: 'join', flight }
-  const isElsewhere = (each: CallRecord) => !flights.get(each.seq) && isLike({ record: each })
+  const running = runningCalls.all.find((each) => isAbandoned(each) && isLike(each.call))
+  if (running) return joining(running)
+  const isElsewhere = (each: CallRecord) => !runningCalls.get(each.seq) && isLike({ record: each })
   if (store.sharing?.running(record).some(isElsewhere)) return JOIN_ELSEWHERE
-  const made = attempts.owedPayments(record).find((each) => !flights.get(each.record.seq) && isLike(each))
+  const made = attempts
+    .owedPayments(record)
+    .find((each) => !runningCalls.get(each.record.seq) && isLike(each))
   if (!made) return undefined
   if (mayBeDelivered({ store, ledger }, made)) return JOIN_ELSEWHERE
   attempts.noteDelivered(made.record)

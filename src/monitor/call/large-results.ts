@@ -4,7 +4,7 @@ import type { Call } from '../../history/call.js'
 import { type Digested, newSalt } from '../../receipts/chain.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
 import type { Parts } from '../parts.js'
-import { isLabelledSecret } from '../secrets/kept-results.js'
+import { isWithheld } from '../secrets/kept-results.js'
 import type { Mask } from '../secrets/mask.js'
 
 const LARGE_CHARS = 1_000_000
@@ -35,14 +35,14 @@ export async function storeAhead(
 ): Promise<StoredAhead | undefined> {
   const { store, secrets } = parts
   const { pieces } = store
-  if (!pieces || outcome.status !== 'answered' || isLabelledSecret(parts, call)) return undefined
+  if (!pieces || outcome.status !== 'answered' || isWithheld(parts, call)) return undefined
   await letOthersPass()
   const mask = secrets.maskFor(call.request)
   if (mask.json(outcome.result) !== outcome.result) return undefined
   await letOthersPass()
 
   // A dropped piece stays in the journal, so none is written once there may be a new secret in it.
-  const isStillPlain = () => secrets.maskFor(call.request) === mask && !isLabelledSecret(parts, call)
+  const isStillPlain = () => secrets.maskFor(call.request) === mask && !isWithheld(parts, call)
   const salt = newSalt()
   const hash = createHash('sha256').update(salt)
   const bytes = Buffer.from(outcome.text)

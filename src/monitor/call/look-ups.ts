@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache'
 import { Cancellation } from '../../base/cancellation.js'
 import { canonicalJson, type Json, type JsonObject } from '../../base/json.js'
 import type { Catalogue } from '../../catalogue/catalogue.js'
+import { Permit } from '../../catalogue/permit.js'
 import { fromCel, toCel } from '../../contracts/cel-values.js'
 import { type Contract, type Fact, type Invocation, Proposed } from '../../contracts/contract.js'
 import type { Deployment } from '../../deployment/deployment.js'
@@ -47,7 +48,9 @@ export class LookUps {
     const cancelTimer = this.ledger.clock.after(deadline, () =>
       cancellation.cancel('It missed the deadline.'),
     )
-    const outcome = await this.catalogue.call(tool, args, { cancellation }, who).finally(cancelTimer)
+    const outcome = await this.catalogue
+      .call(new Permit(tool, args, who), { cancellation })
+      .finally(cancelTimer)
     if (outcome.status === 'answered' && outcome.result.isError !== true) return resultValue(outcome.result)
     // What the tool said is left out, because it would reach the agent unrecorded.
     throw new Error(

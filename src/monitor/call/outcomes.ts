@@ -5,6 +5,7 @@ import type { OutcomeStatus, StoredCall } from '../../history/events.js'
 import { parseEvidence } from '../../history/evidence.js'
 import { salted } from '../../receipts/chain.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
+import { closeAskedHold } from '../approvals/client-prompt.js'
 import type { Parts } from '../parts.js'
 import { keptResult } from '../secrets/kept-results.js'
 import { isLarge, type StoredAhead } from './large-results.js'
@@ -49,6 +50,9 @@ export function recordOutcome(
   ledger.history.addOutcome(call, { seq, time, status, result })
   attempts.noteOutcome(record, status)
   budgets.noteOutcome(record, status, scope)
+  const { name, hold } = record.local ?? {}
+  if (name) parts.localNames.remove(name, record.seq)
+  if (hold) closeAskedHold(parts, hold, status === 'ok' || status === 'error')
 }
 
 /** What an earlier call answered, for its duplicate. */
@@ -60,15 +64,4 @@ export function storedOutcome({ store, ledger }: Parts, { record, outcome }: Sto
   const notice = `This call already ${failed ? 'failed' : 'took effect'} (receipt ${record.seq}), so it was not run again. Its result cannot be shown.`
   const text = kept ?? writeJson(textResult(notice, failed))
   return { status: 'answered', text, result: parseEvidence(text) }
-}
-
-/** Calls that were under way at a crash may or may not have run. */
-export function recoverRunningCalls(parts: Parts): void {
-  for (const record of parts.store.runningCalls()) {
-    const call = parts.ledger.history.restore({ record })
-    recordOutcome(parts, call, {
-      status: 'unknown',
-      reason: 'Interlock stopped while the call was under way.',
-    })
-  }
 }

@@ -1,34 +1,13 @@
-import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs'
+import { statSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path'
+import { isAbsolute, resolve, sep } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { MAX_PATH_LENGTH } from '../../contracts/possible-paths.js'
+import { entryAt, realPath } from '../../deployment/real-path.js'
 import type { PathEvidence } from '../../history/events.js'
 import { absolutePath } from '../../policy/folders.js'
 
-const MAX_LINKS = 40
 const OWN_CODE = fileURLToPath(new URL('../..', import.meta.url))
-
-const entryAt = (path: string) => {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false })
-  } catch {
-    return undefined
-  }
-}
-
-/** Where the path leads, though its end may not exist yet, or may be a link to what does not. */
-export function realPath(path: string, linksLeft = MAX_LINKS): string {
-  const entry = entryAt(path)
-  if (entry && !entry.isSymbolicLink()) return realpathSync.native(path)
-  const parent = dirname(path)
-  if (parent === path) return path
-  const realParent = realPath(parent, linksLeft)
-  if (!entry) return join(realParent, basename(path))
-  if (linksLeft === 0) throw new Error('A path goes through too many links.')
-  const link = readlinkSync(path)
-  return realPath(isAbsolute(link) ? link : `${realParent}${sep}${link}`, linksLeft - 1)
-}
 
 /** Case and Unicode form are folded because some file systems fold them. */
 const comparable = (path: string) => `${path.normalize('NFC').toLowerCase()}${path.endsWith(sep) ? '' : sep}`

@@ -4,12 +4,13 @@ import { messageOf } from '../../base/errors.js'
 import { canonicalJson, type JsonObject } from '../../base/json.js'
 import { toCel } from '../../contracts/cel-values.js'
 import { type Contract, Proposed } from '../../contracts/contract.js'
-import { type Denial, denial } from '../../decision/decide.js'
+import { type Denial, denial, fault } from '../../decision/decide.js'
 import { barTo, type Standing } from '../../decision/standing.js'
 import { sha256 } from '../../receipts/chain.js'
 import type { Ask } from '../ask.js'
 import type { Parts } from '../parts.js'
 import { maskAround } from '../secrets/veil.js'
+import { isForOneCall } from '../tokens/tasks.js'
 import { claimOf } from './claims.js'
 import { argumentsOf } from './look-ups.js'
 
@@ -20,6 +21,10 @@ export interface Prepared {
   facts?: JsonObject
   startedAt: number
 }
+
+/** The same for every call with this tool and these arguments. */
+export const actionOf = ({ digestSecret }: Parts, { tool, args }: Pick<Ask, 'tool' | 'args'>) =>
+  sha256(`${digestSecret}${canonicalJson([tool, args])}`).slice(0, 32)
 
 export function standingOf(
   { budgets, stops, ledger }: Parts,
@@ -36,18 +41,18 @@ export function standingOf(
  * the call anyway; the same checks are made again, for good, in the deciding transaction.
  */
 export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Promise<Prepared | Denial> {
-  const { ledger, lookUps, digestSecret } = parts
+  const { ledger, lookUps } = parts
   const startedAt = ledger.now()
-  const action = sha256(`${digestSecret}${canonicalJson([ask.tool, ask.args])}`).slice(0, 32)
+  const action = actionOf(parts, ask)
   const bar = barTo(standingOf(parts, scope, ask.tool, action), ask.tool, startedAt)
   // A duplicate is answered from the first call, which needs no budget.
   const mayBeDuplicate = () =>
     ask.caller.idempotencyKey !== undefined || parts.attempts.of({ ...scope, action }).owed.length > 0
   if (bar && !(bar.rule === 'budget' && mayBeDuplicate())) return denial(bar.rule, bar.reason)
 
-  // A call that waited for a person was authenticated under an earlier policy.
-  if (grantorsOf(scope, ledger.policy.agents).some((agent) => agent?.tools.includes(ask.tool) === false))
-    return denial('scope', 'The policy no longer grants this tool.')
+  // A call that waited for a person or a look-up was authenticated under an earlier policy.
+  const isGranted = grantorsOf(scope, ledger.policy.agents).every((agent) => agent?.tools.includes(ask.tool))
+  if (!isGranted && !isForOneCall(scope)) return denial('scope', 'The policy no longer grants this tool.')
   const contract = ledger.policy.contracts.get(ask.tool)
   if (!contract) return denial('withheld', 'The tool has no contract.')
   const looksUp = contract.reconcile !== undefined || contract.facts.length > 0
@@ -60,10 +65,7 @@ export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Pro
     const facts = contract.facts.length > 0 ? await lookUps.facts(contract, ask.args, scope) : undefined
     return { contract, action, facts, startedAt }
   } catch (error) {
-    return {
-      ...denial('evidence', `A look-up that it depends on failed: ${messageOf(error).split('\n', 1)[0]}`),
-      fault: true,
-    }
+    return fault('evidence', 'A look-up that it depends on failed', error)
   }
 }
 
@@ -73,11 +75,11 @@ export function endedToken({ rolling, revocations }: Parts, scope: VerifiedScope
   return revocations.covers(scope) ? denial('token', 'Its token has been revoked.') : undefined
 }
 
-function argumentDenial({ catalogue }: Parts, { tool, args, performer }: Ask): Denial | undefined {
+function argumentDenial({ catalogue }: Parts, { tool, args, local }: Ask): Denial | undefined {
   // A caller that ran an upstream's tool itself could report a verification that never took place.
-  if (catalogue.isLocal(tool) !== (performer !== undefined))
+  if (catalogue.isLocal(tool) !== (local !== undefined))
     return denial('scope', 'The tool is not offered by this route.')
-  if (performer) return undefined
+  if (local) return undefined
   const definition = catalogue.definition(tool)
   if (!definition)
     return denial('withheld', 'The tool is new, changed or missing, and waits for "interlock accept".')

@@ -4,7 +4,7 @@ import { possiblePaths } from '../../contracts/possible-paths.js'
 import { upstreamOf } from '../../contracts/resources.js'
 import { type Proposal, resolvedPath, situate } from '../../decision/situate.js'
 import type { CallEvidence, PathEvidence } from '../../history/events.js'
-import type { Ask, Performer } from '../ask.js'
+import type { Ask } from '../ask.js'
 import type { Stamp } from '../ledger.js'
 import type { Parts } from '../parts.js'
 import { tracedIn } from '../secrets/traces.js'
@@ -12,19 +12,14 @@ import { veilOf } from '../secrets/veil.js'
 import { basesOf } from './paths.js'
 import type { Prepared } from './prepare.js'
 
-export interface ExactPerformer extends Performer {
-  /** The only folders that the call takes whole. It may work in any other that holds Interlock's files. */
-  takesWhole?: readonly string[]
-}
-
 /** Each level costs a question to the file system, and every other call waits meanwhile. */
 const MAX_PATH_LEVELS_PER_CALL = 20_000
 
 const basesByUpstream = new WeakMap<object, string[] | undefined>()
 
 /** Where the tool takes relative paths from. Undefined for a remote upstream, whose files are not this machine's. */
-function basesFor({ deployment }: Parts, { tool, performer }: Ask): string[] | undefined {
-  if (performer) return [performer.cwd]
+function basesFor({ deployment }: Parts, { tool, local }: Ask): string[] | undefined {
+  if (local) return [local.cwd]
   const written = deployment.settings.upstreams?.[upstreamOf(tool)] ?? deployment
   if (!basesByUpstream.has(written)) {
     const spec = deployment.upstream(upstreamOf(tool))
@@ -43,18 +38,17 @@ export function propose(
 ): Proposal {
   const { ledger, paths, endorsements, attempts, deployment } = parts
   const { contract, action, facts } = prepared
-  const { args, performer } = ask
+  const { args, local } = ask
   if (!scope.tools.includes(contract.tool)) throw new Error('The scope does not hold the tool.')
 
   const evidence: CallEvidence = { args, facts }
-  if (performer)
-    Object.assign(evidence, { selfReported: performer.selfReported, repeatable: performer.repeatable })
+  if (local) Object.assign(evidence, { selfReported: local.selfReported, repeatable: local.repeatable })
   if (contract.idempotency) {
     const given = args[contract.idempotency.argument]
     evidence.key = given ? String(given) : (attempts.of({ ...scope, action }).retryKey ?? `${action}-${seq}`)
   }
   const bases = basesFor(parts, ask)
-  const takesWhole = (performer as ExactPerformer | undefined)?.takesWhole
+  const takesWhole = local?.takesWhole
   let levels = 0
   const lookUp = {
     path(text: string): PathEvidence {

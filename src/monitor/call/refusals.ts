@@ -31,6 +31,12 @@ export function denialText(rule: string, reason: string, flagged: readonly Flag[
   ].join('\n')
 }
 
+const byResumeTool = (hold: string) => `call interlock__resume with {"hold": "${hold}"}, or `
+
+/** A hold's text for any route but MCP, which alone has that tool. */
+export const withoutResumeTool = ({ text, hold }: { text: string; hold: string }) =>
+  text.replace(byResumeTool(hold), '')
+
 export function holdText(
   hold: Hold,
   rules: readonly Rule[],
@@ -43,9 +49,15 @@ export function holdText(
     ...rulesOf(hold).map((name) => `Rule ${name}: ${says(name)}`),
     ...doubts,
     `Ask the user to review hold ${hold.id}${link ? ` at ${link}, or` : ''} with "interlock holds". You cannot approve it yourself.`,
-    `Once it is approved, call interlock__resume with {"hold": "${hold.id}"}, or repeat this call unchanged.`,
+    `Once it is approved, ${byResumeTool(hold.id)}repeat this call unchanged.`,
     `It expires at ${new Date(hold.expiresAt).toISOString()}. You can do other work meanwhile.`,
   ].join('\n')
+}
+
+/** The question for the person at a client's own prompt. */
+export function promptText(hold: Hold, rules: readonly Rule[]): string {
+  const reasons = rulesOf(hold).map((name) => rules.find((rule) => rule.name === name)?.says)
+  return `Interlock holds this call (${rulesOf(hold).join(', ')}; ${hold.id}). ${reasons.join(' ')}`
 }
 
 export function closedHoldReason({ id, state, votes }: Hold): string {

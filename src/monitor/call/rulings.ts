@@ -8,41 +8,49 @@ import type { StoredCall } from '../../history/events.js'
 import { influenceOf } from '../../history/influence.js'
 import type { SafeState } from '../../policy/policy.js'
 import type { DecisionReceipt } from '../../receipts/receipt.js'
+import { approverAtHand } from '../approvals/client-prompt.js'
 import { matchRecordOf } from '../approvals/holds.js'
-import type { Ask, Refused } from '../ask.js'
+import type { Ask, Begun, Refused } from '../ask.js'
 import { recordInput } from '../inputs/messages.js'
 import { newId, type Stamp } from '../ledger.js'
 import type { Parts } from '../parts.js'
 import { veilOf } from '../secrets/veil.js'
 import { callerKeyOf, duplicateOf, maySeeResult, rewordedPaymentOf } from './duplicates.js'
-import type { Flight } from './flights.js'
 import { type Judgement, judge } from './judge.js'
 import { endedToken, type Prepared } from './prepare.js'
-import { denialText, holdText } from './refusals.js'
+import { denialText, holdText, promptText } from './refusals.js'
+import { RunningCall } from './running.js'
 
 export type Ruling =
-  | { verdict: 'permit'; flight: Flight }
+  | { verdict: 'permit'; running: RunningCall }
+  /** Held, and left to the client's own prompt. */
+  | { verdict: 'ask'; running: RunningCall; answer: Begun }
   | { verdict: 'repeat'; first: StoredCall; receipt: number }
-  /** The same call is under way, or the policy has just changed. Nothing was recorded; ask again once `landed`. */
-  | { verdict: 'join'; landed: Promise<void> }
+  /** The same call is under way, or the policy has just changed. Nothing was recorded; ask again once `ended`. */
+  | { verdict: 'join'; ended: Promise<void> }
   | { verdict: 'hold'; hold: Hold; answer: Refused }
-  | { verdict: 'deny'; answer: Refused; safeState?: SafeState }
+  | { verdict: 'deny'; answer: Refused; safeCall?: Extract<SafeState, object> }
+
+/** The holder of the scope under which a safe state is entered. */
+export const SAFE_STATE = 'interlock:safe-state'
 
 const asKept = (call: Call) => call.kept ?? call
 
-/** One call's turn in the store: the decision, its receipt, and all that follows from it. */
-export class Turn {
+/** One call's transaction: the decision, its receipt, and all that follows from it. */
+export class Decider {
   readonly #stamp: Stamp
 
   constructor(
     private readonly parts: Parts,
     private readonly scope: VerifiedScope,
     private readonly ask: Ask,
+    private readonly holdsEveryLock: boolean,
   ) {
     this.#stamp = parts.ledger.stamp()
   }
 
-  rule(prepared: Prepared | Denial): Ruling {
+  /** Undefined when the ruling needs locks that the transaction lacks. Nothing has been written then. */
+  rule(prepared: Prepared | Denial): Ruling | undefined {
     const { parts, scope, ask } = this
     if (!parts.ledger.isPolicyRecorded)
       throw new InterlockError('unavailable', 'A change of policy could not be recorded.')
@@ -50,9 +58,9 @@ export class Turn {
     const ended = endedToken(parts, scope)
     if (ended) return this.#deny(ended, { decision: ended })
     if (prepared.contract !== parts.ledger.policy.contracts.get(ask.tool))
-      return { verdict: 'join', landed: Promise.resolve() }
+      return { verdict: 'join', ended: Promise.resolve() }
     const duplicate = duplicateOf(parts, scope, ask, prepared)
-    if (duplicate?.verdict === 'join') return { verdict: 'join', landed: duplicate.flight.landed() }
+    if (duplicate?.verdict === 'join') return { verdict: 'join', ended: duplicate.running.ended() }
     if (duplicate?.verdict === 'repeat') return this.#repeat(duplicate.first)
 
     const judgement = duplicate ? { decision: duplicate } : judge(parts, scope, ask, prepared, this.#stamp)
@@ -60,11 +68,11 @@ export class Turn {
     if (decision.verdict === 'deny') return this.#deny(decision, judgement)
     const { call } = decision
     const reworded = rewordedPaymentOf(parts, asKept(call).record)
-    if (reworded?.verdict === 'join') return { verdict: 'join', landed: reworded.flight.landed() }
+    if (reworded?.verdict === 'join') return { verdict: 'join', ended: reworded.running.ended() }
     if (reworded)
       return this.#deny(reworded, { proposal: judgement.proposal, decision: { ...reworded, call } })
     return decision.verdict === 'hold'
-      ? this.#hold(decision, judgement)
+      ? this.#hold(decision, judgement, prepared)
       : this.#permit(decision, judgement, prepared)
   }
 
@@ -73,8 +81,8 @@ export class Turn {
     judgement: Judgement,
     prepared: Prepared,
   ): Ruling {
-    const { ledger, budgets, holds, attempts, flights } = this.parts
-    const { hold, overtaken, standing } = judgement
+    const { holds } = this.parts
+    const { hold, overtaken } = judgement
     this.#record(judgement, {
       verdict: 'permit',
       templates: templates.length > 0 ? templates : undefined,
@@ -89,31 +97,57 @@ export class Turn {
       hold: hold?.id,
       approvers: hold?.votes.map(({ approver }) => approver),
     })
-    ledger.history.addCall(asKept(call))
-    budgets.charge(
-      this.scope,
-      amountsOf(standing?.isRetry ?? false, call.record.spend),
-      planProgress,
-      this.#stamp.time,
-    )
+    const running = this.#start(call, judgement, prepared, { planProgress })
     if (hold) holds.save({ ...hold, state: 'used' })
     if (overtaken) holds.close(overtaken, 'void')
+    return { verdict: 'permit', running }
+  }
+
+  /** Makes the call history, at its worst. `askedHold` is the hold that the client is left to ask about. */
+  #start(
+    call: Call,
+    { standing }: Judgement,
+    prepared: Prepared,
+    { planProgress, askedHold }: Pick<Permit, 'planProgress'> & { askedHold?: string },
+  ): RunningCall {
+    const { ledger, budgets, attempts, runningCalls, localNames, secrets } = this.parts
+    const { local, args, caller } = this.ask
+    const { time, seq } = this.#stamp
+    const kept = asKept(call)
+    if (local) {
+      const name = localNames.add(kept.record, local)
+      kept.record.local = { reportBy: time + local.reportWithinMs, name, hold: askedHold }
+      if (call.kept) secrets.held.set(String(seq), args)
+    }
+    ledger.history.addCall(kept)
+    budgets.charge(this.scope, amountsOf(standing?.isRetry ?? false, call.record.spend), planProgress, time)
     const key = callerKeyOf(this.ask, prepared)
     if (key !== undefined) attempts.noteKey(call.record, key)
     if (prepared.contract.idempotency) attempts.noteRetry(call.record)
-    return { verdict: 'permit', flight: flights.add(this.scope, asKept(call), this.ask.caller) }
+    return runningCalls.add(new RunningCall(this.scope, kept, caller))
   }
 
   #hold(
     { call, rule, matches }: Extract<Judgement['decision'], { verdict: 'hold' }>,
     judgement: Judgement,
+    prepared: Prepared,
   ): Ruling {
-    const { holds, linkToHold } = this.parts
-    const id = judgement.hold?.id ?? newId('hold')
-    this.#record(judgement, { verdict: 'hold', rule, matches: matches.map(matchRecordOf), hold: id })
+    const { parts, scope, ask } = this
+    const { holds, linkToHold } = parts
+    const hold = judgement.hold ?? holds.create(newId('hold'), scope, asKept(call), matches)
+    const { id } = hold
+    const asked = ask.local?.asksPerson && !scope.plan && approverAtHand(parts, hold) ? true : undefined
+    this.#record(judgement, { verdict: 'hold', rule, matches: matches.map(matchRecordOf), hold: id, asked })
+    const running = asked && this.#start(call, judgement, prepared, { askedHold: id })
     if (judgement.overtaken) holds.close(judgement.overtaken, 'void')
-    const hold = judgement.hold ?? holds.create(id, this.scope, asKept(call), matches)
-    if (call.kept) this.parts.secrets.held.set(id, this.ask.args)
+    if (running) {
+      const text = promptText(
+        hold,
+        matches.map((match) => match.rule),
+      )
+      return { verdict: 'ask', running, answer: { verdict: 'ask', rule, text, receipt: call.id, hold: id } }
+    }
+    if (call.kept) parts.secrets.held.set(id, ask.args)
     const isSteered = matches.some((match) => match.rule.family === 'untrusted-steering')
     const text = holdText(
       hold,
@@ -128,8 +162,13 @@ export class Turn {
     }
   }
 
-  #deny({ rule, reason, matches, fault }: Denial, judgement: Judgement): Ruling {
-    const { ledger, flags } = this.parts
+  #deny({ rule, reason, told = reason, matches, fault }: Denial, judgement: Judgement): Ruling | undefined {
+    const { ledger, flags, stops } = this.parts
+    const { tenant, request, agent } = this.scope
+    // A safe state that is itself denied must not set off another.
+    const safeState =
+      agent === SAFE_STATE ? undefined : fault ? ledger.policy.onFault : matches[0]?.rule.onDeny
+    if (typeof safeState === 'string' && !this.holdsEveryLock) return undefined
     const receipt = this.#stamp.seq
     const records = matches.map(matchRecordOf)
     const flagged = flags.raiseFor(receipt, records)
@@ -139,14 +178,26 @@ export class Turn {
       matches: records.length > 0 ? records : undefined,
       flagged: flagged.length > 0 ? flagged.map(({ call }) => call) : undefined,
     })
-    const safeState = fault ? ledger.policy.onFault : matches[0]?.rule.onDeny
+    // The stop shares the denial's commit, so that no call can come between them.
+    if (typeof safeState === 'string') {
+      stops.add({
+        ...(safeState === 'end-request'
+          ? { kind: 'request', name: request }
+          : { kind: 'agent', name: agent }),
+        ...{
+          tenant,
+          reason: `the safe state after a denial by ${rule} (receipt ${receipt}).`,
+          by: SAFE_STATE,
+        },
+      })
+    }
     return {
       verdict: 'deny',
-      safeState,
+      safeCall: typeof safeState === 'object' ? safeState : undefined,
       answer: {
         verdict: 'deny',
         rule,
-        text: denialText(rule, this.#masked(reason), flagged),
+        text: denialText(rule, this.#masked(told), flagged),
         receipt,
         hold,
         flagged,
@@ -229,7 +280,11 @@ export class Turn {
       veil ? veil.evidence(proposal?.evidence ?? { args: ask.args }) : proposal?.evidence,
     )
     ledger.record(receipt, evidence, this.#stamp)
-    if (call && verdict.verdict !== 'permit') store.addRefusedCall(asKept(call).record)
+    if (!call || verdict.verdict === 'permit' || verdict.asked) return
+    const { record } = asKept(call)
+    store.addRefusedCall(record)
+    // A client may run a call that it was refused. Its report must then bring the call's labels in.
+    if (ask.local?.group && record.marks.length > 0) this.parts.localNames.add(record, ask.local)
   }
 }
 

@@ -10,15 +10,19 @@ import { keepTrace } from './traces.js'
 
 const MAX_KEPT_DIGESTS = 256
 
-export const isLabelledSecret = ({ ledger }: Parts, { record }: Call) =>
-  record.marks.some((mark) => ledger.policy.labels.get(labelOf(mark))?.secret)
+/** A result is withheld if it is labelled secret, or may echo secret arguments that only another process saw. */
+export function isWithheld({ ledger, secrets }: Parts, call: Call): boolean {
+  const { marks, local, seq } = call.record
+  if (marks.some((mark) => ledger.policy.labels.get(labelOf(mark))?.secret)) return true
+  return local !== undefined && call.evidence.secret !== undefined && !secrets.held.has(String(seq))
+}
 
 /** What history keeps of a result: the same object, unless it holds secrets. Runs inside a transaction. */
 export function keptResult(parts: Parts, call: Call, result: JsonObject, searchedWith?: Mask): JsonObject {
   const { ledger, secrets } = parts
   const { marks, request } = call.record
   let kept: JsonObject
-  if (isLabelledSecret(parts, call)) {
+  if (isWithheld(parts, call)) {
     // Parsing can change how a value is spelt, so the text is read as well.
     const found = secretValuesIn([...resultViews(result), result.content ?? null])
     const values = [...new Set(found)].slice(0, MAX_KEPT_DIGESTS)

@@ -12,7 +12,7 @@ const REMEMBERED_CHARACTERS = 16_000_000
 
 /** The secrets that this process knows. They are in its memory and nowhere else. */
 export class Secrets {
-  /** What holds secrets and is still needed whole: a held call's arguments by hold, and an answer by task. */
+  /** What holds secrets and is still needed whole: arguments by hold or by local call, and an answer by task. */
   readonly held = new LRUCache<string, JsonObject>({
     maxSize: REMEMBERED_CHARACTERS,
     sizeCalculation: (args) => writeJson(args).length,

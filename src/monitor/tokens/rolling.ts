@@ -2,7 +2,6 @@ import { LRUCache } from 'lru-cache'
 import type { Scope, VerifiedScope } from '../../authority/scope.js'
 import { principalKeyOf } from '../../history/events.js'
 import type { Documents } from '../../store/store.js'
-import { recordWords } from '../inputs/messages.js'
 import type { Ledger } from '../ledger.js'
 import type { Tasks } from './tasks.js'
 
@@ -28,7 +27,7 @@ const rootTaskOf = ({ chain, task }: Pick<Scope, 'chain' | 'task'>) => chain[0]?
 /** The one request that all of a person's desktop clients share. Writes run inside a transaction. */
 export class RollingRequests {
   readonly #current: Documents<RollingRequest>
-  /** By task. That is settled before its first token exists, so no node need ask the store twice. */
+  /** Keyed by task. Whether a task is rolling is fixed before its first token is issued, so a node may cache it. */
   readonly #areRolling = new LRUCache<string, boolean>({ max: REMEMBERED_TASKS })
   readonly #rollingTasks: Documents<string>
 
@@ -64,11 +63,6 @@ export class RollingRequests {
       goal: goal && this.ledger.secrets.hideInRemark(goal),
     })
     return { ended }
-  }
-
-  /** What the person typed to a client that reports it. */
-  addWords(scope: VerifiedScope, text: string): void {
-    recordWords(this.ledger, scope, text, true)
   }
 
   isRolling(scope: Pick<Scope, 'chain' | 'task'>): boolean {

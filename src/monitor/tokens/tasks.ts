@@ -69,6 +69,9 @@ export interface Delegation extends Omit<Narrowing, 'expiresAt'> {
   message?: string
 }
 
+/** Whether `forOneCall` made the scope. Its holder is no agent of the policy, whose names have no colon. */
+export const isForOneCall = ({ agent }: Scope) => agent.includes(':')
+
 /** A principal's account is shared with their other requests, so a pause in this one does not renew it. */
 function renewing(scope: Scope, renewsAfterMs: number | undefined): Scope {
   if (!renewsAfterMs) return scope

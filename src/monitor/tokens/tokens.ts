@@ -36,6 +36,7 @@ export class Tokens {
   readonly #keyring: Keyring
   /** A signature takes as long to check as a whole call, so each is checked once. */
   readonly #verified = new LRUCache<string, Verified>({ maxSize: CACHED_TOKEN_CHARACTERS })
+  readonly #presented = new WeakSet<Scope>()
 
   constructor(ledger: Ledger, keyring: Keyring, audience: string) {
     this.#ledger = ledger
@@ -66,6 +67,11 @@ export class Tokens {
     if (this.#ledger.now() >= scope.expiresAt) throw unauthenticated(EXPIRED)
     this.checkKey(token, key)
     return scope
+  }
+
+  /** Whether the scope came from a token, which an agent may hold, and not straight from its launcher. */
+  wasPresented(scope: Scope): boolean {
+    return this.#presented.has(scope)
   }
 
   /** For a token that has been verified. */
@@ -106,6 +112,7 @@ export class Tokens {
       scope: { ...scope, receipt: Number(jti) } as VerifiedScope,
       key: this.#keyFor(protectedHeader),
     }
+    this.#presented.add(verified.scope)
     this.#verified.set(token, verified, { size: token.length })
     return verified
   }

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isOpen } from '../../authority/hold.js'
 import { withoutWords } from '../../history/erased.js'
 import type { StoredCall } from '../../history/events.js'
-import { principalKeyOf } from '../../history/events.js'
+import { mayHaveRun, principalKeyOf } from '../../history/events.js'
 import { History } from '../../history/history.js'
 import { isPayment } from '../../monitor/call/attempts.js'
 import type { Parts } from '../../monitor/parts.js'
@@ -81,7 +81,7 @@ export class Erasure {
     if (!this.#store.saltedEvidence(receipt.seq)) return false
     if (receipt.kind === 'decision') {
       const call = this.#store.event(receipt.seq) as StoredCall | undefined
-      if (call && receipt.verdict === 'permit' && !this.#isSettled(call)) {
+      if (call && mayHaveRun(receipt) && !this.#isSettled(call)) {
         this.unsettled.push(receipt.seq)
         return false
       }

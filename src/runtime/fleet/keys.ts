@@ -48,7 +48,7 @@ export function commonOf({
   })
 }
 
-export async function otherLiveNodes(sharing: Sharing) {
+export async function otherLiveNodes(sharing: Pick<Sharing, 'node' | 'nodes'>) {
   return (await sharing.nodes()).filter(({ id, isAlive }) => isAlive && id !== sharing.node)
 }
 

@@ -56,17 +56,27 @@ export async function joinNodes(parts: Parts, sharing: Sharing): Promise<() => v
   }
 }
 
-function cancelStopped({ flights, stops }: Parts): void {
-  for (const { scope, call, cancellation } of flights.all) {
+function cancelStopped({ runningCalls, stops }: Parts): void {
+  for (const { scope, call, cancellation } of runningCalls.all) {
     const stop = stops.covering({ scope, tool: call.tool, does: call.does })
     if (stop) cancellation.cancel(describeStop(stop))
   }
 }
 
-/** A dead node's call may have run. One of this node's own with no flight was refused when its commit was in doubt. */
+/**
+ * A dead node's call may have run. A call of this node's own that it does not know of was refused while its commit
+ * was in doubt. A local call can be reported to any node until its time is over.
+ */
 async function settleUnattended(parts: Parts, sharing: Sharing): Promise<void> {
-  const { store, ledger, flights } = parts
-  const calls = (await sharing.unattended()).filter(({ record }) => !flights.get(record.seq))
+  const { store, ledger, runningCalls } = parts
+  const handedOver = runningCalls.all.filter((each) => each.stopAwaitingReport)
+  const unattended = await sharing.unattended()
+  const stillRunning = new Set(unattended.map(({ record }) => record.seq))
+  // Their reports went to other nodes.
+  for (const each of handedOver) if (!stillRunning.has(each.call.id)) runningCalls.remove(each)
+  const calls = unattended.filter(
+    ({ record }) => !runningCalls.get(record.seq) && (record.local?.reportBy ?? 0) <= ledger.now(),
+  )
   const settling = calls.map(({ record, isOwn }) =>
     store.transact(
       () => {
@@ -74,7 +84,7 @@ async function settleUnattended(parts: Parts, sharing: Sharing): Promise<void> {
         recordOutcome(
           parts,
           ledger.history.restore({ record }),
-          isOwn
+          isOwn && !record.local
             ? { status: 'unsent', reason: 'The store was lost as the permit was committed.' }
             : { status: 'unknown', reason: 'Its node was lost while the call was under way.' },
         )

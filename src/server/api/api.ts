@@ -2,7 +2,7 @@ import type { z } from 'zod'
 import type { Cancellation } from '../../base/cancellation.js'
 import { InterlockError } from '../../base/errors.js'
 import { suggest } from '../../base/suggest.js'
-import type { OpenMonitor } from '../../runtime/open.js'
+import type { Faces } from '../../runtime/open.js'
 import { AgentCalls } from '../calls/agent-calls.js'
 import { Identities, type Identity } from './identity.js'
 import { type Operation, parseInput } from './operation.js'
@@ -15,14 +15,14 @@ export type OutputOf<Name extends OperationName> = Awaited<ReturnType<(typeof OP
 /** What people, launchers and agents can ask of Interlock. It is the same over HTTP and in process. */
 export class Api {
   readonly identities: Identities
-  readonly calls: AgentCalls
+  readonly agentCalls: AgentCalls
 
   constructor(
-    private readonly opened: OpenMonitor,
+    private readonly faces: Faces,
     private readonly shutDown: () => void,
   ) {
-    this.identities = new Identities(opened.monitor)
-    this.calls = new AgentCalls(opened.monitor)
+    this.identities = new Identities(faces)
+    this.agentCalls = new AgentCalls(faces)
   }
 
   async run(identity: Identity, name: string, given: unknown, gone?: Cancellation): Promise<unknown> {
@@ -39,16 +39,7 @@ export class Api {
         `"${name}" needs the credential of: ${roles.join(', ')}. This one is of: ${identity.role}.`,
       )
     }
-    const { monitor, reload } = this.opened
-    const { calls, shutDown } = this
-    return run(parseInput(input, given), {
-      identity,
-      monitor,
-      parts: monitor.parts,
-      calls,
-      gone,
-      reload,
-      shutDown,
-    })
+    const { faces, agentCalls, shutDown } = this
+    return run(parseInput(input, given), { ...faces, identity, agentCalls, gone, shutDown })
   }
 }

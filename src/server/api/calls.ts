@@ -4,7 +4,6 @@ import type { Cancellation } from '../../base/cancellation.js'
 import { InterlockError } from '../../base/errors.js'
 import { type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { clientNameOf } from '../../catalogue/tool-names.js'
-import { heldCall } from '../../monitor/call/resume.js'
 import { duration } from '../../policy/format/common.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
 import { jsonObject, type toolView } from '../calls/answers.js'
@@ -48,7 +47,7 @@ export const callOperations = {
     summary: "List the tools in the caller's scope.",
     roles: ['agent'],
     input: z.strictObject({}),
-    run: (_, { identity, parts: { catalogue } }) => ({
+    run: (_, { identity, read: { catalogue } }) => ({
       tools: identity.scope.tools.flatMap((tool): z.output<typeof toolView>[] => {
         const named = { tool, name: clientNameOf(tool), local: catalogue.isLocal(tool) }
         if (named.local) return [named]
@@ -64,16 +63,16 @@ export const callOperations = {
     summary: "Call an upstream's tool.",
     roles: ['agent'],
     input: call,
-    run: ({ wait: waitMs, ...asked }, { identity, calls, gone }) =>
-      calls.run(identity.scope, { ...asked, waitMs }, watched(gone)),
+    run: ({ wait: waitMs, ...asked }, { identity, agentCalls, gone }) =>
+      agentCalls.run(identity.scope, { ...asked, waitMs }, watched(gone)),
   }),
 
   'calls/ask': operation({
     summary: 'Ask before running a local tool. Run it only if the status is "proceed".',
     roles: ['agent'],
     input: call.extend({ cwd }),
-    run: ({ wait: waitMs, ...asked }, { identity, calls, gone }) =>
-      calls.ask(identity.scope, { ...asked, waitMs }, watched(gone)),
+    run: ({ wait: waitMs, ...asked }, { identity, agentCalls, gone }) =>
+      agentCalls.ask(identity.scope, { ...asked, waitMs }, watched(gone)),
   }),
 
   'calls/report': operation({
@@ -84,8 +83,8 @@ export const callOperations = {
       status: z.enum(['ok', 'error', 'unknown']).default('ok'),
       result: z.custom<Json>().optional().describe('What it returned, or what went wrong.'),
     }),
-    async run({ receipt, status, result }, { identity, calls }) {
-      await calls.report(identity.scope, receipt, outcomeOf(status, result))
+    async run({ receipt, status, result }, { identity, agentCalls }) {
+      await agentCalls.report(identity.scope, receipt, outcomeOf(status, result))
       return { receipt }
     },
   }),
@@ -94,17 +93,17 @@ export const callOperations = {
     summary: 'Read one of the caller\'s own holds. With "wait", answer when it is decided or the time is up.',
     roles: ['agent'],
     input: z.strictObject({ hold: z.string().max(200), wait }),
-    run: ({ hold, wait: waitMs = 0 }, { identity, calls, gone }) =>
-      calls.hold(identity.scope, hold, waitMs, watched(gone)),
+    run: ({ hold, wait: waitMs = 0 }, { identity, agentCalls, gone }) =>
+      agentCalls.hold(identity.scope, hold, waitMs, watched(gone)),
   }),
 
   'calls/resume': operation({
     summary: 'Ask for a held call again, with the arguments that were held.',
     roles: ['agent'],
     input: manner.extend({ hold: z.string().max(200), cwd }),
-    run({ hold, wait: waitMs, ...rest }, { identity: { scope }, parts, calls, gone }) {
-      const held = { ...heldCall(parts, scope, hold), ...rest, waitMs }
-      return calls[parts.catalogue.isLocal(held.tool) ? 'ask' : 'run'](scope, held, watched(gone))
+    run({ hold, wait: waitMs, ...rest }, { identity: { scope }, read, calls, agentCalls, gone }) {
+      const held = { ...calls.heldCall(scope, hold), ...rest, waitMs }
+      return agentCalls[read.catalogue.isLocal(held.tool) ? 'ask' : 'run'](scope, held, watched(gone))
     },
   }),
 }

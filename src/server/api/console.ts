@@ -3,10 +3,10 @@ import { approvalCounts } from '../../analysis/approval-counts.js'
 import { requestOverview } from '../../analysis/question/path.js'
 import { InterlockError } from '../../base/errors.js'
 import { activityPage } from '../console/activity.js'
-import { acceptTool, changedTools, policyFiles, policyVersions } from '../console/definitions.js'
+import { changedTools, policyFiles, policyVersions } from '../console/definitions.js'
 import { Sessions } from '../console/sessions.js'
 import { receiptId } from './fields.js'
-import { checkSpeaksForAll, isVisibleTo, operation, speaksForAll } from './operation.js'
+import { checkSpeaksForAll, isVisibleTo, nameOf, operation, speaksForAll } from './operation.js'
 
 const nothing = z.strictObject({})
 
@@ -15,10 +15,9 @@ export const consoleOperations = {
     summary: 'Make a one-time link that signs the approver in to the console.',
     roles: ['approver'],
     input: z.strictObject({ hold: z.string().optional() }),
-    run({ hold }, { identity, parts }) {
-      const page = hold === undefined ? '' : `holds/${parts.holds.get(hold, identity.tenant).id}`
-      const sessions = new Sessions(parts)
-      return sessions.transact(() => sessions.link(identity.name, page))
+    run({ hold }, { identity, read, notes }) {
+      const page = hold === undefined ? '' : `holds/${read.holds.get(hold, identity.tenant).id}`
+      return new Sessions({ read, notes }).link(identity.name, page)
     },
   }),
 
@@ -26,7 +25,7 @@ export const consoleOperations = {
     summary: 'Say who is signed in, and how much waits for them.',
     roles: ['approver'],
     input: nothing,
-    run(_, { identity, parts: { holds, flags, attempts, catalogue, deployment } }) {
+    run(_, { identity, read: { holds, flags, attempts, catalogue, deployment } }) {
       const visible = (items: { tenant: string }[]) =>
         items.filter((item) => isVisibleTo(identity, item)).length
       return {
@@ -51,7 +50,7 @@ export const consoleOperations = {
         beforeSeq: receiptId,
       })
       .partial(),
-    run: (query, { identity, parts }) => activityPage(parts, { ...query, tenant: identity.tenant }),
+    run: (query, { identity, read }) => activityPage(read, { ...query, tenant: identity.tenant }),
   }),
 
   'requests/show': operation({
@@ -59,11 +58,11 @@ export const consoleOperations = {
       'Show a request, and the path that led to one of its calls: by default the last that was refused.',
     roles: ['operator', 'approver'],
     input: z.strictObject({ request: z.string(), call: receiptId.optional() }),
-    run({ request, call }, { identity, parts }) {
-      const found = parts.tasks.requests.get(request)
+    run({ request, call }, { identity, read }) {
+      const found = read.tasks.requests.get(request)
       if (!found || !isVisibleTo(identity, found))
         throw new InterlockError('not-found', `There is no request "${request}".`)
-      return requestOverview(parts, found, call)
+      return requestOverview(read, found, call)
     },
   }),
 
@@ -71,35 +70,33 @@ export const consoleOperations = {
     summary: "List the policy's agents.",
     roles: ['operator', 'approver'],
     input: nothing,
-    run: (_, { parts }) =>
-      [...parts.ledger.policy.agents.values()].map(({ name, tools }) => ({ name, tools })),
+    run: (_, { read }) => [...read.ledger.policy.agents.values()].map(({ name, tools }) => ({ name, tools })),
   }),
 
   'approvals/counts': operation({
     summary: 'Count how the latest holds ended, by rule, and draft templates for what is always approved.',
     roles: ['operator', 'approver'],
     input: nothing,
-    run: (_, { identity, parts }) => approvalCounts(parts, identity.tenant),
+    run: (_, { identity, read }) => approvalCounts(read, identity.tenant),
   }),
 
   'tools/changes': operation({
     summary: 'List the tools that differ from the lock file.',
     roles: ['operator', 'approver'],
     input: nothing,
-    run(_, { identity, parts }) {
+    run(_, { identity, read }) {
       checkSpeaksForAll(identity)
-      return changedTools(parts)
+      return changedTools(read)
     },
   }),
 
   'tools/accept': operation({
-    summary: 'Pin the definition that "tools/changes" showed under this digest, and reload.',
+    summary: 'Pin the definition that "tools/changes" showed under this digest.',
     roles: ['operator', 'approver'],
     input: z.strictObject({ tool: z.string(), digest: z.string() }),
-    async run({ tool, digest }, { identity, parts, reload }) {
+    async run({ tool, digest }, { identity, upkeep }) {
       checkSpeaksForAll(identity)
-      acceptTool(parts, tool, digest)
-      await reload()
+      await upkeep.acceptTools({ [tool]: digest }, nameOf(identity))
       return { tool }
     },
   }),
@@ -108,9 +105,9 @@ export const consoleOperations = {
     summary: 'List the latest policy versions, newest first.',
     roles: ['operator', 'approver'],
     input: nothing,
-    run(_, { identity, parts }) {
+    run(_, { identity, read }) {
       checkSpeaksForAll(identity)
-      return policyVersions(parts)
+      return policyVersions(read)
     },
   }),
 
@@ -118,9 +115,9 @@ export const consoleOperations = {
     summary: "Show a policy version's files, and what changed since another.",
     roles: ['operator', 'approver'],
     input: z.strictObject({ receipt: receiptId, since: receiptId.optional() }),
-    run({ receipt, since }, { identity, parts }) {
+    run({ receipt, since }, { identity, read }) {
       checkSpeaksForAll(identity)
-      return policyFiles(parts, receipt, since)
+      return policyFiles(read, receipt, since)
     },
   }),
 }

@@ -6,7 +6,7 @@ export const controlOperations = {
     summary: 'Read the policy and the lock file again. A policy with a mistake leaves the old one in force.',
     roles: ['operator'],
     input: z.strictObject({}),
-    run: async (_, { reload }) => ({ policy: (await reload()).version }),
+    run: async (_, { upkeep }) => ({ policy: (await upkeep.reload()).version }),
   }),
 
   'server/shutdown': operation({

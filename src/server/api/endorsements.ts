@@ -5,14 +5,12 @@ import { summariseObserved } from '../../analysis/observed/observed.js'
 import { InterlockError } from '../../base/errors.js'
 import { suggest } from '../../base/suggest.js'
 import { parsePlace } from '../../contracts/places.js'
-import { claimOfChore } from '../../monitor/call/claims.js'
-import type { Parts } from '../../monitor/parts.js'
 import { duration } from '../../policy/format/common.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { plainName } from './fields.js'
 import { localPrincipal } from './identity.js'
-import { nameOf, operation, tenantFor } from './operation.js'
+import { operation, tenantFor } from './operation.js'
 
 const YEAR_MS = 365 * 86_400_000
 const MAX_NAME_CHARS = 4096
@@ -30,18 +28,14 @@ export const endorsementOperations = {
       ),
       principal: plainName.optional(),
     }),
-    run({ place: written, for: periodMs, principal = localPrincipal() }, { identity, parts }) {
+    run({ place: written, for: periodMs, principal = localPrincipal() }, { identity, control }) {
       const place = parsePlace(written, { folder: '', home: homedir() })
       if (!place)
         throw new InterlockError(
           'invalid',
           `"${written}" is not a host, an absolute folder, a repository or an address.`,
         )
-      checkMayEndorse(identity.name, parts)
-      const person = { tenant: identity.tenant, principal }
-      return parts.store.transact(() =>
-        parts.endorsements.endorsePlace(person, place, periodMs, nameOf(identity)),
-      )
+      return control.endorsePlace(identity.name, principal, place, periodMs)
     },
   }),
 
@@ -49,8 +43,7 @@ export const endorsementOperations = {
     summary: 'Endorse one resource as it now is, so that reading it is not untrusted input.',
     roles: ['approver'],
     input: z.strictObject({ resource: z.string().max(MAX_NAME_CHARS) }),
-    run({ resource }, { identity, parts }) {
-      checkMayEndorse(identity.name, parts)
+    run({ resource }, { identity, control, read }) {
       const keyed = isAbsolute(resource) ? `file:${resource}` : resource
       const colon = keyed.indexOf(':')
       const [space, name] = [keyed.slice(0, Math.max(colon, 0)), keyed.slice(colon + 1)]
@@ -59,15 +52,13 @@ export const endorsementOperations = {
           'invalid',
           `"${resource}" is neither a file's absolute path nor a key such as memory:name.`,
         )
-      const spaces = new Set(['file', ...readSpacesOf(parts.ledger.policy)])
+      const spaces = new Set(['file', ...readSpacesOf(read.ledger.policy)])
       if (!spaces.has(space))
         throw new InterlockError(
           'invalid',
           `No tool reads from the space "${space}". ${suggest(space, [...spaces])}`,
         )
-      return parts.store.transact(() =>
-        parts.endorsements.endorseContent(identity.tenant, space, name, nameOf(identity)),
-      )
+      return control.endorseContent(identity.name, space, name)
     },
   }),
 
@@ -75,11 +66,8 @@ export const endorsementOperations = {
     summary: 'List what people have endorsed outside the policy.',
     roles: ['operator', 'approver'],
     input: z.strictObject({ tenant: plainName.optional() }),
-    run: ({ tenant }, { identity, parts }) =>
-      parts.store.transact(
-        () => parts.endorsements.list(tenantFor(identity, tenant) ?? DEFAULT_TENANT),
-        () => claimOfChore(parts, 'endorsements'),
-      ),
+    run: ({ tenant }, { identity, read }) =>
+      read.endorsements.list(tenantFor(identity, tenant) ?? DEFAULT_TENANT),
   }),
 
   'endorsements/observed': operation({
@@ -87,18 +75,9 @@ export const endorsementOperations = {
       'Sum up what observed rules would have held or denied, and the endorsements that would remove most of it.',
     roles: ['operator', 'approver'],
     input: z.strictObject({ tenant: plainName.optional(), sinceTime: z.int().optional() }),
-    run: ({ tenant, sinceTime }, { identity, parts }) =>
-      summariseObserved(parts, { tenant: tenantFor(identity, tenant), sinceTime }),
+    run: ({ tenant, sinceTime }, { identity, read }) =>
+      summariseObserved(read, { tenant: tenantFor(identity, tenant), sinceTime }),
   }),
-}
-
-/** An endorsement stands for many approvals of steering holds, so it needs the authority to give one. */
-export function checkMayEndorse(name: string, { votes }: Parts): void {
-  if (votes.approver(name).may.includes('untrusted-steering')) return
-  throw new InterlockError(
-    'refused',
-    `"${name}" has no authority over untrusted-steering, so cannot endorse.`,
-  )
 }
 
 function readSpacesOf({ contracts }: Policy): string[] {

@@ -7,9 +7,9 @@ export const explainOperations = {
     summary: "Explain a decision, given a receipt's number or a hold's id.",
     roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({ id: z.union([z.int().positive(), z.string().min(1).max(200)]) }),
-    run: ({ id }, { identity: { tenant }, parts }) => {
-      const seq = /^\d{1,15}$/.test(String(id)) ? Number(id) : parts.holds.get(String(id), tenant).receipt
-      return explain(parts, decisionAt(parts, seq, tenant).seq)
+    run: ({ id }, { identity: { tenant }, read }) => {
+      const seq = /^\d{1,15}$/.test(String(id)) ? Number(id) : read.holds.get(String(id), tenant).receipt
+      return explain(read, decisionAt(read, seq, tenant).seq)
     },
   }),
 }

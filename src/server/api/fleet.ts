@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import { Shelf } from '../../runtime/bundles/shelf.js'
 import type { FleetNode } from '../../store/sharing.js'
 import { operation } from './operation.js'
 
@@ -10,10 +9,9 @@ export const fleetOperations = {
     summary: 'Take in a signed policy bundle or list of stops.',
     roles: ['operator'],
     input: z.strictObject({ signed: z.string() }),
-    async run({ signed }, { parts, reload }) {
-      const published = await (await import('../../runtime/bundles/publish.js')).publish(parts, signed.trim())
-      if (published.kind === 'policy') await reload()
-      return { ...published, policy: parts.ledger.policy.version }
+    async run({ signed }, { read, upkeep }) {
+      const published = await upkeep.publish(signed.trim())
+      return { ...published, policy: read.ledger.policy.version }
     },
   }),
 
@@ -21,25 +19,25 @@ export const fleetOperations = {
     summary: 'List the policy bundles that have been published.',
     roles: ['operator'],
     input: z.strictObject({}),
-    run: (_, { parts }) => new Shelf(parts.store).list(),
+    run: (_, { upkeep }) => upkeep.bundles.list(),
   }),
 
   'bundles/get': operation({
     summary: 'Read a published bundle, as it was signed.',
     roles: ['operator'],
     input: z.strictObject({ version: z.int() }),
-    run: ({ version }, { parts }) => ({ signed: new Shelf(parts.store).signed(version) }),
+    run: ({ version }, { upkeep }) => ({ signed: upkeep.bundles.signed(version) }),
   }),
 
   'fleet/nodes': operation({
     summary: 'List the nodes, each with its policy and how far that lags behind the newest bundle.',
     roles: ['operator', 'approver'],
     input: z.strictObject({}),
-    async run(_, { parts: { store, ledger } }) {
+    async run(_, { read: { store, ledger }, upkeep }) {
       const nodes: Listed[] = (await store.sharing?.nodes()) ?? [
         { id: 'this node', policy: ledger.policy.version, silentMs: 0, isAlive: true },
       ]
-      const bundles = new Shelf(store).list()
+      const bundles = upkeep.bundles.list()
       const now = ledger.now()
       return nodes.map(({ id, place, policy, silentMs, isAlive }) => {
         const bundle = bundles.findLast((each) => each.policy === policy)?.version

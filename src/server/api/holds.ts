@@ -1,20 +1,14 @@
 import { z } from 'zod'
-import { placesToEndorse } from '../../analysis/observed/places.js'
 import { outcomeRequest } from '../../analysis/question/question.js'
 import { questionOf, shareOf } from '../../analysis/question/wording.js'
 import { type Hold, rulesOf } from '../../authority/hold.js'
 import { MAX_SHARE_MS } from '../../authority/share.js'
-import { InterlockError } from '../../base/errors.js'
-import { type Place, parsePlace } from '../../contracts/places.js'
-import { checkedSignature } from '../../monitor/approvals/signed-votes.js'
-import { undoFlagged } from '../../monitor/approvals/undo.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import { duration } from '../../policy/format/common.js'
 import { signatureFormat } from '../../verify/votes.js'
-import { checkMayEndorse } from './endorsements.js'
 import { receiptId, remark } from './fields.js'
 import type { Identity } from './identity.js'
-import { isVisibleTo, nameOf, operation } from './operation.js'
+import { isVisibleTo, operation } from './operation.js'
 
 const INBOX_PAGE_SIZE = 50
 const YEAR_MS = 365 * 86_400_000
@@ -22,23 +16,23 @@ const YEAR_MS = 365 * 86_400_000
 const oneHold = z.strictObject({ hold: z.string() })
 
 /** Where a hold stands, and for an approver, whether they can decide it. */
-function standingOf(hold: Hold, parts: Parts, { role, name }: Identity) {
+function standingOf(hold: Hold, read: Read, { role, name }: Identity) {
   const { id, state, tenant, principal, agent, request, task, tool, receipt, matches, votes, quorum } = hold
   const rules = rulesOf(hold)
   const problemWith = (verdict: 'approve' | 'reject') =>
-    role === 'approver' ? parts.votes.ballot(hold, name, verdict).problem : 'Only an approver can decide it.'
+    role === 'approver' ? read.votes.ballot(hold, name, verdict).problem : 'Only an approver can decide it.'
   return {
     ...{ id, state, tenant, principal, agent, request, task, tool, receipt, matches, votes, quorum },
-    question: questionOf(parts, hold),
+    question: questionOf(read, hold),
     rule: rules[0],
     rules,
-    says: rules.map((name) => parts.ledger.policy.rules.find((rule) => rule.name === name)?.says ?? name),
-    approvers: parts.holds.approversOf(hold).map(({ name }) => name),
+    says: rules.map((name) => read.ledger.policy.rules.find((rule) => rule.name === name)?.says ?? name),
+    approvers: read.holds.approversOf(hold).map(({ name }) => name),
     escalated: hold.escalated ?? false,
     problem: problemWith('approve'),
     mayReject: problemWith('reject') === undefined,
-    sharedUntil: parts.shares.stands(hold) ? new Date(hold.sharedUntil ?? 0).toISOString() : undefined,
-    link: parts.linkToHold?.(id),
+    sharedUntil: read.shares.stands(hold) ? new Date(hold.sharedUntil ?? 0).toISOString() : undefined,
+    link: read.linkToHold?.(id),
     createdAt: new Date(hold.createdAt).toISOString(),
     expiresAt: new Date(hold.expiresAt).toISOString(),
   }
@@ -46,24 +40,9 @@ function standingOf(hold: Hold, parts: Parts, { role, name }: Identity) {
 
 export type HoldStanding = ReturnType<typeof standingOf>
 
-function summaryOf(hold: Hold, parts: Parts, identity: Identity) {
-  const args = parts.ledger.history.evidence.callEvidence(hold.receipt)?.args
-  return { ...standingOf(hold, parts, identity), args }
-}
-
-/** An endorsement lets later calls through unasked, so it takes all that approving this one takes. */
-function placesEndorsedBy(hold: Hold, verdict: string, approver: string, parts: Parts): Place[] {
-  if (verdict !== 'approve' || hold.votes.length + 1 < hold.quorum)
-    throw new InterlockError('refused', 'Only the vote that approves a hold can endorse its places.')
-  // A vote on a steering hold shows that authority, even if it is lent.
-  if (!rulesOf(hold).includes('untrusted-steering')) checkMayEndorse(approver, parts)
-  const places = placesToEndorse(parts.attempts.call(hold.receipt).record)
-  if (places.length === 0)
-    throw new InterlockError(
-      'refused',
-      `Hold ${hold.id} names no host, folder, repository or address that needs endorsing.`,
-    )
-  return places.flatMap((text) => parsePlace(text, { folder: '', home: '' }) ?? [])
+function summaryOf(hold: Hold, read: Read, identity: Identity) {
+  const args = read.ledger.history.evidence.callEvidence(hold.receipt)?.args
+  return { ...standingOf(hold, read, identity), args }
 }
 
 export const holdOperations = {
@@ -71,19 +50,19 @@ export const holdOperations = {
     summary: 'List the holds that wait for a decision.',
     roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({}),
-    run: (_, { identity, parts }) =>
-      parts.holds.pending(identity.tenant).map((hold) => summaryOf(hold, parts, identity)),
+    run: (_, { identity, read }) =>
+      read.holds.pending(identity.tenant).map((hold) => summaryOf(hold, read, identity)),
   }),
 
   'holds/inbox': operation({
     summary: 'Read one page of the holds that wait, without their arguments, nearest deadline first.',
     roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({ skip: z.int().min(0).default(0) }),
-    run({ skip }, { identity, parts }) {
-      const all = parts.holds
+    run({ skip }, { identity, read }) {
+      const all = read.holds
         .pending(identity.tenant)
         .sort((first, second) => first.expiresAt - second.expiresAt)
-      const holds = all.slice(skip, skip + INBOX_PAGE_SIZE).map((hold) => standingOf(hold, parts, identity))
+      const holds = all.slice(skip, skip + INBOX_PAGE_SIZE).map((hold) => standingOf(hold, read, identity))
       return { holds, later: Math.max(0, all.length - skip - holds.length) }
     },
   }),
@@ -92,15 +71,14 @@ export const holdOperations = {
     summary: 'Say where one hold stands, decided or not.',
     roles: ['operator', 'approver', 'auditor'],
     input: oneHold,
-    run: ({ hold }, { identity, parts }) =>
-      standingOf(parts.holds.get(hold, identity.tenant), parts, identity),
+    run: ({ hold }, { identity, read }) => standingOf(read.holds.get(hold, identity.tenant), read, identity),
   }),
 
   'holds/outcome': operation({
     summary: 'Show the outcome that a held call would complete.',
     roles: ['operator', 'approver', 'auditor'],
     input: oneHold,
-    run: ({ hold }, { identity, parts }) => outcomeRequest(parts, parts.holds.get(hold, identity.tenant)),
+    run: ({ hold }, { identity, read }) => outcomeRequest(read, read.holds.get(hold, identity.tenant)),
   }),
 
   'holds/decide': operation({
@@ -116,54 +94,45 @@ export const holdOperations = {
         .refine((ms) => ms > 0 && ms <= MAX_SHARE_MS, 'must be more than 0s and at most 1d')
         .optional(),
     }),
-    run: ({ hold: id, verdict, reason, endorse, share: shareMs, signed }, { identity, parts }) =>
-      parts.store.transact(() => {
-        const waiting = parts.holds.get(id, identity.tenant)
-        const places = endorse ? placesEndorsedBy(waiting, verdict, identity.name, parts) : []
-        if (shareMs && verdict !== 'approve')
-          throw new InterlockError('refused', 'A rejection shares nothing.')
-        const checked = checkedSignature(
-          parts,
-          waiting,
-          { approver: identity.name, verdict, shareMs },
-          signed,
-        )
-        const hold = parts.votes.cast(id, identity.name, verdict, reason, { signed: checked, shareMs })
-        for (const place of places)
-          parts.endorsements.endorsePlace(hold, place, endorse ?? 0, nameOf(identity))
-        const shared = shareMs ? shareOf(hold, parts) : undefined
-        return { ...summaryOf(hold, parts, identity), endorsed: places.map(({ text }) => text), shared }
-      }),
+    async run({ endorse: endorseMs, share: shareMs, ...ballot }, { identity, control, read }) {
+      const { hold, endorsed } = await control.vote({
+        ...ballot,
+        approver: identity.name,
+        endorseMs,
+        shareMs,
+      })
+      const shared = shareMs ? shareOf(hold, read) : undefined
+      return { ...summaryOf(hold, read, identity), endorsed: endorsed.map(({ text }) => text), shared }
+    },
   }),
 
   'holds/shares': operation({
     summary: 'List the shares that stand.',
     roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({}),
-    run: (_, { identity, parts }) =>
-      parts.shares
+    run: (_, { identity, read }) =>
+      read.shares
         .list()
         .filter((hold) => isVisibleTo(identity, hold))
-        .map((hold) => ({ ...standingOf(hold, parts, identity), shared: shareOf(hold, parts) })),
+        .map((hold) => ({ ...standingOf(hold, read, identity), shared: shareOf(hold, read) })),
   }),
 
   'holds/unshare': operation({
     summary: "End a hold's share at once.",
     roles: ['operator', 'approver'],
     input: oneHold,
-    run: ({ hold }, { identity, parts }) =>
-      parts.store.transact(() => {
-        parts.shares.end(parts.holds.get(hold, identity.tenant), nameOf(identity))
-        return { hold }
-      }),
+    async run({ hold }, { identity, control }) {
+      await control.unshare(hold, identity.role === 'approver' ? identity.name : undefined)
+      return { hold }
+    },
   }),
 
   'holds/delegate': operation({
     summary: "Lend the approver's authority to another for a period. A period of zero takes it back.",
     roles: ['approver'],
     input: z.strictObject({ to: z.string(), for: duration }),
-    async run({ to, for: periodMs }, { identity, parts }) {
-      const loan = await parts.store.transact(() => parts.votes.lend(identity.name, to, periodMs))
+    async run({ to, for: periodMs }, { identity, control }) {
+      const loan = await control.lend(identity.name, to, periodMs)
       return { ...loan, expiresAt: new Date(loan.expiresAt).toISOString() }
     },
   }),
@@ -172,7 +141,7 @@ export const holdOperations = {
     summary: 'List the calls that are flagged to be undone.',
     roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({}),
-    run: (_, { identity, parts: { flags, ledger } }) =>
+    run: (_, { identity, read: { flags, ledger } }) =>
       flags
         .open()
         .filter((flag) => isVisibleTo(identity, flag))
@@ -187,6 +156,6 @@ export const holdOperations = {
     summary: "Run a flagged call's undo, as the approver.",
     roles: ['approver'],
     input: z.strictObject({ call: receiptId }),
-    run: ({ call }, { identity, monitor }) => undoFlagged(monitor, call, identity.name),
+    run: ({ call }, { identity, control }) => control.undo(call, identity.name),
   }),
 }

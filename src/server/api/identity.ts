@@ -4,9 +4,9 @@ import { InterlockError } from '../../base/errors.js'
 import { provideKey } from '../../deployment/approver-keys.js'
 import { secretIn } from '../../deployment/keyring.js'
 import type { Launcher } from '../../deployment/launchers.js'
-import type { Monitor } from '../../monitor/monitor.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
 import { sha256 } from '../../receipts/chain.js'
+import type { Faces } from '../../runtime/open.js'
 
 /** Who is calling the API. Only the operator, who holds the data folder, has no tenant. */
 export type Identity =
@@ -26,15 +26,13 @@ export const localPrincipal = () => userInfo().username
 
 /** Tells identities from bearer credentials. It writes the credentials that the data folder lacks. */
 export class Identities {
-  readonly #monitor: Monitor
   /** By digest, so that a look-up's timing says nothing about a secret. */
   #known = new Map<string, Identity>()
   #launchers: Map<string, Launcher> | undefined
 
-  constructor(monitor: Monitor) {
-    this.#monitor = monitor
+  constructor(private readonly faces: Pick<Faces, 'calls' | 'read' | 'upkeep'>) {
     this.#load()
-    monitor.parts.ledger.on('policy', () => this.#load())
+    faces.read.ledger.on('policy', () => this.#load())
   }
 
   async of(credential: string | undefined): Promise<Identity> {
@@ -45,20 +43,20 @@ export class Identities {
       if (launcher) return { role: 'launcher', ...launcher }
       throw new InterlockError('unauthenticated', 'The credential is missing or unknown.')
     }
-    const scope = await this.#monitor.authenticate(credential)
+    const scope = await this.faces.calls.authenticate(credential)
     return { role: 'agent', name: scope.agent, tenant: scope.tenant, scope }
   }
 
   /** Secrets are read at first use, so that the operator's commands run without them. */
   launcherWith(secret: string): Launcher | undefined {
     this.#launchers ??= new Map(
-      [...this.#monitor.parts.deployment.launchers()].map(([each, launcher]) => [sha256(each), launcher]),
+      [...this.faces.read.deployment.launchers()].map(([each, launcher]) => [sha256(each), launcher]),
     )
     return this.#launchers.get(sha256(secret))
   }
 
   #load(): void {
-    const { deployment, ledger } = this.#monitor.parts
+    const { deployment, ledger } = this.faces.read
     const identities: [string, Identity][] = [
       ['operator', { role: 'operator', name: 'operator' }],
       ['desktop', { role: 'desktop', name: localPrincipal(), tenant: DEFAULT_TENANT }],
@@ -75,6 +73,6 @@ export class Identities {
       secret: secretIn(deployment.data.credentialFile(file)),
     }))
     this.#known = new Map(held.map(({ secret, identity }) => [sha256(secret), identity]))
-    this.#monitor.parts.secrets.addCredentials(held.map(({ secret }) => secret))
+    this.faces.upkeep.hideCredentials(held.map(({ secret }) => secret))
   }
 }

@@ -12,10 +12,10 @@ export const statusOperations = {
     summary: 'Say which Interlock, policy and deployment settings the server is running.',
     roles: ['operator'],
     input: z.strictObject({}),
-    run: (_, { parts }) => ({
+    run: (_, { read }) => ({
       version: VERSION,
-      policy: parts.ledger.policy.version,
-      settings: digestOfSettings(parts.deployment),
+      policy: read.ledger.policy.version,
+      settings: digestOfSettings(read.deployment),
     }),
   }),
 }

@@ -1,21 +1,16 @@
 import type { z } from 'zod'
 import type { Cancellation } from '../../base/cancellation.js'
 import { InterlockError } from '../../base/errors.js'
-import type { Monitor } from '../../monitor/monitor.js'
-import type { Parts } from '../../monitor/parts.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
-import type { OpenMonitor } from '../../runtime/open.js'
+import type { Faces } from '../../runtime/open.js'
 import type { AgentCalls } from '../calls/agent-calls.js'
 import type { Identity, Role } from './identity.js'
 
-export interface Setting<Caller extends Identity = Identity> {
+export interface Setting<Caller extends Identity = Identity> extends Faces {
   identity: Caller
-  monitor: Monitor
-  parts: Parts
-  calls: AgentCalls
+  agentCalls: AgentCalls
   /** Fires if the caller leaves before the answer. Absent where the route does not watch for that. */
   gone?: Cancellation
-  reload: OpenMonitor['reload']
   /** Ends the server, once this call has been answered. */
   shutDown(): void
 }

@@ -7,7 +7,7 @@ export const outcomeOperations = {
     summary: 'List the effects that may or may not have happened.',
     roles: ['operator', 'approver'],
     input: z.strictObject({}),
-    run: (_, { identity, parts: { attempts, ledger } }) =>
+    run: (_, { identity, read: { attempts, ledger } }) =>
       attempts
         .unknown()
         .filter(({ record }) => isVisibleTo(identity, record))
@@ -21,16 +21,9 @@ export const outcomeOperations = {
     summary: 'Say whether an effect with an unknown outcome happened.',
     roles: ['operator', 'approver'],
     input: z.strictObject({ call: receiptId, happened: z.boolean(), reason: remark.optional() }),
-    run: ({ call, happened, reason }, { identity, parts }) =>
-      parts.store.transact(() => {
-        const { tool } = parts.attempts.reconcile(
-          call,
-          happened,
-          nameOf(identity),
-          { reason },
-          identity.tenant,
-        )
-        return { call, tool, happened }
-      }),
+    async run({ call, happened, reason }, { identity, control }) {
+      const person = { by: nameOf(identity), tenant: identity.tenant }
+      return { call, tool: (await control.reconcile(call, happened, person, reason)).tool, happened }
+    },
   }),
 }

@@ -1,7 +1,5 @@
 import { z } from 'zod'
-import { enrol, shownIn } from '../../monitor/approvals/signed-votes.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
-import { Erasure } from '../../runtime/erasure/erasure.js'
 import { publicKeyText } from '../../verify/keys.js'
 import { countersignatureFormat } from '../../verify/votes.js'
 import { SESSION_LIFETIME_MS } from '../console/sessions.js'
@@ -13,22 +11,19 @@ export const privacyOperations = {
     summary: "Erase the evidence of all of one principal's requests. Receipts, labels and step facts stay.",
     roles: ['operator'],
     input: z.strictObject({ principal: plainName, tenant: plainName.default(DEFAULT_TENANT) }),
-    async run(person, { identity, parts }) {
-      const erasure = new Erasure(parts, { ...person, by: nameOf(identity) })
-      await erasure.ofPerson(person)
-      await erasure.finish()
-      const { erased, closedHolds, unsettled } = erasure
-      return { ...person, erased, closedHolds, unsettled }
-    },
+    run: async (person, { identity, upkeep }) => ({
+      ...person,
+      ...(await upkeep.erase(person, nameOf(identity))),
+    }),
   }),
 
   'holds/statement': operation({
     summary: 'Say what the approver must sign to approve or reject a hold.',
     roles: ['approver'],
     input: z.strictObject({ hold: z.string() }),
-    run: ({ hold }, { identity: { name, tenant }, parts }) => ({
+    run: ({ hold }, { identity: { name }, control }) => ({
       approver: name,
-      shown: shownIn(parts, parts.holds.get(hold, tenant)),
+      shown: control.statement(hold, name),
     }),
   }),
 
@@ -36,8 +31,8 @@ export const privacyOperations = {
     summary: "Record a browser's key as one that signs for the approver, for as long as a session lasts.",
     roles: ['approver'],
     input: z.strictObject({ key: publicKeyText, countersigned: countersignatureFormat.optional() }),
-    async run(browser, { identity, parts }) {
-      await parts.store.transact(() => enrol(parts, identity.name, browser, SESSION_LIFETIME_MS))
+    async run(browser, { identity, control }) {
+      await control.enrol(identity.name, browser, SESSION_LIFETIME_MS)
       return {}
     },
   }),

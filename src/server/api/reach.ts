@@ -7,9 +7,9 @@ export const reachOperations = {
     summary: 'List what each agent can reach under the policy in force, and the rules that cover it.',
     roles: ['operator', 'approver'],
     input: z.strictObject({}),
-    run(_, { identity, parts }) {
+    run(_, { identity, read }) {
       checkSpeaksForAll(identity)
-      return inventoryOf(parts.ledger.policy, parts.deployment)
+      return inventoryOf(read.ledger.policy, read.deployment)
     },
   }),
 }

@@ -24,8 +24,8 @@ export const receiptOperations = {
         limit: z.int().min(1).max(MAX_PAGE),
       })
       .partial(),
-    run: ({ limit = MAX_PAGE, ...query }, { identity, parts }) =>
-      parts.store
+    run: ({ limit = MAX_PAGE, ...query }, { identity, read }) =>
+      read.store
         .receipts({ ...query, limit, tenant: tenantFor(identity, query.tenant) })
         .map(({ text }) => JSON.parse(text) as Receipt),
   }),

@@ -3,16 +3,10 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Json, JsonObject } from '../../base/json.js'
 import { beyondLauncher, type Work, workOf } from '../../deployment/launchers.js'
-import { claimOf, claimOfInput } from '../../monitor/call/claims.js'
-import type { Parts } from '../../monitor/parts.js'
-import type { Person } from '../../monitor/tokens/rolling.js'
-import { verifyPlan } from '../../monitor/tokens/signed-plans.js'
-import { MAX_LIFE_MS } from '../../monitor/tokens/tasks.js'
+import type { Control, Read } from '../../monitor/door.js'
 import { budgetFormat, limitsFormat } from '../../policy/format/authority.js'
 import { duration } from '../../policy/format/common.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
-import { otherLiveNodes, registerKeys } from '../../runtime/fleet/keys.js'
-import { recordRotations } from '../../runtime/rotations.js'
 import { makeLink } from '../oauth/upstream-links.js'
 import { plainName } from './fields.js'
 import type { Identity } from './identity.js'
@@ -26,12 +20,10 @@ const narrowing = z.strictObject({
   ttl: duration.refine((ms) => ms > 0, 'must be longer than no time').optional(),
 })
 
-/** `person` is whose work it is, where that is known beforehand. */
-export async function issue(parts: Parts, grant: () => VerifiedScope, person?: Person) {
-  const { store, tokens } = parts
-  const scope = await store.transact(grant, person && (() => claimOf(parts, person)))
+async function issue(control: Control, granting: Promise<VerifiedScope>) {
+  const scope = await granting
   const { task, request, expiresAt } = scope
-  return { token: await tokens.sign(scope), task, request, expiresAt: new Date(expiresAt).toISOString() }
+  return { token: await control.sign(scope), task, request, expiresAt: new Date(expiresAt).toISOString() }
 }
 
 function checkReach(identity: Identity, work: Work): void {
@@ -39,7 +31,7 @@ function checkReach(identity: Identity, work: Work): void {
   if (refusal) throw new InterlockError('refused', refusal)
 }
 
-function checkTask(identity: Identity, task: string, { tasks }: Parts): void {
+function checkTask(identity: Identity, task: string, { tasks }: Read): void {
   checkReach(identity, workOf(tasks.get(task, identity.tenant).scope))
 }
 
@@ -57,19 +49,11 @@ export const tokenOperations = {
       answer: z.record(z.string(), z.json()).optional(),
       plan: z.string().optional(),
     }),
-    async run({ ttl, isolated, answer, plan, ...opening }, { identity, parts }) {
+    async run({ ttl, isolated, answer, ...opening }, { identity, control }) {
       const tenant = tenantFor(identity, opening.tenant) ?? DEFAULT_TENANT
       checkReach(identity, opening)
-      if (plan !== undefined && opening.tools)
-        throw new InterlockError('invalid', 'A plan names its own tools.')
-      const planned = plan === undefined ? undefined : await verifyPlan(plan, { ...opening, tenant }, parts)
       const isolation = isolated || answer ? { answer: answer as JsonObject | undefined } : undefined
-      return issue(
-        parts,
-        () =>
-          parts.tasks.open({ ...opening, ...planned, tenant, isolation, ttlMs: ttl, by: nameOf(identity) }),
-        { tenant, principal: opening.principal },
-      )
+      return issue(control, control.open({ ...opening, tenant, isolation, ttlMs: ttl, by: nameOf(identity) }))
     },
   }),
 
@@ -77,58 +61,43 @@ export const tokenOperations = {
     summary: "Derive a narrower token from the caller's own.",
     roles: ['agent'],
     input: narrowing.extend({ message: z.string().optional() }),
-    run: ({ ttl, ...wanted }, { identity, parts }) =>
-      issue(parts, () => parts.tasks.derive(identity.scope, { ...wanted, ttlMs: ttl }), identity.scope),
+    run: ({ ttl, ...wanted }, { identity, control }) =>
+      issue(control, control.derive(identity.scope, { ...wanted, ttlMs: ttl })),
   }),
 
   'tasks/refresh': operation({
     summary: 'Issue a new token for a task. Its history and budget carry on.',
     roles: ['operator', 'launcher'],
     input: narrowing.pick({ ttl: true }).extend({ task: z.string() }),
-    run: ({ task, ttl }, { identity, parts }) =>
-      issue(
-        parts,
-        () => {
-          checkTask(identity, task, parts)
-          return parts.tasks.refresh(task, { by: nameOf(identity), tenant: identity.tenant }, ttl)
-        },
-        parts.store.sharing && parts.tasks.get(task, identity.tenant).scope,
-      ),
+    run({ task, ttl }, { identity, control, read }) {
+      checkTask(identity, task, read)
+      return issue(control, control.refresh(task, { by: nameOf(identity), tenant: identity.tenant }, ttl))
+    },
   }),
 
   'tasks/message': operation({
     summary: 'Record a message from the caller to another task of its request.',
     roles: ['agent'],
     input: z.strictObject({ to: z.string(), text: z.string() }),
-    run: ({ to, text }, { identity, parts }) =>
-      parts.store.transact(
-        () => ({ receipt: parts.conversation.send(identity.scope, to, text) }),
-        () => claimOfInput(parts, identity.scope),
-      ),
+    run: async ({ to, text }, { identity, inputs }) => ({
+      receipt: await inputs.message(identity.scope, to, text),
+    }),
   }),
 
   'tasks/answer': operation({
     summary: "Give an isolated task's one answer.",
     roles: ['agent'],
     input: z.strictObject({ answer: z.json() }),
-    run: ({ answer }, { identity, parts }) =>
-      parts.store.transact(
-        () => parts.conversation.answer(identity.scope, answer as Json),
-        () => claimOfInput(parts, identity.scope),
-      ),
+    run: ({ answer }, { identity, inputs }) => inputs.answer(identity.scope, answer as Json),
   }),
 
   'tasks/collect': operation({
     summary: "Read an isolated task's answer.",
     roles: ['operator', 'launcher'],
     input: z.strictObject({ task: z.string() }),
-    run({ task }, { identity, parts }) {
-      const { scope } = parts.tasks.get(task, identity.tenant)
-      checkTask(identity, task, parts)
-      return parts.store.transact(
-        () => parts.conversation.answerOf(task, identity.tenant),
-        () => claimOf(parts, scope),
-      )
+    run({ task }, { identity, inputs, read }) {
+      checkTask(identity, task, read)
+      return inputs.collect(task, identity.tenant)
     },
   }),
 
@@ -136,11 +105,8 @@ export const tokenOperations = {
     summary: "Fetch a short-lived token for the person's rolling request.",
     roles: ['desktop'],
     input: z.strictObject({ agent: plainName }),
-    run: ({ agent }, { identity: { name, tenant }, parts }) =>
-      issue(parts, () => parts.rolling.scopeFor({ tenant, principal: name }, agent), {
-        tenant,
-        principal: name,
-      }),
+    run: ({ agent }, { identity: { name, tenant }, control }) =>
+      issue(control, control.rollingScope({ tenant, principal: name }, agent)),
   }),
 
   'rolling/new': operation({
@@ -151,21 +117,17 @@ export const tokenOperations = {
       tenant: plainName.default(DEFAULT_TENANT),
       goal: z.string().optional(),
     }),
-    run: ({ goal, ...person }, { identity, parts }) =>
-      parts.store.transact(
-        () => parts.rolling.renew(person, nameOf(identity), goal),
-        () => claimOf(parts, person),
-      ),
+    run: ({ goal, ...person }, { identity, control }) => control.renew(person, nameOf(identity), goal),
   }),
 
   'upstreams/sign-in': operation({
     summary: 'Make a one-time link with which a principal signs in to an upstream.',
     roles: ['operator', 'launcher'],
     input: z.strictObject({ upstream: plainName, principal: plainName, tenant: plainName.optional() }),
-    run({ upstream, principal, tenant }, { identity, parts }) {
+    run({ upstream, principal, tenant }, { identity, ...faces }) {
       const person = { principal, tenant: tenantFor(identity, tenant) ?? DEFAULT_TENANT }
       checkReach(identity, person)
-      return parts.store.transact(() => makeLink(parts, upstream, person))
+      return makeLink(faces, upstream, person)
     },
   }),
 
@@ -177,21 +139,8 @@ export const tokenOperations = {
       .refine(({ role, revoke }) => role === 'token' || !revoke, {
         error: "The decider's keys cannot be revoked: the receipts that they signed must stay verifiable.",
       }),
-    async run({ role, revoke }, { identity, parts }) {
-      const { keys, ledger, store } = parts
-      if (store.sharing && !revoke && (await otherLiveNodes(store.sharing)).length > 0)
-        throw new InterlockError(
-          'refused',
-          'The other nodes would lack the new key. Stop them, rotate, and give them the keys.',
-        )
-      const retired = keys[role].current.id
-      const endsAt = role === 'decider' ? undefined : ledger.now() + (revoke ? 0 : MAX_LIFE_MS)
-      // The key comes first, so that a leaked one can be revoked while the store is out of reach.
-      const key = keys[role].rotate(revoke ? 0 : endsAt).id
-      await store.transact(() => {
-        if (store.sharing) registerKeys(parts)
-        recordRotations(parts, nameOf(identity))
-      })
+    async run({ role, revoke }, { identity, upkeep }) {
+      const { key, retired, endsAt } = await upkeep.rotateKey(role, revoke, nameOf(identity))
       return { role, key, retired, endsAt: endsAt === undefined ? undefined : new Date(endsAt).toISOString() }
     },
   }),

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { isJsonObject, type JsonObject } from '../../base/json.js'
-import type { Answer } from '../../monitor/ask.js'
+import { type Answer, withoutResumeTool } from '../../monitor/door.js'
 
 /** Passes the parsed value itself, so that exact numbers survive. */
 export const jsonObject = z.custom<JsonObject>(isJsonObject, 'must be an object').meta({ type: 'object' })
@@ -46,9 +46,7 @@ export function callAnswerOf(answer: Answer): CallAnswer {
     return { status: 'denied', receipt: answer.receipt, rule: answer.rule, text: answer.text }
   if (answer.verdict === 'hold') {
     const { receipt, rule, hold } = answer
-    // Only MCP clients have that tool.
-    const text = answer.text.replace(`call interlock__resume with {"hold": "${hold}"}, or `, '')
-    return { status: 'held', receipt, rule, hold, text }
+    return { status: 'held', receipt, rule, hold, text: withoutResumeTool(answer) }
   }
   const { receipt, outcome, repeats } = answer
   if (outcome.status === 'answered') return { status: 'answered', receipt, result: outcome.result, repeats }

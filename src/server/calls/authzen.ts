@@ -52,7 +52,7 @@ export function authZenRoutes({ api, url }: Gateway): Route[] {
     const { subject, resource, action } = parseInput(evaluationRequest, await readJsonBody(request))
     checkSubject(subject, identity.scope)
     const call = { tool: resource.id, args: action.properties.arguments, waitMs: 0 }
-    return decisionFor(await api.calls.evaluate(identity.scope, call, gone), url)
+    return decisionFor(await api.agentCalls.evaluate(identity.scope, call, gone), url)
   }
 
   const metadata = { policy_decision_point: url, access_evaluation_endpoint: `${url}${EVALUATION_PATH}` }

@@ -21,7 +21,7 @@ export function callRoutes(gateway: Gateway): Route[] {
         const output = await api.run(identity, path.slice(1), await readJsonBody(request), gone)
         sendJson(response, 200, writeJson(output))
       },
-      close: () => api.calls.close(),
+      close: () => api.agentCalls.close(),
     },
     {
       path: '/openapi.json',

@@ -1,4 +1,4 @@
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import type { Receipt } from '../../receipts/receipt.js'
 import { seqBefore } from '../../store/spans.js'
 import type { ReceiptQuery } from '../../store/store.js'
@@ -15,7 +15,7 @@ export type ActivityQuery = Pick<
 >
 
 /** One page of the log, newest first. `older` is where the next starts. A call's outcome stands in its row. */
-export function activityPage({ store }: Parts, query: ActivityQuery) {
+export function activityPage({ store }: Read, query: ActivityQuery) {
   const isIndexed = query.request ?? query.rule ?? (query.verdict && query.verdict !== 'permit')
   const afterSeq = isIndexed ? 0 : seqBefore(store, query.beforeSeq ?? store.nextSeq(), SEARCHED_PER_PAGE)
   const found = store.receipts({ ...query, afterSeq, newestFirst: true, limit: READ_PER_PAGE })

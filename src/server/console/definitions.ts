@@ -1,16 +1,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { structuredPatch } from 'diff'
 import { InterlockError } from '../../base/errors.js'
-import { canonicalJson } from '../../base/json.js'
 import type { ToolChange } from '../../catalogue/catalogue.js'
 import { indented } from '../../catalogue/tool-lock.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import { rulesTouching } from '../../policy/matching.js'
 import type { PolicySources } from '../../policy/policy.js'
-import { sha256 } from '../../receipts/chain.js'
 import type { Receipt } from '../../receipts/receipt.js'
+import { digestOfChange } from '../../runtime/tool-changes.js'
 import { seqAfter } from '../../store/spans.js'
-import type { Store } from '../../store/store.js'
 
 const MAX_VERSIONS = 50
 const MAX_EDITS = 1000
@@ -24,25 +22,15 @@ function differences(before: string, after: string, context: number): string[] {
   return patch.hunks.flatMap(({ lines }, index) => (index > 0 ? [' …', ...lines] : lines))
 }
 
-const digestOf = ({ offered }: ToolChange) => sha256(canonicalJson(offered ?? null))
-
-export function changedTools({ catalogue, ledger }: Parts) {
+export function changedTools({ catalogue, ledger }: Read) {
   const textOf = (definition: ToolChange['pinned']) => (definition ? `${indented(definition)}\n` : '')
   return catalogue.changes.map((change) => ({
     tool: change.tool,
     change: change.pinned ? (change.offered ? 'changed' : 'gone') : 'new',
-    digest: digestOf(change),
+    digest: digestOfChange(change),
     rules: [...new Set(rulesTouching(ledger.policy, change.tool))],
     lines: differences(textOf(change.pinned), textOf(change.offered), Number.MAX_SAFE_INTEGER),
   }))
-}
-
-/** Pins the definition with this digest, which is the one that was shown, or nothing. */
-export function acceptTool({ catalogue }: Parts, tool: string, digest: string): void {
-  catalogue.rereadLock()
-  const shown = catalogue.changes.find((change) => change.tool === tool && digestOf(change) === digest)
-  if (!shown) throw new InterlockError('refused', `"${tool}" is no longer as it was shown. Review it again.`)
-  catalogue.accept([shown])
 }
 
 export interface PolicyVersion {
@@ -51,10 +39,10 @@ export interface PolicyVersion {
   version: string
 }
 
-const searches = new WeakMap<Store, { untilSeq: number; found: PolicyVersion[] }>()
+const searches = new WeakMap<Read['store'], { untilSeq: number; found: PolicyVersion[] }>()
 
 /** Newest first. The log has no index for them, so it is searched once, a little at a time, between decisions. */
-export async function policyVersions({ store }: Parts): Promise<PolicyVersion[]> {
+export async function policyVersions({ store }: Read): Promise<PolicyVersion[]> {
   const search = searches.get(store) ?? { untilSeq: 0, found: [] }
   searches.set(store, search)
   const lastSeq = store.receipts({ newestFirst: true, limit: 1 })[0]?.seq ?? 0
@@ -78,7 +66,7 @@ export async function policyVersions({ store }: Parts): Promise<PolicyVersion[]>
 }
 
 /** The files of one version, each with what changed since an earlier version. Empty when they were erased. */
-export function policyFiles({ store }: Parts, receipt: number, since: number | undefined) {
+export function policyFiles({ store }: Read, receipt: number, since: number | undefined) {
   const filesAt = (seq: number) => {
     const [found] = store.receipts({ kind: 'policy', afterSeq: seq - 1, beforeSeq: seq + 1, limit: 1 })
     if (!found) throw new InterlockError('not-found', `Receipt ${seq} is not a policy version.`)

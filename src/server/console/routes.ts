@@ -28,9 +28,7 @@ const SAFETY_HEADERS = {
 
 /** How people are reached: the console, and the notices that link to it. */
 export function consoleRoutes(gateway: Gateway): Route[] {
-  const { parts } = gateway.monitor
-  parts.linkToHold = (hold) => `${gateway.url}/console/holds/${hold}`
-  const notifier = new Notifier(parts)
+  const notifier = new Notifier(gateway)
   const answer = consoleHandler(gateway)
   return [
     { path: '/console', handle: (_, response) => redirect(response, '/console/') },
@@ -52,9 +50,8 @@ function redirect(response: ServerResponse, location: string): void {
 }
 
 function consoleHandler(gateway: Gateway) {
-  const { parts } = gateway.monitor
-  const { ledger, deployment } = parts
-  const sessions = new Sessions(parts)
+  const { ledger, deployment } = gateway.read
+  const sessions = new Sessions(gateway)
   const openId = openIdOf(gateway)
   const { port, protocol } = new URL(gateway.url)
   const cookieName = `interlock-console${port}`
@@ -74,13 +71,13 @@ function consoleHandler(gateway: Gateway) {
     if (path === 'about') return { mode: deployment.settings.mode, openId: openId !== undefined }
     if (path === 'sign-in') {
       const link = isJsonObject(body) && typeof body.link === 'string' ? body.link : ''
-      const { cookie, proof } = await sessions.transact(() => sessions.open(link))
+      const { cookie, proof } = await sessions.open(link)
       setCookie(response, cookie, SESSION_LIFETIME_MS)
       return { proof }
     }
     const identity = sessions.identityOf(secretsIn(request))
     if (path === 'sign-out') {
-      await sessions.transact(() => sessions.close(secretsIn(request)))
+      await sessions.close(secretsIn(request))
       setCookie(response, '', 0)
       return {}
     }
@@ -98,7 +95,7 @@ function consoleHandler(gateway: Gateway) {
       const approver = [...ledger.policy.approvers.values()].find(
         (each) => email !== undefined && each.email?.toLowerCase() === email.toLowerCase(),
       )
-      const link = approver && (await sessions.transact(() => sessions.link(approver.name, page)))
+      const link = approver && (await sessions.link(approver.name, page))
       redirect(back, link?.path ?? `/console/${page}#not-an-approver`)
     })
   }

@@ -1,9 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { InterlockError } from '../../base/errors.js'
-import { claimOfChore } from '../../monitor/call/claims.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Door, Notes, Read } from '../../monitor/door.js'
 import { sha256 } from '../../receipts/chain.js'
-import type { Documents } from '../../store/store.js'
 import type { Identity } from '../api/identity.js'
 
 export const LINK_LIFETIME_MS = 300_000
@@ -29,59 +27,62 @@ export interface SessionSecrets {
 const newSecret = () => randomBytes(32).toString('base64url')
 const joined = ({ cookie, proof }: SessionSecrets) => `${cookie}\n${proof}`
 
-/** One-time links, and the sessions that they open. Writes run inside `transact`. */
+/** One-time links, and the sessions that they open. */
 export class Sessions {
-  readonly #links: Documents<Pass>
-  readonly #sessions: Documents<Pass>
+  readonly #links: Notes<Pass>
+  readonly #sessions: Notes<Pass>
+  readonly #read: Read
 
-  constructor(private readonly parts: Parts) {
-    this.#links = parts.store.documents('console-link')
-    this.#sessions = parts.store.documents('console-session')
-  }
-
-  /** Anyone can try a link, so this keeps no call waiting. */
-  transact<Result>(work: () => Result): Promise<Result> {
-    return this.parts.store.transact(work, () => claimOfChore(this.parts, 'console'))
+  constructor({ read, notes }: Pick<Door, 'read' | 'notes'>) {
+    this.#read = read
+    this.#links = notes('console-link')
+    this.#sessions = notes('console-session')
   }
 
   /** The secret is in the fragment, which reaches no log and no link preview. */
-  link(approver: string, page: string): { path: string; expiresAt: number } {
+  async link(approver: string, page: string): Promise<{ path: string; expiresAt: number }> {
     const secret = newSecret()
-    const expiresAt = this.#issue(this.#links, secret, approver, LINK_LIFETIME_MS)
+    const expiresAt = await this.#links.change(() =>
+      this.#issue(this.#links, secret, approver, LINK_LIFETIME_MS),
+    )
     return { path: `/console/${page}#link=${secret}`, expiresAt }
   }
 
-  open(linkSecret: string): SessionSecrets {
-    const link = this.#valid(this.#links, linkSecret)
-    if (!link) throw new InterlockError('unauthenticated', 'That link has been used, or has expired.')
-    this.#links.remove(link.id)
-    const secrets = { cookie: newSecret(), proof: newSecret() }
-    this.#issue(this.#sessions, joined(secrets), link.approver, SESSION_LIFETIME_MS)
-    return secrets
+  open(linkSecret: string): Promise<SessionSecrets> {
+    return this.#sessions.change(() => {
+      const link = this.#valid(this.#links, linkSecret)
+      if (!link) throw new InterlockError('unauthenticated', 'That link has been used, or has expired.')
+      this.#links.kept.remove(link.id)
+      const secrets = { cookie: newSecret(), proof: newSecret() }
+      this.#issue(this.#sessions, joined(secrets), link.approver, SESSION_LIFETIME_MS)
+      return secrets
+    })
   }
 
   /** As the policy now has it: an approver who was taken out is signed out. */
   identityOf(secrets: SessionSecrets): Identity {
     const session = this.#valid(this.#sessions, joined(secrets))
-    const approver = session && this.parts.ledger.policy.approvers.get(session.approver)
+    const approver = session && this.#read.ledger.policy.approvers.get(session.approver)
     if (!approver) throw new InterlockError('unauthenticated', 'Sign in to go on.')
     return { role: 'approver', name: approver.name, tenant: approver.tenant }
   }
 
-  close(secrets: SessionSecrets): void {
-    const session = this.#valid(this.#sessions, joined(secrets))
-    if (session) this.#sessions.remove(session.id)
+  close(secrets: SessionSecrets): Promise<void> {
+    return this.#sessions.change(() => {
+      const session = this.#valid(this.#sessions, joined(secrets))
+      if (session) this.#sessions.kept.remove(session.id)
+    })
   }
 
-  #valid(passes: Documents<Pass>, secret: string): Pass | undefined {
+  #valid({ kept: passes }: Notes<Pass>, secret: string): Pass | undefined {
     const pass = passes.get(sha256(secret))
-    return pass && this.parts.ledger.now() < pass.expiresAt ? pass : undefined
+    return pass && this.#read.ledger.now() < pass.expiresAt ? pass : undefined
   }
 
-  #issue(passes: Documents<Pass>, secret: string, approver: string, lifetimeMs: number): number {
+  #issue({ kept: passes }: Notes<Pass>, secret: string, approver: string, lifetimeMs: number): number {
     const newestFirst = passes.list(approver).sort((first, second) => second.expiresAt - first.expiresAt)
     for (const { id } of newestFirst.slice(MAX_PER_APPROVER - 1)) passes.remove(id)
-    const pass = { id: sha256(secret), approver, expiresAt: this.parts.ledger.now() + lifetimeMs }
+    const pass = { id: sha256(secret), approver, expiresAt: this.#read.ledger.now() + lifetimeMs }
     passes.put(pass.id, pass, approver)
     return pass.expiresAt
   }

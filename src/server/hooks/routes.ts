@@ -5,8 +5,8 @@ import { CLIENTS, clientNamed, readEvent } from './clients.js'
 import { Hooks } from './hooks.js'
 
 /** `POST /hooks/CLIENT?agent=NAME` takes one event, and answers with what the hook should print. */
-export function hookRoutes({ monitor, api }: Gateway): Route[] {
-  const hooks = new Hooks(monitor)
+export function hookRoutes({ api, ...door }: Gateway): Route[] {
+  const hooks = new Hooks(door)
   const route: Route = {
     path: '/hooks/',
     async handle(request, response, path) {
@@ -20,7 +20,6 @@ export function hookRoutes({ monitor, api }: Gateway): Route[] {
       const person = { tenant: identity.tenant, principal: identity.name }
       sendJson(response, 200, await hooks.reply(client, event, person, agent, request.socket.localPort ?? 0))
     },
-    close: () => hooks.close(),
   }
   return [route]
 }

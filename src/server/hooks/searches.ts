@@ -4,7 +4,7 @@ import picomatch from 'picomatch'
 import type { Search } from '../../contracts/shell/footprint.js'
 import type { DataFolder } from '../../deployment/data-folder.js'
 import type { Deployment } from '../../deployment/deployment.js'
-import { realPath } from '../../monitor/call/paths.js'
+import { realPath } from '../../deployment/real-path.js'
 import { isIgnored, slashed, statOf, thisMachine } from './machine.js'
 
 const MAX_FILE_BYTES = 1024 * 1024

@@ -5,7 +5,7 @@ import { linksIn } from '../../contracts/links.js'
 import { analyse } from '../../contracts/shell/analyse.js'
 import type { Footprint } from '../../contracts/shell/footprint.js'
 import { literalsOf } from '../../contracts/shell/search-commands.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import { firstText, type ToolUse } from './clients.js'
 import { schedulesUnmarked } from './internal.js'
 import { pathFrom, slashed, statOf, thisMachine } from './machine.js'
@@ -29,7 +29,7 @@ const REWRITTEN_PATH = /^(?:[@~]|file:)|%[0-9a-f]{2}|\0/i
 const IN_FULL = 'Give the absolute path, with no escapes.'
 const MAX_PATHS = 2000
 
-export function translate(use: ToolUse, parts: Parts, port: number): Translated {
+export function translate(use: ToolUse, read: Read, port: number): Translated {
   const { input } = use
   const cwd = slashed(use.cwd)
   const given = (...names: string[]) => {
@@ -52,7 +52,7 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
   }
   const file = () => pathOf(needed('file_path', 'notebook_path', 'absolute_path', 'path'))
   const folder = () => pathOf(given('path', 'dir_path', 'file_path', 'target_directory') ?? '.')
-  const resolve = (paths: Iterable<string>) => resolved(paths, parts, cwd)
+  const resolve = (paths: Iterable<string>) => resolved(paths, read, cwd)
   const touching = (tool: Translated['tool'], paths: Record<string, string[]>, more = {}): Translated => {
     const lists = Object.entries(paths).map(([name, list]) => [name, resolve(list)])
     return { tool, args: { ...Object.fromEntries(lists), ...more } }
@@ -65,7 +65,7 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
     case 'Read':
     case 'read_file':
     case 'view_image':
-      return readOf([file()], parts, cwd)
+      return readOf([file()], read, cwd)
     case 'Glob':
     case 'LS':
     case 'glob':
@@ -82,7 +82,7 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
       const literals = literalsOf(given('pattern') ?? '')
       const skipsIgnored = glob === undefined && input.no_ignore !== true
       const search = { folder: folder(), literals, names: glob ? [glob] : [], skipsIgnored }
-      const reads = [search.folder, ...sensitiveFilesIn(search, parts.deployment)]
+      const reads = [search.folder, ...sensitiveFilesIn(search, read.deployment)]
       return touching('search', { reads, lists: [] }, { input })
     }
     case 'Write':
@@ -156,23 +156,23 @@ export function translate(use: ToolUse, parts: Parts, port: number): Translated 
       if (input.ws !== undefined) throw new InterlockError('invalid', 'Give "command" or "ws", not both.')
       const command = needed('command')
       const start = pathOf(given('dir_path', 'working_directory', 'workdir', 'cwd') ?? '.')
-      return shellCall(command, analyse(command, start, thisMachine), parts, cwd, port)
+      return shellCall(command, analyse(command, start, thisMachine), read, cwd, port)
     }
     default:
       return other
   }
 }
 
-export const readOf = (files: string[], parts: Parts, cwd: string): Translated => ({
+export const readOf = (files: string[], read: Read, cwd: string): Translated => ({
   tool: 'read',
-  args: { reads: resolved(files, parts, cwd) },
+  args: { reads: resolved(files, read, cwd) },
 })
 
 /** Each path as written and with its links followed, since either may be the one that a pack knows. */
-function resolved(paths: Iterable<string>, parts: Parts, cwd: string): string[] {
+function resolved(paths: Iterable<string>, read: Read, cwd: string): string[] {
   const given = [...paths]
   if (given.length > MAX_PATHS) throw new InterlockError('invalid', `The call names over ${MAX_PATHS} paths.`)
-  const readings = given.map((path) => parts.paths.resolve(path, [cwd]))
+  const readings = given.map((path) => read.paths.resolve(path, [cwd]))
   return [...new Set(readings.flatMap(({ absolute, real }) => [absolute, real]))]
 }
 
@@ -180,18 +180,12 @@ function resolved(paths: Iterable<string>, parts: Parts, cwd: string): string[] 
 const namesPort = (texts: Iterable<string>, port: number) =>
   [...texts].some((text) => new RegExp(`[:/ ]0*${port}(?!\\d)`).test(text))
 
-function shellCall(
-  command: string,
-  footprint: Footprint,
-  parts: Parts,
-  cwd: string,
-  port: number,
-): Translated {
+function shellCall(command: string, footprint: Footprint, read: Read, cwd: string, port: number): Translated {
   const { urls, origins, unknown, fetches, uploads, persists, readsEnvironment, runsInterlock } = footprint
-  const resolve = (paths: Iterable<string>) => resolved(paths, parts, cwd)
+  const resolve = (paths: Iterable<string>) => resolved(paths, read, cwd)
   // An unknown command may read or change any file that it names.
   const mentions = [...footprint.mentions].filter((path) => statOf(path)?.isCharacterDevice() === false)
-  const searched = footprint.searches.flatMap((search) => sensitiveFilesIn(search, parts.deployment))
+  const searched = footprint.searches.flatMap((search) => sensitiveFilesIn(search, read.deployment))
   const args = {
     command,
     reads: resolve([...footprint.reads, ...searched, ...mentions]),

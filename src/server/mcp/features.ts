@@ -3,7 +3,7 @@ import { Cancellation } from '../../base/cancellation.js'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import { RPC_ERROR } from '../../base/mcp.js'
 import { upstreamOf } from '../../contracts/resources.js'
-import type { Monitor } from '../../monitor/monitor.js'
+import type { Door } from '../../monitor/door.js'
 import { keyOf } from '../../upstreams/lines.js'
 import { isListMethod, LISTS, type ListKind, type ListMethod } from '../../upstreams/mcp/features.js'
 import type { Caller, Notice } from '../../upstreams/upstream.js'
@@ -24,7 +24,7 @@ const NAMING_MEMBER = { prompts: 'name', resources: 'uri', resourceTemplates: 'u
 /** Turns requests for resources, prompts and completion into calls on the one path. It decides nothing. */
 export class Features implements FeatureAccess {
   constructor(
-    private readonly monitor: Monitor,
+    private readonly door: Pick<Door, 'calls' | 'read'>,
     private readonly scope: VerifiedScope,
   ) {}
 
@@ -36,7 +36,7 @@ export class Features implements FeatureAccess {
     if (notice.owner !== undefined && notice.owner !== keyOf(this.scope)) return false
     if ('list' in notice) return this.#upstreamsWith(`${notice.list}/`).includes(upstream)
     const tool = `${upstream}.resources/subscribe`
-    return this.scope.tools.includes(tool) && !this.monitor.parts.stops.covering({ scope: this.scope, tool })
+    return this.scope.tools.includes(tool) && !this.door.read.stops.covering({ scope: this.scope, tool })
   }
 
   spellingsOf(upstream: string, uri: string): string[] {
@@ -66,7 +66,7 @@ export class Features implements FeatureAccess {
 
   async #act(upstream: string, method: string, args: JsonObject, caller: Caller, waitMs?: number) {
     return featureReplyFor(
-      await this.monitor.act(this.scope, { tool: `${upstream}.${method}`, args, caller, waitMs }),
+      await this.door.calls.act(this.scope, { tool: `${upstream}.${method}`, args, caller, waitMs }),
     )
   }
 
@@ -82,7 +82,7 @@ export class Features implements FeatureAccess {
         return 'result' in reply ? reply.result : undefined
       }
       const mayUse = tools.includes(`${upstream}.${KINDS[capability].use}`)
-      return mayUse ? this.monitor.parts.catalogue.pinned?.get(`${upstream}.${method}`) : undefined
+      return mayUse ? this.door.read.catalogue.pinned?.get(`${upstream}.${method}`) : undefined
     }
     const lists = this.#upstreamsWith(`${capability}/`).map(async (upstream) =>
       this.#shown(upstream, capability, NAMING_MEMBER[member], (await listOf(upstream))?.[member]),
@@ -129,7 +129,7 @@ export class Features implements FeatureAccess {
   }
 
   #isPrefixed(upstream: string): boolean {
-    return this.monitor.parts.deployment.settings.upstreams?.[upstream]?.prefix !== false
+    return this.door.read.deployment.settings.upstreams?.[upstream]?.prefix !== false
   }
 
   /** The upstreams of which the token holds a feature whose name starts so. */

@@ -1,17 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { isOpen } from '../../authority/hold.js'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { Cancellation } from '../../base/cancellation.js'
 import { messageOf } from '../../base/errors.js'
 import type { JsonObject } from '../../base/json.js'
 import { RPC_ERROR } from '../../base/mcp.js'
 import type { StoredCall } from '../../history/events.js'
-import type { Answer, Refused } from '../../monitor/ask.js'
-import { claimOf } from '../../monitor/call/claims.js'
-import { storedOutcome } from '../../monitor/call/outcomes.js'
-import { heldCall } from '../../monitor/call/resume.js'
-import type { Monitor } from '../../monitor/monitor.js'
-import type { Documents } from '../../store/store.js'
+import type { Answer, Door, Notes, Refused } from '../../monitor/door.js'
 import { referIfRunningElsewhere } from '../peers/elsewhere.js'
 import type { ToolReply } from './backend.js'
 import { quote, RpcError } from './message.js'
@@ -40,24 +34,24 @@ interface HeldTask {
 
 /** Held calls as MCP tasks. Only a poll runs one, so it never runs after its caller has gone. */
 export class HeldTasks {
-  readonly #tasks: Documents<HeldTask>
+  readonly #notes: Notes<HeldTask>
   readonly #running = new Map<string, Cancellation>()
 
-  constructor(private readonly monitor: Monitor) {
-    this.#tasks = monitor.parts.store.documents('mcp-task')
+  constructor(private readonly door: Pick<Door, 'calls' | 'read' | 'notes'>) {
+    this.#notes = door.notes('mcp-task')
   }
 
   /** The same held call, asked for again, is the same task. */
   async open(scope: VerifiedScope, hold: string, key: string | undefined): Promise<ToolReply> {
-    const { holds, ledger } = this.monitor.parts
+    const { holds, ledger } = this.door.read
     const id = `mcp-task_${hold}`
-    const task = await this.#transact(scope, () => {
-      const known = this.#tasks.get(id)
+    const task = await this.#change(scope, () => {
+      const known = this.#notes.kept.get(id)
       if (known && !known.denial) return known
       const now = ledger.now()
       const { context, tool } = holds.get(hold)
       const opened = { id, context, tool, hold, key: key ?? id, createdAt: now, updatedAt: now }
-      this.#tasks.put(id, opened)
+      this.#notes.kept.put(id, opened)
       return opened
     })
     return { result: { ...viewOf(task, waiting(task)), resultType: 'task' } }
@@ -65,7 +59,7 @@ export class HeldTasks {
 
   async poll(scope: VerifiedScope, id: string): Promise<JsonObject> {
     const task = this.find(scope, id)
-    const { holds } = this.monitor.parts
+    const { holds } = this.door.read
     const isDue = !task.denial && !task.isCancelled && holds.get(task.hold).state !== 'pending'
     if (isDue && !this.#running.has(id) && !this.#callOf(scope, task)) {
       const cancellation = new Cancellation()
@@ -73,38 +67,36 @@ export class HeldTasks {
       this.#running.set(id, cancellation)
       await Promise.race([ended, sleep(RESULT_WAIT_MS, undefined, { ref: false })])
     }
-    // In a transaction, so that no result is shown before it is durable.
-    return this.#transact(scope, () => this.#view(scope, this.#tasks.get(id) ?? task))
+    // As a change, so that no result is shown before it is durable.
+    return this.#change(scope, () => this.#view(scope, this.#notes.kept.get(id) ?? task))
   }
 
   async cancel(scope: VerifiedScope, id: string): Promise<void> {
-    const { holds, store } = this.monitor.parts
+    const { calls, read } = this.door
     const task = this.find(scope, id)
     const call = this.#callOf(scope, task)
-    if (call) referIfRunningElsewhere(store.sharing, call.record.seq)
+    if (call) referIfRunningElsewhere(read.store.sharing, call.record.seq)
     this.#running.get(id)?.cancel('The caller cancelled the task.')
-    await this.#transact(scope, () => {
+    await calls.withdraw(scope, task.hold, 'cancelled')
+    await this.#change(scope, () => {
       // A call that was permitted has an outcome to tell, whatever that is.
-      if (task.denial || this.#callOf(scope, task)) return
-      const hold = holds.get(task.hold)
-      if (isOpen(hold)) holds.close(hold, 'cancelled')
-      this.#update(id, { isCancelled: true })
+      if (!task.denial && !this.#callOf(scope, task)) this.#update(id, { isCancelled: true })
     })
   }
 
   /** Another context has not taken in the call's result, and a narrower token may not. */
   find({ context, tools }: VerifiedScope, id: string): HeldTask {
-    const task = this.#tasks.get(id)
+    const task = this.#notes.kept.get(id)
     if (task?.context === context && tools.includes(task.tool)) return task
     throw new RpcError(RPC_ERROR.invalidParams, `There is no task ${quote(id)}.`)
   }
 
   async #run(scope: VerifiedScope, task: HeldTask, cancellation: Cancellation): Promise<void> {
-    const { parts } = this.monitor
+    const { calls, read } = this.door
     const caller = { cancellation, idempotencyKey: task.key }
     let answer: Answer
     try {
-      answer = await this.monitor.act(scope, { ...heldCall(parts, scope, task.hold), caller, waitMs: 0 })
+      answer = await calls.act(scope, { ...calls.heldCall(scope, task.hold), caller, waitMs: 0 })
     } catch (error) {
       answer = { verdict: 'deny', rule: 'unavailable', text: messageOf(error) }
     }
@@ -115,23 +107,22 @@ export class HeldTasks {
         : answer.verdict === 'hold'
           ? { hold: answer.hold }
           : { denial: answer }
-    await this.#transact(scope, () => this.#update(task.id, change)).catch((error) =>
-      parts.log(`Could not update ${task.id}: ${messageOf(error)}`),
+    await this.#change(scope, () => this.#update(task.id, change)).catch((error) =>
+      read.log(`Could not update ${task.id}: ${messageOf(error)}`),
     )
   }
 
-  #transact<Result>(scope: VerifiedScope, work: () => Result): Promise<Result> {
-    const { parts } = this.monitor
-    return parts.store.transact(work, () => claimOf(parts, scope))
+  #change<Result>(scope: VerifiedScope, work: () => Result): Promise<Result> {
+    return this.#notes.change(work, scope)
   }
 
   #update(id: string, change: Partial<HeldTask>): void {
-    const updatedAt = this.monitor.parts.ledger.now()
-    this.#tasks.put(id, { ...(this.#tasks.get(id) as HeldTask), ...change, updatedAt })
+    const updatedAt = this.door.read.ledger.now()
+    this.#notes.kept.put(id, { ...(this.#notes.kept.get(id) as HeldTask), ...change, updatedAt })
   }
 
   #callOf(scope: VerifiedScope, { tool, key, hold, context, repeats }: HeldTask): StoredCall | undefined {
-    const { attempts, holds } = this.monitor.parts
+    const { attempts, holds } = this.door.read
     if (repeats !== undefined) return attempts.call(repeats)
     // The key is the client's own if it gave one, and other calls may have been made under it.
     const keyed = attempts.underKey(scope, tool, key)
@@ -151,7 +142,7 @@ export class HeldTasks {
     const outcome =
       call.outcome.status === 'unknown'
         ? ({ status: 'unknown', reason: 'No answer came from its tool.' } as const)
-        : storedOutcome(this.monitor.parts, call)
+        : this.door.calls.outcomeOf(call)
     const reply = replyFor({ verdict: 'permit', receipt: call.record.seq, outcome })
     return viewOf({ ...task, updatedAt: call.outcome.time }, completed(reply))
   }

@@ -4,9 +4,7 @@ import type { JsonObject } from '../../base/json.js'
 import { clientNameOf } from '../../catalogue/tool-names.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
 import { upstreamOf } from '../../contracts/resources.js'
-import { heldCall } from '../../monitor/call/resume.js'
-import type { Monitor } from '../../monitor/monitor.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Door, Read } from '../../monitor/door.js'
 import { FEATURES } from '../../upstreams/mcp/features.js'
 import type { Caller } from '../../upstreams/upstream.js'
 import type { McpAccess, McpBackend, ToolReply } from './backend.js'
@@ -16,7 +14,7 @@ import { ANSWER_TOOL_NAME, answerToolFor, giveAnswer, RESUME_TOOL } from './own-
 import { replyFor, textReply } from './replies.js'
 
 /** The policy's tools by the names that clients see. Throws if two would have one name. */
-function toolsByClientName({ ledger, deployment }: Parts): Map<string, string> {
+function toolsByClientName({ ledger, deployment }: Read): Map<string, string> {
   const tools = new Map<string, string>()
   for (const tool of ledger.policy.contracts.keys()) {
     const upstream = upstreamOf(tool)
@@ -38,16 +36,16 @@ function toolsByClientName({ ledger, deployment }: Parts): Map<string, string> {
 }
 
 /** Translates between MCP and the monitor. It decides nothing. */
-export function monitorBackend(monitor: Monitor): McpBackend {
-  const { parts } = monitor
-  const { catalogue, ledger, deployment } = parts
-  const heldTasks = new HeldTasks(monitor)
+export function monitorBackend(door: Omit<Door, 'control'>): McpBackend {
+  const { calls, inputs, read } = door
+  const { catalogue, ledger, deployment } = read
+  const heldTasks = new HeldTasks(door)
   const mayBeAsked = Object.values(deployment.settings.upstreams ?? {}).some(
     ({ mayAsk }) => mayAsk.length > 0,
   )
-  let tools = toolsByClientName(parts)
+  let tools = toolsByClientName(read)
   ledger.on('policy', () => {
-    tools = toolsByClientName(parts)
+    tools = toolsByClientName(read)
   })
 
   const listTools = (scope: VerifiedScope): ToolDefinition[] => {
@@ -59,7 +57,7 @@ export function monitorBackend(monitor: Monitor): McpBackend {
     return [
       ...upstreamTools,
       RESUME_TOOL,
-      ...[answerToolFor(parts, scope)].filter((tool) => tool !== undefined),
+      ...[answerToolFor(read, scope)].filter((tool) => tool !== undefined),
     ]
   }
 
@@ -71,13 +69,13 @@ export function monitorBackend(monitor: Monitor): McpBackend {
     takesTask = false,
   ): Promise<ToolReply> => {
     try {
-      if (name === ANSWER_TOOL_NAME) return textReply(await giveAnswer(parts, scope, args), false)
+      if (name === ANSWER_TOOL_NAME) return textReply(await giveAnswer(inputs, scope, args), false)
       // An unknown name still takes the one path, so that the attempt is on record. No tool's name starts with "?".
       const call =
         name === RESUME_TOOL.name
-          ? heldCall(parts, scope, String(args.hold))
+          ? calls.heldCall(scope, String(args.hold))
           : { tool: tools.get(name) ?? `?${name}`, args }
-      const answer = await monitor.act(
+      const answer = await calls.act(
         scope,
         Object.assign(call, { caller, waitMs: takesTask ? 0 : undefined }),
       )
@@ -96,18 +94,18 @@ export function monitorBackend(monitor: Monitor): McpBackend {
   }
 
   return {
-    node: parts.store.sharing?.node,
+    node: read.store.sharing?.node,
     async authenticate(token = ''): Promise<McpAccess> {
-      const scope = await monitor.authenticate(token)
+      const scope = await calls.authenticate(token)
       return {
         key: scope.task,
         expiresAt: scope.expiresAt,
-        checkStillGood: () => monitor.checkStillGood(token, scope),
+        checkStillGood: () => calls.checkStillGood(token, scope),
         mayBeAsked,
         listTools: () => listTools(scope),
         inputSchemaOf: (name) => inputSchemaOf(scope, name),
         callTool: (name, args, caller) => callTool(scope, name, args, caller),
-        features: () => new Features(monitor, scope),
+        features: () => new Features(door, scope),
         tasks: () => ({
           call: (name, args, caller) => callTool(scope, name, args, caller, true),
           poll: (id) => heldTasks.poll(scope, id),

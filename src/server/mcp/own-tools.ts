@@ -2,8 +2,7 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import type { JsonObject } from '../../base/json.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
-import { claimOfInput } from '../../monitor/call/claims.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Inputs, Read } from '../../monitor/door.js'
 
 export const RESUME_TOOL: ToolDefinition = {
   name: 'interlock__resume',
@@ -19,7 +18,7 @@ export const RESUME_TOOL: ToolDefinition = {
 export const ANSWER_TOOL_NAME = 'interlock__answer'
 
 /** Offered to an isolated task only. */
-export function answerToolFor({ tasks }: Parts, scope: VerifiedScope): ToolDefinition | undefined {
+export function answerToolFor({ tasks }: Read, scope: VerifiedScope): ToolDefinition | undefined {
   const { isolation } = tasks.get(scope.task)
   if (!isolation) return undefined
   return {
@@ -30,14 +29,11 @@ export function answerToolFor({ tasks }: Parts, scope: VerifiedScope): ToolDefin
 }
 
 export async function giveAnswer(
-  parts: Parts,
+  inputs: Inputs,
   scope: VerifiedScope,
   { answer }: JsonObject,
 ): Promise<string> {
   if (answer === undefined) throw new InterlockError('invalid', '"answer" is missing.')
-  await parts.store.transact(
-    () => parts.conversation.answer(scope, answer),
-    () => claimOfInput(parts, scope),
-  )
+  await inputs.answer(scope, answer)
   return 'The answer is recorded.'
 }

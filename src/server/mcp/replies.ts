@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject } from '../../base/json.js'
 import { RPC_ERROR } from '../../base/mcp.js'
-import type { Answer } from '../../monitor/ask.js'
+import type { Answer } from '../../monitor/door.js'
 import type { ToolReply } from './backend.js'
 
 export function textReply(text: string, isError: boolean, meta?: JsonObject): ToolReply {

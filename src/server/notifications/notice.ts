@@ -1,9 +1,9 @@
 import { type Hold, rulesOf } from '../../authority/hold.js'
 import { printable } from '../../base/printable.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 
 /** All that leaves Interlock about a hold: names from the policy, a time, and a link that grants nothing. */
-export function noticeOf(hold: Hold, { holds, linkToHold }: Parts) {
+export function noticeOf(hold: Hold, { holds, linkToHold }: Read) {
   const { id, tenant, agent, tool } = hold
   return {
     type: hold.escalated ? 'hold.escalated' : 'hold.created',

@@ -1,8 +1,6 @@
 import type { Hold } from '../../authority/hold.js'
 import { messageOf } from '../../base/errors.js'
-import { claimOf, claimOfChore } from '../../monitor/call/claims.js'
-import type { Parts } from '../../monitor/parts.js'
-import type { Documents } from '../../store/store.js'
+import type { Door, Notes, Read } from '../../monitor/door.js'
 import { notifyDesktop } from './desktop.js'
 import { type Destination, destinationsOf } from './destinations.js'
 import { type Notice, noticeOf, sentenceOf } from './notice.js'
@@ -25,44 +23,45 @@ interface Delivery {
 /** Tells people of holds. A delivery is committed with its hold, so a restart can repeat one and never loses one. */
 export class Notifier {
   readonly #destinations: Destination[]
-  readonly #deliveries: Documents<Delivery>
+  readonly #deliveries: Notes<Delivery>
   /** The last notice of each pending hold. */
-  readonly #announced: Documents<Notice['type']>
+  readonly #announced: Notes<Notice['type']>
   readonly #closing = new AbortController()
   readonly #sending = new Set<string>()
-  readonly #claim = () => claimOfChore(this.parts, 'notices')
+  readonly #read: Read
+  readonly #stopFollowingHolds: () => void
   #next = Infinity
   #cancelTimer = () => {}
   #desktopQuietUntil = 0
 
-  constructor(private readonly parts: Parts) {
-    this.#destinations = destinationsOf(parts.deployment)
-    this.#deliveries = parts.store.documents('delivery')
-    this.#announced = parts.store.documents('announced')
-    parts.holds.on('change', this.#announce)
-    parts.store.eventually(() => parts.holds.open().forEach(this.#announce))
+  constructor({ read, notes }: Pick<Door, 'read' | 'notes'>) {
+    this.#read = read
+    this.#destinations = destinationsOf(read.deployment)
+    this.#deliveries = notes('delivery')
+    this.#announced = notes('announced')
+    this.#stopFollowingHolds = this.#announced.withEachHold(this.#announce)
     this.#wakeBy(0)
   }
 
   close(): void {
-    this.parts.holds.off('change', this.#announce)
+    this.#stopFollowingHolds()
     this.#closing.abort()
     this.#cancelTimer()
     this.#next = -Infinity
   }
 
   readonly #announce = (hold: Hold): void => {
-    const announced = this.#announced.get(hold.id)
+    const announced = this.#announced.kept.get(hold.id)
     if (hold.state !== 'pending') {
-      if (announced) this.#announced.remove(hold.id)
+      if (announced) this.#announced.kept.remove(hold.id)
       return
     }
-    const notice = noticeOf(hold, this.parts)
+    const notice = noticeOf(hold, this.#read)
     if (announced === notice.type) return
-    this.#announced.put(hold.id, notice.type)
+    this.#announced.kept.put(hold.id, notice.type)
     for (const { id: destination } of this.#destinations) {
       const id = `${hold.id}_${notice.type.replace('hold.', '')}_${destination}`
-      this.#deliveries.put(
+      this.#deliveries.kept.put(
         id,
         { id, hold: hold.id, escalated: hold.escalated, destination, failures: 0, dueAt: 0 },
         WAITING,
@@ -75,16 +74,11 @@ export class Notifier {
   /** Sending has a lock of its own, and would look too early. This waits for the one that the hold is under. */
   #wakeOnceCommitted(hold: Hold): void {
     const wake = () => this.#wakeBy(0)
-    this.parts.store
-      .transact(
-        () => {},
-        () => claimOf(this.parts, hold),
-      )
-      .then(wake, wake)
+    this.#deliveries.change(() => {}, hold).then(wake, wake)
   }
 
   #tellDesktop(hold: Hold, notice: Notice): void {
-    const { deployment, ledger, rolling } = this.parts
+    const { deployment, ledger, rolling } = this.#read
     const { desktop } = deployment.settings.notifications
     const isWanted = desktop === 'always' || (desktop === 'rolling' && rolling.isRolling(hold))
     if (!isWanted || ledger.now() < this.#desktopQuietUntil) return
@@ -97,7 +91,7 @@ export class Notifier {
 
   #wakeBy(time: number): void {
     if (time >= this.#next) return
-    const { ledger } = this.parts
+    const { ledger } = this.#read
     this.#cancelTimer()
     this.#next = time
     this.#cancelTimer = ledger.clock.after(Math.max(0, time - ledger.now()), () => {
@@ -107,22 +101,20 @@ export class Notifier {
   }
 
   async #sendDue(): Promise<void> {
-    const { store, ledger } = this.parts
-    const due = await store.transact(
-      () =>
-        this.#deliveries.list(WAITING).filter((delivery) => {
-          if (delivery.dueAt <= ledger.now()) return true
-          this.#wakeBy(delivery.dueAt)
-          return false
-        }),
-      this.#claim,
+    const { ledger } = this.#read
+    const due = await this.#deliveries.change(() =>
+      this.#deliveries.kept.list(WAITING).filter((delivery) => {
+        if (delivery.dueAt <= ledger.now()) return true
+        this.#wakeBy(delivery.dueAt)
+        return false
+      }),
     )
     const starting = due.filter(({ id }) => !this.#sending.has(id)).slice(0, MAX_AT_ONCE - this.#sending.size)
     await Promise.all(starting.map((delivery) => this.#deliver(delivery)))
   }
 
   async #deliver(delivery: Delivery): Promise<void> {
-    const { store, ledger, log } = this.parts
+    const { ledger, log } = this.#read
     const { id, hold, failures } = delivery
     const destination = this.#destinations.find((each) => each.id === delivery.destination)
     this.#sending.add(id)
@@ -133,17 +125,15 @@ export class Notifier {
       const next = delayMs === undefined ? 'That was the last try.' : 'It will be tried again.'
       log(`${destination?.setting} was not told of ${hold}: ${failure}. ${next}`)
     }
-    await store
-      .transact(
-        () =>
-          delayMs === undefined
-            ? this.#deliveries.remove(id)
-            : this.#deliveries.put(
-                id,
-                { ...delivery, failures: failures + 1, dueAt: ledger.now() + delayMs },
-                WAITING,
-              ),
-        this.#claim,
+    await this.#deliveries
+      .change(() =>
+        delayMs === undefined
+          ? this.#deliveries.kept.remove(id)
+          : this.#deliveries.kept.put(
+              id,
+              { ...delivery, failures: failures + 1, dueAt: ledger.now() + delayMs },
+              WAITING,
+            ),
       )
       .finally(() => this.#sending.delete(id))
     this.#wakeBy(0)
@@ -154,10 +144,10 @@ export class Notifier {
     { id, hold: holdId, escalated }: Delivery,
     { url, message }: Destination,
   ): Promise<string | undefined> {
-    const hold = this.parts.holds.get(holdId)
+    const hold = this.#read.holds.get(holdId)
     if (hold.state !== 'pending') return undefined
-    const notice = noticeOf({ ...hold, escalated }, this.parts)
-    const { body, headers } = message(notice, `msg_${id}`, this.parts.ledger.now())
+    const notice = noticeOf({ ...hold, escalated }, this.#read)
+    const { body, headers } = message(notice, `msg_${id}`, this.#read.ledger.now())
     const response = await fetch(url, {
       ...{ method: 'POST', body, redirect: 'manual' },
       headers: { 'content-type': 'application/json', ...headers },

@@ -25,7 +25,7 @@ export const resourceMetadataUrl = ({ url }: Gateway) => wellKnown('oauth-protec
 /** RFC 9728, RFC 8414, and the keys that tokens are signed with. */
 export function metadataRoutes(gateway: Gateway): Route[] {
   const { url } = gateway
-  const { deployment, tokens } = gateway.monitor.parts
+  const { deployment, tokens } = gateway.read
   const { signIn } = deployment.settings
   const resource = {
     resource: `${url}/mcp`,

@@ -22,7 +22,7 @@ export interface OpenId {
 
 /** Undefined when the deployment names no provider. The provider is first asked when someone signs in. */
 export function openIdOf(gateway: Gateway): OpenId | undefined {
-  const client = gateway.monitor.parts.deployment.openIdClient()
+  const client = gateway.read.deployment.openIdClient()
   if (!client) return undefined
   const discover = discoverLazily(client)
   return {

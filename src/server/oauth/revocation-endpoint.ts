@@ -1,6 +1,5 @@
 import { InterlockError } from '../../base/errors.js'
 import type { Launcher } from '../../deployment/launchers.js'
-import { claimOfChore } from '../../monitor/call/claims.js'
 import { AgentAllowance, REVOCATIONS } from '../admission.js'
 import type { Gateway, Route } from '../route.js'
 import { checkTenant, launcherOf } from './launchers.js'
@@ -10,23 +9,24 @@ import type { SignIns } from './sign-ins.js'
 
 /** RFC 7009. The two kinds of token differ in form, so `token_type_hint` is not needed. */
 export function revocationRoute(gateway: Gateway, signIns: SignIns | undefined): Route {
-  const { monitor } = gateway
-  const { store, ledger, revocations } = monitor.parts
+  const { calls, control, read } = gateway
   // The RFC has the client try again after a 503.
-  const allowance = new AgentAllowance(REVOCATIONS, ledger.clock, 'unavailable', 'revoked too many tokens')
+  const allowance = new AgentAllowance(
+    REVOCATIONS,
+    read.ledger.clock,
+    'unavailable',
+    'revoked too many tokens',
+  )
 
   /** An access token names no client: whoever can use it can end it. */
   async function revokeAccess(token: string, launcher: Launcher | undefined): Promise<void> {
-    const scope = await monitor.authenticate(token).catch(unlessInvalid)
-    // A revocation by another request may not be durable yet.
-    if (!scope)
-      return store.transact(
-        () => {},
-        () => claimOfChore(monitor.parts, 'revocations'),
-      )
-    checkTenant(launcher, scope)
-    allowance.take(scope, 1)
-    await store.transact(() => revocations.add(scope, launcher ? `launcher:${launcher.name}` : 'oauth'))
+    const scope = await calls.authenticate(token).catch(unlessInvalid)
+    if (scope) {
+      checkTenant(launcher, scope)
+      allowance.take(scope, 1)
+    }
+    // A token that no longer works may owe that to another request, whose revocation is not durable yet.
+    await control.revoke(scope, launcher ? `launcher:${launcher.name}` : 'oauth')
   }
 
   return endpoint(PATHS.revoke, 200, async (request) => {

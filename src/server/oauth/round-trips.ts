@@ -57,10 +57,10 @@ class RoundTrips {
   }
 }
 
-const byMonitor = new WeakMap<Gateway['monitor'], RoundTrips>()
+const byMonitor = new WeakMap<Gateway['read'], RoundTrips>()
 
 export function roundTripsOf(gateway: Gateway): RoundTrips {
-  const trips = byMonitor.get(gateway.monitor) ?? new RoundTrips(gateway)
-  byMonitor.set(gateway.monitor, trips)
+  const trips = byMonitor.get(gateway.read) ?? new RoundTrips(gateway)
+  byMonitor.set(gateway.read, trips)
   return trips
 }

@@ -18,7 +18,7 @@ const MAX_REGISTRATION_BYTES = 16 * 1024
 
 export function oauthRoutes(gateway: Gateway): Route[] {
   // A missing or weak secret should stop the start, and not a launcher's first call.
-  gateway.monitor.parts.deployment.launchers()
+  gateway.read.deployment.launchers()
   return [
     ...metadataRoutes(gateway),
     ...grantRoutes(gateway),
@@ -28,8 +28,8 @@ export function oauthRoutes(gateway: Gateway): Route[] {
 }
 
 function grantRoutes(gateway: Gateway): Route[] {
-  const { parts } = gateway.monitor
-  const { signIn } = parts.deployment.settings
+  const { read } = gateway
+  const { signIn } = read.deployment.settings
   const openId = openIdOf(gateway)
   if (!openId || !signIn?.agent)
     return [
@@ -39,14 +39,14 @@ function grantRoutes(gateway: Gateway): Route[] {
     ]
 
   const { agent } = signIn
-  const { agents } = parts.ledger.policy
+  const { agents } = read.ledger.policy
   if (!agents.has(agent))
     throw new InterlockError(
       'invalid',
       `signIn.agent: The policy has no agent "${agent}". ${suggest(agent, agents.keys())}`,
     )
-  const signIns = new SignIns(parts, { ...signIn, agent })
-  const clients = new Clients(parts.digestSecret, signIn.clientDocuments)
+  const signIns = new SignIns(gateway, { ...signIn, agent })
+  const clients = new Clients(read.digestSecret, signIn.clientDocuments)
   return [
     tokenRoute(gateway, signIns),
     revocationRoute(gateway, signIns),

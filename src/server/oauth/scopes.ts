@@ -1,7 +1,5 @@
-import type { VerifiedScope } from '../../authority/scope.js'
 import { suggest } from '../../base/suggest.js'
-import type { Parts } from '../../monitor/parts.js'
-import type { Person } from '../../monitor/tokens/rolling.js'
+import type { Control, Person } from '../../monitor/door.js'
 import { OAuthError } from './protocol.js'
 
 export function checkTools(asked: readonly string[] | undefined, within: readonly string[]): void {
@@ -14,6 +12,5 @@ export function checkTools(asked: readonly string[] | undefined, within: readonl
 }
 
 /** OAuth clients fetch new tokens by themselves, so each is for the rolling request, and sheds nothing. */
-export function rollingScope(parts: Parts, person: Person, agent: string, tools?: string[]): VerifiedScope {
-  return parts.rolling.scopeFor(person, agent, 'oauth', tools)
-}
+export const rollingScope = (control: Control, person: Person, agent: string, tools?: string[]) =>
+  control.rollingScope(person, agent, 'oauth', tools)

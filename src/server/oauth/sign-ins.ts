@@ -2,10 +2,8 @@ import { hash } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import type { VerifiedScope } from '../../authority/scope.js'
 import type { WrittenDeployment } from '../../deployment/format.js'
-import { claimOf } from '../../monitor/call/claims.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Door, Notes } from '../../monitor/door.js'
 import { sha256 } from '../../receipts/chain.js'
-import type { Documents } from '../../store/store.js'
 import { nameHere, referIfElsewhere } from '../peers/elsewhere.js'
 import { type Fields, OAuthError } from './protocol.js'
 import { checkTools, rollingScope } from './scopes.js'
@@ -31,6 +29,8 @@ interface Code extends Consent {
   expiresAt: number
   /** Once it has been presented: the id that its sign-in has, if it led to one. */
   usedFor?: string
+  /** Settles when that sign-in has been made or refused. */
+  granted?: Promise<void>
 }
 
 /** One client of one person. Its refresh tokens are a constant half, whose digest is `id`, and a changing half. */
@@ -49,27 +49,24 @@ export interface Granted {
   refreshToken?: string
 }
 
-/** A refusal that ends the sign-in with this id. */
-interface Ending {
-  ends: string
-  why: string
-}
+const USED_BEFORE = 'The refresh token has been used before.'
 
+const invalidGrant = (why: string) => new OAuthError('invalid_grant', why)
 const constantOf = (refreshToken: string) => refreshToken.split('.', 1)[0] as string
 
 /** Authorization codes and refresh tokens. */
 export class SignIns {
   readonly #codes = new LRUCache<string, Code>({ max: MAX_CODES })
-  readonly #kept: Documents<SignIn>
+  readonly #signIns: Notes<SignIn>
   readonly #terms: string
 
   constructor(
-    private readonly parts: Parts,
+    private readonly door: Pick<Door, 'control' | 'read' | 'notes'>,
     readonly settings: SignInSettings,
   ) {
-    this.#kept = parts.store.documents('sign-in')
+    this.#signIns = door.notes('sign-in')
     this.#terms = sha256(
-      JSON.stringify([parts.deployment.openIdClient()?.issuer, settings.tenant, settings.agent]),
+      JSON.stringify([door.read.deployment.openIdClient()?.issuer, settings.tenant, settings.agent]),
     )
   }
 
@@ -82,102 +79,112 @@ export class SignIns {
   }
 
   get tools(): readonly string[] {
-    return this.parts.ledger.policy.agents.get(this.settings.agent)?.tools ?? []
+    return this.door.read.ledger.policy.agents.get(this.settings.agent)?.tools ?? []
   }
 
   newCode(consent: Consent, principal: string): string {
-    const code = nameHere(this.parts.store.sharing?.node, newSecret())
+    const code = nameHere(this.door.read.store.sharing?.node, newSecret())
     this.#codes.set(sha256(code), {
       ...consent,
       principal,
-      expiresAt: this.parts.ledger.now() + CODE_LIFE_MS,
+      expiresAt: this.door.read.ledger.now() + CODE_LIFE_MS,
     })
     return code
   }
 
-  redeem(fields: Fields): Promise<Granted> {
-    referIfElsewhere(this.parts.store.sharing?.node, fields.required('code'))
+  async redeem(fields: Fields): Promise<Granted> {
+    const { store, ledger } = this.door.read
+    referIfElsewhere(store.sharing?.node, fields.required('code'))
     const code = this.#codes.get(sha256(fields.required('code')))
     const [client, verifier] = [sha256(fields.required('client_id')), fields.required('code_verifier')]
     const redirectUri = fields.optional('redirect_uri')
-    return this.#transact(code?.principal, () => {
-      if (!code || code.expiresAt <= this.parts.ledger.now()) return 'The code is unknown or has expired.'
-      if (code.usedFor !== undefined) return { ends: code.usedFor, why: 'The code has been used before.' }
-      const constant = newSecret()
-      code.usedFor = sha256(constant)
-      if (code.client !== client || (redirectUri ?? code.redirectUri) !== code.redirectUri)
-        return 'The code is for another client or redirect address.'
-      if (!/^[\w.~-]{43,128}$/.test(verifier) || hash('sha256', verifier, 'base64url') !== code.challenge)
-        return 'The verifier does not fit the challenge.'
-      const { principal, tools } = code
-      const expiresAt = this.parts.ledger.now() + this.settings.lasts
-      const granted = this.#grant(
-        { id: code.usedFor, terms: this.#terms, client, principal, tools, expiresAt },
-        constant,
-      )
-      const newestFirst = this.#kept.list(principal).sort((a, b) => b.expiresAt - a.expiresAt)
-      for (const { id } of newestFirst.slice(MAX_SIGN_INS_PER_PERSON)) this.#kept.remove(id)
-      return granted
-    })
+    if (!code || code.expiresAt <= ledger.now()) throw invalidGrant('The code is unknown or has expired.')
+    if (code.usedFor) {
+      // The first use may still be under way, and its sign-in is the one to end.
+      await code.granted
+      return this.#refuseAndEnd(code.usedFor, 'The code has been used before.')
+    }
+    const constant = newSecret()
+    code.usedFor = sha256(constant)
+    if (code.client !== client || (redirectUri ?? code.redirectUri) !== code.redirectUri)
+      throw invalidGrant('The code is for another client or redirect address.')
+    if (!/^[\w.~-]{43,128}$/.test(verifier) || hash('sha256', verifier, 'base64url') !== code.challenge)
+      throw invalidGrant('The verifier does not fit the challenge.')
+    const { principal, tools } = code
+    const expiresAt = ledger.now() + this.settings.lasts
+    const granting = this.#grant(
+      { id: code.usedFor, terms: this.#terms, client, principal, tools, expiresAt },
+      constant,
+    )
+    code.granted = Promise.allSettled([granting]).then(() => {})
+    return granting
   }
 
-  refresh(fields: Fields): Promise<Granted> {
+  async refresh(fields: Fields): Promise<Granted> {
     const [token, client] = [fields.required('refresh_token'), sha256(fields.required('client_id'))]
     const constant = constantOf(token)
-    return this.#transact(this.#kept.get(sha256(constant))?.principal, () => {
-      const signIn = this.#kept.get(sha256(constant))
-      if (signIn?.client !== client) return 'The refresh token is unknown. Sign in again.'
-      // Two parties hold it, and there is no telling which is the thief.
-      if (signIn.latest !== sha256(token))
-        return { ends: signIn.id, why: 'The refresh token has been used before.' }
-      // Nothing is revoked for that, since the person's other clients may have calls waiting.
-      if (signIn.expiresAt <= this.parts.ledger.now()) return 'The sign-in has expired. Sign in again.'
-      if (signIn.terms !== this.#terms || !this.allows(signIn.principal))
-        return { ends: signIn.id, why: 'The terms of signing in have changed.' }
-      return this.#grant(signIn, constant, fields.tools)
-    })
+    const signIn = this.#signIns.kept.get(sha256(constant))
+    if (signIn?.client !== client) throw invalidGrant('The refresh token is unknown. Sign in again.')
+    // Two parties hold it, and there is no telling which is the thief.
+    if (signIn.latest !== sha256(token)) return this.#refuseAndEnd(signIn.id, USED_BEFORE)
+    // Nothing is revoked for that, since the person's other clients may have calls waiting.
+    if (signIn.expiresAt <= this.door.read.ledger.now())
+      throw invalidGrant('The sign-in has expired. Sign in again.')
+    if (signIn.terms !== this.#terms || !this.allows(signIn.principal))
+      return this.#refuseAndEnd(signIn.id, 'The terms of signing in have changed.')
+    return this.#grant(signIn, constant, fields.tools)
   }
 
   /** Any refresh token that the sign-in has had will do. */
   async revoke(token: string, fields: Fields): Promise<void> {
-    const signIn = this.#kept.get(sha256(constantOf(token)))
+    const signIn = this.#signIns.kept.get(sha256(constantOf(token)))
     if (!signIn) return
     if (signIn.client !== sha256(fields.required('client_id')))
-      throw new OAuthError('invalid_grant', 'The refresh token was issued to another client.')
+      throw invalidGrant('The refresh token was issued to another client.')
     await this.#end(signIn.id)
   }
 
-  #grant(signIn: SignIn, constant: string, asked?: string[]): Granted {
+  async #grant(signIn: SignIn, constant: string, asked?: string[]): Promise<Granted> {
     const agreed = signIn.tools?.filter((tool) => this.tools.includes(tool))
     checkTools(asked, agreed ?? this.tools)
-    const { tenant, agent } = this.settings
-    const { tasks } = this.parts
+    const { tasks } = this.door.read
+    const { kept } = this.#signIns
+    const person = { tenant: this.settings.tenant, principal: signIn.principal }
     // "interlock new" brings a new task, and is a way out from under a stop on the request only.
     if (signIn.task) tasks.checkNotStopped({ ...tasks.get(signIn.task).scope, request: '' })
-    const scope = rollingScope(this.parts, { tenant, principal: signIn.principal }, agent, asked ?? agreed)
+    const scope = await rollingScope(this.door.control, person, this.settings.agent, asked ?? agreed)
     const refreshToken = `${constant}.${newSecret()}`
-    this.#kept.put(signIn.id, { ...signIn, latest: sha256(refreshToken), task: scope.task }, signIn.principal)
-    return { scope, refreshToken }
-  }
-
-  /** Its access tokens end with it. The person's other clients share their task, and fetch new ones by themselves. */
-  #end(id: string): Promise<void> {
-    const { store, tasks, revocations } = this.parts
-    return store.transact(() => {
-      const task = this.#kept.get(id)?.task
-      if (task) revocations.add(tasks.get(task).scope, 'oauth')
-      this.#kept.remove(id)
+    // The scope is handed out only if no other request has used the refresh token, or ended the sign-in, meanwhile.
+    const isFirst = await this.#signIns.change(() => {
+      if (kept.get(signIn.id)?.latest !== signIn.latest) return false
+      kept.put(signIn.id, { ...signIn, latest: sha256(refreshToken), task: scope.task }, signIn.principal)
+      const newestFirst = kept.list(signIn.principal).sort((a, b) => b.expiresAt - a.expiresAt)
+      for (const { id } of newestFirst.slice(MAX_SIGN_INS_PER_PERSON)) kept.remove(id)
+      return true
     })
+    return isFirst ? { scope, refreshToken } : this.#refuseAndEnd(signIn.id, USED_BEFORE)
   }
 
-  /** A refusal is returned, and thrown after the commit. Only ending a sign-in holds up other people's work. */
-  async #transact(principal: string | undefined, work: () => Granted | Ending | string): Promise<Granted> {
-    const person = { tenant: this.settings.tenant, principal: principal ?? '' }
-    const result = await this.parts.store.transact(work, () => claimOf(this.parts, person))
-    if (typeof result === 'string') throw new OAuthError('invalid_grant', result)
-    if ('scope' in result) return result
-    if (this.#kept.get(result.ends)) await this.#end(result.ends)
-    throw new OAuthError('invalid_grant', `${result.why} Sign in again.`)
+  /**
+   * The sign-in's access tokens end with it. The person's other clients share their task, and fetch new ones by
+   * themselves. The sign-in is removed last, so that after a failure the client's next try ends it.
+   */
+  async #end(id: string): Promise<void> {
+    const { control, read } = this.door
+    const { kept } = this.#signIns
+    const task = await this.#signIns.change(() => {
+      const signIn = kept.get(id)
+      if (signIn) kept.put(id, { ...signIn, latest: undefined }, signIn.principal)
+      return signIn?.task
+    })
+    if (!task) return
+    await control.revoke(read.tasks.get(task).scope, 'oauth')
+    await this.#signIns.change(() => kept.remove(id))
+  }
+
+  async #refuseAndEnd(id: string, why: string): Promise<never> {
+    await this.#end(id)
+    throw invalidGrant(`${why} Sign in again.`)
   }
 }
 

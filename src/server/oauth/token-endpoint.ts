@@ -1,6 +1,5 @@
 import { InterlockError } from '../../base/errors.js'
 import { beyondLauncher, type Launcher, type Work } from '../../deployment/launchers.js'
-import { claimOf } from '../../monitor/call/claims.js'
 import { plainName } from '../api/fields.js'
 import type { Gateway, Route } from '../route.js'
 import { checkTenant, launcherOf } from './launchers.js'
@@ -13,7 +12,7 @@ const ACCESS_TOKEN = 'urn:ietf:params:oauth:token-type:access_token'
 const TOKEN_TYPES = [ACCESS_TOKEN, 'urn:ietf:params:oauth:token-type:jwt']
 
 export function tokenRoute(gateway: Gateway, signIns: SignIns | undefined): Route {
-  const { tokens, ledger } = gateway.monitor.parts
+  const { control, read } = gateway
 
   function grant(type: string, fields: Fields, launcher: Launcher | undefined): Promise<Granted> {
     if (type === 'client_credentials') return forService(gateway, fields, launcher)
@@ -30,9 +29,9 @@ export function tokenRoute(gateway: Gateway, signIns: SignIns | undefined): Rout
     fields.checkTarget(gateway)
     const { scope, refreshToken } = await grant(type, fields, launcher)
     return {
-      access_token: await tokens.sign(scope),
+      access_token: await control.sign(scope),
       token_type: 'Bearer',
-      expires_in: Math.floor((scope.expiresAt - ledger.now()) / 1000),
+      expires_in: Math.floor((scope.expiresAt - read.ledger.now()) / 1000),
       scope: scope.tools.join(' '),
       refresh_token: refreshToken,
       issued_token_type: type === TOKEN_EXCHANGE ? ACCESS_TOKEN : undefined,
@@ -61,23 +60,22 @@ function chosen(fields: Fields, name: string, allowed: readonly string[] | undef
   return data
 }
 
-function forService({ monitor: { parts } }: Gateway, fields: Fields, launcher: Launcher | undefined) {
+async function forService({ control, read }: Gateway, fields: Fields, launcher: Launcher | undefined) {
   if (!launcher) throw new OAuthError('invalid_client', "This grant needs a launcher's name and secret.")
   const { name, tenant, agents, principals = [`launcher:${name}`] } = launcher
   const [agent, principal] = [chosen(fields, 'agent', agents), chosen(fields, 'principal', principals)]
   checkLauncher(launcher, { agent, principal })
   const { tools } = fields
-  return parts.store.transact(
-    () => {
-      checkTools(tools, parts.ledger.policy.agents.get(agent)?.tools ?? [])
-      return { scope: rollingScope(parts, { tenant, principal }, agent, tools) }
-    },
-    () => claimOf(parts, { tenant, principal }),
-  )
+  checkTools(tools, read.ledger.policy.agents.get(agent)?.tools ?? [])
+  return { scope: await rollingScope(control, { tenant, principal }, agent, tools) }
 }
 
 /** RFC 8693. The subject token is credential enough, since what comes back is narrower. */
-async function exchange({ monitor, api }: Gateway, fields: Fields, launcher: Launcher | undefined) {
+async function exchange(
+  { calls, control, read, api }: Gateway,
+  fields: Fields,
+  launcher: Launcher | undefined,
+) {
   const types = [
     fields.required('subject_token_type'),
     fields.optional('requested_token_type') ?? ACCESS_TOKEN,
@@ -89,20 +87,14 @@ async function exchange({ monitor, api }: Gateway, fields: Fields, launcher: Lau
       'invalid_request',
       'Name the agent with the parameter agent, and send no actor_token.',
     )
-  const parent = await monitor.authenticate(fields.required('subject_token'))
+  const parent = await calls.authenticate(fields.required('subject_token'))
   checkTenant(launcher, parent)
   api.delegations.take(parent, 1)
   const [agent, { tools }] = [chosen(fields, 'agent', [parent.agent]), fields]
-  const { store, ledger, tasks } = monitor.parts
-  return store.transact(
-    () => {
-      const granted = ledger.policy.agents.get(agent)?.tools ?? parent.tools
-      checkTools(
-        tools,
-        parent.tools.filter((tool) => granted.includes(tool)),
-      )
-      return { scope: tasks.derive(parent, { agent, tools }) }
-    },
-    () => claimOf(monitor.parts, parent),
+  const granted = read.ledger.policy.agents.get(agent)?.tools ?? parent.tools
+  checkTools(
+    tools,
+    parent.tools.filter((tool) => granted.includes(tool)),
   )
+  return { scope: await control.derive(parent, { agent, tools }) }
 }

@@ -1,8 +1,7 @@
 import { InterlockError } from '../../base/errors.js'
-import { claimOfChore } from '../../monitor/call/claims.js'
-import type { Parts } from '../../monitor/parts.js'
-import type { Person } from '../../monitor/tokens/rolling.js'
+import type { Person } from '../../monitor/door.js'
 import { sha256 } from '../../receipts/chain.js'
+import type { Faces } from '../../runtime/open.js'
 import { heldTokensOf } from '../../upstreams/oauth/bearer.js'
 import type { Gateway, Route } from '../route.js'
 import { PATHS } from './metadata.js'
@@ -21,43 +20,39 @@ interface Link extends Person {
   expiresAt: number
 }
 
-const linksIn = ({ store }: Parts) => store.documents<Link>('upstream-link')
-
-/** Runs inside a transaction. */
-export function makeLink(parts: Parts, upstream: string, person: Person): { url: string; expiresAt: string } {
-  parts.catalogue.perPrincipal(upstream)
-  const [audience] = parts.tokens.audiences
+export async function makeLink({ read, notes, upkeep }: Faces, upstream: string, person: Person) {
+  upkeep.upstreamSignIn(upstream)
+  const [audience] = read.tokens.audiences
   if (!audience.endsWith('/mcp'))
     throw new InterlockError('refused', 'The link leads to the server. Start it with "interlock serve".')
-  const [links, now] = [linksIn(parts), parts.ledger.now()]
-  const kept = links.list(person.tenant)
-  const expired = kept.filter(({ expiresAt }) => expiresAt <= now)
-  if (kept.length - expired.length >= MAX_LINKS_PER_TENANT)
-    throw new InterlockError('too-large', `${MAX_LINKS_PER_TENANT} links are unused, which is the limit.`)
-  for (const { id } of expired) links.remove(id)
+  const [links, now] = [notes<Link>('upstream-link'), read.ledger.now()]
   const [secret, expiresAt] = [newSecret(), now + LINK_LIFE_MS]
-  links.put(sha256(secret), { ...person, id: sha256(secret), upstream, expiresAt }, person.tenant)
+  await links.change(() => {
+    const kept = links.kept.list(person.tenant)
+    const expired = kept.filter((link) => link.expiresAt <= now)
+    if (kept.length - expired.length >= MAX_LINKS_PER_TENANT)
+      throw new InterlockError('too-large', `${MAX_LINKS_PER_TENANT} links are unused, which is the limit.`)
+    for (const { id } of expired) links.kept.remove(id)
+    links.kept.put(sha256(secret), { ...person, id: sha256(secret), upstream, expiresAt }, person.tenant)
+  })
   const url = `${audience.slice(0, -'/mcp'.length)}${PATHS.upstream}?link=${secret}`
   return { url, expiresAt: new Date(expiresAt).toISOString() }
 }
 
 /** Opening a link only shows a page, because chat and mail programs open links too. The button uses it up. */
 export function upstreamLinkRoute(gateway: Gateway): Route {
-  const { parts } = gateway.monitor
+  const { read, upkeep } = gateway
   const questions = new BrowserSteps<string>(gateway)
-  const claim = () => claimOfChore(parts, 'links')
+  const links = gateway.notes<Link>('upstream-link')
   const find = (id: string) => {
-    const link = linksIn(parts).get(id)
-    if (link && parts.ledger.now() < link.expiresAt) return link
+    const link = links.kept.get(id)
+    if (link && read.ledger.now() < link.expiresAt) return link
     throw new InterlockError('not-found', 'This link has been used or has expired. Ask for a new one.')
   }
 
   return pageRoute(PATHS.upstream, async (request, response) => {
     if (request.method !== 'POST') {
-      const link = await parts.store.transact(
-        () => find(sha256(Fields.ofQuery(request).required('link'))),
-        claim,
-      )
+      const link = await links.change(() => find(sha256(Fields.ofQuery(request).required('link'))))
       const question = questions.add(request, response, link.id)
       return sendPage(
         response,
@@ -70,12 +65,12 @@ with. Go on only if that is you.</p><form method="post" action="${gateway.url + 
       )
     }
     const id = questions.take(request, (await Fields.ofForm(request)).optional('question'))
-    const link = await parts.store.transact(() => {
+    const link = await links.change(() => {
       const found = find(id)
-      linksIn(parts).remove(id)
+      links.kept.remove(id)
       return found
-    }, claim)
-    const upstream = parts.catalogue.perPrincipal(link.upstream)
+    })
+    const upstream = upkeep.upstreamSignIn(link.upstream)
     await roundTripsOf(gateway).begin(request, response, {
       server: await upstream.discover(),
       scope: upstream.oauth.scope,

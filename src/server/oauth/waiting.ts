@@ -53,11 +53,11 @@ export class BrowserSteps<Value> {
   }
 
   get #node(): string | undefined {
-    return this.gateway.monitor.parts.store.sharing?.node
+    return this.gateway.read.store.sharing?.node
   }
 
   get #now(): number {
-    return this.gateway.monitor.parts.ledger.now()
+    return this.gateway.read.ledger.now()
   }
 
   #browserOf({ headers: { cookie = '' } }: IncomingMessage): string | undefined {

@@ -1,15 +1,15 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client'
 import { InterlockError } from '../../base/errors.js'
 import { secretIn } from '../../deployment/keyring.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import { sha256 } from '../../receipts/chain.js'
 import { bearerToken } from '../http.js'
 import type { Route } from '../route.js'
-import type { Watcher } from './watched-monitor.js'
+import type { Watcher } from './watchers.js'
 
 const BUCKETS_SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10, 60]
 
-export function metricsOf({ deployment, flights, holds, stops, ledger }: Parts): {
+export function metricsOf({ deployment, runningCalls, holds, stops, ledger }: Read): {
   watcher: Watcher
   route: Route
 } {
@@ -23,7 +23,7 @@ export function metricsOf({ deployment, flights, holds, stops, ledger }: Parts):
       },
     })
   collectDefaultMetrics({ register: registry })
-  gauge('running_calls', 'Permitted calls on this node that have no outcome yet.', () => flights.all.length)
+  gauge('running_calls', 'Permitted calls on this node that have no outcome yet.', () => runningCalls.count)
   gauge('open_holds', 'Holds that are pending, or approved and unused.', () => holds.open().length)
   gauge('stops', 'Stops in force.', () => stops.list().length)
   const policy = new Gauge({
@@ -47,13 +47,13 @@ export function metricsOf({ deployment, flights, holds, stops, ledger }: Parts):
     buckets: BUCKETS_SECONDS,
   })
 
+  runningCalls.on('outcome', (tool, { status }) => outcomes.inc({ tool, status }))
   const watcher: Watcher = (_, tool) => {
     const stopTimer = seconds.startTimer()
     return (answer) => {
       const { verdict } = answer
       stopTimer({ verdict })
-      decisions.inc({ tool, verdict, rule: answer.verdict === 'permit' ? '' : answer.rule })
-      if (answer.verdict === 'permit') outcomes.inc({ tool, status: answer.outcome.status })
+      decisions.inc({ tool, verdict, rule: answer.rule ?? '' })
     }
   }
 

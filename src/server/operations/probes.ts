@@ -1,7 +1,5 @@
 import { writeJson } from '../../base/json.js'
-import { claimOfChore } from '../../monitor/call/claims.js'
-import type { Parts } from '../../monitor/parts.js'
-import { placeOf } from '../../runtime/fleet/membership.js'
+import type { Faces } from '../../runtime/open.js'
 import { sendJson } from '../http.js'
 import type { Route } from '../route.js'
 
@@ -9,19 +7,14 @@ import type { Route } from '../route.js'
 const TRIED_FOR_MS = 500
 
 /** `/healthz` says that the process has started. `/readyz` says that it should be sent calls. */
-export function probeRoutes(parts: Parts, isDraining: () => boolean): Route[] {
-  const { deployment, store, ledger } = parts
-  // Each node has a lock and a document of its own, so that a probe keeps nobody waiting.
-  const probe = store.sharing ? `probed ${placeOf(parts)}` : 'probed'
+export function probeRoutes({ read, upkeep }: Faces, isDraining: () => boolean): Route[] {
+  const { deployment, ledger } = read
   const { mode } = deployment.settings
   let last = { at: -Infinity, canWrite: Promise.resolve(false) }
   const canWrite = () => {
     const now = ledger.clock.now()
     if (Math.abs(now - last.at) >= TRIED_FOR_MS) {
-      const tried = store.transact(
-        () => store.documents('setting').put(probe, now),
-        () => claimOfChore(parts, probe),
-      )
+      const tried = upkeep.probeStore()
       last = { at: now, canWrite: tried.then(() => true).catch(() => false) }
     }
     return last.canWrite

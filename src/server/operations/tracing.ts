@@ -7,7 +7,7 @@ import { resourceFromAttributes } from '@opentelemetry/resources'
 import { AlwaysOnSampler, BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base'
 import type { Deployment } from '../../deployment/deployment.js'
 import { VERSION } from '../version.js'
-import type { Watcher } from './watched-monitor.js'
+import type { Watcher } from './watchers.js'
 
 export interface Tracing {
   watcher: Watcher
@@ -50,8 +50,8 @@ export function tracingTo(
     const span = tracer.startSpan(`execute_tool ${tool}`, { kind: SpanKind.SERVER, attributes }, parent)
     return (answer) => {
       span.setAttributes({ 'interlock.verdict': answer.verdict, 'interlock.receipt': answer.receipt })
-      if (answer.verdict !== 'permit') span.setAttribute('interlock.rule', answer.rule)
-      else if (answer.outcome.status !== 'answered')
+      if (answer.rule) span.setAttribute('interlock.rule', answer.rule)
+      else if (answer.outcome && answer.outcome.status !== 'answered')
         span.setStatus({ code: SpanStatusCode.ERROR, message: answer.outcome.status })
       span.end()
     }

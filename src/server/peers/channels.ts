@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'
-import type { Clock } from '../../monitor/clock.js'
-import type { Sharing } from '../../store/sharing.js'
+import type { Clock } from '../../monitor/door.js'
+import type { Sharing } from './elsewhere.js'
 import { Envelopes, type Letter } from './letters.js'
 
 const PULSE_MS = 2000

@@ -1,4 +1,7 @@
-import type { Sharing } from '../../store/sharing.js'
+import type { Read } from '../../monitor/door.js'
+
+/** How this node reaches the others. */
+export type Sharing = NonNullable<Read['store']['sharing']>
 
 /**
  * Thrown before anything is answered or changed, when the request goes on with something that is in another

@@ -6,13 +6,12 @@ import {
   type ServerResponse,
 } from 'node:http'
 import { InterlockError } from '../../base/errors.js'
-import type { Parts } from '../../monitor/parts.js'
+import type { Read } from '../../monitor/door.js'
 import { otherLiveNodes } from '../../runtime/fleet/keys.js'
-import type { Sharing } from '../../store/sharing.js'
 import { MAX_REPLY_BYTES } from '../../upstreams/mcp/transport.js'
 import { keptBodyOf } from '../http.js'
 import { type Channel, Channels } from './channels.js'
-import type { Elsewhere } from './elsewhere.js'
+import type { Elsewhere, Sharing } from './elsewhere.js'
 
 const MAX_PASSED_ON = 1000
 const MAX_UNREAD_BYTES = 2 * MAX_REPLY_BYTES
@@ -39,7 +38,7 @@ export class Peers {
   /** `localUrl` is where this node serves plain HTTP on loopback. */
   constructor(
     private readonly sharing: Sharing,
-    { digestSecret, ledger }: Parts,
+    { digestSecret, ledger }: Read,
     private readonly localUrl: string,
   ) {
     this.#channels = new Channels(sharing, digestSecret, ledger.clock, (channel) =>

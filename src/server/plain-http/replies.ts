@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http'
 import { type JsonObject, writeJson } from '../../base/json.js'
-import type { Answer, Refused } from '../../monitor/ask.js'
+import type { Answer, Refused } from '../../monitor/door.js'
 import { listIn, objectOf } from '../../upstreams/openapi/loose-json.js'
 import { HTTP_META, type ResponseMeta } from '../../upstreams/openapi/operation.js'
 import { sendJson } from '../http.js'

@@ -31,7 +31,10 @@ export class Budgets {
       : 'Its place in the plan does not follow from earlier permits.'
   }
 
-  charge({ receipt: { time }, scope, evidence }: Case, { call, planProgress }: Permit): void {
+  charge(
+    { receipt: { time }, scope, evidence }: Case,
+    { call, planProgress }: Pick<Permit, 'call' | 'planProgress'>,
+  ): void {
     const amounts = amountsOf(evidence.standing?.isRetry ?? false, call.record.spend)
     for (const account of scope.budget)
       this.scratch.put(['usage', account.id], charge(account, this.#usageOf(account, time), amounts, time))

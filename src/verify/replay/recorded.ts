@@ -28,6 +28,7 @@ export interface RecordedDecision extends About {
   approvers?: string[]
   share?: string
   repeats?: number
+  asked?: true
 }
 
 export interface DecisionEvidence extends CallEvidence {
@@ -82,7 +83,7 @@ export type Recorded =
   | (About & { kind: 'revocation' })
   | (Receipt & { kind: 'renewal'; request?: string })
   | (Receipt & { kind: 'policy'; policy: string })
-  | (Receipt & { kind: 'hold'; hold: string; state: 'escalated' | 'expired' | 'void' | 'cancelled' })
+  | (Receipt & { kind: 'hold'; hold: string; state: 'escalated' | 'expired' | 'void' | 'cancelled' | 'used' })
   | (Receipt & { kind: 'unshare'; hold: string })
   | (Receipt & { kind: 'enrolment'; approver: string; key: string; countersigned?: { own: { key: string } } })
   | (Receipt & { kind: 'delegation'; approver: string; to: string; expiresAt: number })

@@ -3,6 +3,7 @@ import { canonicalJson } from '../../base/json.js'
 import { holdsDigest } from '../../contracts/secrets.js'
 import type { Decision } from '../../decision/decide.js'
 import type { Match } from '../../decision/matches.js'
+import { mayHaveRun } from '../../history/events.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { Fault } from '../fault.js'
 import { type Reading, receiptsIn } from '../whole-log.js'
@@ -72,7 +73,7 @@ class Replay {
   ): keyof Replayed {
     const { world } = this
     const { seq, verdict } = receipt
-    const ran = verdict === 'permit' && receipt.repeats === undefined
+    const ran = mayHaveRun(receipt)
     if (!receipt.policy || receipt.policy !== this.#policies.versionFor(receipt))
       throw new Fault(`Policy ${receipt.policy} was not the one in force.`, seq)
     const end = verdict !== 'deny' && world.endOf(receipt)
@@ -109,7 +110,7 @@ class Replay {
     if (problem && !isExcused) throw new Fault(problem, seq)
 
     if (ran && decision.call) world.addPermitted(recorded, decision.call, policy)
-    if (ran && decision.verdict === 'permit') this.#budgets.charge(recorded, decision)
+    if (ran && decision.verdict !== 'deny') this.#budgets.charge(recorded, decision)
     if (verdict === 'hold' && decision.verdict === 'hold')
       this.#approvals.open(recorded, decision.call, decision.matches)
     if (isExcused) return this.#giveUp(receipt, ran && !decision.call)

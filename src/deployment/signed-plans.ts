@@ -6,24 +6,23 @@ import { decodeProtectedHeader } from 'jose/decode/protected_header'
 import { JWTExpired } from 'jose/errors'
 import { SignJWT } from 'jose/jwt/sign'
 import { jwtVerify } from 'jose/jwt/verify'
-import { InterlockError } from '../../base/errors.js'
-import type { DataFolder } from '../../deployment/data-folder.js'
-import type { Deployment } from '../../deployment/deployment.js'
-import { type Key, keyIn } from '../../deployment/keyring.js'
-import { beyondLauncher } from '../../deployment/launchers.js'
-import { type Plan, planFormat } from '../../deployment/plan-format.js'
-import { ProblemsError, readUserFile } from '../../deployment/user-files.js'
-import { withAbsoluteFolders } from '../../policy/folders.js'
-import { readYamlFile } from '../../policy/yaml-file.js'
-import { keyIdOf, sha256 } from '../../receipts/chain.js'
-import type { Parts } from '../parts.js'
-import type { Opening } from './tasks.js'
+import type { BoundPlan } from '../authority/plan.js'
+import { InterlockError } from '../base/errors.js'
+import { withAbsoluteFolders } from '../policy/folders.js'
+import { readYamlFile } from '../policy/yaml-file.js'
+import { keyIdOf, sha256 } from '../receipts/chain.js'
+import type { DataFolder } from './data-folder.js'
+import type { Deployment } from './deployment.js'
+import { type Key, keyIn } from './keyring.js'
+import { beyondLauncher } from './launchers.js'
+import { type Plan, planFormat } from './plan-format.js'
+import { ProblemsError, readUserFile } from './user-files.js'
 
 const PLAN_TYPE = 'interlock-plan+jwt'
 /** Every token of the task carries the steps, and a token must fit in a header. */
 const MAX_SIGNED_CHARACTERS = 64_000
 
-type Planned = Pick<Opening, 'tenant' | 'principal' | 'agent'>
+type Planned = Record<'tenant' | 'principal' | 'agent', string>
 
 const refuse = (message: string) => new InterlockError('refused', message)
 
@@ -56,8 +55,9 @@ export async function signPlan(plan: Plan, { id, privateKey }: Key, expiresAt: n
 export async function verifyPlan(
   signed: string,
   work: Planned,
-  { deployment, ledger }: Pick<Parts, 'deployment' | 'ledger'>,
-): Promise<Pick<Opening, 'plan' | 'tools'>> {
+  deployment: Deployment,
+  now: number,
+): Promise<{ plan: Omit<BoundPlan, 'task'>; tools: string[] }> {
   checkSize(signed)
   const kid = signerOf(signed)
   const key = keysFor(work, deployment).find((each) => keyIdOf(each) === kid)
@@ -66,7 +66,7 @@ export async function verifyPlan(
     algorithms: ['EdDSA'],
     typ: PLAN_TYPE,
     requiredClaims: ['exp'],
-    currentDate: new Date(ledger.now()),
+    currentDate: new Date(now),
   }
   const { payload } = await jwtVerify(signed, key, options).catch((error) => {
     throw refuse(

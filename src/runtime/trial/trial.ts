@@ -1,36 +1,40 @@
 import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, join } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import type { Vote } from '../../authority/hold.js'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { Cancellation } from '../../base/cancellation.js'
 import { type JsonObject, writeJson } from '../../base/json.js'
 import { type Definitions, lockFileBeside, writeLock } from '../../catalogue/tool-lock.js'
 import { Deployment } from '../../deployment/deployment.js'
-import type { Answer, Performer } from '../../monitor/ask.js'
+import type { Answer, Ask } from '../../monitor/ask.js'
 import type { Monitor } from '../../monitor/monitor.js'
 import type { Parts } from '../../monitor/parts.js'
 import { type Delegation, MAX_TTL_MS, type Opening } from '../../monitor/tokens/tasks.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
 import type { Policy } from '../../policy/program/compile.js'
 import type { DecisionReceipt } from '../../receipts/receipt.js'
-import { type OpenMonitor, type OpenOptions, openMonitor } from '../../runtime/open.js'
-import { filesOf } from '../../runtime/policy-files.js'
 import type { Caller } from '../../upstreams/upstream.js'
-import { SandboxClock } from './clock.js'
+import { type Faces, type OpenMonitor, openMonitor } from '../open.js'
+import { filesOf } from '../policy-files.js'
+import { TrialClock } from './clock.js'
 import { definitionsFor, outcomeOf, type Reply, standInDeployment } from './stand-ins.js'
 
 const START_TIME = Date.parse('2030-01-07T09:00:00Z')
-const LAUNCHER = 'sandbox'
+const LAUNCHER = 'trial'
 
-export interface SandboxSetting extends Pick<OpenOptions, 'wrapStore'> {
+export interface TrialSetting {
   policy: Policy
   /** The lock file's definitions, against which arguments are validated. */
   pinned?: Definitions
   /** The real deployment. Nothing that it names is started or reached. */
   deployment?: Deployment
+  /** Whether rules are recorded and not enforced. */
+  observing?: boolean
 }
 
-export interface SandboxCall extends Reply {
+export interface TrialCall extends Reply {
   tool: string
   args?: JsonObject
   /** The answers to its contract's look-ups. */
@@ -46,39 +50,64 @@ export interface Played {
 }
 
 /** The real monitor and store in a temporary folder, with a manual clock and stand-ins for all tools. */
-export class Sandbox {
+export class Trial {
   /** What would have run. */
   readonly received: { tool: string; args: JsonObject }[] = []
-  readonly #folder = mkdtempSync(join(tmpdir(), 'interlock-sandbox-'))
+  readonly #folder = mkdtempSync(join(tmpdir(), 'interlock-trial-'))
   readonly #scopes = new Map<string, VerifiedScope>()
-  #clock: SandboxClock
+  /** Of the calls that were left running. */
+  readonly #cancellations: Cancellation[] = []
+  #clock: TrialClock
   #deployment: Deployment | undefined
   #opened: OpenMonitor | undefined
-  #playing: { call: SandboxCall; onRunning(): void } | undefined
+  #playing: { call: TrialCall; onRunning(): void } | undefined
 
-  private constructor(private readonly setting: SandboxSetting) {
+  private constructor(private readonly setting: TrialSetting) {
     this.#clock = this.#newClock()
   }
 
-  /** Lends a sandbox to the work, and then removes it. */
-  static async with<Result>(setting: SandboxSetting, work: (sandbox: Sandbox) => Promise<Result>) {
-    const sandbox = new Sandbox(setting)
+  /** Lends a trial to the work, and then removes it. */
+  static async with<Result>(setting: TrialSetting, work: (trial: Trial) => Promise<Result>) {
+    const trial = new Trial(setting)
     try {
-      await sandbox.#start()
-      return await work(sandbox)
+      await trial.#start()
+      return await work(trial)
     } finally {
-      await sandbox.#stop().finally(() => rmSync(sandbox.#folder, { recursive: true, force: true }))
+      await trial.#stop().finally(() => rmSync(trial.#folder, { recursive: true, force: true }))
     }
   }
 
-  get monitor(): Monitor {
-    if (!this.#opened) throw new Error('The sandbox is closed.')
-    return this.#opened.monitor
+  get faces(): Faces {
+    return this.#open.faces
   }
 
-  transact<Result>(work: (parts: Parts) => Result): Promise<Result> {
-    const { parts } = this.monitor
-    return parts.store.transact(() => work(parts))
+  get #open(): OpenMonitor {
+    if (!this.#opened) throw new Error('The trial is over.')
+    return this.#opened
+  }
+
+  get #parts(): Parts {
+    return (this.#open.monitor as Monitor).parts
+  }
+
+  /** Whether calls are running, and each has been told to end. */
+  get hasCancelledCalls(): boolean {
+    return this.#cancellations.length > 0 && this.#cancellations.every(({ reason }) => reason !== undefined)
+  }
+
+  /** An unsigned vote, since a trial has no approver's key. */
+  async vote(hold: string, approver: string, verdict: Vote['verdict']): Promise<void> {
+    const { store, votes } = this.#parts
+    await store.transact(() => votes.cast(hold, approver, verdict))
+  }
+
+  /** Has the work of the next transaction go through `instead`, which may fail it or move the clock first. */
+  spoilNextTransaction(instead: (work: () => unknown, clock: TrialClock) => unknown): void {
+    const { store } = this.#parts
+    const { transact } = store
+    const spoilt = (work: () => unknown) =>
+      Object.assign(store, { transact }).transact(() => instead(work, this.#clock))
+    Object.assign(store, { transact: spoilt })
   }
 
   /** Keeps only what is durable. Calls that were running end as unknown. */
@@ -89,7 +118,7 @@ export class Sandbox {
 
   /** Forgets all history, and sets the clock back. */
   async reset(): Promise<void> {
-    const { path, storeFile } = this.monitor.parts.deployment.data
+    const { path, storeFile } = this.#parts.deployment.data
     await this.#stop()
     for (const name of readdirSync(path)) if (name.startsWith(basename(storeFile))) rmSync(join(path, name))
     this.received.length = 0
@@ -101,18 +130,18 @@ export class Sandbox {
   async wait(ms: number): Promise<void> {
     this.#clock.advance(ms)
     // What the timers began is durable once a later transaction is.
-    await this.transact(() => {})
+    await this.#parts.store.transact(() => {})
   }
 
-  async openTask(opening: Partial<Opening> & Pick<Opening, 'agent'>): Promise<VerifiedScope> {
+  async openTask(opening: Partial<Omit<Opening, 'plan'>> & Pick<Opening, 'agent'>): Promise<VerifiedScope> {
     const { tenant = DEFAULT_TENANT, principal = 'person' } = opening
     const wanted = { ttlMs: MAX_TTL_MS, ...opening, tenant, principal, by: LAUNCHER }
-    return this.#keep(await this.transact(({ tasks }) => tasks.open(wanted)))
+    return this.#keep(await this.faces.control.open(wanted))
   }
 
   async delegate(parent: VerifiedScope, delegation: Delegation): Promise<VerifiedScope> {
     const current = await this.current(parent)
-    return this.#keep(await this.transact(({ tasks }) => tasks.derive(current, delegation)))
+    return this.#keep(await this.faces.control.derive(current, delegation))
   }
 
   /** The task's scope, refreshed as a launcher would if time has passed it by. */
@@ -121,20 +150,21 @@ export class Sandbox {
     if (scope.expiresAt > this.#clock.now()) return scope
     const parent = scope.chain.at(-1)
     if (parent) await this.current(parent)
-    return this.#keep(await this.transact(({ tasks }) => tasks.refresh(task, { by: LAUNCHER }, MAX_TTL_MS)))
+    return this.#keep(await this.faces.control.refresh(task, { by: LAUNCHER }, MAX_TTL_MS))
   }
 
   /** Takes the one path. Await each call before the next. */
-  async call(task: VerifiedScope, call: SandboxCall): Promise<Played> {
+  async call(task: VerifiedScope, call: TrialCall): Promise<Played> {
     const scope = await this.current(task)
     const { tool, args = {} } = call
-    const { store, catalogue } = this.monitor.parts
+    const { store, catalogue } = this.#parts
     const afterSeq = store.nextSeq() - 1
-    const performer = catalogue.isLocal(tool) ? this.#performer(tool) : undefined
     const answer = await new Promise<Answer | undefined>((resolve) => {
       this.#playing = { call, onRunning: () => resolve(undefined) }
-      const caller = { cancellation: new Cancellation() }
-      void this.monitor.act(scope, { tool, args, caller, performer }).then(resolve)
+      const ask = { tool, args, caller: { cancellation: new Cancellation() } }
+      void (catalogue.isLocal(tool) ? this.#runLocally(scope, ask) : this.faces.calls.act(scope, ask)).then(
+        resolve,
+      )
     })
     const [stored] = store.receipts({ kind: 'decision', afterSeq, limit: 1 })
     return { answer, receipt: stored && JSON.parse(stored.text), verdict: answer?.verdict ?? 'permit' }
@@ -145,20 +175,31 @@ export class Sandbox {
     return scope
   }
 
-  #newClock(): SandboxClock {
-    return new SandboxClock(this.setting.policy.replayTime ?? START_TIME)
+  #newClock(): TrialClock {
+    return new TrialClock(this.setting.policy.replayTime ?? START_TIME)
   }
 
   #answer(tool: string, args: JsonObject, caller: Caller) {
     this.received.push({ tool, args })
     const playing = this.#playing?.call.tool === tool ? this.#playing : undefined
-    if (playing?.call.outcome === 'running') playing.onRunning()
+    if (playing?.call.outcome === 'running') {
+      this.#cancellations.push(caller.cancellation)
+      playing.onRunning()
+    }
     return outcomeOf(playing?.call ?? {}, caller)
   }
 
-  #performer(tool: string): Performer {
-    const perform: Performer['perform'] = (args, caller) => this.#answer(tool, args, caller)
-    return { perform, selfReported: false, repeatable: false, cwd: this.setting.policy.sources.folder }
+  async #runLocally(scope: VerifiedScope, ask: Ask): Promise<Answer> {
+    const { calls } = this.faces
+    const cwd = this.setting.policy.sources.folder
+    const local = { cwd, selfReported: false, repeatable: false, reportWithinMs: MAX_TTL_MS }
+    const begun = await calls.begin(scope, { ...ask, local })
+    if (begun.verdict === 'ask') throw new Error('A trial has no person to ask.')
+    if (begun.verdict !== 'begun') return begun
+    const { receipt, args } = begun
+    const outcome = await this.#answer(ask.tool, args, this.#parts.runningCalls.get(receipt) ?? ask.caller)
+    await calls.report(scope, receipt, outcome).catch(() => {})
+    return { verdict: 'permit', receipt, outcome }
   }
 
   #writeDeployment(): Deployment {
@@ -174,18 +215,18 @@ export class Sandbox {
   }
 
   async #start(): Promise<void> {
-    const { policy, deployment: real, wrapStore } = this.setting
+    const { policy, deployment: real, observing = false } = this.setting
     this.#deployment ??= this.#writeDeployment()
     this.#opened = await openMonitor(this.#deployment, () => {}, {
-      ...{ log: () => {}, discover: false, clock: this.#clock, wrapStore },
+      ...{ log: () => {}, discover: false, clock: this.#clock },
       connect: ({ name }) => ({
         listTools: async () => [],
         call: (tool, args, caller) => this.#answer(`${name}.${tool}`, args, caller),
         close: async () => {},
       }),
     })
-    const { ledger, paths, lookUps } = this.monitor.parts
-    await ledger.activate(policy)
+    const { ledger, paths, lookUps } = this.#parts
+    await Object.assign(ledger, { observing }).activate(policy)
     paths.guard([...filesOf(policy), ...(real ? [real.data.path, real.file] : [])])
     lookUps.facts = async ({ facts }) => {
       const given = this.#playing?.call.facts ?? {}
@@ -196,10 +237,10 @@ export class Sandbox {
   }
 
   async #stop(): Promise<void> {
-    const opened = this.#opened
+    for (const cancellation of this.#cancellations.splice(0)) cancellation.cancel('The trial stopped.')
+    // The stand-ins' answers are on their way to the store.
+    await nextTurn()
+    await this.#opened?.close()
     this.#opened = undefined
-    for (const { cancellation } of opened?.monitor.parts.flights.all ?? [])
-      cancellation.cancel('The sandbox stopped.')
-    await opened?.close()
   }
 }

@@ -1,7 +1,7 @@
 import type { Clock } from '../../monitor/clock.js'
 
 /** A clock that moves only when told to. */
-export class SandboxClock implements Clock {
+export class TrialClock implements Clock {
   #time: number
   readonly #timers = new Set<{ at: number; work: () => void }>()
 

@@ -1,12 +1,12 @@
 import { messageOf } from '../../base/errors.js'
-import { Shelf } from '../../runtime/bundles/shelf.js'
-import type { OpenMonitor } from '../../runtime/open.js'
+import type { Parts } from '../../monitor/parts.js'
+import { Shelf } from './shelf.js'
 
 const POLL_MS = 1000
 const RETRY_MS = 30_000
 
 /** Takes up each bundle that is published through another node. Returns the way to stop. */
-export function followBundles({ monitor: { parts }, reload }: OpenMonitor): () => void {
+export function followBundles(parts: Parts, reload: () => Promise<unknown>): () => void {
   const { store, ledger, log, deployment } = parts
   if (!deployment.settings.publishers) return () => {}
   const shelf = new Shelf(store)

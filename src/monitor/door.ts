@@ -1,0 +1,50 @@
+// The one way into the monitor. Each method of a face owns its transaction, its locks and its checks, so code
+// outside can neither write the store nor reach an upstream. The import check keeps every other file private.
+import { approvalsOf } from './door/approvals.js'
+import { type Calls, callsOf } from './door/calls.js'
+import { type Inputs, inputsOf } from './door/inputs.js'
+import { Notes, type Topic } from './door/notes.js'
+import type { Read } from './door/read.js'
+import { stopsOf } from './door/stops.js'
+import { tokensOf } from './door/tokens.js'
+import type { Monitor } from './monitor.js'
+import type { Parts } from './parts.js'
+
+export { placesToEndorse } from './approvals/endorsable.js'
+export type { Answer, Ask, Begun, LocalAsk, LocalTerms, Ran, Refused } from './ask.js'
+export { denialText, withoutResumeTool } from './call/refusals.js'
+export type { Clock } from './clock.js'
+export type { Person } from './tokens/rolling.js'
+export type { WorkRequest } from './tokens/tasks.js'
+export type { Calls, Inputs, Notes, Read }
+
+const controlOf = (monitor: Monitor) => ({
+  ...tokensOf(monitor.parts),
+  ...stopsOf(monitor.parts),
+  ...approvalsOf(monitor),
+})
+
+export type Control = ReturnType<typeof controlOf>
+
+export interface Door {
+  /** What agents do. */
+  calls: Calls
+  /** What reaches agents outside any call. */
+  inputs: Inputs
+  /** What people and launchers do. */
+  control: Control
+  read: Read
+  /** Durable state of a route's own, which no decision reads. */
+  notes<Value>(topic: Topic): Notes<Value>
+}
+
+export function doorTo(monitor: Monitor): Door {
+  const parts: Parts = monitor.parts
+  return {
+    calls: callsOf(monitor),
+    inputs: inputsOf(parts),
+    control: controlOf(monitor),
+    read: parts,
+    notes: (topic) => new Notes(parts, topic),
+  }
+}
