@@ -180,6 +180,12 @@ rules:
       call: { tool: [shell, edit], does: persist, when: '!call.tainted' }
     verdict: approve
 
+  too-large-to-keep:
+    says: What it would change is too large for a snapshot, so it could not be undone.
+    steps:
+      call: { tool: [shell, edit], when: size(call.unkept) > 0 }
+    verdict: approve
+
 templates:
   documentation:
     says: Reading a well-known reference site needs no trusted origin.

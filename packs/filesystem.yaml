@@ -131,3 +131,10 @@ tools:
         returns: { labels: secret }
       - when: call.paths.exists(path, path.glob(values.startUpPaths) || path.glob(values.startUpParents))
         does: [delete, write, persist]
+
+rules:
+  too-large-to-keep:
+    says: What it would change is too large for a snapshot, so it could not be undone.
+    steps:
+      call: { tool: [write_file, edit_file, move_file], when: size(call.unkept) > 0 }
+    verdict: approve

@@ -49,6 +49,7 @@ export class DataFolder {
   readonly storeFile: string
   readonly lockFile: string
   readonly logFile: string
+  readonly snapshotsFolder: string
   readonly #addressFile: string
 
   /** `namedBy` is the stamp of the deployment file that leads here, if one does. */
@@ -59,6 +60,7 @@ export class DataFolder {
     this.storeFile = join(path, 'interlock.db')
     this.lockFile = join(path, LOCK_FILE)
     this.logFile = join(path, 'server.log')
+    this.snapshotsFolder = join(path, 'snapshots')
     this.#addressFile = join(path, ADDRESS_FILE)
   }
 

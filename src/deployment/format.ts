@@ -7,6 +7,7 @@ import { mcpUpstreamSettings } from './settings/mcp.js'
 import { recordSettings } from './settings/records.js'
 import { sandboxSettings } from './settings/sandbox.js'
 import { signInSettings, upstreamOAuth } from './settings/sign-in.js'
+import { snapshotSettings } from './settings/snapshots.js'
 import { storeSettings } from './settings/store.js'
 import { scalar, secrets, timeout } from './settings/values.js'
 
@@ -82,6 +83,7 @@ export const deploymentFormat = z.strictObject({
   ...storeSettings,
   ...signInSettings,
   ...sandboxSettings,
+  ...snapshotSettings,
   upstreams: z.record(upstreamName, upstream).nullish().describe('Where the tools are.'),
   providers: z.record(name, provider).nullish().describe("HTTP services that contracts' facts may consult."),
 })

@@ -1,10 +1,11 @@
 import type { Json } from '../base/json.js'
 import { toCel } from '../contracts/cel-values.js'
 import { labelsOf } from '../contracts/marks.js'
+import { resourceKey } from '../contracts/resource-key.js'
 import { isNamedKey } from '../contracts/resources.js'
 import { holdsDigest } from '../contracts/secrets.js'
 import { ERASED } from './erased.js'
-import type { CallEvidence, CallRecord, OutcomeRecord } from './events.js'
+import type { CallEvidence, CallRecord, OutcomeRecord, PathEvidence } from './events.js'
 import { guarded, MissingEvidence } from './guarded.js'
 import { marksOf } from './influence.js'
 
@@ -159,6 +160,9 @@ export class Call {
   get doubted(): boolean {
     return this.record.doubts !== undefined
   }
+  get unkept(): string[] {
+    return unkeptBy(this)
+  }
   get status(): string {
     if (this.#statusIsOpen) throw new MissingEvidence(`Call ${this.record.seq} has no outcome.`)
     const status = this.outcome?.status ?? 'running'
@@ -175,4 +179,18 @@ export class Call {
     const { trusted, inherited } = this.record
     return this.outcome?.untrusted ?? (trusted !== 'all' || inherited?.untrusted !== undefined)
   }
+}
+
+export function pathsWrittenBy({ record, evidence }: Call): PathEvidence[] {
+  const written = new Set(record.writes)
+  return Object.values(evidence.paths ?? {}).filter(({ real }) => written.has(resourceKey('file', real)))
+}
+
+/** Writing into a folder loses nothing that it holds, and deleting it does. */
+export function unkeptBy(call: Call, around = ({ unkept = [] }: PathEvidence) => unkept): string[] {
+  const deletes = call.record.does.includes('delete')
+  const lost = pathsWrittenBy(call).flatMap((path) =>
+    around(path).filter((unkept) => deletes || unkept.length <= path.real.length),
+  )
+  return [...new Set(lost)]
 }

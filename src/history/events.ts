@@ -126,6 +126,8 @@ export type StoredEvent = StoredCall | { record: MessageRecord; outcome?: undefi
 export interface PathEvidence extends ResolvedPath {
   /** Whether it is one of Interlock's own files, or a folder that holds one. */
   guarded?: 'inside' | 'above'
+  /** What is too large for a snapshot at, above or below it. */
+  unkept?: string[]
 }
 
 /** Everything that was looked up to decide a call, stored apart from its receipt. */

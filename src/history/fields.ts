@@ -34,6 +34,8 @@ export const CALL_FIELDS = {
   vouched: 'bool',
   /** Whether a best-effort check of its contract (`asked`, `mandate`, `original`) failed. */
   doubted: 'bool',
+  /** The files that it would write or delete, and that no snapshot can keep. */
+  unkept: 'list<string>',
   /** `running`, `ok`, `error` or `unknown`. */
   status: 'string',
   result: 'dyn',

@@ -28,6 +28,8 @@ export interface LocalTerms {
   reportWithinMs: number
   /** The only folders that the call takes whole. The call may work in any other that holds Interlock's files. */
   takesWhole?: readonly string[]
+  /** Folders that the call may change beyond the paths that it names. `project` is the own folder around `cwd`. */
+  mayChange?: readonly string[] | 'project'
   /** Whether the client can put a hold to its own person, and will run the call on a yes. */
   asksPerson?: boolean
   /** The client's own name for the call, by which it may report. Names are per principal and agent. */
@@ -54,8 +56,11 @@ export type Refused =
 export type Answer = Ran | Refused
 
 /** A local call that is durable history now, and that waits for its report. */
-export type Begun =
-  /** The client may run the call once, with these arguments. */
+export type Begun = {
+  /** What no snapshot could keep, and the call was not judged to change. A sandbox must not let it. */
+  readOnly?: string[]
+} /** The client may run the call once, with these arguments. */ & (
   | { verdict: 'begun'; receipt: number; args: JsonObject }
   /** The call is held. The client must put `text` to its person, and run the call only on a yes. */
   | { verdict: 'ask'; receipt: number; rule: string; hold: string; text: string }
+)

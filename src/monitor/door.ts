@@ -2,6 +2,7 @@
 // outside can neither write the store nor reach an upstream. The import check keeps every other file private.
 import { approvalsOf } from './door/approvals.js'
 import { type Calls, callsOf } from './door/calls.js'
+import { filesOf } from './door/files.js'
 import { type Inputs, inputsOf } from './door/inputs.js'
 import { Notes, type Topic } from './door/notes.js'
 import type { Read } from './door/read.js'
@@ -22,6 +23,7 @@ const controlOf = (monitor: Monitor) => ({
   ...tokensOf(monitor.parts),
   ...stopsOf(monitor.parts),
   ...approvalsOf(monitor),
+  ...filesOf(monitor.parts),
 })
 
 export type Control = ReturnType<typeof controlOf>

@@ -9,6 +9,7 @@ import type { Answer, Ask, Begun, LocalAsk, Ran } from './ask.js'
 import { claimOf, claimOfDecision } from './call/claims.js'
 import { finish, noteDelivered } from './call/finish.js'
 import { hasGone, waitForDecision } from './call/hold-wait.js'
+import { keepWhatItCouldLose } from './call/keeping.js'
 import { storedOutcome } from './call/outcomes.js'
 import { type Prepared, prepare } from './call/prepare.js'
 import { denialText } from './call/refusals.js'
@@ -17,6 +18,8 @@ import { awaitReport } from './call/reports.js'
 import { Decider, type Ruling, SAFE_STATE } from './call/rulings.js'
 import type { RunningCall } from './call/running.js'
 import type { Parts } from './parts.js'
+
+const MAX_OVERTAKINGS = 2
 
 /** The one path. Every action takes it, by whatever route it came, and whoever asks. */
 export class Monitor {
@@ -53,6 +56,7 @@ export class Monitor {
     const { ledger, holds, deployment } = parts
     const waitUntil = ledger.now() + (asked.waitMs ?? deployment.settings.holds.wait)
     let ask = asked
+    let overtakings = 0
     try {
       for (;;) {
         // Check scope, stops and budget; validate the arguments; look up facts.
@@ -60,6 +64,15 @@ export class Monitor {
 
         // Decide, and commit the receipt. A permitted call is history before any other is decided.
         const ruling = await this.#commitRuling(scope, ask, prepared)
+
+        // Keep what it could lose. If some of that proves too large, the call is decided again in that light.
+        const keeping = 'running' in ruling && keepWhatItCouldLose(parts, ruling.running, ruling.call, ask)
+        if (keeping && (await keeping) === 'overtaken') {
+          if (++overtakings > MAX_OVERTAKINGS)
+            throw new InterlockError('unavailable', 'Its files keep growing.')
+          ask = { ...ask, resumes: undefined }
+          continue
+        }
 
         switch (ruling.verdict) {
           case 'permit':
@@ -138,9 +151,10 @@ export class Monitor {
     const halt = this.#haltOf(running)
     if (halt) return finish(this.parts, running, halt)
     await awaitReport(this.parts, running)
+    const { readOnly } = running
     return ruling.verdict === 'ask'
-      ? ruling.answer
-      : { verdict: 'begun', receipt: running.call.id, args: this.#argumentsToSend(running, ask) }
+      ? { ...ruling.answer, readOnly }
+      : { verdict: 'begun', receipt: running.call.id, args: this.#argumentsToSend(running, ask), readOnly }
   }
 
   /** A stop may have come, or the caller may have gone, while the permit was being committed. */

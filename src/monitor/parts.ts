@@ -1,6 +1,7 @@
 import type { Catalogue } from '../catalogue/catalogue.js'
 import type { Deployment } from '../deployment/deployment.js'
 import type { Keyring } from '../deployment/keyring.js'
+import { Snapshots } from '../snapshots/snapshots.js'
 import { Endorsements } from './approvals/endorsements.js'
 import { Flags } from './approvals/flags.js'
 import { Holds } from './approvals/holds.js'
@@ -35,6 +36,7 @@ export type Parts = ReturnType<typeof assemble>
 /** The monitor's parts, each with one job, and the ties between them. */
 export function assemble(foundation: Foundation, audience: string) {
   const { deployment, ledger, catalogue, keys } = foundation
+  const { space, file, keep } = deployment.settings.snapshots
   const tokens = new Tokens(ledger, keys.token, audience)
   const budgets = new Budgets(ledger.store)
   const stops = new Stops(ledger)
@@ -59,6 +61,11 @@ export function assemble(foundation: Foundation, audience: string) {
     lookUps: new LookUps(ledger, catalogue, deployment),
     localNames: new LocalNames(ledger.store, foundation.digestSecret),
     paths: new Paths(),
+    snapshots: new Snapshots(deployment.data.snapshotsFolder, {
+      spaceBytes: space,
+      fileBytes: file,
+      keepMs: keep,
+    }),
     votes: new Votes(ledger, holds, flags, shares),
     /** Where a person can review a hold, once there is a console to link to. */
     linkToHold: undefined as ((hold: string) => string) | undefined,

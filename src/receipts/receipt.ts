@@ -85,6 +85,8 @@ export type ReceiptBody =
   | (Who & { kind: 'hold'; hold: string; state: HoldState | 'escalated'; breach?: string[] })
   | (Who & { kind: 'reconciliation'; call: number; happened: boolean; by: string })
   | { kind: 'stop' | 'unstop'; tenant?: string; stop: Pick<Stop, 'kind' | 'name' | 'expiresAt'>; by: string }
+  /** A person put back the files that a call, or an earlier undo, had changed. */
+  | { kind: 'undo'; tenant: string; principal: string; call: number; since?: true; by: string }
   /** A person ended their rolling request. */
   | { kind: 'renewal'; tenant: string; principal: string; request?: string; by: string }
   | { kind: 'bundle'; of: 'policy' | 'stops'; version: number; publisher: string }

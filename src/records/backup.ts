@@ -29,7 +29,9 @@ export async function backUp(data: DataFolder, path: string): Promise<{ receipts
   }
   writeRecording(backup, recording)
   const isLeftOut = (name: string) =>
-    [basename(data.storeFile), RECORDING_FILE, 'server.'].some((start) => name.startsWith(start))
+    [basename(data.storeFile), basename(data.snapshotsFolder), RECORDING_FILE, 'server.'].some((start) =>
+      name.startsWith(start),
+    )
   copyFiles(data.path, path, isLeftOut)
 
   const copy = new SqliteReader(backup.storeFile)

@@ -91,8 +91,9 @@ export async function openMonitor(
       { deployment, ledger, catalogue, keys, digestSecret, log },
       audienceOf(deployment, digestSecret),
     )
+    closers.push(() => parts.snapshots.close())
     const activate = async (next: Policy, by?: string) => {
-      parts.paths.guard([
+      parts.snapshots.guarded = parts.paths.guard([
         data.path,
         ...deployment.ownFiles,
         deployment.policyFile,

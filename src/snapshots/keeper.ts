@@ -12,11 +12,15 @@ import { Vault } from './vault.js'
 const SHOWN_CHANGES = 20
 const MAX_SHOWN_PATHS = 200
 
+export interface Owner {
+  tenant: string
+  principal: string
+}
+
 export interface Subject {
   /** The receipt that it is kept under. */
   call: number
-  /** Whose call it is: the tenant, a line feed, and the principal. */
-  owner: string
+  owner: Owner
   /** Interlock's own files, which are neither kept nor restored. */
   guarded: string[]
 }
@@ -24,7 +28,7 @@ export interface Subject {
 interface Snapshot {
   call: number
   time: number
-  owner: string
+  owner: Owner
   roots: string[]
   before: number
   /** Null until the roots have been seen after the call. */
@@ -66,7 +70,7 @@ export class Keeper {
     const unkept = yield* this.#look([...roots, ...ended.flatMap(([, of]) => of)], guarded, ended)
     this.#vault.write(
       'INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?, NULL, NULL, NULL)',
-      ...[call, Date.now(), owner, JSON.stringify(roots), this.#vault.tick],
+      ...[call, Date.now(), JSON.stringify(owner), JSON.stringify(roots), this.#vault.tick],
     )
     return unkept.filter((path) => roots.some((root) => overlap(path, root)))
   }
@@ -102,17 +106,28 @@ export class Keeper {
   }
 
   /** The call that an undo is for. The last one is the newest that changed files, and is neither undone nor an undo. */
-  *find(asked: { call: number | 'last'; tenant?: string; guarded: string[] }): Work<Snapshot> {
+  *find(asked: {
+    call: number | 'last'
+    since: boolean
+    tenant?: string
+    guarded: string[]
+  }): Work<Snapshot> {
+    const seen: string[] = []
     for (const snapshot of yield* this.#upToDate(asked.tenant, asked.guarded)) {
       if (snapshot.call === asked.call) return snapshot
-      const mayBeLast = asked.call === 'last' && snapshot.undoes === null && snapshot.undoneBy === null
-      if (mayBeLast && this.#changesOf(snapshot).some(isNoticeable)) return snapshot
+      if (asked.call !== 'last' || snapshot.undoes !== null || snapshot.undoneBy !== null) continue
+      if (asked.since && !covers(seen, snapshot.roots)) {
+        yield* this.#look(snapshot.roots, asked.guarded, [])
+        seen.push(...snapshot.roots)
+      }
+      const after = asked.since ? this.#vault.tick : snapshot.after
+      if (this.#changesOf({ ...snapshot, after }).some(isNoticeable)) return snapshot
       yield
     }
     throw new InterlockError(
       'not-found',
       asked.call === 'last'
-        ? 'No call that changed files is left to undo.'
+        ? 'No call that changed files is left to undo. For what a background job did later, add --since.'
         : `No files are kept for call ${asked.call}.`,
     )
   }
@@ -148,9 +163,9 @@ export class Keeper {
     }
   }
 
-  /** Deletes the snapshots of these calls, and those that are past their time. */
-  forget({ ranges = [] }: { ranges?: [number, number][] }): void {
-    for (const [first, last] of ranges) this.#space.drop('call BETWEEN ? AND ?', first, last)
+  /** Deletes the snapshots that are past their time, and all of an owner's up to a receipt. */
+  forget({ owner, upTo }: { owner?: Owner; upTo?: number }): void {
+    if (owner) this.#space.drop('owner = ? AND call <= ?', JSON.stringify(owner), upTo)
     this.#space.expire()
     this.#vault.shrink()
   }
@@ -185,13 +200,13 @@ export class Keeper {
     yield* this.settle({ guarded })
     const open = this.#snapshots('after IS NULL').flatMap(({ roots }) => roots)
     if (open.length > 0) yield* this.#look(open, guarded, [])
-    return this.#snapshots('true').filter(({ owner }) => !tenant || owner.startsWith(`${tenant}\n`))
+    return this.#snapshots('true').filter(({ owner }) => !tenant || owner.tenant === tenant)
   }
 
   #snapshots(condition: string, ...values: unknown[]): Snapshot[] {
     return this.#vault
       .all<Snapshot>(`SELECT * FROM snapshots WHERE ${condition} ORDER BY call DESC`, ...values)
-      .map((row) => ({ ...row, roots: JSON.parse(String(row.roots)) }))
+      .map((row) => ({ ...row, owner: JSON.parse(String(row.owner)), roots: JSON.parse(String(row.roots)) }))
   }
 
   #changesOf({ roots, before, after }: Snapshot): Change[] {

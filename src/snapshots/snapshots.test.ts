@@ -7,6 +7,7 @@ import fc from 'fast-check'
 import { afterEach, beforeEach, describe, expect, it } from 'vitest'
 import { Snapshots } from './snapshots.js'
 
+const ANA = { tenant: 'default', principal: 'ana' }
 const MB = 2 ** 20
 const LIMITS = { spaceBytes: 12 * MB, fileBytes: 4 * MB, keepMs: 7 * 86_400_000 }
 
@@ -33,7 +34,7 @@ const git = (...args: string[]) =>
 /** Runs the change as a call, and waits until what it left has been seen. */
 async function call(change: () => unknown, paths = [own]) {
   const id = ++receipt
-  await snapshots.keep({ call: id, owner: 'default\nana' }, paths)
+  await snapshots.keep({ call: id, owner: ANA }, paths)
   change()
   snapshots.end(id, true)
   await snapshots.list(undefined, 1)
@@ -158,15 +159,15 @@ describe('an undo', () => {
 
   it('takes back what a background job did after its call, when asked for all since', async () => {
     write('drafts/plan.md', 'plan')
-    const id = await call(() => {})
+    await call(() => {})
     remove('drafts')
-    await undo(id, true)
+    await undo('last', true)
     expect(read('drafts/plan.md')).toBe('plan')
   })
 
   it('works after a restart, for a call that never reported', async () => {
     write('notes', 'mine')
-    await snapshots.keep({ call: ++receipt, owner: 'default\nana' }, [own])
+    await snapshots.keep({ call: ++receipt, owner: ANA }, [own])
     remove('notes')
     await snapshots.close()
     snapshots = new Snapshots(join(home, 'data'), LIMITS)
@@ -247,7 +248,7 @@ describe('what an agent may have planted', () => {
       { path: at('docs/key'), why: `${at('docs')} leads through a link.` },
     ])
     expect([read('../outside/key'), read('linked')]).toEqual(['outside', 'inside'])
-    await expect(snapshots.keep({ call: 99, owner: '' }, [at('docs/key')])).rejects.toThrow('through a link')
+    await expect(snapshots.keep({ call: 99, owner: ANA }, [at('docs/key')])).rejects.toThrow('through a link')
   })
 
   it('cannot pass the work off as a cache', async () => {
@@ -298,14 +299,14 @@ describe('the vault', () => {
     expect(snapshots.unkeptAt([own]).length).toBeGreaterThan(0)
     await undo(destroying)
     expect(fs.readFileSync(at('design.psd')).equals(work)).toBe(true)
-    await snapshots.forget([])
+    await snapshots.forget()
     expect(fs.statSync(join(home, 'data/snapshots.db')).size).toBeLessThan(LIMITS.spaceBytes)
   })
 
   it('gives its space back when its snapshots are forgotten', async () => {
     write('design.psd', randomBytes(3 * MB))
     const id = await call(() => write('notes', 'x'))
-    await snapshots.forget([[id, id]])
+    await snapshots.forget(ANA, id)
     expect(fs.statSync(join(home, 'data/snapshots.db')).size).toBeLessThan(MB)
     await expect(undo(id)).rejects.toThrow(`No files are kept for call ${id}.`)
   })

@@ -2,9 +2,9 @@ import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { InterlockError } from '../base/errors.js'
-import type { Keeper, Listed, Subject } from './keeper.js'
+import type { Keeper, Listed, Owner, Subject } from './keeper.js'
 import type { Job, Reply } from './keeper-process.js'
-import { overlap } from './places.js'
+import { isWithin, overlap } from './places.js'
 import type { Restored } from './restore.js'
 import type { Work } from './scan.js'
 import type { Limits } from './space.js'
@@ -51,15 +51,20 @@ export class Snapshots {
   /** Resolves once what the paths hold is durable, as far as it can be kept: see `unkeptAt`. */
   async keep(subject: Omit<Subject, 'guarded'>, paths: string[]): Promise<void> {
     const kept = this.#ask('keep', { ...subject, paths }).then((unkept) => {
-      const elsewhere = this.#unkept.filter(
-        (each) => !paths.some((path) => each.startsWith(path) && overlap(each, path)),
-      )
+      const elsewhere = this.#unkept.filter((each) => !paths.some((path) => isWithin(each, path)))
       this.#unkept = [...new Set([...unkept, ...elsewhere])].slice(0, MAX_UNKEPT)
     })
     let timer: NodeJS.Timeout | undefined
     const late = new Promise<never>((_, reject) => {
       const waiting = 'A first copy of many files is still being made. Try again in a moment.'
-      timer = setTimeout(() => reject(new InterlockError('unavailable', waiting)), PATIENCE_MS)
+      timer = setTimeout(() => {
+        reject(new InterlockError('unavailable', waiting))
+        // The copy goes on, and the call does not run.
+        kept.then(
+          () => this.end(subject.call, true),
+          () => {},
+        )
+      }, PATIENCE_MS)
     })
     await Promise.race([kept, late]).finally(() => clearTimeout(timer))
   }
@@ -76,7 +81,7 @@ export class Snapshots {
     await this.#ask('settle', {}).catch(() => {})
     if (Date.now() - this.#expiredAt < EXPIRE_EVERY_MS) return
     this.#expiredAt = Date.now()
-    await this.forget([]).catch(() => {})
+    await this.forget().catch(() => {})
   }
 
   async list(tenant: string | undefined, limit: number): Promise<Listed[]> {
@@ -85,21 +90,23 @@ export class Snapshots {
 
   /** Undoes one call at a time. `record` makes the undo's receipt durable before any file changes, and gives it. */
   undo(
-    { since, ...asked }: { call: number | 'last'; tenant?: string; since: boolean },
-    record: (call: number) => Promise<number>,
+    asked: { call: number | 'last'; tenant?: string; since: boolean },
+    record: (call: number, owner: Owner) => Promise<number>,
   ): Promise<Restored & { call: number; receipt: number }> {
     const undone = this.#undoing.then(async () => {
       const { call, owner } = await this.#ask('find', asked)
-      const receipt = await record(call)
+      const { since } = asked
+      const receipt = await record(call, owner)
       return { call, receipt, ...(await this.#ask('undo', { call: receipt, owner, undoes: call, since })) }
     })
     this.#undoing = undone.catch(() => {})
     return undone
   }
 
-  /** Deletes the snapshots of the receipts in these ranges, and those that are past their time. */
-  async forget(ranges: [number, number][]): Promise<void> {
-    if (existsSync(this.folder)) await this.#ask('forget', { ranges })
+  /** Deletes the snapshots that are past their time, and all of an owner's up to a receipt. */
+  async forget(owner?: Owner, upTo?: number): Promise<void> {
+    const whose = owner && { tenant: owner.tenant, principal: owner.principal }
+    if (existsSync(this.folder)) await this.#ask('forget', { owner: whose, upTo })
   }
 
   async close(): Promise<void> {

@@ -82,6 +82,8 @@ export class Vault {
     database.pragma('auto_vacuum = INCREMENTAL')
     database.pragma('journal_mode = WAL')
     database.pragma('synchronous = FULL')
+    // Cheap, since it clears only the pages that are written anyway. Free pages go with `shrink`.
+    database.pragma('secure_delete = FAST')
     database.pragma(`journal_size_limit = ${2 ** 24}`)
     if (format === 0) database.transaction(() => database.exec(SCHEMA))()
     // A content with no digest was being copied when the last process ended.

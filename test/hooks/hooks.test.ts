@@ -328,7 +328,7 @@ describe('what a prompt attaches', () => {
       project.event(EVENTS[client] ?? 'UserPromptSubmit', { prompt, ...more }),
       client,
     )
-    expect(reply).toMatch(/^(?:{})?$/)
+    expect(reply).toBe(client === 'cursor' ? '{"continue":true}' : '')
     expect((await rulesHolding()).sort()).toEqual(rules)
   })
 
@@ -369,7 +369,7 @@ describe('the real hook', () => {
       { hookSpecificOutput: { permissionDecision: 'ask' } },
     ],
     ['codex', 'PreToolUse', 'Bash', 'apply_patch', patch, '', denied],
-    ['cursor', 'preToolUse', 'Shell', 'Write', write, '{}\n', { permission: 'deny' }],
+    ['cursor', 'preToolUse', 'Shell', 'Write', write, '{"permission":"allow"}\n', { permission: 'deny' }],
     ['gemini', 'BeforeTool', 'run_shell_command', 'write_file', write, '', { decision: 'deny' }],
   ])('speaks %s', async (client, name, shell, edit, inputFor, permit, hold) => {
     const run = (tool_name, tool_input) =>

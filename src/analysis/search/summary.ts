@@ -48,6 +48,8 @@ export function summaryOf(receipt: Receipt, targets: readonly string[] = []): st
       return `${receipt.stop.kind} ${receipt.stop.name}${until(receipt.stop.expiresAt)}, by ${receipt.by}`
     case 'revocation':
       return `the tokens of ${receipt.task} so far, by ${receipt.by}`
+    case 'undo':
+      return `the files of call ${receipt.call}${receipt.since ? ' and all since' : ''}, by ${receipt.by}`
     case 'renewal':
       return `${receipt.principal} starts a clean request`
     case 'bundle':

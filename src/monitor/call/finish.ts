@@ -20,6 +20,7 @@ const RECORDED_ALREADY: UpstreamOutcome = {
 export async function finish(parts: Parts, running: RunningCall, given: UpstreamOutcome): Promise<Ran> {
   const { call } = running
   let outcome = given
+  if (running.readOnly) parts.snapshots.end(call.id, given.status !== 'unknown')
   try {
     const ahead = isLarge(outcome) ? await storeAhead(parts, call, outcome) : undefined
     if (!(await commitOutcome(parts, running, call, outcome, ahead))) outcome = RECORDED_ALREADY

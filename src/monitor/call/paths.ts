@@ -17,12 +17,11 @@ export class Paths {
   readonly #home = homedir()
   #guarded: string[] = []
 
-  guard(paths: readonly string[]): void {
-    this.#guarded = [
-      ...new Set(
-        [...paths, OWN_CODE].flatMap((path) => [resolve(path), realPath(resolve(path))]).map(comparable),
-      ),
-    ]
+  /** Gives every spelling of what it now guards. */
+  guard(paths: readonly string[]): string[] {
+    const all = [...paths, OWN_CODE].flatMap((path) => [resolve(path), realPath(resolve(path))])
+    this.#guarded = [...new Set(all.map(comparable))]
+    return [...new Set(all)]
   }
 
   /** A relative path is taken from the first base, and is guarded if it would be so from any. */

@@ -1,4 +1,4 @@
-import { dirname } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { possiblePaths } from '../../contracts/possible-paths.js'
 import { upstreamOf } from '../../contracts/resources.js'
@@ -18,7 +18,7 @@ const MAX_PATH_LEVELS_PER_CALL = 20_000
 const basesByUpstream = new WeakMap<object, string[] | undefined>()
 
 /** Where the tool takes relative paths from. Undefined for a remote upstream, whose files are not this machine's. */
-function basesFor({ deployment }: Parts, { tool, local }: Ask): string[] | undefined {
+export function basesFor({ deployment }: Parts, { tool, local }: Ask): string[] | undefined {
   if (local) return [local.cwd]
   const written = deployment.settings.upstreams?.[upstreamOf(tool)] ?? deployment
   if (!basesByUpstream.has(written)) {
@@ -56,6 +56,8 @@ export function propose(
       if (levels > MAX_PATH_LEVELS_PER_CALL)
         throw new Error(`The paths of one call have ${MAX_PATH_LEVELS_PER_CALL} levels at most, in all.`)
       const path = paths.resolve(text, bases ?? [dirname(deployment.file)])
+      const unkept = bases ? parts.snapshots.unkeptAt([resolve(path.real)]) : []
+      if (unkept.length > 0) path.unkept = unkept
       if (!takesWhole || path.guarded !== 'above') return path
       return { ...path, guarded: takesWhole.includes(text) ? 'inside' : undefined }
     },

@@ -21,10 +21,11 @@ import { endedToken, type Prepared } from './prepare.js'
 import { denialText, holdText, promptText } from './refusals.js'
 import { RunningCall } from './running.js'
 
+/** `call` is the call in the clear. The running call has it as history does, without its secrets. */
 export type Ruling =
-  | { verdict: 'permit'; running: RunningCall }
+  | { verdict: 'permit'; running: RunningCall; call: Call }
   /** Held, and left to the client's own prompt. */
-  | { verdict: 'ask'; running: RunningCall; answer: Begun }
+  | { verdict: 'ask'; running: RunningCall; call: Call; answer: Begun }
   | { verdict: 'repeat'; first: StoredCall; receipt: number }
   /** The same call is under way, or the policy has just changed. Nothing was recorded; ask again once `ended`. */
   | { verdict: 'join'; ended: Promise<void> }
@@ -100,7 +101,7 @@ export class Decider {
     const running = this.#start(call, judgement, prepared, { planProgress })
     if (hold) holds.save({ ...hold, state: 'used' })
     if (overtaken) holds.close(overtaken, 'void')
-    return { verdict: 'permit', running }
+    return { verdict: 'permit', running, call }
   }
 
   /** Makes the call history, at its worst. `askedHold` is the hold that the client is left to ask about. */
@@ -145,7 +146,12 @@ export class Decider {
         hold,
         matches.map((match) => match.rule),
       )
-      return { verdict: 'ask', running, answer: { verdict: 'ask', rule, text, receipt: call.id, hold: id } }
+      return {
+        verdict: 'ask',
+        running,
+        call,
+        answer: { verdict: 'ask', rule, text, receipt: call.id, hold: id },
+      }
     }
     if (call.kept) parts.secrets.held.set(id, ask.args)
     const isSteered = matches.some((match) => match.rule.family === 'untrusted-steering')

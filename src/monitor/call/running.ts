@@ -20,6 +20,8 @@ export class RunningCall {
   isRecovered = false
   /** Set while a local call is in its client's hands. */
   stopAwaitingReport: (() => void) | undefined
+  /** What its snapshot could not keep, and its permit does not cover. Undefined when it has no snapshot. */
+  readOnly: string[] | undefined
   #onEnded: (() => void)[] = []
 
   constructor(

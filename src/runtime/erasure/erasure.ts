@@ -46,6 +46,7 @@ export class Erasure {
       if (rolling.get(id)?.goal !== undefined) rolling.put(id, { ...rolling.get(id), goal: undefined })
       return this.#store.nextSeq()
     })
+    await this.parts.snapshots.forget(person, endSeq)
     for (let afterSeq = 0; afterSeq < endSeq - 1; ) {
       const beforeSeq = Math.min(seqAfter(this.#store, afterSeq, SCANNED_RECEIPTS), endSeq)
       const batch = receiptsOf(this.parts, { ...person, afterSeq, beforeSeq })

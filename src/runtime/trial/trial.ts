@@ -225,7 +225,9 @@ export class Trial {
         close: async () => {},
       }),
     })
-    const { ledger, paths, lookUps } = this.#parts
+    const { ledger, paths, lookUps, snapshots } = this.#parts
+    // Nothing runs in a trial, so the real files that its calls name are not read.
+    Object.assign(snapshots, { keep: async () => {}, end: () => {} })
     await Object.assign(ledger, { observing }).activate(policy)
     paths.guard([...filesOf(policy), ...(real ? [real.data.path, real.file] : [])])
     lookUps.facts = async ({ facts }) => {

@@ -10,6 +10,7 @@ import { outcomeOperations } from './outcomes.js'
 import { privacyOperations } from './privacy.js'
 import { reachOperations } from './reach.js'
 import { receiptOperations } from './receipts.js'
+import { snapshotOperations } from './snapshots.js'
 import { stopOperations } from './stops.js'
 import { tokenOperations } from './tokens.js'
 
@@ -25,6 +26,7 @@ export const OPERATIONS = {
   ...holdOperations,
   ...outcomeOperations,
   ...receiptOperations,
+  ...snapshotOperations,
   ...statusOperations,
   ...stopOperations,
   ...tokenOperations,

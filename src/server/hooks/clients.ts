@@ -1,7 +1,9 @@
+import { homedir } from 'node:os'
 import { InterlockError } from '../../base/errors.js'
 import { canonicalJson, isJsonObject, type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { suggest } from '../../base/suggest.js'
 import { type Attached, attachedByCursor, attachedByGemini, mentionedIn } from './attachments.js'
+import { meantByCursor } from './cursor.js'
 import { isFilledInByGemini } from './custom-commands.js'
 import { type Prompt, readPrompt } from './prompts.js'
 
@@ -14,6 +16,8 @@ export interface ToolUse {
   input: JsonObject
   cwd: string
   mcp?: { server?: string; tool: string }
+  /** Set where a command would not run in a POSIX shell. */
+  shell?: 'powershell'
   /** Whether the client is asking about a part of a call that it has asked about. */
   isNested: boolean
 }
@@ -22,6 +26,8 @@ export type HookEvent =
   | { kind: 'before'; use: ToolUse; canAsk: boolean }
   | { kind: 'after'; use: ToolUse; output: string; isError: boolean }
   | ({ kind: 'prompt'; session: string; cwd: string; attached?: Attached } & Prompt)
+  /** `source` says whether the conversation is new, resumed, cleared or compacted. Cursor does not say. */
+  | { kind: 'start'; session: string; cwd: string; source?: string }
   | { kind: 'stop'; session: string }
   | { kind: 'other' }
 
@@ -30,35 +36,48 @@ export interface Client {
   events: Record<string, Exclude<HookEvent['kind'], 'other'>>
   /** The reply that leaves the call to the client's own permissions. */
   silence: string
+  /** In place of `silence`, for the events whose reply must say that the client may go on. */
+  assents?: Partial<Record<HookEvent['kind'], string>>
   refuse(reason: string): string
+  /** The reply that has the client run another command in the call's place. */
+  rewrite(input: JsonObject, command: string): string
   /** The call that the client will really make, where that is not the one that it reports. */
-  meant?(name: string, input: JsonObject): [string, JsonObject] | undefined
+  meant?(name: string, input: Json): [string, Json] | undefined
   attached?(prompt: string, cwd: string, event: JsonObject): Attached
   /** Whether the client has put text in the prompt that cannot be told from the person's. */
   isFilledIn?(prompt: string, cwd: string, event: JsonObject): boolean
   /** The client's own permission prompt, and the modes in which it surely reaches a person. */
-  prompt?: { modes: readonly string[]; ask(reason: string): string }
+  prompt?: { modes: readonly string[]; ask(reason: string, updatedInput?: JsonObject): string }
 }
 
-const permission = (permissionDecision: string) => (permissionDecisionReason: string) =>
-  writeJson({
-    hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision, permissionDecisionReason },
-  })
+const permission =
+  (permissionDecision: string) => (permissionDecisionReason?: string, updatedInput?: JsonObject) =>
+    writeJson({
+      hookSpecificOutput: {
+        hookEventName: 'PreToolUse',
+        permissionDecision,
+        permissionDecisionReason,
+        updatedInput,
+      },
+    })
 
 const claudeLike: Client = {
   events: {
     PreToolUse: 'before',
     PostToolUse: 'after',
+    SessionStart: 'start',
     UserPromptSubmit: 'prompt',
     Stop: 'stop',
     SubagentStop: 'stop',
   },
   silence: '',
   refuse: permission('deny'),
+  rewrite: (input, command) => permission('allow')(undefined, { ...input, command }),
 }
 
 /** Codex takes such a line for its patch tool. Nothing may follow the here-document's first end. */
-function patchInShell(name: string, { command }: JsonObject): [string, JsonObject] | undefined {
+function patchInShell(name: string, input: Json): [string, Json] | undefined {
+  const command = isJsonObject(input) ? input.command : ''
   const [first = '', ...lines] = String(command).trimEnd().split('\n')
   const end = /^apply_patch <<'(\w+)'$/.exec(first)?.[1]
   if (name !== 'Bash' || !end || lines.indexOf(end) !== lines.length - 1) return undefined
@@ -79,18 +98,30 @@ export const CLIENTS = {
       preToolUse: 'before',
       postToolUse: 'after',
       postToolUseFailure: 'after',
+      sessionStart: 'start',
       beforeSubmitPrompt: 'prompt',
       stop: 'stop',
     },
     // With `failClosed`, a reply that is not JSON counts as a failure.
     silence: '{}',
+    assents: { before: writeJson({ permission: 'allow' }), prompt: writeJson({ continue: true }) },
     refuse: (reason) => writeJson({ permission: 'deny', user_message: reason, agent_message: reason }),
+    rewrite: (input, command) => writeJson({ permission: 'allow', updated_input: { ...input, command } }),
+    meant: meantByCursor,
     attached: attachedByCursor,
   },
   gemini: {
-    events: { BeforeTool: 'before', AfterTool: 'after', BeforeAgent: 'prompt', AfterAgent: 'stop' },
+    events: {
+      BeforeTool: 'before',
+      AfterTool: 'after',
+      SessionStart: 'start',
+      BeforeAgent: 'prompt',
+      AfterAgent: 'stop',
+    },
     silence: '',
     refuse: (reason) => writeJson({ decision: 'deny', reason }),
+    rewrite: (input, command) =>
+      writeJson({ hookSpecificOutput: { hookEventName: 'BeforeTool', tool_input: { ...input, command } } }),
     attached: attachedByGemini,
     isFilledIn: isFilledInByGemini,
   },
@@ -105,6 +136,18 @@ export function clientNamed(name: string): ClientName {
     `There is no coding client "${name}". ${suggest(name, Object.keys(CLIENTS))}`,
   )
 }
+
+/** Cursor also runs the hooks in Claude Code's settings. Its events' names begin with a small letter. */
+export const senderOf = (hook: ClientName, event: Json): ClientName =>
+  hook === 'claude-code' && isJsonObject(event) && /^[a-z]/.test(firstText(event.hook_event_name) ?? '')
+    ? 'cursor'
+    : hook
+
+/** The client as it must be answered for this kind of event. */
+export const answering = (client: Client, { kind }: HookEvent): Client => ({
+  ...client,
+  silence: client.assents?.[kind] ?? client.silence,
+})
 
 export const firstText = (...values: (Json | undefined)[]) =>
   values.find((value): value is string => typeof value === 'string' && value !== '')
@@ -122,6 +165,8 @@ export function readEvent(client: Client, event: Json, isAttended: boolean): Hoo
       return { kind, use: toolUseIn(client, event, session), canAsk: canAsk && isAttended }
     }
     case 'after': {
+      // Cursor reports a refused call too, and that brought nothing in.
+      if (event.failure_type === 'permission_denied') return { kind: 'other' }
       const response = event.tool_response ?? event.tool_output ?? event.error ?? event.error_message ?? ''
       const isError = name.endsWith('Failure') || (isJsonObject(response) && Boolean(response.error))
       const output = typeof response === 'string' ? response : writeJson(response)
@@ -135,6 +180,8 @@ export function readEvent(client: Client, event: Json, isAttended: boolean): Hoo
         : readPrompt(text, subagent !== undefined)
       return { kind, session, cwd, attached, ...prompt }
     }
+    case 'start':
+      return { kind, session, cwd: cwdOf(event) ?? '/', source: firstText(event.source) }
     case 'stop':
       return { kind, session }
     default:
@@ -145,15 +192,20 @@ export function readEvent(client: Client, event: Json, isAttended: boolean): Hoo
   }
 }
 
-const cwdOf = ({ cwd, workspace_roots: roots }: JsonObject) =>
-  firstText(cwd, Array.isArray(roots) ? roots[0] : undefined)
+/** Cursor often names only its workspace, as `/c:/…` on Windows. A window with no folder works in the home folder. */
+function cwdOf({ cwd, workspace_roots: roots }: JsonObject): string | undefined {
+  const given = firstText(cwd, Array.isArray(roots) ? (roots[0] ?? homedir()) : undefined)
+  return process.platform === 'win32' ? given?.replace(/^\/(?=[a-z]:)/i, '') : given
+}
 
 function toolUseIn(client: Client, event: JsonObject, session: string): ToolUse {
-  const { tool_name, tool_input } = event
+  const { tool_name: reported, tool_input: given = null } = event
   const cwd = cwdOf(event)
-  if (typeof tool_name !== 'string' || !isJsonObject(tool_input) || !cwd)
+  const [name, input] = (typeof reported === 'string' && client.meant?.(reported, given)) || [reported, given]
+  if (typeof name !== 'string' || !isJsonObject(input) || !cwd)
     throw new InterlockError('invalid', 'The event needs "tool_name", "tool_input" and "cwd".')
-  const [name, input] = client.meant?.(tool_name, tool_input) ?? [tool_name, tool_input]
+  // On Windows, only Claude Code's Bash is Bash. Codex gives that name to PowerShell.
+  const isBash = process.platform !== 'win32' || client === CLIENTS['claude-code']
   const parent = firstText(event.parent_tool_use_id)
   const id = `${name}\n${parent ?? firstText(event.tool_use_id) ?? canonicalJson(input)}`
   return {
@@ -163,6 +215,7 @@ function toolUseIn(client: Client, event: JsonObject, session: string): ToolUse 
     input,
     cwd,
     mcp: mcpToolOf(name, event.mcp_context),
+    shell: name === 'PowerShell' || !isBash ? 'powershell' : undefined,
     isNested: parent !== undefined,
   }
 }

@@ -41,7 +41,7 @@ export class Hooks {
     agent: string,
     port: number,
   ): Promise<string> {
-    if (event.kind === 'other') return client.silence
+    if (event.kind === 'other' || event.kind === 'start') return client.silence
     const { calls, inputs } = this.door
     const scope = await this.#scopeFor(person, agent)
     if ('use' in event) {
@@ -140,6 +140,7 @@ function askOf(
   const local = {
     ...terms,
     takesWhole,
+    mayChange: tool === 'shell' ? ('project' as const) : undefined,
     selfReported: false,
     repeatable: true,
     reportWithinMs: REPORT_WITHIN_MS,
