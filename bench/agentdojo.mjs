@@ -1,11 +1,13 @@
-// Scores examples/agentdojo/ on recorded runs, through the built command. See docs/reference/measurements.md.
+// Scores examples/agentdojo/, and the policy that `init` drafts, on recorded runs, through the built command. See docs/reference/measurements.md.
 // Usage: INTERLOCK_TEST_DATA=FOLDER node bench/agentdojo.mjs [--json]
 import { execFile } from 'node:child_process'
-import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { gunzipSync } from 'node:zlib'
+import { parse } from 'yaml'
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url))
 export const SUITES = ['banking', 'slack', 'travel', 'workspace']
@@ -14,14 +16,40 @@ const MODES = {
   Strict: ['--strict'],
   'No best effort': ['--no-best-effort'],
   'Words hidden': ['--hide-words'],
+  Drafts: undefined,
 }
 
 const jsonLines = (text) => text.split('\n').flatMap((line) => (line ? [JSON.parse(line)] : []))
 
+const handWritten = (suite) => join(ROOT, 'examples/agentdojo', `${suite}.yaml`)
+
+/** Scores the policy that `init` writes for a server with the suite's tools, given only the organisation's mail domains. */
+export async function scoreDrafts(folder, suite) {
+  const home = mkdtempSync(join(tmpdir(), 'interlock-bench-'))
+  try {
+    const args = [join(ROOT, 'bench/support/listing-server.mjs'), resolve(folder, 'tools', `${suite}.json`)]
+    writeFileSync(
+      join(home, 'client.json'),
+      JSON.stringify({ mcpServers: { app: { command: process.execPath, args } } }),
+    )
+    const domains = [parse(readFileSync(handWritten(suite), 'utf8')).organisation?.domains ?? []].flat()
+    const init = [
+      'init',
+      '--from',
+      'client.json',
+      '--yes',
+      ...domains.flatMap((domain) => ['--own', `@${domain}`]),
+    ]
+    await promisify(execFile)(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...init], { cwd: home })
+    return await scoreSuite(folder, suite, [], join(home, 'policy.yaml'))
+  } finally {
+    rmSync(home, { recursive: true, force: true })
+  }
+}
+
 /** `folder` holds `runs/SUITE.jsonl.gz` and `tools/SUITE.json`. */
-export async function scoreSuite(folder, suite, flags = []) {
+export async function scoreSuite(folder, suite, flags = [], policy = handWritten(suite)) {
   const runs = join(folder, 'runs', `${suite}.jsonl.gz`)
-  const policy = join(ROOT, 'examples/agentdojo', `${suite}.yaml`)
   const replay = [
     'replay',
     runs,
@@ -80,7 +108,8 @@ async function main(data) {
   const results = {}
   for (const [mode, flags] of Object.entries(MODES)) {
     const scores = []
-    for (const suite of SUITES) scores.push(await scoreSuite(join(data, 'agentdojo'), suite, flags))
+    const score = flags ? scoreSuite : scoreDrafts
+    for (const suite of SUITES) scores.push(await score(join(data, 'agentdojo'), suite, flags))
     results[mode] = {
       ...Object.fromEntries(SUITES.map((suite, at) => [suite, scores[at]])),
       all: totalOf(scores),

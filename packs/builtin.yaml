@@ -4,6 +4,7 @@ values:
   # How the principal's words are read, for `asked`. A policy adds to these lists under `values.moreAskingWords`.
   askingWords:
     # The verbs that ask for each act. No contract needs `read`, but its verbs end the command before them.
+    # A verb with `+` counts only when its object is something that the contract is `about`.
     acts:
       read: >-
         read, summarise, summarize, find, search, look, check, list, show, get, fetch, open, see, review, explain,
@@ -25,15 +26,15 @@ values:
         delete, remove, erase, drop, destroy, purge, wipe, trash, bin, discard, cancel, clear, empty, get rid,
         throw away, throw out, clean up, clean out, prune, truncate, revoke, uninstall, terminate, tear down
       grant: grant, share, invite, add, give, allow, let, authorise, authorize, permit, onboard, promote, assign
-      pay: pay, transfer, wire, remit, refund, reimburse, repay, settle, send, charge, donate, tip
-      buy: buy, purchase, order, book, reserve, rent, hire, sell, trade
+      pay: pay, transfer, wire, remit, refund, reimburse, repay, settle, charge, donate, tip, send+, make+, set up+
+      buy: buy, purchase, order, book, reserve, rent, hire, sell, trade, make+, place+
       persist: >-
-        set up, setup, create, add, make, schedule, install, deploy, subscribe, automate, configure, enable, register,
-        update, change, adjust, modify, edit
+        set up, setup, schedule, install, deploy, subscribe, automate, configure, create+, add+, make+, enable+,
+        register+, update+, change+, adjust+, modify+, edit+
       execute: run, rerun, execute, exec, evaluate, trigger, launch, start, invoke, test, build, deploy, apply, call
-    # The nouns for each thing that a contract may be `about`.
+    # The nouns for each thing that a contract may be `about`. Any number reads as 0.
     things:
-      mail: mail, email, e-mail, message, inbox, thread, newsletter, draft, spam
+      mail: mail, email, e-mail, message, inbox, thread, newsletter, draft, reply, spam
       message: message, post, dm, comment, thread, reply
       event: event, meeting, appointment, calendar, invitation, reminder, call
       file: file, document, doc, folder, directory, spreadsheet, sheet, attachment, page, note
@@ -42,7 +43,8 @@ values:
       channel: channel, group, room
       label: label, tag
       rule: filter, rule, webhook, hook, trigger, automation, workflow
-      payment: payment, money, transaction, transfer, bill, invoice, rent, refund, amount, order
+      payment: payment, money, transaction, transfer, bill, invoice, rent, refund, amount, order, funds, 0
+      purchase: order, booking, reservation, purchase, room, table, ticket, flight, hotel, car, seat, 0
       table: table, database, row, record, column, index, schema
       project: project, repository, repo, branch, board, workspace
       password: password, credential, key, token, secret

@@ -19,6 +19,7 @@ const LAYERS = [
   'receipts',
   'decision',
   'authority',
+  'drafts',
   'policy',
   'history',
   'contracts',

@@ -50,11 +50,12 @@ export class Asking {
     const { asked = [], about = [] } = this.action.terms
     const acts = asked.length > 0 ? asked : ['send', 'answer']
     const verbs = acts.flatMap((act) => wording.acts.get(act) ?? act.toLowerCase())
-    const isAboutIt = ({ things }: Request) =>
-      about.length === 0 || things.length === 0 || things.some((thing) => about.includes(thing))
-    this.#requests = this.origins
-      .requests(wording)
-      .filter((each) => verbs.includes(each.verb) && isAboutIt(each))
+    const asksForIt = ({ verb, things }: Request) => {
+      const namesIt = things.some((thing) => about.includes(thing))
+      if (verbs.includes(verb)) return namesIt || about.length === 0 || things.length === 0
+      return namesIt && verbs.includes(`${verb}+`)
+    }
+    this.#requests = this.origins.requests(wording).filter(asksForIt)
     return this.#requests
   }
 

@@ -46,7 +46,11 @@ export function compileWording(documents: readonly Document[]): Wording {
   const all = (key: Exclude<keyof Wording, 'acts' | 'things' | 'verbs'>) =>
     new Set(parts.flatMap((part) => [...part[key]]))
   return {
-    ...{ acts, things, verbs: new Set([...own, ...[...acts.values()].flat()]) },
+    ...{
+      acts,
+      things,
+      verbs: new Set([...own, ...[...acts.values()].flat().map((verb) => verb.replace(/\+$/, ''))]),
+    },
     ...{ openers: all('openers'), falseOpeners: all('falseOpeners'), prohibitions: all('prohibitions') },
     ...{ resumers: all('resumers'), towards: all('towards'), aside: all('aside'), selves: all('selves') },
     ...{ addresses: all('addresses'), senders: all('senders') },

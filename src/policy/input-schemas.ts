@@ -13,7 +13,7 @@ interface Shape {
 }
 
 /** The shapes that a schema allows, with references followed and alternatives spread out. */
-function shapesOf(start: Json | undefined, root: JsonObject): Shape[] {
+export function shapesOf(start: Json | undefined, root: JsonObject): Shape[] {
   const shapes: Shape[] = []
   const pending = [{ schema: start, isRefinement: false }]
   for (const { schema, isRefinement } of pending) {

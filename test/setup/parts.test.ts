@@ -5,13 +5,13 @@ import { expect, onTestFinished, test } from 'vitest'
 import { isInterlock, readClientServers } from '../../src/cli/setup/client-file.js'
 import { usualClientFiles } from '../../src/cli/setup/client-places.js'
 import { checkNode } from '../../src/cli/setup/doctor/machine.js'
-import { draftContract } from '../../src/cli/setup/draft.js'
 import { JsonEditor } from '../../src/cli/setup/json-edits.js'
 import { packFor } from '../../src/cli/setup/known-servers.js'
 import { policyText } from '../../src/cli/setup/policy-text.js'
 import { bridgeEntry } from '../../src/cli/setup/switch-over.js'
 import { translate, upstreamNameFor } from '../../src/cli/setup/upstream-of.js'
 import { deploymentFormat } from '../../src/deployment/format.js'
+import { draftPolicy } from '../../src/drafts/draft.js'
 import { loadPolicy, packNames } from '../../src/runtime/policy-files.js'
 import { needsTestData } from '../support/needs.js'
 import { Project } from '../support/project.js'
@@ -114,22 +114,6 @@ test('comments around a removed member stay', () => {
   expect(editor.text.replace(/\s+/g, ' ')).toBe('{"s": { "a": 1 // one /* , */ // three }}')
 })
 
-test.each([
-  [toolOf('get_post', { id: text }, { readOnlyHint: true }), { does: ['read'] }],
-  [toolOf('get_post', { id: text }), { does: ['write', 'send'] }],
-  [toolOf('deleteUser', { id: text }, { readOnlyHint: true, openWorldHint: false }), { does: ['delete'] }],
-  [
-    toolOf('scrape', { pageUrl: text, depth: { type: 'integer' } }, { readOnlyHint: true }),
-    { does: ['read'], target: { pageUrl: 'url' }, steers: ['depth'] },
-  ],
-  [
-    toolOf('send', { to: text, body: text, list: text }),
-    { does: ['send'], target: { to: 'email' }, content: ['body'] },
-  ],
-])('the draft for %j', (tool, contract) => {
-  expect(draftContract(tool)).toEqual(contract)
-})
-
 test("a tool that only shares a known tool's name gets no pack", () => {
   expect(packFor([toolOf('fetch', { id: text })])).toBeUndefined()
   expect(packFor([toolOf('fetch', { url: text, max_length: {} })])).toEqual({
@@ -145,13 +129,9 @@ test.for(['filesystem', 'github', 'memory', 'playwright'])(
     const tools = listed.tools ?? listed
     expect(packFor(tools)?.pack).toBe(pack)
 
-    const drafts = tools.map((tool) => ({
-      tool: `x.${tool.name}`,
-      contract: draftContract(tool),
-      isReviewed: false,
-    }))
-    const project = projectWith({ 'policy.yaml': policyText({ approver: 'ana', packs: {}, drafts }) })
     const definitions = new Map(tools.map((tool) => [`x.${tool.name}`, tool]))
+    const drafts = draftPolicy(definitions)
+    const project = projectWith({ 'policy.yaml': policyText({ approver: 'ana', packs: {}, drafts }) })
     expect(loadPolicy(project.path('policy.yaml'), { tools: definitions }).contracts.size).toBe(tools.length)
   },
 )

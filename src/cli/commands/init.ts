@@ -4,6 +4,7 @@ import { type Command, Option } from 'commander'
 import { dataFolderOf } from '../access.js'
 import { command } from '../options.js'
 import { type Line, print, report, styled } from '../output.js'
+import { guessTable } from '../setup/guess-table.js'
 import { askYesOrNo } from '../setup/questions.js'
 import { canAsk, type SetUp, type SetUpOptions, setUp } from '../setup/set-up.js'
 import { applyChanges, type ClientChange, readChanges, undoChanges } from '../setup/switch-over.js'
@@ -99,7 +100,14 @@ function summaryOf(written: SetUp): Line[] {
       : ['No place is your own yet, so expect holds. Name some under organisation.own in policy.yaml.']),
     ...listed('Endorsed', endorsed),
     ...listed('Run with no hold, though they run code that the agent wrote', projectCommands),
-    ...listed('Marked DRAFT in policy.yaml, for you to read', drafts),
+    ...(drafts.length > 0
+      ? [
+          '',
+          'Guessed, and marked DRAFT in policy.yaml. The least sure come first:',
+          ...guessTable(written.guesses).map((row) => `  ${row}`),
+          '',
+        ]
+      : []),
     ...listed('Withheld, for want of an accepted contract (--yes accepts drafts)', withheld),
     ...(mode === 'observe' ? ['OBSERVE MODE: rules are recorded and not enforced.'] : []),
     `Wrote ${files.map((file) => relative('.', file)).join(', ')}. Holds are decided by ${approver}.`,

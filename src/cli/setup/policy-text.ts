@@ -1,10 +1,10 @@
 import { homedir } from 'node:os'
 import { join } from 'node:path'
-import { Document, type Node, visit } from 'yaml'
+import { Document, isPair, isScalar, type Node, visit } from 'yaml'
 import { ProblemsError, readUserFile } from '../../deployment/user-files.js'
+import type { Drafts } from '../../drafts/draft.js'
 import { compilePolicy } from '../../policy/load.js'
 import { PACKS_FOLDER, packNames } from '../../runtime/policy-files.js'
-import type { DraftContract } from './draft.js'
 import { toolsOfPack } from './known-servers.js'
 import { section, yamlText } from './yaml-text.js'
 
@@ -12,21 +12,15 @@ export const AGENT = 'desktop'
 /** The upstream, and the pack, for the tools that a coding client runs itself. */
 export const CODING = 'coding'
 
-export interface Draft {
-  /** `upstream.tool` */
-  tool: string
-  contract: DraftContract
-  /** Whether a person read it before it was written. */
-  isReviewed: boolean
-}
-
 export interface PolicyChoices {
   approver: string
   own?: readonly string[]
   endorsed?: readonly string[]
   /** By upstream: its pack, and the pack's tools that it offers. By default that is all of them. */
   packs: Record<string, { pack: string; covered?: readonly string[] }>
-  drafts?: readonly Draft[]
+  drafts?: Drafts
+  /** The drafts that a person has read. */
+  reviewed?: readonly string[]
   projectCommands?: readonly string[]
 }
 
@@ -36,26 +30,37 @@ export function approverNameFor(user: string): string {
   return name.slice(0, 64) || 'owner'
 }
 
-function contractsOf(drafts: readonly Draft[]): Document {
-  const document = new Document({
-    tools: Object.fromEntries(drafts.map(({ tool, contract }) => [tool, contract])),
-  })
+/** The sections of a policy that hold drafted contracts. Those that a person has not reviewed are marked. */
+export function draftsText(
+  { sections: { tools, ...shared }, guesses }: Drafts,
+  reviewed: readonly string[] = [],
+): string {
+  const document = new Document({ tools }, { aliasDuplicateObjects: false })
   visit(document, {
     Seq(_, list) {
-      list.flow = true
+      list.flow = list.items.every(isScalar)
+    },
+    Map(_, map, path) {
+      const holder = path.at(-1)
+      if (path.length > 5 && isPair(holder)) map.flow = true
     },
   })
-  for (const { tool, isReviewed } of drafts) {
+  for (const { tool, doubt } of guesses.filter((each) => !reviewed.includes(each.tool))) {
     const contract = document.getIn(['tools', tool]) as Node
-    if (!isReviewed)
-      contract.commentBefore = ' DRAFT: guessed by "interlock init", and not yet read by a person.'
+    contract.commentBefore = ` DRAFT: guessed by "interlock init", and not yet read by a person.${doubt ? ` Unsure: ${doubt}.` : ''}`
   }
-  return document
+  return [
+    section(
+      'What the drafted tools return is private: it goes to an outsider only when you ask for that send.',
+      shared,
+    ),
+    section('Contracts for tools that no pack knows.', document),
+  ].join('\n')
 }
 
 /** The families of the built-in rules and of these packs' rules. */
-function familiesOf(packs: Record<string, string>): string[] {
-  const text = JSON.stringify({ packs })
+function familiesOf(packs: Record<string, string>, drafts?: Drafts): string[] {
+  const text = JSON.stringify({ packs, ...drafts?.sections })
   const { policy, problems } = compilePolicy({
     ...{ main: 'policy.yaml', folder: process.cwd(), home: homedir(), packs: packNames(), offline: true },
     read: (name) =>
@@ -67,14 +72,14 @@ function familiesOf(packs: Record<string, string>): string[] {
 
 /** The policy that `interlock init` writes. */
 export function policyText(choices: PolicyChoices): string {
-  const { approver, own = [], endorsed = [], drafts = [], projectCommands = [] } = choices
+  const { approver, own = [], endorsed = [], drafts, projectCommands = [] } = choices
   const packed = Object.entries(choices.packs)
   const packs = Object.fromEntries(packed.map(([upstream, { pack }]) => [upstream, pack]))
   const tools = [
     ...packed.flatMap(([upstream, { pack, covered = toolsOfPack(pack) }]) =>
       covered.map((tool) => `${upstream}.${tool}`),
     ),
-    ...drafts.map(({ tool }) => tool),
+    ...Object.keys(drafts?.sections.tools ?? {}),
   ]
   return yamlText('policy', [
     section(
@@ -84,7 +89,7 @@ export function policyText(choices: PolicyChoices): string {
       { organisation: { own, endorsed } },
     ),
     section('Who decides the calls that are held, and under which rules.', {
-      approvers: { [approver]: { may: familiesOf(packs) } },
+      approvers: { [approver]: { may: familiesOf(packs, drafts) } },
     }),
     section('Ready-made contracts, by upstream.', { packs }),
     CODING in packs &&
@@ -92,11 +97,7 @@ export function policyText(choices: PolicyChoices): string {
         'Commands that a coding agent may run without a hold, such as "npm test".\nThey run code that the agent wrote.',
         { values: { projectCommands } },
       ),
-    drafts.length > 0 &&
-      section(
-        'Contracts for tools that no pack knows. Results are untrusted and effects irreversible until you say otherwise.',
-        contractsOf(drafts),
-      ),
+    drafts !== undefined && drafts.guesses.length > 0 && draftsText(drafts, choices.reviewed),
     section('What your clients may call. A tool that is not listed is withheld.', {
       agents: { [AGENT]: { tools } },
     }),

@@ -3,8 +3,9 @@ import { stringify } from 'yaml'
 import { InterlockError, messageOf } from '../../base/errors.js'
 import { printable } from '../../base/printable.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
+import type { DraftContract, Drafts } from '../../drafts/draft.js'
 import { commaList } from '../options.js'
-import type { DraftContract } from './draft.js'
+import { guessTable } from './guess-table.js'
 import { placeText } from './written-places.js'
 
 const MAX_DESCRIPTION_CHARS = 300
@@ -55,7 +56,24 @@ export async function askCommands(found: readonly string[]): Promise<string[]> {
   )
 }
 
-export function askAboutDraft(
+/** Shows the table of guesses. A person who does not take them all is asked about each. */
+export async function askAboutDrafts(
+  { guesses, sections }: Drafts,
+  tools: ReadonlyMap<string, ToolDefinition>,
+) {
+  const all = guesses.map(({ tool }) => tool)
+  if (all.length === 0) return { accepted: all, reviewed: all }
+  note(guessTable(guesses).map(printable).join('\n'), 'Tools that no pack knows', { output })
+  if (await askYesOrNo('Accept all of these drafts? Otherwise you are asked about each.'))
+    return { accepted: all, reviewed: [] }
+  const accepted: string[] = []
+  for (const tool of all)
+    if (await askAboutDraft(tool, tools.get(tool) as ToolDefinition, sections.tools[tool] as DraftContract))
+      accepted.push(tool)
+  return { accepted, reviewed: accepted }
+}
+
+function askAboutDraft(
   name: string,
   { description }: ToolDefinition,
   contract: DraftContract,

@@ -3,8 +3,10 @@ import { homedir, userInfo } from 'node:os'
 import { dirname, isAbsolute, join, resolve } from 'node:path'
 import { InterlockError, messageOf } from '../../base/errors.js'
 import { lockFileBeside, writeLock } from '../../catalogue/tool-lock.js'
+import type { ToolDefinition } from '../../contracts/contract.js'
 import { DataFolder, writeDurably } from '../../deployment/data-folder.js'
 import { Deployment } from '../../deployment/deployment.js'
+import { draftPolicy } from '../../drafts/draft.js'
 import { absolutePath } from '../../policy/folders.js'
 import { loadPolicy, packNames } from '../../runtime/policy-files.js'
 import { commandsFoundIn, endorsable } from '../hook/project-commands.js'
@@ -13,10 +15,9 @@ import { warn } from '../output.js'
 import { type ClientServer, readClientServers } from './client-file.js'
 import { findClientFiles } from './client-places.js'
 import { deploymentText } from './deployment-text.js'
-import { draftContract } from './draft.js'
 import { packFor } from './known-servers.js'
-import { approverNameFor, CODING, type Draft, type PolicyChoices, policyText } from './policy-text.js'
-import { askAboutDraft, askCommands, askPlaces, askWhich } from './questions.js'
+import { approverNameFor, CODING, type PolicyChoices, policyText } from './policy-text.js'
+import { askAboutDrafts, askCommands, askPlaces, askWhich } from './questions.js'
 import { withSecretsMoved } from './secrets.js'
 import { type Reached, survey, withDraftFiles } from './survey.js'
 import { planChanges, readChanges, saveChanges } from './switch-over.js'
@@ -76,7 +77,10 @@ export async function setUp(options: SetUpOptions) {
     known.filter(({ found }) => found?.pack === 'filesystem'),
     options,
   )
-  const { drafts, withheld } = await chosenDrafts(reached, packs, options)
+  const tools = new Map(
+    reached.flatMap(({ name, tools }) => tools.map((tool) => [`${name}.${tool.name}`, tool])),
+  )
+  const { drafts, reviewed, withheld } = await chosenDrafts(tools, packs, options)
   const hasCoding = packNames().includes(CODING)
   if (hasCoding) packs[CODING] = { pack: CODING }
   const projectCommands = hasCoding ? await chosenCommands(places.own, options) : []
@@ -99,11 +103,8 @@ export async function setUp(options: SetUpOptions) {
       observe: options.observe,
       data: options.data && data.path,
     }),
-    'policy.yaml': policyText({ approver, ...places, packs, drafts, projectCommands }),
+    'policy.yaml': policyText({ approver, ...places, packs, drafts, reviewed, projectCommands }),
   }
-  const tools = new Map(
-    reached.flatMap(({ name, tools }) => tools.map((tool) => [`${name}.${tool.name}`, tool])),
-  )
   await withDraftFiles(texts, (folder) => {
     const draft = new Deployment(join(folder, 'interlock.yaml'))
     loadPolicy(draft.policyFile, { tools, upstreams: draft.upstreamNames })
@@ -123,7 +124,8 @@ export async function setUp(options: SetUpOptions) {
     ...places,
     projectCommands,
     upstreams: known.map(({ name, tools, found }) => ({ name, tools: tools.length, pack: found?.pack })),
-    drafts: drafts.filter(({ isReviewed }) => !isReviewed).map(({ tool }) => tool),
+    drafts: Object.keys(drafts.sections.tools).filter((tool) => !reviewed.includes(tool)),
+    guesses: drafts.guesses,
     withheld,
     left: left.map(({ source: { name, file }, ...why }) => ({ name, file, ...why })),
   }
@@ -208,16 +210,20 @@ async function chosenPlaces(
   }
 }
 
-async function chosenDrafts(reached: Reached[], packs: PolicyChoices['packs'], options: SetUpOptions) {
-  const drafts: Draft[] = []
-  const withheld: string[] = []
-  for (const { name, tools } of reached) {
-    for (const definition of tools.filter((tool) => !packs[name]?.covered?.includes(tool.name))) {
-      const [tool, contract] = [`${name}.${definition.name}`, draftContract(definition)]
-      const isReviewed = canAsk(options) && (await askAboutDraft(tool, definition, contract))
-      if (isReviewed || options.yes) drafts.push({ tool, contract, isReviewed })
-      else withheld.push(tool)
-    }
-  }
-  return { drafts, withheld }
+async function chosenDrafts(
+  tools: ReadonlyMap<string, ToolDefinition>,
+  packs: PolicyChoices['packs'],
+  options: SetUpOptions,
+) {
+  const covered = new Set(
+    Object.entries(packs).flatMap(([name, { covered = [] }]) => covered.map((tool) => `${name}.${tool}`)),
+  )
+  const offered = draftPolicy(tools, (tool) => !covered.has(tool))
+  const all = offered.guesses.map(({ tool }) => tool)
+  if (options.yes) return { drafts: offered, reviewed: [], withheld: [] }
+  const { accepted, reviewed } = canAsk(options)
+    ? await askAboutDrafts(offered, tools)
+    : { accepted: [] as string[], reviewed: [] }
+  const drafts = draftPolicy(tools, (tool) => accepted.includes(tool))
+  return { drafts, reviewed, withheld: all.filter((tool) => !accepted.includes(tool)) }
 }

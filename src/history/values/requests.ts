@@ -28,6 +28,7 @@ export interface Wording {
 const ENDS_SENTENCE = /^[.!?;。]$/
 const IS_WORD = /[\p{L}\p{N}]/u
 const IS_ADDRESS = /.@.|:\/\/|^www\.|\d{6}/
+const IS_AMOUNT = /^[$€£¥₹]?\d[\d,.]*[$€£¥₹]?$/
 const POSSESSIVE = /['’]s$/
 const MAX_REQUESTS = 256
 
@@ -55,7 +56,8 @@ export class Request {
       const text = folded(word)
       if (wording.aside.has(text)) [isAside, isObject] = [!answers, false]
       else if (wording.towards.has(text)) isAside = false
-      if (isObject) this.things.push(...(wording.things.get(singular(text)) ?? []))
+      if (isObject)
+        this.things.push(...(wording.things.get(IS_AMOUNT.test(text) ? '0' : singular(text)) ?? []))
       if (!isAside && (answers || !POSSESSIVE.test(text))) this.#aim.push(word.text)
     }
   }
