@@ -116,8 +116,9 @@ export class Scan {
       }
       this.#entries += names.length
       if (known === entries.size) return
-      const listed = new Set(names)
-      for (const name of [...entries.keys()]) if (!listed.has(name)) yield* this.#see(folder, name, folders)
+      // Only the list can tell: where case is folded, a file still answers to the name that it had.
+      const listed = new Set(namesHere(lstatSync('.')))
+      for (const name of [...entries.keys()]) if (!listed.has(name)) vault.note(folder, name, undefined)
     } catch (error) {
       rethrowIfVaults(error)
       if (codeOf(error) === 'ENOENT') vault.note(parent, ownName, undefined)

@@ -130,9 +130,12 @@ export class Snapshots {
       const id = ++this.#lastId
       this.#jobs.set(id, ({ result, error }) => {
         this.#jobs.delete(id)
+        // An idle keeper must not keep a program from ending.
+        if (this.#jobs.size === 0) this.#process?.channel?.unref()
         if (error) reject(new InterlockError(error.code, error.message))
         else resolve(result as ResultOf<Name>)
       })
+      this.#process.channel?.ref()
       this.#process.send({ id, job, input: { ...input, guarded: this.guarded } })
     })
   }
@@ -142,6 +145,7 @@ export class Snapshots {
       execArgv: [],
       stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
     })
+    child.unref()
     const lost = () => {
       if (this.#process !== child) return
       this.#process = undefined

@@ -5,6 +5,8 @@ import { AT_OR_BELOW, PIECE_BYTES, rangeOf, type Vault, type Version } from './v
 const DAY_MS = 86_400_000
 /** What a version costs beyond its bytes. */
 const ROW_BYTES = 400
+/** A full disk would stop the store too, and so every call. */
+const SPARED_DISK_BYTES = 2 ** 28
 /** Large files leave the rest to small ones, which are most of what people write. */
 const SHARE_FOR_LARGE_FILES = 0.9
 
@@ -17,6 +19,7 @@ export interface Limits {
 /** Keeps the vault within its limits. Filling it never pushes out the last day's copies of the person's work. */
 export class Space {
   #usedBytes = 0
+  #limitBytes = 0
   #hasFreed = false
 
   constructor(
@@ -29,12 +32,14 @@ export class Space {
   /** Called between scans. */
   measure(): void {
     this.#usedBytes = this.vault.usedBytes()
+    const onDisk = this.#usedBytes + this.vault.bytesFreeOnDisk() - SPARED_DISK_BYTES
+    this.#limitBytes = Math.min(this.limits.spaceBytes, onDisk)
     this.#hasFreed = false
   }
 
   /** Throws if there is no room for so many bytes. */
   take(bytes: number): void {
-    const limit = this.limits.spaceBytes * (bytes >= PIECE_BYTES ? SHARE_FOR_LARGE_FILES : 1)
+    const limit = this.#limitBytes * (bytes >= PIECE_BYTES ? SHARE_FOR_LARGE_FILES : 1)
     const fits = () => this.#usedBytes + bytes + ROW_BYTES <= limit
     if (!fits() && bytes < limit && !this.#hasFreed) {
       for (const _ of this.#free()) {
@@ -50,10 +55,10 @@ export class Space {
   /** Frees a little at each step, the least missed first. */
   *#free(): Generator<void> {
     const { vault } = this
-    // Large files that calls made and replaced: the products of builds, above all.
+    // Large files that calls made and replaced: the products of builds, above all. A git pack is no such thing.
     const products = vault.all<Version>(
       `SELECT id, content FROM versions WHERE size >= ${PIECE_BYTES} AND died IS NOT NULL AND isAgents
-        AND content IS NOT NULL ORDER BY died`,
+        AND content IS NOT NULL AND name NOT LIKE '%.pack' ORDER BY died`,
     )
     for (const { id, content } of products) {
       vault.write('UPDATE versions SET content = NULL WHERE id = ?', id)

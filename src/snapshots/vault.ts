@@ -1,5 +1,14 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto'
-import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  statfsSync,
+  writeFileSync,
+} from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import Sqlite, { type Database, type Statement } from 'better-sqlite3'
 import { withSeparator } from './places.js'
@@ -125,6 +134,11 @@ export class Vault {
   usedBytes(): number {
     const pages = (name: string) => this.value(`PRAGMA ${name}`)
     return (pages('page_count') - pages('freelist_count')) * pages('page_size')
+  }
+
+  bytesFreeOnDisk(): number {
+    const { bavail, bsize } = statfsSync(this.#database.name)
+    return bavail * bsize
   }
 
   /** Gives freed space back to the disk. */
