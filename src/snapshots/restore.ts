@@ -20,7 +20,7 @@ import { codeOf, enter, isWithin, onDisk } from './places.js'
 import { isAsSeen, type Work } from './scan.js'
 import { type Entry, isSame, type State, type Vault } from './vault.js'
 
-const OWNER_ONLY = 0o700
+const OWNER_WRITES = 0o200
 
 export interface Restored {
   restored: number
@@ -53,32 +53,34 @@ export function* restore(vault: Vault, changes: Change[], guarded: readonly stri
     .filter(({ path, was, now }) => !isSame(was, now) && !guarded.some((each) => isWithin(path, each)))
   const deepestFirst = steps.toReversed()
 
-  for (const { path, was, now } of steps) {
-    yield attempt(path, () => {
-      checkNothingIsLost(vault, was, now)
-      // A folder that the call made read-only must take entries again.
-      if (now?.kind === 'folder') setMode(path, now.mode | OWNER_ONLY)
-    })
-  }
+  const folders = new Folders()
+
+  for (const { path, was, now } of steps) yield attempt(path, () => checkNothingIsLost(vault, was, now))
   for (const { path, was, now } of deepestFirst) {
     if (!now || (was && (was.kind === 'folder') === (now.kind === 'folder'))) continue
     yield attempt(path, () => {
-      const name = reach(path, now)
+      const name = folders.reach(path, now)
       if (now.kind === 'folder') rmdirSync(name)
       else unlinkSync(name)
+      folders.modes.delete(path)
       if (!was && now.kind !== 'folder') result.removed++
     })
   }
   for (const { path, was, now } of steps) {
     if (!was) continue
     yield attempt(path, () => {
-      if (was.kind === 'folder') return enterMaking(path)
-      putBack(vault, was, reach(path, now))
+      if (was.kind === 'folder') return folders.open(path)
+      putBack(vault, was, folders.reach(path, now))
       result.restored++
     })
   }
-  for (const { path, was } of deepestFirst)
-    if (was?.kind === 'folder') yield attempt(path, () => setMode(path, was.mode))
+  for (const { path, was } of steps) if (was?.kind === 'folder') folders.modes.set(path, was.mode)
+  for (const [path, mode] of [...folders.modes].sort(([one], [other]) => other.length - one.length)) {
+    yield attempt(path, () => {
+      enter(path)
+      chmodSync('.', mode)
+    })
+  }
 
   result.overwritten = steps
     .filter(({ path, is, now }) => now && now.kind !== 'folder' && !isSame(is, now) && !failed.has(path))
@@ -90,35 +92,41 @@ function checkNothingIsLost(vault: Vault, was: State | undefined, now: Entry | u
   if (was?.kind === 'skipped' || now?.kind === 'skipped')
     throw new Error('Installed packages and caches are not kept.')
   if (was?.kind === 'unkept') throw new Error('It was too large to keep, or could not be read.')
-  if (now?.kind === 'unkept') throw new Error('What it holds now cannot be kept, and would be lost.')
+  if (now?.kind === 'unkept') throw new Error('It is now too large to keep, or cannot be read.')
   if (was && was.kind !== 'folder' && !vault.value('SELECT 1 FROM contents WHERE id = ?', was.content))
     throw new Error('Its copy made room for newer ones.')
 }
 
-/** Enters the path's folder, and gives its name there. Throws if it holds anything that the vault has not seen. */
-function reach(path: string, seen: Entry | undefined): string | Buffer {
-  enterMaking(dirname(path))
-  const name = onDisk(basename(path))
-  const stats = lstatSync(name, { throwIfNoEntry: false })
-  if (!stats || (stats.isDirectory() && seen?.kind === 'folder')) return name
-  if (seen && isAsSeen({ ...seen, changed: stats.ctimeMs }, stats)) return name
-  throw new Error('It changed during the undo.')
-}
+/** Opens the way to the paths that an undo changes. */
+class Folders {
+  /** What each folder's mode must be in the end. */
+  readonly modes = new Map<string, number>()
 
-function enterMaking(folder: string): void {
-  try {
-    enter(folder)
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') throw error
-    enterMaking(dirname(folder))
-    mkdirSync(basename(folder))
-    enter(folder)
+  /** Enters the path's folder, and gives its name there. Throws if it holds anything that the vault has not seen. */
+  reach(path: string, seen: Entry | undefined): string | Buffer {
+    this.open(dirname(path))
+    const name = onDisk(basename(path))
+    const stats = lstatSync(name, { throwIfNoEntry: false })
+    if (!stats || (stats.isDirectory() && seen?.kind === 'folder')) return name
+    if (seen && isAsSeen({ ...seen, changed: stats.ctimeMs }, stats)) return name
+    throw new Error('It changed during the undo.')
   }
-}
 
-function setMode(folder: string, mode: number): void {
-  enter(folder)
-  chmodSync('.', mode)
+  /** Enters the folder, which is made if it is missing, and is writable for the time being. */
+  open(folder: string): void {
+    try {
+      enter(folder)
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') throw error
+      this.open(dirname(folder))
+      mkdirSync(basename(folder))
+      enter(folder)
+    }
+    const { mode } = lstatSync('.')
+    if (mode & OWNER_WRITES) return
+    chmodSync('.', mode | OWNER_WRITES)
+    this.modes.set(folder, mode)
+  }
 }
 
 /** The file gets the present time, as from git, so that build tools see that it has changed. */

@@ -1,11 +1,13 @@
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawn } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
+import { once } from 'node:events'
 import * as fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import fc from 'fast-check'
 import { afterEach, beforeEach, describe, expect, it } from 'vitest'
 import { Snapshots } from './snapshots.js'
+import { Vault } from './vault.js'
 
 const ANA = { tenant: 'default', principal: 'ana' }
 const MB = 2 ** 20
@@ -70,6 +72,7 @@ beforeEach(() => {
 })
 afterEach(async () => {
   await snapshots.close()
+  execFileSync('chmod', ['-R', 'u+w', home])
   fs.rmSync(home, { recursive: true, force: true })
 })
 
@@ -116,7 +119,7 @@ describe('an undo', () => {
         else if (what === 'remove') remove(one)
         else if (what === 'link') fs.symlinkSync(`missing/${other}`, at(one))
         else if (what === 'move') fs.renameSync(at(one), at(other))
-        else fs.chmodSync(at(one), 0o750)
+        else fs.chmodSync(at(one), one.length > 1 ? 0o555 : 0o750)
       } catch {
         // Some steps do not fit the tree.
       }
@@ -249,6 +252,34 @@ describe('what an agent may have planted', () => {
     ])
     expect([read('../outside/key'), read('linked')]).toEqual(['outside', 'inside'])
     await expect(snapshots.keep({ call: 99, owner: ANA }, [at('docs/key')])).rejects.toThrow('through a link')
+  })
+
+  it('does not lead out when it is swapped in while they run', async () => {
+    for (let index = 0; index < 30; index++) {
+      write(`folder/${index}`, 'inside')
+      write(`../outside/${index}`, 'outside')
+    }
+    fs.symlinkSync('../outside', at('link'))
+    const first = await call(() => {})
+    const swapping = `for (;;) for (const [from, to] of [['folder', 'away'], ['link', 'folder'], ['folder', 'link'], ['away', 'folder']])
+      try { require('fs').renameSync(from, to) } catch {}`
+    const swapper = spawn(process.execPath, ['-e', `console.log(); ${swapping}`], { cwd: own })
+    try {
+      await once(swapper.stdout, 'data')
+      for (let round = 0; round < 40; round++) await undo(first, true)
+    } finally {
+      swapper.kill()
+      await once(swapper, 'exit')
+    }
+    await snapshots.close()
+    const vault = new Vault(join(home, 'data'))
+    const kept = vault
+      .all<{ id: number }>('SELECT id FROM contents')
+      .map(({ id }) => [...vault.piecesOf(id)].join(''))
+    vault.close()
+    expect(kept.sort()).toEqual(['../outside', 'inside'])
+    const outside = fs.readdirSync(at('../outside')).map((name) => read(`../outside/${name}`))
+    expect(outside).toEqual(Array(30).fill('outside'))
   })
 
   it('cannot pass the work off as a cache', async () => {
