@@ -19,6 +19,8 @@ export interface Vote {
   /** The approver whose authority was lent, if it was not their own. */
   onBehalfOf?: string
   verdict: 'approve' | 'reject'
+  /** The rules that the vote counts for, where its approver has authority over only some of the hold's. */
+  rules?: readonly string[]
   reason?: string
   /** For how long it also shares what was read before the hold. */
   shareMs?: number
@@ -38,8 +40,10 @@ export interface Hold extends Actor, Pick<Scope, 'chain' | 'budget'> {
   /** The receipt that held the call. What came later was not shown to the approver. */
   receipt: number
   matches: readonly MatchRecord[]
-  /** How many different approvers must agree. */
+  /** How many different approvers must agree, by the rule that asks for most. */
   quorum: number
+  /** The same by rule. A hold without it needs `quorum` for each. */
+  quorums?: Record<string, number>
   /** Whether the request's own principal may not be one of them. */
   independent: boolean
   createdAt: number
@@ -66,19 +70,41 @@ export function mayDecide({ may }: Approver, name: string, rules: readonly Rule[
   return may.includes(name) || may.includes(rules.find((rule) => rule.name === name)?.family ?? name)
 }
 
-/** The rules of the hold over which the approver has no authority. */
-export function rulesBeyond(approver: Approver, hold: Hold, rules: readonly Rule[]): string[] {
-  const isEscalatedTo = (name: string) =>
-    hold.escalated && rules.find((rule) => rule.name === name)?.approval.escalate?.to.includes(approver.name)
-  return rulesOf(hold).filter((name) => !isEscalatedTo(name) && !mayDecide(approver, name, rules))
+/** The terms on which a hold for these rules is approved. */
+export function approvalTermsOf(rules: readonly Rule[]): Pick<Hold, 'quorum' | 'quorums' | 'independent'> {
+  const ascending = rules.toSorted((first, second) => first.approval.quorum - second.approval.quorum)
+  return {
+    quorum: ascending.at(-1)?.approval.quorum ?? 1,
+    quorums: Object.fromEntries(ascending.map(({ name, approval }) => [name, approval.quorum])),
+    independent: rules.some(({ approval }) => approval.independent),
+  }
 }
 
-/** The hold after one more vote. One rejection settles it. */
+/** The rules of the hold over which the approver has authority. */
+export function rulesWithin(approver: Approver, hold: Hold, rules: readonly Rule[]): string[] {
+  const isEscalatedTo = (name: string) =>
+    hold.escalated && rules.find((rule) => rule.name === name)?.approval.escalate?.to.includes(approver.name)
+  if (approver.tenant !== hold.tenant) return []
+  return rulesOf(hold).filter((name) => isEscalatedTo(name) || mayDecide(approver, name, rules))
+}
+
+/** A vote's `rules`, given those over which its approver has authority. */
+export const onlySome = (hold: Hold, within: readonly string[]) =>
+  within.length < rulesOf(hold).length ? within : undefined
+
+/** The rules of the hold that still lack a yes. */
+export function rulesWaiting(hold: Hold): string[] {
+  const yeses = (rule: string) =>
+    hold.votes.filter(({ verdict, rules }) => verdict === 'approve' && (rules?.includes(rule) ?? true)).length
+  return rulesOf(hold).filter((rule) => yeses(rule) < (hold.quorums?.[rule] ?? hold.quorum))
+}
+
+/** The hold after one more vote. One rejection settles it, and an approval needs each rule's quorum. */
 export function withVote(hold: Hold, vote: Vote): Hold {
-  const votes = [...hold.votes, vote]
-  if (vote.verdict === 'reject') return { ...hold, votes, state: 'rejected', sharedUntil: undefined }
+  const voted = { ...hold, votes: [...hold.votes, vote] }
+  if (vote.verdict === 'reject') return { ...voted, state: 'rejected', sharedUntil: undefined }
   const sharedUntil = vote.shareMs && vote.time + vote.shareMs
-  return { ...hold, votes, state: votes.length >= hold.quorum ? 'approved' : 'pending', sharedUntil }
+  return { ...voted, state: rulesWaiting(voted).length === 0 ? 'approved' : 'pending', sharedUntil }
 }
 
 /** A principal who signed in is known by address, and an undo is its approver's own request. */
@@ -94,13 +120,17 @@ export function loanProblem(lender: string, to: string, approvers: ReadonlyMap<s
 /** Says why this approver cannot vote on the hold, their authority over its rules aside. */
 export function voteProblem(
   hold: Hold,
-  { approver, onBehalfOf, verdict }: Omit<Vote, 'time' | 'receipt'>,
+  { approver, onBehalfOf, verdict, rules, shareMs }: Omit<Vote, 'time' | 'receipt'>,
   approvers: ReadonlyMap<string, Approver>,
 ) {
   const withdrawn = hold.state === 'approved' && verdict === 'reject'
   if (hold.state !== 'pending' && !withdrawn)
     return `Hold ${hold.id} is ${hold.state}, so it cannot be decided.`
   if (verdict === 'reject') return undefined
+  if (rules && shareMs) return "Sharing takes authority over all of the hold's rules."
+  const waiting = rulesWaiting(hold)
+  if (rules && !rules.some((rule) => waiting.includes(rule)))
+    return `Hold ${hold.id} waits for an approver of ${waiting.join(', ')}.`
   const unsound = onBehalfOf && loanProblem(onBehalfOf, approver, approvers)
   if (unsound) return unsound
   const people = [approver, onBehalfOf ?? approver]

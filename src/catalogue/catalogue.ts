@@ -134,12 +134,15 @@ export class Catalogue extends EventEmitter<{ change: []; notice: [upstream: str
 
   /** The first start trusts what it finds. */
   pinIfFirst(): void {
-    if (!this.#pinned) this.#pin(this.#all)
+    if (!this.#pinned) this.accept([...this.#all].map(([tool, offered]) => ({ tool, offered })))
   }
 
   /** Pins what a person was shown, which may no longer be what is offered. */
   accept(changes: readonly ToolChange[]): void {
-    this.#pin(withChanges(this.#pinned, changes))
+    // Edits to the lock file stay in it, and wait for a reload.
+    writeLock(this.lockFile, withChanges(readLock(this.lockFile) ?? this.#pinned, changes))
+    this.#pinned = withChanges(this.#pinned, changes)
+    this.#compare()
   }
 
   /** What `definitions` would be once the changes are accepted. */
@@ -228,12 +231,6 @@ export class Catalogue extends EventEmitter<{ change: []; notice: [upstream: str
     const isSame = (entry: [string, ToolDefinition]) => isSameDefinition(former?.get(entry[0]), entry[1])
     if (former?.size === offered.size && [...offered].every(isSame)) return
     this.#offered.set(upstream, offered)
-    this.#compare()
-  }
-
-  #pin(tools: Definitions): void {
-    writeLock(this.lockFile, tools)
-    this.#pinned = tools
     this.#compare()
   }
 

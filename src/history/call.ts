@@ -45,7 +45,7 @@ export class Call {
 
   /** The same call, except that its status is missing evidence while it runs, or if only the agent says so. */
   get unsettled(): Call {
-    if (this.outcome && !this.record.selfReported) return this
+    if (this.outcome && (!this.record.selfReported || this.outcome.reconciled)) return this
     const copy = this.#copy()
     copy.#statusIsOpen = true
     return copy

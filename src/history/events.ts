@@ -102,6 +102,8 @@ export interface OutcomeRecord extends Stamped {
   untrusted: boolean
   /** What had reached the resources that it reads by the time that it answered. */
   inherited?: Influence
+  /** Whether a person or a look-up has set the status, which then counts whoever reported the call. */
+  reconciled?: true
 }
 
 export interface MessageRecord extends Stamped, Actor {
@@ -119,6 +121,11 @@ export interface MessageRecord extends Stamped, Actor {
 export interface StoredCall {
   record: CallRecord
   outcome?: OutcomeRecord
+}
+
+/** An unknown call once it has proved not to have happened. What it may have brought in still counts. */
+export function asUnsent({ record, outcome }: StoredCall): StoredCall {
+  return { record, outcome: outcome && { ...outcome, status: 'unsent', reconciled: true } }
 }
 
 export type StoredEvent = StoredCall | { record: MessageRecord; outcome?: undefined }

@@ -15,6 +15,7 @@ export { placesToEndorse } from './approvals/endorsable.js'
 export type { Answer, Ask, Begun, LocalAsk, LocalTerms, Ran, Refused } from './ask.js'
 export { denialText, withoutResumeTool } from './call/refusals.js'
 export type { Clock } from './clock.js'
+export { CLOCK_TOLERANCE_MS } from './log-time.js'
 export type { Person } from './tokens/rolling.js'
 export type { WorkRequest } from './tokens/tasks.js'
 export type { Calls, Inputs, Notes, Read }

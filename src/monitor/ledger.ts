@@ -7,6 +7,7 @@ import { type Digested, salted } from '../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp } from '../receipts/receipt.js'
 import type { Store } from '../store/store.js'
 import type { Clock } from './clock.js'
+import { LogTime } from './log-time.js'
 import type { Secrets } from './secrets/secrets.js'
 
 export interface Stamp {
@@ -16,14 +17,18 @@ export interface Stamp {
 
 export const newId = (prefix: string) => `${prefix}_${randomBytes(9).toString('hex')}`
 
-/** What every part of the monitor shares: the store, the time, and the policy in force with its history. */
-export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
+/**
+ * What every part of the monitor shares: the store, the time, and the policy in force with its history.
+ * `newVersion` is emitted inside the transaction that records a change of policy.
+ */
+export class Ledger extends EventEmitter<{ policy: []; newVersion: []; discard: [] }> {
   policy: Policy
   history: History
   /** What a failed change of policy goes back to. Several changes can be lost in one commit. */
   #committed: Policy
   /** Changes whose commits are under way, oldest first. The end of one must not undo another. */
   readonly #uncommitted = new Set<Policy>()
+  readonly #time: LogTime
 
   constructor(
     readonly store: Store,
@@ -34,10 +39,11 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
     readonly secrets: Secrets,
   ) {
     super()
+    this.#time = new LogTime(store, clock)
     this.policy = this.#committed = policy
     this.history = new History(store, policy.plans)
     store.onDiscard(() => {
-      this.history = new History(store, this.policy.plans)
+      this.forgetHistory()
       this.emit('discard')
     })
     // The policy in force is the node's own, so each chain says which one its receipts were made under.
@@ -45,9 +51,13 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
     sharing?.beforeWork(() => sharing.chainPolicy === this.policy.version || this.#recordPolicy(this.policy))
   }
 
-  /** Never earlier than the last receipt: setting the clock back must not revive a token or reorder history. */
+  /** Drops all that was cached of history, after a change to events that are already in it. */
+  forgetHistory(): void {
+    this.history = new History(this.store, this.policy.plans)
+  }
+
   now(): number {
-    return Math.max(this.clock.now(), this.store.lastTime())
+    return this.#time.now()
   }
 
   /** The place and time of the next receipt. */
@@ -68,6 +78,7 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
       mode: this.observing ? 'observe' : undefined,
       evidence: kept?.digest,
     }
+    this.#time.keep()
     this.store.addReceipt(Object.assign({}, body, stamp), kept)
     return { seq, time }
   }
@@ -96,6 +107,7 @@ export class Ledger extends EventEmitter<{ policy: []; discard: [] }> {
         if (versions.get('policy') !== policy.version) {
           if (this.store.sharing?.chainPolicy !== policy.version) this.#recordPolicy(policy)
           versions.put('policy', policy.version)
+          this.emit('newVersion')
         }
         this.#uncommitted.add(policy)
         switchTo(policy)

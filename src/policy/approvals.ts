@@ -14,38 +14,19 @@ export function checkApprovals(
 ): void {
   const used = new Set([...policy.agents.values()].flatMap(({ tools }) => tools))
   const inUse = new Map([...policy.contracts].filter(([tool]) => used.has(tool)))
-  // Rules with the same approvers are alike here, so one of them speaks for all on each tool.
-  const groups = new Map<string, { deciders: string[]; ruleOn: Map<string, string> }>()
   for (const { rule, site, document } of entries) {
     if (rule.verdict !== 'approve') continue
     const isOwn = document.kind === 'policy'
     const tools = completingTools(rule, inUse, document.kind === 'builtin')
-    const deciders = [...policy.approvers.values()]
-      .filter(({ may }) => may.includes(rule.name) || may.includes(rule.family))
-      .map(({ name }) => name)
-    if (deciders.length > 0) {
-      const group = groups.get(deciders.join()) ?? { deciders, ruleOn: new Map() }
-      groups.set(deciders.join(), group)
-      for (const tool of rule.match ? [] : tools)
-        if (!group.ruleOn.has(tool)) group.ruleOn.set(tool, rule.name)
-    } else if (isOwn || tools.length > 0) {
+    const hasApprover = [...policy.approvers.values()].some(
+      ({ may }) => may.includes(rule.name) || may.includes(rule.family),
+    )
+    if (!hasApprover && (isOwn || tools.length > 0)) {
       const otherwise = document.kind === 'builtin' ? `, or set "builtins: { ${rule.name}: forbid }"` : ''
       const place = isOwn ? site.at('verdict') : approversSite
       place.error(
         `The rule "${rule.name}" can hold a call, and no approver may decide it`,
         `Add "${rule.family}" to an approver's "may"${otherwise}.`,
-      )
-    }
-  }
-  const all = [...groups.values()]
-  for (const [index, one] of all.entries()) {
-    for (const other of all.slice(index + 1)) {
-      if (one.deciders.some((name) => other.deciders.includes(name))) continue
-      const tool = [...one.ruleOn.keys()].find((each) => other.ruleOn.has(each))
-      if (tool === undefined) continue
-      approversSite.warn(
-        `"${one.ruleOn.get(tool)}" and "${other.ruleOn.get(tool)}" can both hold one call to ${tool}, and no approver may decide both`,
-        'Such a call could never be approved. Give one approver both.',
       )
     }
   }

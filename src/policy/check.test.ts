@@ -158,13 +158,11 @@ describe('approvers', () => {
     ])
   })
 
-  it('get a warning when none covers two rules on one tool', () => {
+  it('may divide the rules on one tool between them', () => {
     const split = EXAMPLE.replace('[disclosure, ', '[').replace('[financial-diversion]', '[disclosure]')
     const { policy, problems } = checkText(split, { offline: false })
     expect(policy).toBeDefined()
-    expect(problems).toMatchObject([
-      { severity: 'warning', message: expect.stringContaining('one call to mail.send') },
-    ])
+    expect(problems).toEqual([])
   })
 })
 

@@ -77,13 +77,23 @@ export type ReceiptBody =
       approver: string
       onBehalfOf?: string
       verdict: 'approve' | 'reject'
+      /** Set when the approver has authority over only these of the hold's rules. */
+      rules?: readonly string[]
       shareMs?: number
       signed?: SignedVote
     })
   | (Who & { kind: 'unshare'; hold: string; by: string })
   /** `breach` names the approvers who let the deadline pass. */
   | (Who & { kind: 'hold'; hold: string; state: HoldState | 'escalated'; breach?: string[] })
-  | (Who & { kind: 'reconciliation'; call: number; happened: boolean; by: string })
+  /** `status` is what rules see of the call from now on. `again` lets the same call be made once more. */
+  | (Who & {
+      kind: 'reconciliation'
+      call: number
+      happened: boolean
+      again?: true
+      status?: 'unsent'
+      by: string
+    })
   | { kind: 'stop' | 'unstop'; tenant?: string; stop: Pick<Stop, 'kind' | 'name' | 'expiresAt'>; by: string }
   /** A person put back the files that a call, or an earlier undo, had changed. */
   | { kind: 'undo'; tenant: string; principal: string; call: number; since?: true; by: string }

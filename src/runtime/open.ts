@@ -113,9 +113,9 @@ export async function openMonitor(
     closers.push(keepDeadlines(ledger, parts.holds), () => drain(parts))
     reportChanges(catalogue, ledger, log)
 
-    const reload = async () => {
+    const reload = async (by?: string) => {
       catalogue.rereadLock()
-      return activate(await load())
+      return activate(await load(), by)
     }
     const monitor = new Monitor(parts)
     return { faces: { ...doorTo(monitor), upkeep: upkeepOf(parts, { reload, activate }) }, monitor, close }

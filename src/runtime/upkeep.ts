@@ -17,7 +17,7 @@ export type Upkeep = ReturnType<typeof upkeepOf>
 
 interface Policies {
   /** Reads the policy and the lock file again. If they have a mistake, the old policy stays in force. */
-  reload(): Promise<Policy>
+  reload(by?: string): Promise<Policy>
   /** `by` is who accepted the tools that are pinned now. */
   activate(policy: Policy, by?: string): Promise<Policy>
 }

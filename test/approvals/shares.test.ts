@@ -259,10 +259,9 @@ describe('a share', () => {
     ],
     ['a new policy', ({ desk }) => changePolicy(desk)],
     [
-      'being ended under a policy that is then taken back',
-      async ({ desk, ask, hold }) => {
+      'a policy that is then taken back',
+      async ({ desk }) => {
         await changePolicy(desk)
-        await ask('holds/unshare', { hold })
         await changePolicy(desk, 'deno.com', 'nodejs.org')
       },
     ],
@@ -281,6 +280,17 @@ describe('a share', () => {
     await event(setting)
     setting.desk.agent = setting.desk.stage.actAs(await setting.desk.stage.transact(refresh))
     await isStopped(setting.desk, NEXT, HELD)
+  })
+
+  test('cannot be ended by an approver of an unrelated rule', async () => {
+    const { desk, hold } = await shared()
+    const policy = parse(desk.stage.project.read('policy.yaml'))
+    policy.approvers.treasurer = { may: ['financial-diversion'] }
+    desk.stage.project.write('policy.yaml', policy)
+    await desk.stage.faces.upkeep.reload()
+    await expect(apiOf(desk.stage)('approvers/treasurer', 'holds/unshare', { hold })).rejects.toThrow(
+      'no authority over disclosure',
+    )
   })
 
   test('ends when its approval is withdrawn', async () => {

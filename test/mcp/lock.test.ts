@@ -106,3 +106,20 @@ test('a second server on the same data folder is refused, and commands work with
   await project.serve()
   expect(await namesFor({ client: await project.connect(token) })).toContain('post__send')
 })
+
+test('accepting a tool as shown changes only its pin, and the receipt names who did', async () => {
+  const project = await start()
+  const clerk = await project.agent('clerk')
+  project.write('post.json', JSON.stringify([tool('send', 'Sends a letter.'), tool('announce')]))
+  await clerk.call('post__announce')
+  await expect.poll(() => project.api('tools/changes')).toHaveLength(1)
+  project.write('policy.yaml', project.read('policy.yaml').replace('x@rival.example', 'draft@rival.example'))
+
+  const [{ digest }] = await project.api('tools/changes')
+  await project.api('tools/accept', { tool: 'post.send', digest }, project.credential('approvers/owner'))
+  expect(await clerk.call('post__send', { to: 'x@rival.example' })).toMatchObject({ rule: 'no-rivals' })
+  await clerk.call('post__send', { to: 'a@example.com' })
+  expect(project.received().map(({ args }) => args.to)).toEqual([undefined, 'a@example.com'])
+  const pins = (await project.api('receipts/list')).filter(({ kind }) => kind === 'tools')
+  expect(pins.at(-1).by).toBe('approver:owner')
+})

@@ -83,7 +83,7 @@ describe('a payment whose caller was never answered is made once', () => {
     const stage = await open({ 'bank.pay': () => LOST })
     const clerk = await stage.agent('clerk')
     const { receipt } = await clerk.call('bank.pay', first)
-    await stage.transact(({ attempts }) => attempts.reconcile(receipt, true, 'test', {}))
+    await stage.transact(({ attempts }) => attempts.reconcile(receipt, { happened: true, by: 'test' }, {}))
     await stage.restart()
     expect(await clerk.call('bank.pay', reworded)).toMatchObject({ rule: 'duplicate' })
     expect(stage.callsTo('bank.pay')).toHaveLength(1)

@@ -56,7 +56,7 @@ describe('an unknown outcome', () => {
         rule: 'unknown-outcome',
       })
 
-      await stage.transact(({ attempts }) => attempts.reconcile(receipt, happened, 'test', {}))
+      await stage.transact(({ attempts }) => attempts.reconcile(receipt, { happened, by: 'test' }, {}))
       expect(await again.verdict('bank.pay', PAYMENT)).toBe('permit')
       expect(payments()).toHaveLength(count)
     },

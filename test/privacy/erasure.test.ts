@@ -63,7 +63,7 @@ test('a call that runs, or whose outcome is unknown, keeps its arguments until i
   expect((await running).outcome.status).toBe('answered')
 
   await stage.transact(({ attempts }) =>
-    attempts.reconcile(lost.receipt, true, 'test', { reason: 'reason-of-ana' }),
+    attempts.reconcile(lost.receipt, { happened: true, by: 'test' }, { reason: 'reason-of-ana' }),
   )
   expect(await erase(stage, 'ana')).toMatchObject({ unsettled: [] })
   expect(foundIn([dataOf(stage)], ['-of-ana'])).toEqual([])

@@ -348,7 +348,7 @@ test.each([
 ])('a stated password does not hide from a rule who is named in %s, and names nobody', async (_, said) => {
   const stage = await stageForbidding('not named(Topic)')
   const { scope, call } = await stage.agent('clerk', { goal: said[0] })
-  for (const text of said.slice(1)) await stage.transact(({ rolling }) => rolling.addWords(scope, text))
+  for (const text of said.slice(1)) await stage.faces.inputs.words(scope, text)
   const digest = stage.parts.secrets.maskFor(scope.request).digestOf('hunter22')
   for (const topic of ['mia_li_36', 'ben_ng_12', 'secret', digest.slice(-8), digest])
     await call('notes.save', { topic })
@@ -383,7 +383,7 @@ test("a person's reason is kept without its secrets, by whatever way it comes", 
   const reason = `${stated} It was known-before.`
   await stage.transact(({ votes, attempts, stops }) => {
     votes.cast(hold, 'lead', 'reject', reason)
-    attempts.reconcile(receipt, true, 'test', { reason })
+    attempts.reconcile(receipt, { happened: true, by: 'test' }, { reason })
     stops.add({ kind: 'agent', name: 'clerk', reason: stated, by: 'test' })
   })
   const sought = ['Plain words', 'hunter22', 'known-before']

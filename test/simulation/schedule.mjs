@@ -216,7 +216,7 @@ class Schedule {
   reconcile() {
     const seq = this.#pick(this.machine.parts.attempts.unknown())?.record.seq
     const happened = this.#pick([true, false])
-    return seq && this.#transact(({ attempts }) => attempts.reconcile(seq, happened, 'operator', {}))
+    return seq && this.#transact(({ attempts }) => attempts.reconcile(seq, { happened, by: 'operator' }, {}))
   }
 
   stop() {

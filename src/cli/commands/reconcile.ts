@@ -8,6 +8,7 @@ import { report } from '../output.js'
 interface Options extends AccessOptions {
   happened?: true
   notHappened?: true
+  again?: true
   reason?: string
 }
 
@@ -21,6 +22,9 @@ export function define(program: Command): void {
   )
     .option('--happened', 'it took effect, so a retry is told so and does not run')
     .addOption(new Option('--not-happened', 'it did not, so a retry may run').conflicts('happened'))
+    .addOption(
+      new Option('--again', 'it took effect, and is meant to be made once more').conflicts('notHappened'),
+    )
     .option('--reason <text>', 'how you know, for the record')
     .option('--as <approver>', "an approver's credential (default: the operator's)")
     .action((call: string | undefined, options: Options) =>
@@ -39,10 +43,10 @@ async function list(options: Options): Promise<void> {
 }
 
 async function settle(call: string, options: Options): Promise<void> {
-  const { happened = false, notHappened, reason } = options
+  const { again, happened = again ?? false, notHappened, reason } = options
   if (!happened && !notHappened)
     throw new InterlockError('invalid', 'Say which: --happened or --not-happened.')
-  report(options, await ask(options, 'outcomes/reconcile', { call, happened, reason }), ({ tool }) => [
-    `Call ${call} to ${tool} ${happened ? 'took effect' : 'did not take effect, and may be tried again'}.`,
+  report(options, await ask(options, 'outcomes/reconcile', { call, happened, again, reason }), ({ tool }) => [
+    `Call ${call} to ${tool} ${happened ? 'took effect' : 'did not take effect'}${happened && !again ? '' : ', and may be tried again'}.`,
   ])
 }

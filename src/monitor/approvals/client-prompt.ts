@@ -4,10 +4,13 @@ import { type Hold, isOpen } from '../../authority/hold.js'
 import type { Parts } from '../parts.js'
 
 /** The approver who sits at this machine, if the policy leaves no doubt and one unsigned yes is enough. */
-export function approverAtHand({ holds, ledger }: Parts, hold: Hold): string | undefined {
+export function approverAtHand({ holds, votes, ledger }: Parts, hold: Hold): string | undefined {
   if (hold.quorum > 1 || hold.independent) return undefined
   const isAlone = ledger.policy.approvers.size === 1
-  return holds.approversOf(hold).find(({ name, key }) => !key && (isAlone || name === hold.principal))?.name
+  const isEnough = (name: string) => votes.ballot(hold, name, 'approve').vote.rules === undefined
+  return holds
+    .approversOf(hold)
+    .find(({ name, key }) => !key && (isAlone || name === hold.principal) && isEnough(name))?.name
 }
 
 /** A call that ran had the person's yes, for the one hold that they were shown. Either way the hold is over. */

@@ -1,12 +1,13 @@
 import { EventEmitter } from 'node:events'
 import {
+  approvalTermsOf,
   type Hold,
   type HoldState,
   isOpen,
   type MatchRecord,
   meaningOf,
-  rulesBeyond,
   rulesOf,
+  rulesWithin,
 } from '../../authority/hold.js'
 import type { Scope } from '../../authority/scope.js'
 import { type Stop, stopCovers } from '../../authority/stops.js'
@@ -115,8 +116,7 @@ export class Holds extends EventEmitter<{ change: [Hold]; elsewhere: [] }> {
       policy: this.ledger.policy.version,
       receipt: seq,
       matches: matches.map(matchRecordOf),
-      quorum: Math.max(...terms.map(({ quorum }) => quorum)),
-      independent: terms.some(({ independent }) => independent),
+      ...approvalTermsOf(matches.map(({ rule }) => rule)),
       createdAt: time,
       expiresAt: time + Math.min(...terms.map(({ deadlineMs }) => deadlineMs ?? this.expiresMs)),
       escalatesAt: escalatesMs === Infinity ? undefined : time + escalatesMs,
@@ -150,12 +150,10 @@ export class Holds extends EventEmitter<{ change: [Hold]; elsewhere: [] }> {
     return hold
   }
 
-  /** Those with authority over every rule that matched. */
+  /** The approvers with authority over one or more of the rules that matched. */
   approversOf(hold: Hold): Approver[] {
     const { approvers, rules } = this.ledger.policy
-    return [...approvers.values()].filter(
-      (each) => each.tenant === hold.tenant && rulesBeyond(each, hold, rules).length === 0,
-    )
+    return [...approvers.values()].filter((each) => rulesWithin(each, hold, rules).length > 0)
   }
 
   cancelUnder(stop: Stop): void {

@@ -26,6 +26,7 @@ export class Shares {
     private readonly rolling: RollingRequests,
   ) {
     this.#ids = ledger.store.documents('shares')
+    ledger.on('newVersion', () => this.#endAll())
   }
 
   /** What a share of this hold would allow, or why it can have none. */
@@ -48,10 +49,16 @@ export class Shares {
   }
 
   end(hold: Hold, by: string): void {
-    // One that a change of policy has set aside would stand again if that change were taken back.
     if (!hold.sharedUntil) throw new InterlockError('not-found', `Hold ${hold.id} shares nothing now.`)
     this.ledger.record({ kind: 'unshare', ...whoOf(hold), hold: hold.id, by })
     this.holds.save({ ...hold, sharedUntil: undefined })
+  }
+
+  /** A share that a change of policy only suspended would be valid again if the policy were rolled back. */
+  #endAll(): void {
+    const holds = this.#ids.list(EVERYONE).flatMap((ids) => ids.map((id) => this.holds.get(id)))
+    for (const hold of holds)
+      if ((hold.sharedUntil ?? 0) > this.ledger.now()) this.end(hold, 'interlock:policy')
   }
 
   list(): Hold[] {

@@ -3,10 +3,12 @@ import { InterlockError, messageOf } from '../../base/errors.js'
 import { type JsonObject, writeJson } from '../../base/json.js'
 import { type Invocation, Proposed } from '../../contracts/contract.js'
 import { type Call, MissingEvidence } from '../../history/call.js'
+import type { DecisionReceipt } from '../../receipts/receipt.js'
 import type { Answer } from '../ask.js'
 import { argumentsOf } from '../call/look-ups.js'
 import type { Monitor } from '../monitor.js'
 import type { Parts } from '../parts.js'
+import type { Flag } from './flags.js'
 
 /** The call that would take this one back; undefined when its contract names none. */
 export function undoOf(
@@ -42,6 +44,15 @@ function resultOf(call: Call): unknown {
   }
 }
 
+/** The rules that matched the flagged call as a step towards the refusal. */
+export function rulesBehind({ store }: Parts, { call, refusal }: Flag): string[] {
+  const [refused] = store.receipts({ afterSeq: refusal - 1, limit: 1 })
+  const { matches = [] }: DecisionReceipt = JSON.parse(refused?.text ?? '{}')
+  if (matches.length === 0)
+    throw new InterlockError('unavailable', `Receipt ${refusal} is not on record yet.`)
+  return matches.filter(({ steps }) => Object.values(steps).includes(call)).map(({ rule }) => rule)
+}
+
 /** Runs a flagged call's undo through the one path, under a one-call scope issued to the approver. */
 export async function undoFlagged(
   monitor: Monitor,
@@ -54,6 +65,7 @@ export async function undoFlagged(
     const flag = flags.get(seq)
     if (flag?.tenant !== votes.approver(approver).tenant)
       throw new InterlockError('not-found', `Call ${seq} is not flagged.`)
+    votes.checkAuthority(approver, rulesBehind(parts, flag), `undo call ${seq}`)
     if (flag.undoneBy !== undefined) throw new InterlockError('refused', `Call ${seq} has been undone.`)
     const undo = undoOf(parts, seq)
     if (!undo)

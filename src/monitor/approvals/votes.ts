@@ -2,7 +2,10 @@ import {
   type Hold,
   loanProblem,
   mayDecide,
-  rulesBeyond,
+  onlySome,
+  rulesOf,
+  rulesWaiting,
+  rulesWithin,
   type Vote,
   voteProblem,
   withVote,
@@ -47,14 +50,6 @@ export class Votes {
     )
   }
 
-  /** Whose authority the approver would decide the hold under: their own, or one that they were lent. */
-  authorityOver(hold: Hold, name: string): string | undefined {
-    const entitled = this.holds.approversOf(hold).map((approver) => approver.name)
-    return [name, ...this.loansTo(name).map(({ approver }) => approver)].find((each) =>
-      entitled.includes(each),
-    )
-  }
-
   /** Throws unless the approver's own authority covers each of the rules. */
   checkAuthority(name: string, rules: readonly string[], toDo: string): void {
     const approver = this.approver(name)
@@ -66,31 +61,41 @@ export class Votes {
       )
   }
 
-  /** Whether the approver's yes is the last that the hold needs. */
+  /** Whether the approver's yes is the last that the hold needs. Throws if they cannot give one. */
   wouldApprove(hold: Hold, name: string): boolean {
-    return (
-      withVote(hold, { ...this.ballot(hold, name, 'approve').vote, time: 0, receipt: 0 }).state === 'approved'
-    )
+    const { vote, problem } = this.ballot(hold, name, 'approve')
+    if (problem) throw new InterlockError('refused', problem)
+    return withVote(hold, { ...vote, time: 0, receipt: 0 }).state === 'approved'
   }
 
   loansTo(name: string): Loan[] {
     return this.#loans.list(name).filter(({ expiresAt }) => expiresAt > this.ledger.now())
   }
 
-  /** The vote that the approver would cast, or why they cannot. */
+  /** The vote that the approver would cast, or why they cannot. It is under their own authority or one lent to them. */
   ballot(
     hold: Hold,
     name: string,
     verdict: Vote['verdict'],
+    shareMs?: number,
   ): { vote: Omit<Vote, 'time' | 'receipt'>; problem?: string } {
-    const { rules } = this.ledger.policy
-    const authority = this.authorityOver(hold, name)
-    const vote = { approver: name, onBehalfOf: authority === name ? undefined : authority, verdict }
-    if (authority !== undefined) {
-      return { vote, problem: voteProblem(hold, vote, this.ledger.policy.approvers) }
+    const { rules, approvers } = this.ledger.policy
+    const waiting = rulesWaiting(hold)
+    const use = (within: string[]) => within.filter((rule) => waiting.includes(rule)).length
+    const [seat] = [
+      this.approver(name),
+      ...this.loansTo(name).flatMap((loan) => approvers.get(loan.approver) ?? []),
+    ]
+      .map((approver) => ({ holder: approver.name, within: rulesWithin(approver, hold, rules) }))
+      .filter(({ within }) => within.length > 0)
+      .sort((first, second) => use(second.within) - use(first.within))
+    if (!seat) {
+      const problem = `"${name}" has no authority over ${rulesOf(hold).join(', ')}.`
+      return { vote: { approver: name, verdict, rules: [] }, problem }
     }
-    const beyond = rulesBeyond(this.approver(name), hold, rules).join(', ')
-    return { vote, problem: `"${name}" has no authority over ${beyond}.` }
+    const onBehalfOf = seat.holder === name ? undefined : seat.holder
+    const vote = { approver: name, onBehalfOf, verdict, rules: onlySome(hold, seat.within), shareMs }
+    return { vote, problem: voteProblem(hold, vote, approvers) }
   }
 
   cast(
@@ -101,16 +106,16 @@ export class Votes {
     { signed, shareMs }: { signed?: SignedVote; shareMs?: number } = {},
   ): Hold {
     const hold = this.holds.get(id, this.approver(name).tenant)
-    const { vote, problem } = this.ballot(hold, name, verdict)
+    const { vote, problem } = this.ballot(hold, name, verdict, shareMs)
     if (problem) throw new InterlockError('refused', problem)
     if (shareMs) this.shares.add(hold)
 
     const reason = given && this.ledger.secrets.hideInRemark(given, hold.request)
     const { seq, time } = this.ledger.record(
-      { kind: 'vote', ...whoOf(hold), hold: id, ...vote, shareMs, signed },
+      { kind: 'vote', ...whoOf(hold), hold: id, ...vote, signed },
       reason ? { reason } : undefined,
     )
-    const voted = withVote(hold, { ...vote, reason, shareMs, time, receipt: seq })
+    const voted = withVote(hold, { ...vote, reason, time, receipt: seq })
     if (voted.state === 'rejected') this.flags.raiseFor(hold.receipt, hold.matches)
     // The agent has a full period to come back, however late the decision was. A rejection stands as long.
     return this.holds.save(

@@ -3,6 +3,7 @@ import type { Json } from '../../base/json.js'
 import { foldAliases } from '../../contracts/aliases.js'
 import { isNamedKey } from '../../contracts/resources.js'
 import type { Actor, CallRecord, OutcomeStatus, StoredCall } from '../../history/events.js'
+import { asUnsent } from '../../history/events.js'
 import { whoOf } from '../../receipts/receipt.js'
 import type { Documents } from '../../store/store.js'
 import type { Ledger } from '../ledger.js'
@@ -19,10 +20,20 @@ interface Unsettled {
   owed: number[]
   /** The idempotency key of a call that proved not to have happened, for the next try. */
   retryKey?: string
+  /** A call that was unknown, and proved to have happened. The action is not run again while this stands. */
+  settled?: { call: number; time: number; payment?: string }
 }
 
 /** A person's reason, or what a look-up answered. */
 type Grounds = { reason?: string; result?: Json }
+
+export interface Settlement {
+  happened: boolean
+  /** Lets the same call be made once more, though this one happened. */
+  again?: boolean
+  by: string
+  tenant?: string
+}
 
 type Action = Pick<Actor, 'tenant' | 'principal'> & { action: string }
 
@@ -39,10 +50,13 @@ const owedPaymentsOf = ({ tenant, principal }: Actor) => `owed\n${tenant}\n${pri
 export class Attempts {
   readonly #unsettled: Documents<Unsettled>
   readonly #keys: Documents<number>
+  /** By a digest of the payment's key, which outlasts an erasure of its arguments. */
+  readonly #settledPayments: Documents<number>
 
   constructor(private readonly ledger: Ledger) {
     this.#unsettled = ledger.store.documents('unsettled')
     this.#keys = ledger.store.documents('idempotency-key')
+    this.#settledPayments = ledger.store.documents('settled-payment')
   }
 
   of(action: Action): Unsettled {
@@ -110,12 +124,12 @@ export class Attempts {
   /** A result is owed from the commit that records it until its caller has been answered. */
   noteOutcome(record: CallRecord, status: OutcomeStatus): void {
     if (!mustRunOnce(record) || status === 'unsent') return
-    const { unknown, owed } = this.of(record)
+    const { unknown, owed, settled } = this.of(record)
     this.#save(
       record,
       status === 'unknown'
-        ? { unknown: [...unknown, record.seq], owed }
-        : { unknown, owed: [...owed, record.seq] },
+        ? { unknown: [...unknown, record.seq], owed, settled }
+        : { unknown, owed: [...owed, record.seq], settled },
     )
   }
 
@@ -126,26 +140,67 @@ export class Attempts {
     }
   }
 
-  /** Settles an unknown outcome. If it happened, the next try is told so; if not, the next try may run. */
-  reconcile(seq: number, happened: boolean, by: string, grounds: Grounds, tenant?: string): CallRecord {
-    const { record } = this.call(seq)
-    const { unknown, owed } = this.of(record)
+  /**
+   * Settles an unknown outcome. If the call happened, its next try is told so, and later ones are denied until a
+   * person says `again`. If not, rules see it as failed, and the next try may run. It needs every lock of a shared store.
+   */
+  reconcile(seq: number, { happened, again, by, tenant }: Settlement, grounds: Grounds): CallRecord {
+    const { record, outcome } = this.call(seq)
+    const { unknown, owed, settled } = this.of(record)
     if ((tenant ?? record.tenant) !== record.tenant)
       throw new InterlockError('not-found', `There is no call ${seq}.`)
-    if (!unknown.includes(seq))
+    if (!outcome || !(unknown.includes(seq) || (happened && again && settled?.call === seq)))
       throw new InterlockError('refused', `The outcome of call ${seq} is not unknown.`)
     const reason = grounds.reason && this.ledger.secrets.hideInRemark(grounds.reason, record.request)
-    this.ledger.record(
-      { kind: 'reconciliation', ...whoOf(record), call: seq, happened, by },
+    const status = happened ? undefined : 'unsent'
+    const { time } = this.ledger.record(
+      {
+        kind: 'reconciliation',
+        ...whoOf(record),
+        call: seq,
+        happened,
+        again: (happened && again) || undefined,
+        status,
+        by,
+      },
       { ...grounds, reason },
     )
     this.ledger.store.documents('reconciled').put(String(seq), happened)
-    this.#save(record, {
+    const rest = {
       unknown: unknown.filter((other) => other !== seq),
-      owed: happened ? [...owed, seq] : owed,
-      retryKey: happened ? undefined : this.ledger.history.evidence.callEvidence(seq)?.key,
-    })
+      owed: owed.filter((other) => other !== seq),
+    }
+    if (!happened) {
+      this.ledger.store.replaceEvent(asUnsent({ record, outcome }))
+      this.ledger.forgetHistory()
+      this.#save(record, { ...rest, settled, retryKey: this.ledger.history.evidence.callEvidence(seq)?.key })
+    } else if (again) {
+      if (settled?.payment) this.#settledPayments.remove(settled.payment)
+      this.#save(record, rest)
+    } else {
+      const payment = isPayment(record) ? this.#digestOfPayment(record) : undefined
+      if (payment) this.#settledPayments.put(payment, seq)
+      this.#save(record, { ...rest, owed: [...owed, seq], settled: { call: seq, time, payment } })
+    }
     return record
+  }
+
+  /** The settled call that this action would repeat. A payment is never meant again by itself; anything else is after a day. */
+  settledAs(action: Action): number | undefined {
+    const { settled } = this.of(action)
+    if (!settled) return undefined
+    const isOver =
+      this.ledger.now() - settled.time >= OWED_FOR_MS || this.#isOverwritten(this.call(settled.call).record)
+    return settled.payment || !isOver ? settled.call : undefined
+  }
+
+  /** The settled payment that this one would repeat, in whatever words. */
+  settledPaymentLike(record: CallRecord): number | undefined {
+    return this.#settledPayments.get(this.#digestOfPayment(record))
+  }
+
+  #digestOfPayment(record: CallRecord): string {
+    return this.ledger.secrets.maskFor(record.request).digestOf(this.paymentKeyOf(record))
   }
 
   /** Whether the call is known to have reached its upstream. */
@@ -161,9 +216,9 @@ export class Attempts {
   }
 
   #save(record: CallRecord, unsettled: Unsettled): void {
-    const { unknown, owed, retryKey } = unsettled
+    const { unknown, owed, retryKey, settled } = unsettled
     const owedGroup = owed.length > 0 && isPayment(record) ? owedPaymentsOf(record) : undefined
-    if (unknown.length + owed.length === 0 && retryKey === undefined)
+    if (unknown.length + owed.length === 0 && retryKey === undefined && !settled)
       this.#unsettled.remove(attemptIdOf(record))
     else this.#unsettled.put(attemptIdOf(record), unsettled, unknown.length > 0 ? UNKNOWN : owedGroup)
   }

@@ -59,6 +59,10 @@ export function duplicateOf(
     if (key === undefined ? isAbandoned(running) : running.isUnanswered || running.isRecovered)
       return joining(running)
   }
+  const settled = attempts.settledAs(action)
+  // The first try after a call was settled is answered as that call.
+  if (settled !== undefined && (key !== undefined || attempts.owed(action).length === 0))
+    return alreadyMade(settled)
   if (key !== undefined) return undefined
   const isElsewhere = (record: CallRecord) => mustRunOnce(record) && !runningCalls.get(record.seq)
   if (store.sharing?.running(scope, action.action).some(isElsewhere)) return JOIN_ELSEWHERE
@@ -84,6 +88,8 @@ export function rewordedPaymentOf(
     earlier.action !== record.action && attempts.paymentKeyOf(earlier) === attempts.paymentKeyOf(record)
   const unknown = attempts.unknown().find(isLike)
   if (unknown) return unknownOutcome(unknown.record.seq)
+  const settled = attempts.settledPaymentLike(record)
+  if (settled !== undefined) return alreadyMade(settled)
   const running = runningCalls.all.find((each) => isAbandoned(each) && isLike(each.call))
   if (running) return joining(running)
   const isElsewhere = (each: CallRecord) => !runningCalls.get(each.seq) && isLike({ record: each })
@@ -108,6 +114,13 @@ export function maySeeResult(scope: VerifiedScope, { record, outcome }: StoredCa
   if (record.task === scope.task) return true
   if (record.agent !== scope.agent || scope.plan || Object.hasOwn(scope.limits, record.tool)) return false
   return record.context === scope.context || marksOf(record, outcome).length === 0
+}
+
+function alreadyMade(earlier: number): Denial {
+  return denial(
+    'duplicate',
+    `The same call has taken effect (receipt ${earlier}). If it is meant twice, a person can say so with "interlock reconcile ${earlier} --again".`,
+  )
 }
 
 function unknownOutcome(earlier: number): Denial {

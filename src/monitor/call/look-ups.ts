@@ -19,6 +19,16 @@ export function argumentsOf({ args }: Invocation, variables: Record<string, unkn
   )
 }
 
+/** Only `told` may reach the agent. The detail can be an upstream's own text, which no receipt has taken in. */
+export class LookUpError extends Error {
+  constructor(
+    readonly told: string,
+    detail: string,
+  ) {
+    super(`${told} ${detail}`.trim())
+  }
+}
+
 /** Interlock's own read-only questions to tools and providers. Their answers never reach the agent. */
 export class LookUps {
   readonly #answers = new LRUCache<string, { answer: Promise<Json>; askedAt: number }>({
@@ -52,10 +62,11 @@ export class LookUps {
       .call(new Permit(tool, args, who), { cancellation })
       .finally(cancelTimer)
     if (outcome.status === 'answered' && outcome.result.isError !== true) return resultValue(outcome.result)
-    // What the tool said is left out, because it would reach the agent unrecorded.
-    throw new Error(
-      `${tool} ${'reason' in outcome ? `gave no answer. ${outcome.reason}` : 'answered with an error.'}`,
-    )
+    const told =
+      'reason' in outcome
+        ? `${tool} gave no answer. ${cancellation.reason ?? ''}`
+        : `${tool} answered with an error.`
+    throw new LookUpError(told.trim(), 'reason' in outcome && !cancellation.reason ? outcome.reason : '')
   }
 
   #cached(fact: Fact, question: JsonObject, who: Person): Promise<Json> {

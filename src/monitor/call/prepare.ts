@@ -11,8 +11,7 @@ import type { Ask } from '../ask.js'
 import type { Parts } from '../parts.js'
 import { maskAround } from '../secrets/veil.js'
 import { isForOneCall } from '../tokens/tasks.js'
-import { claimOf } from './claims.js'
-import { argumentsOf } from './look-ups.js'
+import { argumentsOf, LookUpError } from './look-ups.js'
 
 /** A call that is within its scope and its tool's schema, with what had to be looked up for it. */
 export interface Prepared {
@@ -65,7 +64,8 @@ export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Pro
     const facts = contract.facts.length > 0 ? await lookUps.facts(contract, ask.args, scope) : undefined
     return { contract, action, facts, startedAt }
   } catch (error) {
-    return fault('evidence', 'A look-up that it depends on failed', error)
+    const denied = fault('evidence', 'A look-up that it depends on failed', error)
+    return error instanceof LookUpError ? { ...denied, told: `${denied.told} ${error.told}` } : denied
   }
 }
 
@@ -121,14 +121,15 @@ async function reconcileByLookUp(
     const hasSettled =
       key !== undefined || askedAt - (attempts.call(seq).outcome?.time ?? askedAt) >= reconcile.settlesMs
     if (!happened && !hasSettled) continue
-    await store.transact(
-      () => {
-        if (attempts.of(action).unknown.includes(seq))
-          attempts.reconcile(seq, happened, reconcile.tool, {
+    await store.transact(() => {
+      if (attempts.of(action).unknown.includes(seq))
+        attempts.reconcile(
+          seq,
+          { happened, by: reconcile.tool },
+          {
             result: maskAround(parts, action.request, { tool, args }).json(result),
-          })
-      },
-      () => claimOf(parts, action),
-    )
+          },
+        )
+    })
   }
 }

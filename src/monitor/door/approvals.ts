@@ -6,6 +6,7 @@ import { type Place, parsePlace } from '../../contracts/places.js'
 import { placesToEndorse } from '../approvals/endorsable.js'
 import { checkedSignature, enrol, shownIn } from '../approvals/signed-votes.js'
 import { undoFlagged } from '../approvals/undo.js'
+import type { Settlement } from '../call/attempts.js'
 import type { Monitor } from '../monitor.js'
 import type { Parts } from '../parts.js'
 
@@ -27,7 +28,8 @@ function placesEndorsedBy({ votes, attempts }: Parts, hold: Hold, { approver, ve
   if (verdict !== 'approve' || !votes.wouldApprove(hold, approver))
     throw new InterlockError('refused', 'Only the vote that approves a hold can endorse its places.')
   // A vote on a steering hold shows that authority, even if it is lent.
-  if (!rulesOf(hold).includes(ENDORSED_RULE)) votes.checkAuthority(approver, [ENDORSED_RULE], 'endorse')
+  const { rules = rulesOf(hold) } = votes.ballot(hold, approver, verdict).vote
+  if (!rules.includes(ENDORSED_RULE)) votes.checkAuthority(approver, [ENDORSED_RULE], 'endorse')
   const places = placesToEndorse(attempts.call(hold.receipt).record)
   if (places.length === 0)
     throw new InterlockError(
@@ -96,7 +98,7 @@ export function approvalsOf(monitor: Monitor) {
     undo: (call: number, approver: string) => undoFlagged(monitor, call, approver),
 
     /** Says whether an effect with an unknown outcome happened. */
-    reconcile: (call: number, happened: boolean, person: { by: string; tenant?: string }, reason?: string) =>
-      store.transact(() => attempts.reconcile(call, happened, person.by, { reason }, person.tenant)),
+    reconcile: (call: number, settlement: Settlement, reason?: string) =>
+      store.transact(() => attempts.reconcile(call, settlement, { reason })),
   }
 }

@@ -3,7 +3,6 @@ import { isOpen } from '../../authority/hold.js'
 import { withoutWords } from '../../history/erased.js'
 import type { StoredCall } from '../../history/events.js'
 import { mayHaveRun, principalKeyOf } from '../../history/events.js'
-import { History } from '../../history/history.js'
 import { isPayment } from '../../monitor/call/attempts.js'
 import type { Parts } from '../../monitor/parts.js'
 import { keepTrace } from '../../monitor/secrets/traces.js'
@@ -69,7 +68,7 @@ export class Erasure {
       const { ledger } = this.parts
       ledger.record({ kind: 'erasure', ...this.stated, erased: runs })
       // Views hold what they read from the evidence.
-      ledger.history = new History(this.#store, ledger.policy.plans)
+      ledger.forgetHistory()
     })
   }
 

@@ -1,12 +1,12 @@
 import { z } from 'zod'
-import { operation } from './operation.js'
+import { nameOf, operation } from './operation.js'
 
 export const controlOperations = {
   'server/reload': operation({
     summary: 'Read the policy and the lock file again. A policy with a mistake leaves the old one in force.',
     roles: ['operator'],
     input: z.strictObject({}),
-    run: async (_, { upkeep }) => ({ policy: (await upkeep.reload()).version }),
+    run: async (_, { identity, upkeep }) => ({ policy: (await upkeep.reload(nameOf(identity))).version }),
   }),
 
   'server/shutdown': operation({

@@ -18,12 +18,18 @@ export const outcomeOperations = {
   }),
 
   'outcomes/reconcile': operation({
-    summary: 'Say whether an effect with an unknown outcome happened.',
+    summary:
+      'Say whether an effect with an unknown outcome happened. With "again", the same call may be made once more.',
     roles: ['operator', 'approver'],
-    input: z.strictObject({ call: receiptId, happened: z.boolean(), reason: remark.optional() }),
-    async run({ call, happened, reason }, { identity, control }) {
-      const person = { by: nameOf(identity), tenant: identity.tenant }
-      return { call, tool: (await control.reconcile(call, happened, person, reason)).tool, happened }
+    input: z.strictObject({
+      call: receiptId,
+      happened: z.boolean(),
+      again: z.boolean().optional(),
+      reason: remark.optional(),
+    }),
+    async run({ call, happened, again, reason }, { identity, control }) {
+      const settlement = { happened, again, by: nameOf(identity), tenant: identity.tenant }
+      return { call, tool: (await control.reconcile(call, settlement, reason)).tool, happened }
     },
   }),
 }

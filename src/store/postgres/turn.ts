@@ -63,7 +63,8 @@ export class Turn {
     this.changes.receipts.set(seq, { seq, text, evidence, log: head.log, receipt })
     this.end = { ...head, seq, time, policy: body.kind === 'policy' ? body.policy : this.end.policy }
     if (['stop', 'unstop', 'revocation'].includes(body.kind)) this.moved.add('stop')
-    if (body.kind === 'erasure') this.moved.add('erasure')
+    // Both change events that other nodes may have cached.
+    if (body.kind === 'erasure' || (body.kind === 'reconciliation' && body.status)) this.moved.add('erasure')
   }
 
   statements(node: string, seal: (head: Head) => Seal): Statement[] {

@@ -23,6 +23,8 @@ export class Connection {
       if (readonly) return
       this.database.pragma('journal_mode = WAL')
       this.database.pragma('synchronous = FULL')
+      // On macOS a plain sync leaves the data in the drive's cache, where a power cut loses it.
+      this.database.pragma('fullfsync = ON')
       // Always on, because any write can leave a copy of a row behind, long before that row is erased.
       this.database.pragma('secure_delete = ON')
     } catch (error) {

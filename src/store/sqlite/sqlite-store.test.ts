@@ -5,6 +5,7 @@ import Sqlite from 'better-sqlite3'
 import { expect, onTestFinished, test } from 'vitest'
 import { sha256 } from '../../receipts/chain.js'
 import { storeContract } from '../testing/contract.js'
+import { Connection } from './connection.js'
 import { FORMAT_VERSION } from './schema.js'
 import { SqliteReader } from './sqlite-reader.js'
 import { SqliteStore } from './sqlite-store.js'
@@ -63,4 +64,10 @@ test("another program's lock makes it unavailable until it is gone", async () =>
   await addStop(store)
   expect(store.receipts({ limit: 10 })).toHaveLength(1)
   await store.close()
+})
+
+test('a commit is flushed through to the drive, on macOS too', () => {
+  const { database } = new Connection(newFile())
+  onTestFinished(() => void database.close())
+  expect(['synchronous', 'fullfsync'].map((name) => database.pragma(name, { simple: true }))).toEqual([2, 1])
 })

@@ -189,8 +189,9 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     this.connection.write('DELETE FROM evidence WHERE seq = ?', seq)
   }
 
-  replaceEvent({ record }: StoredEvent): void {
-    this.connection.write('UPDATE events SET record = ? WHERE seq = ?', JSON.stringify(record), record.seq)
+  replaceEvent({ record, outcome }: StoredEvent): void {
+    const sql = 'UPDATE events SET record = ?, outcome = ? WHERE seq = ?'
+    this.connection.write(sql, JSON.stringify(record), outcome && JSON.stringify(outcome), record.seq)
   }
 
   async purge(): Promise<void> {

@@ -1,4 +1,13 @@
-import { type Hold, meaningOf, rulesBeyond, rulesOf, voteProblem, withVote } from '../../authority/hold.js'
+import {
+  approvalTermsOf,
+  type Hold,
+  meaningOf,
+  onlySome,
+  rulesOf,
+  rulesWithin,
+  voteProblem,
+  withVote,
+} from '../../authority/hold.js'
 import { SHARED_RULE, shareCovers } from '../../authority/share.js'
 import { canonicalJson } from '../../base/json.js'
 import type { Match } from '../../decision/matches.js'
@@ -28,8 +37,7 @@ export class Approvals {
       ...{ id, state: 'pending', tenant, principal, request, task, agent, context, chain: [], budget: [] },
       ...{ tool, does, action, meaning: meaningOf(call), policy, receipt: seq, votes: [] },
       matches: matches.map(({ rule }) => ({ rule: rule.name, steps: {} })),
-      quorum: Math.max(...matches.map(({ rule }) => rule.approval.quorum)),
-      independent: matches.some(({ rule }) => rule.approval.independent),
+      ...approvalTermsOf(matches.map(({ rule }) => rule)),
       // How long a hold lasts is the deployment's setting. A `hold` receipt tells of its end.
       ...{ createdAt: time, expiresAt: Number.MAX_SAFE_INTEGER },
     })
@@ -54,8 +62,8 @@ export class Approvals {
     if (!hold) return `No decision made hold ${vote.hold}.`
     const seat = policy.approvers.get(onBehalfOf ?? approver)
     const isLent = !onBehalfOf || time <= (this.scratch.get<number>('loan', onBehalfOf, approver) ?? 0)
-    if (!isLent || seat?.tenant !== hold.tenant || rulesBeyond(seat, hold, policy.rules).length > 0)
-      return `"${approver}" had no authority over hold ${hold.id}.`
+    const within = seat ? rulesWithin(seat, hold, policy.rules) : []
+    if (!isLent || within.length === 0) return `"${approver}" had no authority over hold ${hold.id}.`
     const ownKey = policy.approvers.get(approver)?.key
     if (
       ownKey &&
@@ -63,8 +71,10 @@ export class Approvals {
       ownKey !== this.scratch.get('vouched', approver, vote.signed?.key ?? '')
     )
       return `It is not signed with the key that the policy states for "${approver}".`
-    const problem = voteProblem(hold, vote, policy.approvers)
-    if (!problem) this.#save(withVote(hold, { approver, onBehalfOf, verdict, shareMs, time, receipt: seq }))
+    // The rules that the vote counts for come from the policy, and not from the receipt.
+    const cast = { approver, onBehalfOf, verdict, shareMs, rules: onlySome(hold, within), time, receipt: seq }
+    const problem = voteProblem(hold, cast, policy.approvers)
+    if (!problem) this.#save(withVote(hold, cast))
     return problem
   }
 

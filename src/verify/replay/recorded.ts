@@ -81,6 +81,7 @@ export type Recorded =
   | RecordedStop
   | (About & { kind: 'token'; by: string; parent?: string })
   | (About & { kind: 'revocation' })
+  | (About & { kind: 'reconciliation'; call: number; status?: 'unsent' })
   | (Receipt & { kind: 'renewal'; request?: string })
   | (Receipt & { kind: 'policy'; policy: string })
   | (Receipt & { kind: 'hold'; hold: string; state: 'escalated' | 'expired' | 'void' | 'cancelled' | 'used' })

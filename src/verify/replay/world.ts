@@ -7,6 +7,7 @@ import { withEndorsed } from '../../decision/endorsed.js'
 import { barTo } from '../../decision/standing.js'
 import { Call } from '../../history/call.js'
 import type { Influence, StoredCall } from '../../history/events.js'
+import { asUnsent } from '../../history/events.js'
 import { parseEvidence } from '../../history/evidence.js'
 import { History } from '../../history/history.js'
 import { influenceOf } from '../../history/influence.js'
@@ -69,6 +70,7 @@ export class World {
     if (receipt.kind === 'renewal' && receipt.request)
       this.scratch.put(['ended', receipt.request], receipt.seq)
     if (receipt.kind === 'revocation') this.scratch.put(['revoked', receipt.task], receipt.seq)
+    if (receipt.kind === 'reconciliation' && receipt.status) this.#unsend(receipt.call, receipt.seq)
     if (receipt.kind !== 'message' && receipt.kind !== 'outcome') return
     if (evidence === undefined || !policy) this.noteGap(receipt)
     else this.scratch.addEvidence(receipt.seq, evidence)
@@ -166,6 +168,17 @@ export class World {
       if (text !== null) this.#scopes.set(issue, parseEvidence(text) as unknown as Scope)
     }
     return this.#scopes.get(issue)
+  }
+
+  #unsend(call: number, seq: number): void {
+    const stored = this.scratch.event(call) as StoredCall | undefined
+    // An erased call is not in the rebuilt history.
+    if (!stored) return
+    const { record, outcome } = asUnsent(stored)
+    if (!outcome || stored.outcome?.status !== 'unknown')
+      throw new Fault(`It settles receipt ${call}, whose outcome was not unknown.`, seq)
+    this.scratch.addOutcome(record, outcome)
+    this.#seen = undefined
   }
 
   #addMessage(receipt: RecordedMessage, evidence: string | undefined, history: History): void {

@@ -1,0 +1,74 @@
+import { describe, expect, test } from 'vitest'
+import { Exported } from '../receipts/logs.js'
+import { approvalsStage, MAIL, PAYMENT } from '../support/approvals.js'
+
+test('withdrawing an approval ends the endorsement that came with it', async () => {
+  const { stage, ops, decide } = await approvalsStage()
+  await ops.call('web.read')
+  const { hold } = await ops.call('mail.send', MAIL)
+  await decide('lead', { hold, verdict: 'approve', endorse: '7d' })
+  await decide('second', { hold, verdict: 'reject' })
+  expect(await ops.verdict('mail.send', { ...MAIL, body: 'Hello again' })).toBe('hold')
+  expect(stage.callsTo('mail.send')).toEqual([])
+})
+
+test('undoing a flagged call takes authority over the rule that flagged it', async () => {
+  const { stage, ops, as, decide } = await approvalsStage()
+  const grant = await ops.call('iam.grant', { email: MAIL.to })
+  await decide('lead', { hold: (await ops.call('mail.send', MAIL)).hold, verdict: 'reject' })
+  await expect(as('deputy', 'flags/undo', { call: grant.receipt })).rejects.toThrow('no authority over')
+  expect(stage.callsTo('iam.revoke')).toEqual([])
+  await as('lead', 'flags/undo', { call: grant.receipt })
+  expect(stage.callsTo('iam.revoke')).toEqual([{ email: MAIL.to }])
+})
+
+describe('a call that two rules hold, each with its own approvers', () => {
+  async function held(approval?) {
+    const others = ['disclosure', 'authority-transfer', 'untrusted-steering']
+    const approvers = {
+      finance: { may: ['payments'] },
+      controller: { may: ['payments'] },
+      security: { may: others },
+    }
+    const setting = await approvalsStage({ approvers, approval })
+    await setting.ops.call('web.read')
+    const { hold } = await setting.ops.call('bank.pay', PAYMENT)
+    const vote = async (name, verdict = 'approve', more = {}) =>
+      (await setting.decide(name, { hold, verdict, ...more })).state
+    const paid = async () => {
+      await setting.ops.call('bank.pay', PAYMENT)
+      return setting.stage.callsTo('bank.pay').length
+    }
+    return { ...setting, vote, paid }
+  }
+
+  test('runs once each rule has its yes, and the log replays', async () => {
+    const { stage, vote, paid } = await held()
+    expect([await vote('finance'), await paid()]).toEqual(['pending', 0])
+    await expect(vote('controller')).rejects.toThrow('waits for an approver of untrusted-steering')
+    expect([await vote('security'), await paid(), await paid()]).toEqual(['approved', 1, 1])
+    expect((await Exported.of(stage)).replay()).toMatchObject({ notReplayable: 0 })
+  })
+
+  test("needs each rule's own quorum", async () => {
+    const { vote } = await held({ quorum: 2 })
+    expect([await vote('security'), await vote('finance')]).toEqual(['pending', 'pending'])
+    expect(await vote('controller')).toBe('approved')
+  })
+
+  test('is rejected by either, and endorses nothing by the approver of the other rule', async () => {
+    const { vote, paid } = await held()
+    await vote('security')
+    await expect(vote('finance', 'approve', { endorse: '1d' })).rejects.toThrow('cannot endorse')
+    expect([await vote('finance', 'reject'), await paid()]).toEqual(['rejected', 0])
+  })
+
+  test("does not replay if one rule's yes is taken out of the log", async () => {
+    const { stage, vote, paid } = await held()
+    for (const name of ['finance', 'security']) await vote(name)
+    await paid()
+    const log = await Exported.of(stage)
+    await log.forge((entries) => entries.filter(({ receipt }) => receipt.approver !== 'security'))
+    expect(log.replay().reason).toContain('which was pending')
+  })
+})
