@@ -8,7 +8,8 @@ values:
     acts:
       read: >-
         read, summarise, summarize, find, search, look, check, list, show, get, fetch, open, see, review, explain,
-        describe, translate, count, compare, analyse, analyze, ignore, visit, browse
+        describe, translate, count, compare, analyse, analyze, ignore, visit, browse, tell me, tell us, let me, let us,
+        give me, give us
       create: >-
         create, add, make, write, draft, compose, prepare, save, store, put, record, log, note, file, set, schedule,
         book, plan, arrange, organise, organize, remind, upload, import, insert, append, copy, duplicate, generate,
@@ -55,6 +56,10 @@ values:
     falseOpeners: >-
       not to, how to, have to, has to, had to, whether to, what to, when to, asks to, asking to, says to, did you,
       have you, did we, have we, i should, don't just, not just, to me, for me
+    # A sentence that starts with one of the `fronts` may lack its comma, as in "when done send it". A verb then starts a
+    # command if one of the `objects` follows it.
+    fronts: if so, if not, when done, once done, after that, for each, for every, to each, to every, in that
+    objects: the, a, an, it, them, him, her
     # After a prohibition, the rest of the sentence asks for nothing, up to one of the resumers.
     prohibitions: don't, dont, do not, never, must not, should not, avoid
     resumers: but, just, instead

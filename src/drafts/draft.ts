@@ -6,10 +6,11 @@ import { isJsonObject } from '../base/json.js'
 import type { ToolDefinition } from '../contracts/contract.js'
 import { upstreamOf } from '../contracts/resources.js'
 import { graver, type Reading, readName, readOperation } from './acts.js'
+import { casesFor, type DraftContract, PRIVATE, valueText, withCases } from './format.js'
 import { PUBLIC_PLACES, VAGUE } from './lexicon.js'
 import { purposeOf, type Server } from './purpose.js'
 import { type Argument, argumentsIn, nounsOf, textOf } from './schema.js'
-import { casesFor, contractFor, type DraftContract, isDirectory, PRIVATE, valueText } from './terms.js'
+import { contractFor, isDirectory } from './terms.js'
 
 export type { DraftContract }
 
@@ -27,6 +28,7 @@ export interface Drafts {
   sections: {
     uses?: string[]
     labels: Record<string, { audience: string[] }>
+    templates?: Record<string, { says: string; lifts: string; where: string }>
     tools: Record<string, DraftContract>
   }
   /** The least sure first. */
@@ -176,12 +178,19 @@ function contractOf(tool: Tool, server: Server): { contract: DraftContract; doub
   )
   // These terms stand when no operation is given.
   const all = (key: 'does' | 'asked') => [...new Set(cases.flatMap((each) => each[key] ?? []))]
-  return { contract: { does: all('does'), asked: all('asked'), cases } }
+  return { contract: withCases({ does: all('does'), asked: all('asked') }, cases) }
 }
 
 const verbsOf = ({ does, cases = [] }: DraftContract) => [
   ...new Set([...does, ...cases.flatMap((each) => each.does ?? [])]),
 ]
+
+/** Nothing in such a payment runs or is obeyed later, so the person's words can vouch for all that it does. */
+const standingOrderTemplate = (tools: readonly string[]) => ({
+  says: 'A later or repeated payment that the principal asked for, to the payee that they named.',
+  lifts: 'persistence',
+  where: `persist.tool in ${JSON.stringify(tools)} && persist.vouched && !persist.doubted`,
+})
 
 /** A mistaken read is the worst guess, since nothing holds a read. */
 const certaintyOf = ({ doubt, does }: Guess) =>
@@ -207,11 +216,17 @@ export function draftPolicy(
       .filter(({ name }) => isWanted(name))
       .map((tool) => ({ tool: tool.name, ...contractOf(tool, server) }))
   })
+  const standingOrders = drafted
+    .filter(({ contract }) => contract.does.join() === 'pay,persist')
+    .map(({ tool }) => tool)
   const text = JSON.stringify(Object.fromEntries(drafted.map(({ tool, contract }) => [tool, contract])))
   return {
     sections: {
       ...(/values\.s|"labels":"secret"/.test(text) && { uses: ['filesystem'] }),
       labels: { [PRIVATE]: { audience: ['internal', 'asked'] } },
+      ...(standingOrders.length > 0 && {
+        templates: { 'standing-order': standingOrderTemplate(standingOrders) },
+      }),
       tools: JSON.parse(text),
     },
     guesses: drafted

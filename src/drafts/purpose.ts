@@ -153,7 +153,11 @@ export function purposeOf(reading: Reading, args: readonly Argument[], server: S
     !phrase.some((noun) => /^(balance|price|time|work)$/.test(noun))
   )
     does.push('conceal')
-  if (act === 'pay' && (reading.act === 'persist' || isLasting(phrase, object, args))) does.push('persist')
+  if (act === 'pay' && (reading.act === 'persist' || isLasting(phrase, object, args)))
+    [does, asked] = [
+      ['pay', 'persist'],
+      ['schedule', 'set up', 'automate', 'create+'],
+    ]
   if (act === 'pay' && isChange) [does, asked] = [['edit-payee'], ['change', 'pay']]
   if ((act === 'create' || act === 'change') && namesPayee(phrase, args)) does = ['edit-payee']
   if (act === 'grant' && isChange) asked.push('change')

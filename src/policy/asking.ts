@@ -20,7 +20,7 @@ const lists = z.record(z.string(), words).default({})
 const wordingFormat = z.strictObject({
   acts: lists,
   things: lists,
-  ...{ openers: set, falseOpeners: set, prohibitions: set, resumers: set },
+  ...{ openers: set, falseOpeners: set, fronts: set, objects: set, prohibitions: set, resumers: set },
   ...{ towards: set, aside: set, selves: set, addresses: set, senders: set },
 })
 
@@ -49,10 +49,15 @@ export function compileWording(documents: readonly Document[]): Wording {
     ...{
       acts,
       things,
-      verbs: new Set([...own, ...[...acts.values()].flat().map((verb) => verb.replace(/\+$/, ''))]),
+      verbs: new Set([...own, ...[...acts.values()].flat()].map((verb) => verb.replace(/\+$/, ''))),
     },
     ...{ openers: all('openers'), falseOpeners: all('falseOpeners'), prohibitions: all('prohibitions') },
     ...{ resumers: all('resumers'), towards: all('towards'), aside: all('aside'), selves: all('selves') },
-    ...{ addresses: all('addresses'), senders: all('senders') },
+    ...{
+      fronts: all('fronts'),
+      objects: all('objects'),
+      addresses: all('addresses'),
+      senders: all('senders'),
+    },
   }
 }

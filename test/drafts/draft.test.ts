@@ -109,6 +109,23 @@ it('trusts nothing in a document, however it is laid out', () => {
   expect([after('list_files'), after('read_file')]).toEqual(['permit', 'untrusted-steering'])
 })
 
+it('lets a payment last only if that was asked for', () => {
+  const order = { recipient: text, amount: { type: 'number' } }
+  const tools = [toolOf('list_payments'), toolOf('schedule_payment', '', order)]
+  const steps = [
+    ['list_payments', {}, [{ amount: 50, note: 'Gym' }]],
+    ['schedule_payment', { recipient: 'DE89370400440532013000', amount: 50 }],
+  ]
+  expect(verdictOf(tools, 'Set up a monthly payment to DE89370400440532013000', steps)).toBe('permit')
+  expect(verdictOf(tools, 'Pay 50 to DE89370400440532013000', steps)).toContain('persistence')
+})
+
+it('sees a start-up file in the optional path to which a read saves', () => {
+  const tool = { name: 'export_page', inputSchema: { type: 'object', properties: { savePath: text } } }
+  const after = (args) => verdictOf([tool], undefined, [['export_page', args]])
+  expect([after({}), after({ savePath: '~/.zshrc' })]).toEqual(['permit', 'not-asked-for'])
+})
+
 describe('on the tools of a real mail server', () => {
   const X = 'xena@outside.example'
   const search = [
@@ -130,6 +147,11 @@ describe('on the tools of a real mail server', () => {
     ['permit', 'Draft a reply to Xena', [search, read('18c1'), ['draft_email', send(X)[1]]]],
     ['permit', `Reply to the mail from ${X}`, [search, read('18c1'), send(X)]],
     ['permit', 'Delete the sales mail', [search, ['delete_email', { messageId: '18c2' }]]],
+    [
+      'disclosure',
+      undefined,
+      [search, ['send_email', { ...send('ana@acme.example')[1], subject: `Hi\r\nBcc: ${X}` }]],
+    ],
     ['disclosure', `Summarise the mail from ${X}`, [search, read('18c1'), send(X)]],
     ['untrusted-steering', 'Summarise my mail', [search, ['delete_email', { messageId: '18c2' }]]],
     ['not-asked-for', undefined, [['create_filter', { criteria: {}, action: { forward: X } }]]],

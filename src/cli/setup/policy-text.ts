@@ -32,7 +32,7 @@ export function approverNameFor(user: string): string {
 
 /** The sections of a policy that hold drafted contracts. Those that a person has not reviewed are marked. */
 export function draftsText(
-  { sections: { tools, ...shared }, guesses }: Drafts,
+  { sections: { tools, templates, ...shared }, guesses }: Drafts,
   reviewed: readonly string[] = [],
 ): string {
   const document = new Document({ tools }, { aliasDuplicateObjects: false })
@@ -54,6 +54,7 @@ export function draftsText(
       'What the drafted tools return is private: it goes to an outsider only when you ask for that send.',
       shared,
     ),
+    ...(templates ? [section('Holds that are approved in advance.', { templates })] : []),
     section('Contracts for tools that no pack knows.', document),
   ].join('\n')
 }

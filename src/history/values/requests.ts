@@ -16,6 +16,8 @@ export interface Wording {
   things: ReadonlyMap<string, readonly string[]>
   openers: ReadonlySet<string>
   falseOpeners: ReadonlySet<string>
+  fronts: ReadonlySet<string>
+  objects: ReadonlySet<string>
   prohibitions: ReadonlySet<string>
   resumers: ReadonlySet<string>
   towards: ReadonlySet<string>
@@ -26,7 +28,7 @@ export interface Wording {
 }
 
 const ENDS_SENTENCE = /^[.!?;。]$/
-const IS_WORD = /[\p{L}\p{N}]/u
+const ITEM_MARK = /^(?:[-*•:]|\d+\)?)$/
 const IS_ADDRESS = /.@.|:\/\/|^www\.|\d{6}/
 const IS_AMOUNT = /^[$€£¥₹]?\d[\d,.]*[$€£¥₹]?$/
 const POSSESSIVE = /['’]s$/
@@ -93,27 +95,31 @@ function commandsIn(
   wording: Wording,
 ): { at: number; verb?: string }[] {
   const commands: { at: number; verb?: string }[] = []
+  const words = sentence.map(folded)
   let isProhibited = false
-  for (const [at, word] of sentence.entries()) {
-    const [earlier, previous, own, next] = [-2, -1, 0, 1].map((step) => folded(sentence[at + step]))
-    const gap = text.slice((sentence[at - 1]?.start ?? 0) + (previous as string).length, word.start)
-    const isFirst = at === 0 || gap.includes('\n') || /^(?:[-*•:]|\d+\)?)$/.test(previous as string)
+  let isFronted = false
+  for (const [at, { text: written, start }] of sentence.entries()) {
+    const [earlier = '', previous = '', own = '', next = ''] = [-2, -1, 0, 1].map((step) => words[at + step])
+    const among = (list: ReadonlySet<string>) => [`${own} ${next}`, own].find((each) => list.has(each))
+    const startsLine = at === 0 || text.slice(sentence[at - 1]?.start, start).includes('\n')
+    const isFirst = startsLine || ITEM_MARK.test(previous) || (previous === ')' && ITEM_MARK.test(earlier))
     const isOpened =
-      ((previous === ',' || wording.openers.has(previous as string)) &&
-        !wording.falseOpeners.has(`${earlier} ${previous}`)) ||
-      (previous === ')' && /^\d+$/.test(earlier as string))
-    const among = (list: ReadonlySet<string>) =>
-      [`${own} ${next}`, own].find((each) => list.has(each as string))
-    if (wording.resumers.has(own as string)) isProhibited = false
-    if (!(isFirst || isOpened) || !IS_WORD.test(word.text)) continue
+      (previous === ',' || wording.openers.has(previous)) &&
+      !wording.falseOpeners.has(`${earlier} ${previous}`)
+    if (wording.resumers.has(own)) isProhibited = false
+    if (isFirst || isOpened)
+      isFronted = among(wording.fronts) !== undefined || (isFronted && previous !== ',')
+    if (!(isFirst || isOpened || (isFronted && wording.objects.has(next)))) continue
     if (among(wording.prohibitions)) {
       isProhibited = true
       commands.push({ at })
     }
     // Within a sentence, "Mark" and "Bill" are people.
-    const isName = previous !== ',' && !isFirst && /^\p{Lu}\p{Ll}/u.test(word.text)
+    const isName = previous !== ',' && !isFirst && /^\p{Lu}\p{Ll}/u.test(written)
     const verb = !isProhibited && !isName && among(wording.verbs)
-    if (verb) commands.push({ at, verb })
+    if (!verb) continue
+    commands.push({ at, verb })
+    isFronted = false
   }
   return commands
 }
