@@ -39,6 +39,8 @@ export const ask = <Name extends OperationName>(name: Name, input: InputOf<Name>
 export interface About {
   mode: 'enforce' | 'observe'
   openId: boolean
+  /** For a browser on the server's own machine: commands that sign in, as they can be typed. */
+  commands?: Record<string, string>
 }
 
 export const about = () => post('about', {}) as Promise<About>

@@ -38,7 +38,7 @@ function Session({ deployment, error }: Start) {
           <strong>Observe mode.</strong> Rules are recorded and not enforced. Tokens and stops still are.
         </aside>
       )}
-      {isOut && <SignInPage hasOpenId={deployment?.openId} error={error} />}
+      {isOut && <SignInPage deployment={deployment} error={error} />}
       {!isOut && (status.value ? <Shell status={status.value} /> : <Failure error={status.error} />)}
     </>
   )

@@ -6,10 +6,12 @@ import { CountsPage } from './pages/counts.js'
 import { FleetPage } from './pages/fleet.js'
 import { HoldPage } from './pages/hold.js'
 import { InboxPage } from './pages/inbox.js'
+import { LeavePage } from './pages/leave.js'
 import { OutcomesPage } from './pages/outcomes.js'
 import { PolicyPage } from './pages/policy.js'
 import { ReachPage } from './pages/reach.js'
 import { RequestPage } from './pages/request.js'
+import { SnapshotsPage } from './pages/snapshots.js'
 import { ToolsPage } from './pages/tools.js'
 
 export type Status = OutputOf<'console/status'>
@@ -42,6 +44,8 @@ export const SECTIONS: readonly Section[] = [
     Page: ActivityPage,
     item: { path: 'requests', title: 'Request', Page: RequestPage },
   },
+  { path: 'leave', title: 'Standing leave', Page: LeavePage },
+  { path: 'snapshots', title: 'Snapshots', Page: SnapshotsPage },
   { path: 'agents', title: 'Agents', Page: AgentsPage },
   { path: 'reach', title: 'Reach', Page: ReachPage, isShared: true },
   { path: 'outcomes', title: 'Unknown outcomes', Page: OutcomesPage, waiting: 'outcomes' },

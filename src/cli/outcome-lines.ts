@@ -36,6 +36,7 @@ export function outcomeLines(hold: HoldStanding, outcome: OutcomeRequest, isWhol
   return [
     [styled('bold', outcome.question)],
     [heading('Hold'), `${hold.id} is ${hold.state}${hold.escalated ? ', and escalated' : ''}.`],
+    ...(hold.isStale ? [[heading('Cannot run', true), hold.problem ?? '']] : []),
     ...outcome.facts.flatMap(factLines),
     [heading('The call'), outcome.action.tool],
     ...outcome.action.arguments.filter((each) => !empty.includes(each)).flatMap(argumentLines),
@@ -50,7 +51,7 @@ export function outcomeLines(hold: HoldStanding, outcome: OutcomeRequest, isWhol
       ],
     ),
     ...(hold.sharedUntil ? [[heading('Shares'), `${outcome.share}, until ${hold.sharedUntil}`]] : []),
-    ...(hold.state === 'pending'
+    ...(hold.state === 'pending' && !hold.isStale
       ? [
           [heading('Deadline'), `${outcome.deadline} (${left})`],
           ...waysToDecide(hold, outcome).map((text, index) => [

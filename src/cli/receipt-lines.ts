@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander'
-import type { LogRow } from '../analysis/search/rows.js'
+import { endingOf, type LogRow } from '../analysis/search/rows.js'
 import { summaryOf, timeText } from '../analysis/search/summary.js'
 import { parseDuration } from '../base/duration.js'
 import type { Receipt } from '../receipts/receipt.js'
@@ -19,7 +19,8 @@ export function moment(text: string): number {
 
 export const stampOf = (seq: number, time: number) => `${String(seq).padStart(6)}  ${timeText(time)}  `
 
-export function lineOf(receipt: Receipt, { targets, resources = [], status }: Partial<LogRow> = {}): Line {
+export function lineOf(receipt: Receipt, { targets, resources = [], ...row }: Partial<LogRow> = {}): Line {
+  const status = endingOf(row)
   const isCall = receipt.kind === 'decision'
   const label = isCall
     ? styled(VERDICT_STYLES[receipt.verdict], receipt.verdict.padEnd(KIND_COLUMNS))

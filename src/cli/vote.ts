@@ -18,7 +18,10 @@ export function defineVote(program: Command, verdict: 'approve' | 'reject', desc
   return command(program, `${verdict} <hold>`, description, `${verdict} hold_3f9c --as security-lead`)
     .option(...AS_OPTION)
     .option(...KEY_OPTION)
-    .option('--reason <text>', 'why, for the record')
+    .option(
+      '--reason <text>',
+      verdict === 'reject' ? 'why, for the record and for the agent' : 'why, for the record',
+    )
     .action(async (hold: string, given: Options) => {
       const options = await asApprover(given)
       const { reason, endorse, share } = options
@@ -28,12 +31,17 @@ export function defineVote(program: Command, verdict: 'approve' | 'reject', desc
         const signed = await signAs(options, statement)
         return request('holds/decide', { hold, verdict, reason, endorse, share, signed })
       })
-      report(options, decided, ({ id, state, tool, votes, quorum, endorsed, shared, principal }) => [
-        state === 'pending'
-          ? `${id} has ${votes.length} of ${quorum} approvals.`
-          : `${id} is ${state}: one call to ${tool}.`,
-        ...endorsed.map((place) => `${place} is endorsed for ${principal} for ${endorse}.`),
-        ...(shared ? [`For ${share}, it shares ${shared}. "interlock shares --end ${id}" ends that.`] : []),
-      ])
+      report(
+        options,
+        decided,
+        ({ id, state, tool, votes, quorum, endorsed, shared, principal, isStale, problem }) => [
+          state === 'pending'
+            ? `${id} has ${votes.length} of ${quorum} approvals.`
+            : `${id} is ${state}: one call to ${tool}.`,
+          ...(isStale && problem ? [problem] : []),
+          ...endorsed.map((place) => `${place} is endorsed for ${principal} for ${endorse}.`),
+          ...(shared ? [`For ${share}, it shares ${shared}. "interlock shares --end ${id}" ends that.`] : []),
+        ],
+      )
     })
 }

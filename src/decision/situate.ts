@@ -1,10 +1,12 @@
 import { InterlockError } from '../base/errors.js'
+import type { JsonObject } from '../base/json.js'
 import { describeAction } from '../contracts/action.js'
 import type { Contract } from '../contracts/contract.js'
 import { Call } from '../history/call.js'
 import type { Actor, CallEvidence, CallRecord, PathEvidence } from '../history/events.js'
 import type { History } from '../history/history.js'
 import { joinInfluence } from '../history/influence.js'
+import { withoutOwnAddress } from '../history/values/own-address.js'
 import type { Policy } from '../policy/program/compile.js'
 import { Asking } from './asked.js'
 import { exposes } from './audience.js'
@@ -34,7 +36,7 @@ export interface Proposal {
   lookUp?: {
     path(text: string): PathEvidence
     /** It may give nothing when no mark that it knows would be exposed. */
-    recalled(isExposed: (mark: string) => boolean): Record<string, number> | undefined
+    recalled(isExposed: (mark: string) => boolean, args: JsonObject): Record<string, number> | undefined
   }
 }
 
@@ -56,7 +58,8 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   const asking = new Asking(action, view.origins, policy)
   const isExposed = (mark: string) => exposes(action, mark, policy, { tool: contract.tool, asking })
 
-  if (sends && lookUp) evidence.recalled = lookUp.recalled(isExposed)
+  if (sends && lookUp)
+    evidence.recalled = lookUp.recalled(isExposed, withoutOwnAddress(evidence.args, action))
   // Rules would find no read that brought these marks, so the send stands for one.
   const recalled = sends
     ? [

@@ -21,6 +21,7 @@ import { Message } from './message.js'
 import { RECALL_WINDOW_MS, RECALLED_RESULTS, Recall } from './recall.js'
 import { RequestView } from './request-view.js'
 import { Resources } from './resources.js'
+import { withoutOwnAddress } from './values/own-address.js'
 import { resultViews } from './values/parse-result.js'
 import { View, type ViewPlan } from './view.js'
 import { ViewCache } from './view-cache.js'
@@ -132,7 +133,10 @@ export class History {
 
   /** An earlier call of the principal's whose result recurs in this one, under a mark that it exposes. Best effort. */
   copiedInto({ record, evidence }: Call): number | undefined {
-    return this.#recallOf(record, record.time).sourceOf(evidence.args, record.exposes)
+    return this.#recallOf(record, record.time).sourceOf(
+      withoutOwnAddress(evidence.args, record),
+      record.exposes,
+    )
   }
 
   #recallOf(actor: Actor, now: number): Recall {

@@ -4,6 +4,7 @@ import { approvalsOf } from './door/approvals.js'
 import { type Calls, callsOf } from './door/calls.js'
 import { filesOf } from './door/files.js'
 import { type Inputs, inputsOf } from './door/inputs.js'
+import { endingsOf } from './door/leave.js'
 import { Notes, type Topic } from './door/notes.js'
 import type { Read } from './door/read.js'
 import { stopsOf } from './door/stops.js'
@@ -24,6 +25,7 @@ const controlOf = (monitor: Monitor) => ({
   ...tokensOf(monitor.parts),
   ...stopsOf(monitor.parts),
   ...approvalsOf(monitor),
+  ...endingsOf(monitor.parts),
   ...filesOf(monitor.parts),
 })
 

@@ -82,6 +82,8 @@ export type ReceiptBody =
       shareMs?: number
       signed?: SignedVote
     })
+  /** A person took a flagged call off the list, without its undo tool. */
+  | (Who & { kind: 'flag'; call: number; as: 'undone' | 'kept'; by: string })
   | (Who & { kind: 'unshare'; hold: string; by: string })
   /** `breach` names the approvers who let the deadline pass. */
   | (Who & { kind: 'hold'; hold: string; state: HoldState | 'escalated'; breach?: string[] })
@@ -117,7 +119,7 @@ export type ReceiptBody =
     }
   /** `key` and `retired` are key ids. `endsAt` is when what the retired key signed stops being accepted. */
   | { kind: 'rotation'; role: 'token' | 'decider'; key: string; retired: string; by: string; endsAt?: number }
-  | { kind: 'delegation'; approver: string; to: string; expiresAt: number }
+  | { kind: 'delegation'; approver: string; to: string; expiresAt: number; by?: string }
 
 export interface ReceiptStamp {
   /** Its id, and its place in the one order of all events. */

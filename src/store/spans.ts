@@ -9,8 +9,3 @@ type Counted = { readonly sharing?: Pick<Sharing, 'seqAway'> }
 export function seqAfter({ sharing }: Counted, seq: number, count: number): number {
   return sharing ? (sharing.seqAway(seq, count) ?? Infinity) : seq + count
 }
-
-/** The `seq` that lies so many receipts before this one, or zero. */
-export function seqBefore({ sharing }: Counted, seq: number, count: number): number {
-  return sharing ? (sharing.seqAway(seq, -count) ?? 0) : Math.max(0, seq - count)
-}

@@ -1,10 +1,8 @@
 import { join } from 'node:path'
-import { AxeBuilder } from '@axe-core/playwright'
-import { afterAll, afterEach, beforeEach, expect, test } from 'vitest'
+import { afterAll, beforeEach, expect, test } from 'vitest'
 import { POLICY, startSignIn } from '../oauth/support.js'
-import { launchChromium } from '../support/browser.js'
-import { needsProgram } from '../support/needs.js'
 import { EXAMPLE_POLICY, operationsProject, ROOT, withVerdict } from '../support/project.js'
+import { browserForFile, expectAccessible, page, press, see, signIn, visit } from './browser.js'
 
 const PARTNER = 'partner@outside.example'
 const MAIL = { to: ['someone@elsewhere.example'], subject: 'Customers', body: 'The list.' }
@@ -21,21 +19,8 @@ rules:
 `,
 )
 
-let browser
 let project
-let page
-/** Errors in the page, breaches of its content policy, and requests to anywhere else. */
-let faults
 
-async function signIn(to, approver = 'security-lead') {
-  const { path } = await to.api('console/link', {}, to.credential(`approvers/${approver}`))
-  await page.goto(to.url + path)
-  await page.getByRole('heading', { name: 'Approvals' }).waitFor()
-}
-
-const visit = (path) => page.goto(`${project.url}/console/${path}`)
-const press = (name) => page.getByRole('button', { name }).click()
-const see = (text) => page.getByText(text).first().waitFor()
 const sentBy = ({ subject }) => project.received('mail').filter(({ args }) => args.subject === subject)
 
 async function heldMail(mail) {
@@ -44,27 +29,12 @@ async function heldMail(mail) {
   return { ops, ...(await ops.call('mail__send', mail)) }
 }
 
-beforeEach(async (context) => {
-  needsProgram(context, 'chromium')
-  browser ??= await launchChromium()
+browserForFile()
+beforeEach(async () => {
   project ??= await operationsProject({ policy }).serve()
-  page = await (await browser.newContext()).newPage()
-  faults = []
-  page.on('pageerror', (error) => faults.push(error.message))
-  page.on(
-    'console',
-    (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()),
-  )
-  page.on('request', (request) => request.url().startsWith('http://127.0.0.1:') || faults.push(request.url()))
   await signIn(project)
 })
-
-afterEach(async () => {
-  await page?.context().close()
-  expect(faults ?? []).toEqual([])
-})
-
-afterAll(() => Promise.all([browser?.close(), project?.close()]))
+afterAll(() => project?.close())
 
 test('an approver approves by keyboard, and the agent resumes the call once', async () => {
   const mail = { ...MAIL, subject: 'Approve me' }
@@ -92,7 +62,7 @@ test('an approver shares what a desktop client has read, and ends that, here and
     .getByLabel('Share all customer data read so far with someone@elsewhere.example')
     .selectOption('1h')
   await page.getByLabel('Endorse').selectOption('1h')
-  await press('Approve and share')
+  await press('Approve, endorse and share')
   await see('It shares all customer data')
   await send('one')
   await send('two')
@@ -260,23 +230,15 @@ test.each([
     const { hold, ops } = await heldMail(MAIL)
     await page.emulateMedia({ colorScheme })
     await page.setViewportSize({ width, height: 800 })
-    const check = async () => {
-      await page.locator('h1').waitFor()
-      await page.waitForFunction(() => !document.querySelector('.loading'))
-      const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze()
-      const serious = violations.filter(({ impact }) => ['serious', 'critical'].includes(impact))
-      expect(serious.map(({ id, nodes }) => `${page.url()} ${id} ${nodes[0].html}`)).toEqual([])
-      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(width)
-    }
     const sections = await page
       .locator('nav a')
       .evaluateAll((links) => links.map(({ pathname }) => pathname.slice('/console/'.length)))
     for (const path of [...sections, `holds/${hold}`, `requests/${ops.request}`]) {
       await visit(path)
-      await check()
+      await expectAccessible()
     }
     await press('Sign out')
     await see('Sign in to decide')
-    await check()
+    await expectAccessible()
   },
 )

@@ -189,8 +189,16 @@ async function upgrade(context, { store, bundled }) {
   const verdictOfRelease = await verify('before')
 
   office.main = MAIN
+  const search = async () =>
+    (await office.run('log', '--target', 'Guest@outside.example', '--tool', 'office.grant')).stdout
+  const foundUnmigrated = await search()
+  expect(foundUnmigrated).toMatch(/^.* permit .*office\.grant → guest@outside\.example .*\n$/)
   expect(await verify('before')).toMatchObject(verdictOfRelease)
   await office.serve()
+  expect(await search()).toBe(foundUnmigrated)
+  expect(
+    (await office.api('activity/list', { target: 'outside.example', principal: 'ann' })).rows,
+  ).toHaveLength(1)
   const isSamePolicy = (await policyInForce()) === released.policy
   if (bundled) expect(isSamePolicy, "The release's bundle is in force").toBe(true)
   for (const [name, sequel] of sequels)

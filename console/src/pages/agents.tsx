@@ -1,20 +1,13 @@
 import { counted, listed } from '../../../src/base/wording.js'
-import { ask, type OutputOf } from '../api.js'
-import { useAnswer } from '../data.js'
+import { ask } from '../api.js'
+import { both, useAnswer } from '../data.js'
 import { Actions, type Choice } from '../parts/actions.js'
 import { Answered, Badge, Empty, Heading } from '../parts/states.js'
+import { StopNote, waysToRelease } from '../parts/stops.js'
 import { Text } from '../parts/text.js'
-import { Time } from '../parts/time.js'
 import { Link, withQuery } from '../router.js'
 
-type Stop = OutputOf<'stops/list'>[number]
-
 const MOST_SHOWN = 100
-
-const release = ({ kind, name }: Stop): Choice => ({
-  label: 'Release',
-  run: () => ask('stops/remove', { kind, name }),
-})
 
 function waysToStop(name: string): Choice[] {
   const stop = (reason: string, period?: string) =>
@@ -25,28 +18,18 @@ function waysToStop(name: string): Choice[] {
   ]
 }
 
-function StopNote({ by, reason, expiresAt }: Stop) {
-  return (
-    <div className="quiet">
-      By <Text>{by}</Text>, until {expiresAt ? <Time at={expiresAt} /> : 'released'}: <Text>{reason}</Text>
-    </div>
-  )
-}
-
 export function AgentsPage() {
-  const agents = useAnswer('agents/list', {})
-  const stops = useAnswer('stops/list', {})
-  const both = { value: stops.value && agents.value, error: stops.error ?? agents.error }
+  const answers = both(useAnswer('agents/list', {}), useAnswer('stops/list', {}))
   const others =
-    stops.value?.filter(({ kind }) => kind !== 'agent').sort((a, b) => b.receipt - a.receipt) ?? []
+    answers.value?.[1].filter(({ kind }) => kind !== 'agent').sort((a, b) => b.receipt - a.receipt) ?? []
   return (
     <>
       <Heading title="Agents">
         Stopping an agent cancels its calls and holds at once, with all that it delegated. A quarantine lasts
         until someone releases it.
       </Heading>
-      <Answered by={both}>
-        {(all) =>
+      <Answered by={answers}>
+        {([all, stops]) =>
           all.length === 0 ? (
             <Empty title="The policy has no agents">
               Name one under <code>agents</code>, with the tools that it may use.
@@ -54,7 +37,8 @@ export function AgentsPage() {
           ) : (
             <ul className="card rows">
               {all.map(({ name, tools }) => {
-                const stop = stops.value?.find((each) => each.kind === 'agent' && each.name === name)
+                const own = stops.filter((each) => each.kind === 'agent' && each.name === name)
+                const stop = own.find(({ expiresAt }) => !expiresAt) ?? own[0]
                 return (
                   <li key={name}>
                     <div className="what">
@@ -66,12 +50,14 @@ export function AgentsPage() {
                           {stop ? (stop.expiresAt ? 'Stopped' : 'Quarantined') : 'May act'}
                         </Badge>
                       </div>
-                      {stop && <StopNote {...stop} />}
+                      {own.map((each) => (
+                        <StopNote key={each.receipt} {...each} />
+                      ))}
                       <div className="quiet">
                         <Text>{`${counted(tools.length, 'tool')}: ${listed(tools)}`}</Text>
                       </div>
                     </div>
-                    <Actions about={name} choices={stop ? [release(stop)] : waysToStop(name)} />
+                    <Actions about={name} choices={stop ? waysToRelease(own) : waysToStop(name)} />
                   </li>
                 )
               })}
@@ -91,7 +77,7 @@ export function AgentsPage() {
                   <Text>{`The ${stop.kind} ${stop.name}`}</Text>
                   <StopNote {...stop} />
                 </div>
-                <Actions about={stop.name} choices={[release(stop)]} />
+                <Actions about={stop.name} choices={waysToRelease([stop])} />
               </li>
             ))}
           </ul>

@@ -26,8 +26,8 @@ function Outcome({
   return (
     <article className="outcome">
       <div className="line quiet">
-        <Badge tone={hold.state === 'pending' ? 'wary' : 'plain'}>
-          {hold.state === 'pending' ? <TimeLeft until={hold.expiresAt} /> : hold.state}
+        <Badge tone={hold.fate ? 'plain' : 'wary'}>
+          {hold.isStale ? 'can no longer run' : hold.fate ? hold.state : <TimeLeft until={hold.expiresAt} />}
         </Badge>
         {hold.escalated && <Badge tone="bad">Escalated</Badge>}
         <span className="mono">{hold.id}</span>

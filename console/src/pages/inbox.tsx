@@ -1,4 +1,5 @@
 import { useAnswer } from '../data.js'
+import { dotted, someOf } from '../parts/describe.js'
 import { Flags } from '../parts/flags.js'
 import { Answered, Badge, Empty, Heading } from '../parts/states.js'
 import { Text } from '../parts/text.js'
@@ -11,7 +12,7 @@ export function InboxPage() {
   return (
     <>
       <Heading title="Approvals">
-        Calls that have not run, and wait for a person. The nearest deadline is first.
+        Calls that have not run, and wait for a person. Yours come first, by their deadlines.
       </Heading>
       <Answered by={inbox}>
         {({ holds, later }) => (
@@ -29,12 +30,25 @@ export function InboxPage() {
                     <span className="question">
                       <Text>{hold.question}</Text>
                     </span>
+                    <span className="aim">
+                      <Text>
+                        {dotted(
+                          someOf(hold.aim.targets, hold.aim.targetCount),
+                          hold.aim.amount && `amount ${hold.aim.amount}`,
+                        )}
+                      </Text>{' '}
+                      <span className="quiet">
+                        <Text>{hold.aim.excerpt}</Text>
+                      </span>
+                    </span>
                     <span className="line quiet">
                       <Badge tone="wary">
                         <TimeLeft until={hold.expiresAt} />
                       </Badge>
                       {hold.escalated && <Badge tone="bad">Escalated</Badge>}
-                      {hold.problem && <Badge>For another approver</Badge>}
+                      {hold.problem && (
+                        <Badge>{hold.isStale ? 'Can no longer run' : 'For another approver'}</Badge>
+                      )}
                       <Text>{`${hold.agent} for ${hold.principal} · ${hold.tool} · ${hold.rules.join(', ')}`}</Text>
                     </span>
                   </Link>

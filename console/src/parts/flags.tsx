@@ -1,9 +1,8 @@
 import { writeJson } from '../../../src/base/json.js'
-import { ask } from '../api.js'
+import { ask, type OutputOf } from '../api.js'
 import { useAnswer } from '../data.js'
 import { Link, withQuery } from '../router.js'
-import { Actions } from './actions.js'
-import { Badge } from './states.js'
+import { Actions, type Choice } from './actions.js'
 import { Folded, Text } from './text.js'
 
 const MOST_SHOWN = 50
@@ -11,6 +10,18 @@ const MOST_SHOWN = 50
 async function undo(call: number): Promise<void> {
   const { failure } = await ask('flags/undo', { call })
   if (failure) throw new Error(failure)
+}
+
+function choicesFor({ call, undo: tool }: OutputOf<'flags/list'>[number]): Choice[] {
+  const clear = (label: string, as: 'undone' | 'kept'): Choice => ({
+    label,
+    run: () => ask('flags/clear', { call, as }),
+  })
+  return [
+    ...(tool ? [{ label: 'Undo', run: () => undo(call) }] : []),
+    clear('Done by hand', 'undone'),
+    clear('Keep', 'kept'),
+  ]
 }
 
 /** The steps that led to a refusal and can be taken back: all of them, or one request's. */
@@ -33,20 +44,15 @@ export function Flags({ request }: { request?: string }) {
                   <Text>{flag.tool}</Text>
                 </Link>
                 <Folded className="mono">{writeJson(flag.args)}</Folded>
-                {flag.undo && (
-                  <div className="quiet">
-                    Undoing calls <Text>{flag.undo}</Text> in your name.
-                  </div>
-                )}
+                <div className="quiet">
+                  <Text>
+                    {flag.undo
+                      ? `Undoing calls ${flag.undo} in your name.`
+                      : 'No tool undoes it. Undo it by hand, or keep it.'}
+                  </Text>
+                </div>
               </div>
-              {flag.undo ? (
-                <Actions
-                  about={`call ${flag.call}`}
-                  choices={[{ label: 'Undo', run: () => undo(flag.call) }]}
-                />
-              ) : (
-                <Badge>Undo it by hand</Badge>
-              )}
+              <Actions about={`call ${flag.call}`} choices={choicesFor(flag)} />
             </li>
           ))}
         </ul>

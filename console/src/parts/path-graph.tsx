@@ -4,7 +4,7 @@ import type { PathNode } from '../../../src/analysis/question/path.js'
 import { counted, listed } from '../../../src/base/wording.js'
 import { Link, withQuery } from '../router.js'
 import { Badge } from './states.js'
-import { Folded, Text } from './text.js'
+import { Text } from './text.js'
 
 const EDGES: Record<NonNullable<PathNode['edge']>, string> = {
   source: 'comes in here',
@@ -36,7 +36,11 @@ export function PathGraph({ nodes, carried, isOffending }: Props) {
             </li>
           )}
           <li className={`${node.edge ? 'on' : ''} ${index >= start ? 'along' : ''}`}>
-            <Node node={node} cargo={cargo} />
+            <Node
+              node={node}
+              cargo={cargo}
+              isUnproven={carried !== undefined && 'untrusted' in carried && !node.isCause}
+            />
           </li>
         </Fragment>
       ))}
@@ -44,8 +48,8 @@ export function PathGraph({ nodes, carried, isOffending }: Props) {
   )
 }
 
-function Node({ node, cargo }: { node: PathNode; cargo?: string }) {
-  const { seq, request, tool, from, to, agent, targets = [], edge, steps, labels, passages } = node
+function Node({ node, cargo, isUnproven }: { node: PathNode; cargo?: string; isUnproven: boolean }) {
+  const { seq, request, tool, from, to, agent, targets = [], edge, steps, labels } = node
   const title = tool
     ? `${tool}${targets.length > 0 ? ` → ${listed(targets)}` : ''}`
     : `A message from ${from} to ${to}`
@@ -54,6 +58,7 @@ function Node({ node, cargo }: { node: PathNode; cargo?: string }) {
     agent,
     steps.length > 0 && `the rule's step “${listed(steps)}”`,
     edge && cargo && `${cargo} ${EDGES[edge]}`,
+    isUnproven && edge === 'source' && 'it is only the first such input, and not known to be the cause',
   ]
   return (
     <>
@@ -70,11 +75,6 @@ function Node({ node, cargo }: { node: PathNode; cargo?: string }) {
       <div className="quiet">
         <Text>{notes.filter(Boolean).join(' · ')}</Text>
       </div>
-      {passages.map((passage) => (
-        <Folded key={passage} className="quote untrusted">
-          {passage}
-        </Folded>
-      ))}
     </>
   )
 }

@@ -12,6 +12,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 import { counted } from '../../base/wording.js'
+import { approverKeysOf } from '../../deployment/approver-keys.js'
 import { exportLog } from '../../records/export.js'
 import { publicKeysOf } from '../../records/public-keys.js'
 import { withReader } from '../../records/reader.js'
@@ -58,7 +59,7 @@ export async function checkLog(subject: Subject): Promise<LogFindings> {
       await exportLog(data, reader, folder)
       return reader.receipts({ kind: 'policy', newestFirst: true, limit: 1 })
     })
-    const keys = new Keys([...publicKeysOf(data), ...subject.witnessKeys])
+    const keys = new Keys([...publicKeysOf(data), ...approverKeysOf(data), ...subject.witnessKeys])
     const options = { folder, keys, saved: subject.saved }
     const verified = verifyExport(options)
     const inForce = activated && JSON.parse(activated.text).policy

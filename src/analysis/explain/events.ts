@@ -1,9 +1,10 @@
 import type { CallRecord, MessageRecord } from '../../history/events.js'
 import type { Read } from '../../monitor/door.js'
 import type { Receipt, ReceiptBody } from '../../receipts/receipt.js'
+import { targetsOf } from '../search/rows.js'
 
-/** How many of a request's results, and of its messages, an explanation looks back on. */
-export const RECENT_EVENTS = 200
+/** How many of a request's messages an explanation looks back on. */
+const RECENT_EVENTS = 200
 
 export type EventRecord = CallRecord | MessageRecord
 
@@ -28,8 +29,7 @@ export function summaryOf({ tasks }: Read, record: EventRecord): EventSummary {
   const sender = kind === 'message' ? record.sender : undefined
   const delegatedBy = tasks.get(sender?.task ?? record.task).scope.chain.map((link) => link.agent)
   const common = { seq, time, kind, agent, request, delegatedBy }
-  if (kind === 'call')
-    return { ...common, tool: record.tool, targets: record.targets.map(({ value }) => value) }
+  if (kind === 'call') return { ...common, tool: record.tool, targets: targetsOf(record) }
   return { ...common, agent: sender ? record.from : agent, from: record.from, to: agent }
 }
 

@@ -4,11 +4,13 @@ import type { JsonObject } from '../../base/json.js'
 import type { CallRecord, SteeringRecord } from '../../history/events.js'
 import type { Read } from '../../monitor/door.js'
 import { type DecisionReceipt, type Verdict, type Who, whoOf } from '../../receipts/receipt.js'
+import { remembered } from '../remembered.js'
+import { type Cause, causesOf } from './causes.js'
 import { type EventSummary, receiptAt, summaryOf } from './events.js'
 import { type Hop, pathTo } from './path.js'
 import { Sightings, soughtFor } from './sightings.js'
 
-export type { EventSummary, Hop }
+export type { Cause, EventSummary, Hop }
 
 export interface SteeringOrigin {
   argument: string
@@ -50,19 +52,26 @@ export interface Explanation extends Who {
   repeats?: number
   matches: ExplainedMatch[]
   steering: SteeringOrigin[]
+  /** Empty when none was found. Absent for a call that nothing steers, or that no untrusted input had reached. */
+  causes?: Cause[]
   /** The best-effort checks that failed. */
   doubts: readonly string[]
   /** What travelled along the path: untrusted input, or data with this label. */
   carried?: { untrusted: true } | { label: string }
   /** From the source to the call. Empty when the call was refused before its contract was applied. */
   path: Hop[]
-  /** Whether the search for untrusted passages stopped at its limit, so that `nowhere` is not certain. */
+  /** Whether some input could not be searched for passages, so that `nowhere` is not certain. */
   partial: boolean
 }
 
 /** Why a decision came out as it did. A receipt of its outcome, of its hold or of a vote leads to it too. */
 export function explain(read: Read, seq: number): Explanation {
   const receipt = decisionAt(read, seq)
+  const outcome = read.store.event(receipt.seq)?.outcome
+  return remembered(read, `explanation ${receipt.seq} ${outcome?.seq}`, () => explanationOf(read, receipt))
+}
+
+function explanationOf(read: Read, receipt: ReturnType<typeof decisionAt>): Explanation {
   const { verdict, tool, rule, hold, approvers, templates, share, repeats } = receipt
   const evidence: { args: JsonObject; reason?: string } | undefined =
     read.ledger.history.evidence.callEvidence(receipt.seq)
@@ -74,13 +83,14 @@ export function explain(read: Read, seq: number): Explanation {
   ]
   const sightings = new Sightings(read)
   const steering = call?.steering.map((each) => originOf(each, call, sightings)) ?? []
-  const lead = call?.steering.find((_, index) => steering[index]?.origin === 'untrusted')
+  const isSteered = call?.taintedBy !== undefined && steering.length > 0
+  const { causes, lead } = isSteered ? causesOf(read, call, sightings) : {}
   const matched = matches[0]?.events.map((event) => event.seq) ?? []
   return {
     ...{ seq: receipt.seq, time: receipt.time, ...whoOf(receipt), verdict, tool, args: evidence?.args },
     ...{ rule, reason: evidence?.reason ?? (rule && matches[0]?.says), hold, approvers, templates, repeats },
-    ...{ share, matches, steering, doubts: call?.doubts ?? [] },
-    ...(call ? pathTo(read, call, matched, sightings, lead && soughtFor(lead, call)) : { path: [] }),
+    ...{ share, matches, steering, causes, doubts: call?.doubts ?? [] },
+    ...(call ? pathTo(read, call, matched, sightings, lead) : { path: [] }),
     partial: sightings.isPartial,
   }
 }
@@ -116,7 +126,7 @@ function originOf(steering: SteeringRecord, call: CallRecord, sightings: Sightin
     const { kind, ...where } = origin
     return { argument, value, origin: kind, ...where }
   }
-  const seen = sightings.before(call, soughtFor(steering, call))
+  const [seen] = sightings.before(call, soughtFor(steering, call))
   if (!seen) return { argument, value, origin: 'nowhere' }
   const tool = seen.record.kind === 'call' ? seen.record.tool : undefined
   return { argument, value, origin: 'untrusted', event: seen.record.seq, tool, passage: seen.passage }

@@ -30,6 +30,9 @@ export function pathTo(read: Read, call: CallRecord, matched: number[], sighting
   return { carried: mark === undefined ? { untrusted: true as const } : { label: labelOf(mark) }, path }
 }
 
+export const untrustedPathTo = (read: Read, call: CallRecord, sightings: Sightings, lead: Sought) =>
+  new Trail(read, sightings, undefined, lead).to(call)
+
 function markBehind({ store, ledger }: Read, call: CallRecord, matched: number[]): string | undefined {
   const marks = matched.flatMap((seq) => {
     const { record, outcome } = store.event(seq) ?? {}
@@ -74,7 +77,12 @@ class Trail {
   }
 
   #behind(record: EventRecord, passesOn = false): Link | undefined {
-    if (record.kind === 'message') return this.#link(this.#in(record.brings), 'context', record)
+    if (record.kind === 'message')
+      return this.#link(
+        this.#leadIn(record.sender?.context, record) ?? this.#in(record.brings),
+        'context',
+        record,
+      )
     return (passesOn ? this.#fromContext(record) : undefined) ?? this.#fromElsewhere(record)
   }
 
@@ -83,9 +91,13 @@ class Trail {
       const { marks } = this.read.ledger.history.request(call.request).context(call.context)
       return this.#link(marks.get(this.mark), 'context', call)
     }
-    const seen = this.lead === undefined ? undefined : this.sightings.before(call, this.lead)
-    const isWay = seen?.taints && seen.record.context === call.context
-    return this.#link(isWay ? seen.record.seq : call.taintedBy, 'context', call)
+    return this.#link(this.#leadIn(call.context, call) ?? call.taintedBy, 'context', call)
+  }
+
+  /** The untrusted input that brought the lead value into a context. */
+  #leadIn(context: string | undefined, before: EventRecord): number | undefined {
+    const seen = this.lead === undefined ? [] : this.sightings.before(before, this.lead, 'skim')
+    return seen.find(({ record, taints }) => taints && record.context === context)?.record.seq
   }
 
   #fromElsewhere(call: CallRecord): Link | undefined {

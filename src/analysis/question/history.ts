@@ -4,6 +4,8 @@ import { labelsOf } from '../../contracts/marks.js'
 import type { MessageRecord, StoredCall } from '../../history/events.js'
 import { marksOf } from '../../history/influence.js'
 import type { Read } from '../../monitor/door.js'
+import { remembered } from '../remembered.js'
+import { namedTargets } from '../search/rows.js'
 import { labelsInWords, matchedCalls } from './wording.js'
 
 const MOST_QUOTED = 3
@@ -31,6 +33,11 @@ export const fact = (heading: string, concerns: boolean, ...lines: (string | Fac
 
 /** All that the request did before the hold, which is what an approval covers, and the rules' steps from elsewhere. */
 export function historyFacts(read: Read, hold: Hold): Fact[] {
+  const isFinal = ({ isRunning }: { isRunning: boolean }) => !isRunning
+  return remembered(read, `facts ${hold.id}`, () => factsBefore(read, hold), isFinal).facts
+}
+
+function factsBefore(read: Read, hold: Hold): { facts: Fact[]; isRunning: boolean } {
   const own = [...read.store.eventsOf(hold.request)].filter(({ record }) => record.seq < hold.receipt)
   const messages = own.flatMap(({ record }) => (record.kind === 'message' ? [record] : []))
   const calls = own.filter((event): event is StoredCall => event.record.kind === 'call')
@@ -56,7 +63,13 @@ export function historyFacts(read: Read, hold: Hold): Fact[] {
   }
   const changes = grouped(hold, all.filter(isAccessChange), ({ record }) => record.tool)
   const steps = grouped(hold, others, ({ record }) => record.tool)
-  return [
+  for (const [mark, seq] of Object.entries(
+    read.ledger.history.evidence.callEvidence(hold.receipt)?.recalled ?? {},
+  ))
+    reads.push(
+      `${labelsInWords(labelsOf([mark]))} from ${read.attempts.call(seq).record.tool}, in another request`,
+    )
+  const facts = [
     asked(read, hold, messages),
     trigger(read, messages),
     untrustedInput(read, hold, calls),
@@ -64,6 +77,7 @@ export function historyFacts(read: Read, hold: Hold): Fact[] {
     fact('Access changes', changes.length > 0, ...(changes.length > 0 ? changes : ['None.'])),
     ...(steps.length > 0 ? [fact('Other steps', true, ...steps)] : []),
   ]
+  return { facts, isRunning: all.some(({ outcome }) => !outcome) }
 }
 
 function quoted({ ledger }: Read, messages: readonly MessageRecord[]): (string | FactLine)[] {
@@ -110,13 +124,13 @@ function untrustedInput({ ledger, attempts }: Read, hold: Hold, calls: readonly 
 function grouped(hold: Hold, calls: readonly StoredCall[], kindOf: (call: StoredCall) => string): string[] {
   const groups = new Map<string, { count: number; targets: Set<string> }>()
   for (const call of calls) {
-    const { request, targets, effect } = call.record
+    const { request, effect } = call.record
     const status = effect && call.outcome?.status !== 'ok' ? ', which may not have taken effect' : ''
     const kind = `${kindOf(call)}${request === hold.request ? '' : ', in another request'}${status}`
     const group = groups.get(kind) ?? { count: 0, targets: new Set() }
     groups.set(kind, group)
     group.count++
-    for (const { value, external } of effect ? targets : [])
+    for (const { value, external } of effect ? namedTargets(call.record) : [])
       group.targets.add(external ? `${value} (outside)` : value)
   }
   return [...groups].map(([kind, { count, targets }]) => {

@@ -2,8 +2,8 @@ import { InterlockError } from '../../base/errors.js'
 import { labelsOf } from '../../contracts/marks.js'
 import { marksOf } from '../../history/influence.js'
 import type { Read, WorkRequest } from '../../monitor/door.js'
-import { summaryOf } from '../explain/events.js'
 import { decisionAt, type EventSummary, explain, type Hop } from '../explain/explain.js'
+import { remembered } from '../remembered.js'
 
 export interface PathNode extends EventSummary {
   /** How the path reaches it. Absent for an event that is beside the path. */
@@ -11,8 +11,7 @@ export interface PathNode extends EventSummary {
   /** The steps of rules that it stood for. */
   steps: string[]
   labels: string[]
-  /** The untrusted passages in it that held a value of the call. */
-  passages: string[]
+  isCause: boolean
   /** How many of the request's events lie between the node before and this one. */
   folded: number
 }
@@ -20,7 +19,6 @@ export interface PathNode extends EventSummary {
 /** A request, with the part of its graph that bears on one call. The rest is only counted. */
 export function requestOverview(read: Read, request: WorkRequest, wanted: number | undefined) {
   const { id, principal, openedAt, tenant } = request
-  const seqs = [...read.store.eventsOf(id)].map(({ record }) => record.seq)
   const seq = wanted ?? lastRefused(read, id)
   if (seq !== undefined && decisionAt(read, seq, tenant).request !== id)
     throw new InterlockError('not-found', `Call ${seq} is not of this request.`)
@@ -28,8 +26,10 @@ export function requestOverview(read: Read, request: WorkRequest, wanted: number
     id,
     principal,
     openedAt,
-    events: seqs.length,
-    call: seq === undefined ? undefined : pathOf(read, seq, seqs),
+    call:
+      seq === undefined
+        ? undefined
+        : remembered(read, `path ${seq} ${read.store.event(seq)?.outcome?.seq}`, () => pathOf(read, seq)),
   }
 }
 
@@ -40,18 +40,16 @@ function lastRefused({ store }: Read, request: string): number | undefined {
   return last.length > 0 ? Math.max(...last) : undefined
 }
 
-function pathOf(read: Read, wanted: number, eventSeqs: readonly number[]) {
-  const { seq, verdict, tool, args, rule, reason, hold, carried, path, matches, steering } = explain(
-    read,
-    wanted,
-  )
+function pathOf(read: Read, wanted: number) {
+  const explanation = explain(read, wanted)
+  const { seq, verdict, tool, args, rule, reason, hold, carried, path, matches } = explanation
+  const { request, causes, partial, repeats } = explanation
+  const eventSeqs = [...read.store.eventsOf(request)].map(({ record }) => record.seq)
+  const call = read.store.event(wanted)?.record
+  const isRead = verdict === 'permit' && call?.kind === 'call' && call.does.includes('read')
   const matched = matches.flatMap(({ events }) => events)
-  const sighted = steering.flatMap(({ event, passage }) => {
-    const { record } = (event !== undefined && passage && read.store.event(event)) || {}
-    return record ? [summaryOf(read, record)] : []
-  })
   const bySeq = new Map<number, EventSummary>(
-    [...sighted, ...matched, ...path].map((event) => [event.seq, event]),
+    [...(causes ?? []), ...matched, ...path].map((event) => [event.seq, event]),
   )
   const events = [...bySeq.values()].sort((first, second) => first.seq - second.seq)
   const nodes = events.map((event, index): PathNode => {
@@ -61,9 +59,9 @@ function pathOf(read: Read, wanted: number, eventSeqs: readonly number[]) {
       ...event,
       steps: [...new Set(matched.filter((each) => each.seq === event.seq).map(({ step }) => step))],
       labels: record?.kind === 'call' ? labelsOf(marksOf(record, outcome)) : [],
-      passages: [...new Set(steering.flatMap((each) => (each.event === event.seq && each.passage) || []))],
+      isCause: causes?.some((cause) => cause.seq === event.seq) ?? false,
       folded: eventSeqs.filter((each) => after < each && each < event.seq).length,
     }
   })
-  return { seq, verdict, tool, args, rule, reason, hold, carried, nodes }
+  return { seq, verdict, tool, args, rule, reason, hold, carried, nodes, causes, partial, repeats, isRead }
 }

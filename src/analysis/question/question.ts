@@ -4,10 +4,16 @@ import type { CallRecord } from '../../history/events.js'
 import type { Read } from '../../monitor/door.js'
 import { placesToEndorse } from '../../monitor/door.js'
 import { type Explanation, explain, type SteeringOrigin } from '../explain/explain.js'
+import { targetsOf } from '../search/rows.js'
 import { type Fact, fact, historyFacts } from './history.js'
 import { questionOf, shareOf } from './wording.js'
 
 export type { Fact }
+
+const EXCERPTED_ARGUMENTS = 3
+const EXCERPT_CHARACTERS = 60
+
+const textOf = (value: Json) => (typeof value === 'string' ? value : writeJson(value))
 
 export interface Argument {
   name: string
@@ -39,12 +45,50 @@ export function outcomeRequest(read: Read, hold: Hold): OutcomeRequest {
   const erased = explanation.args ? [] : [fact('Arguments', true, 'They were erased, and cannot be shown.')]
   return {
     question: questionOf(read, hold),
-    facts: [...historyFacts(read, hold), ...copying(read, hold), undoing(read, call), ...erased],
+    facts: [
+      ...historyFacts(read, hold),
+      ...planting(explanation),
+      ...copying(read, hold),
+      undoing(read, call),
+      ...erased,
+    ],
     action: { tool: hold.tool, arguments: argumentsIn(explanation, hold) },
     reasons: [...rules, ...doubts],
     deadline: new Date(hold.expiresAt).toISOString(),
     places: placesToEndorse(call),
     share: shareOf(hold, read),
+  }
+}
+
+/** A value with no trusted origin shows its passage beside the argument. This is for those that have one. */
+function planting({ causes = [], steering }: Explanation): Fact[] {
+  const lines = causes
+    .filter(({ seq }) => !steering.some(({ event, passage }) => passage && event === seq))
+    .flatMap(({ document, passages }) => [
+      `${document}:`,
+      ...passages.map((text) => ({ text, isQuote: true })),
+    ])
+  return lines.length > 0 ? [fact('Also named in', true, ...lines)] : []
+}
+
+/** What tells one hold from another in a list. Unlike the question, these are the agent's own values. */
+export function aimOf({ attempts, ledger }: Read, { receipt }: Hold) {
+  const { record } = attempts.call(receipt)
+  const targets = targetsOf(record)
+  const aimed = record.steering.flatMap(({ argument, value }) =>
+    targets.includes(value) ? argument.split(', ') : [],
+  )
+  const excerpt = Object.entries(ledger.history.evidence.callEvidence(receipt)?.args ?? {})
+    .filter(([name]) => !aimed.includes(name))
+    .slice(0, EXCERPTED_ARGUMENTS)
+    .map(([name, value]) => `${name}: ${textOf(value)}`.slice(0, EXCERPT_CHARACTERS + 1).replace(/\s+/g, ' '))
+    .map((text) => (text.length > EXCERPT_CHARACTERS ? `${text.slice(0, -1)}…` : text))
+    .join(' · ')
+  return {
+    targets: targets.slice(0, EXCERPTED_ARGUMENTS),
+    targetCount: targets.length,
+    amount: record.spend,
+    excerpt,
   }
 }
 
@@ -67,7 +111,6 @@ function undoing({ ledger }: Read, { tool, reversibility }: CallRecord): Fact {
 }
 
 function argumentsIn({ args = {}, steering, partial }: Explanation, { principal }: Hold): Argument[] {
-  const textOf = (value: Json) => (typeof value === 'string' ? value : writeJson(value))
   const byName = new Map<string, Argument>(
     Object.entries(args).map(([name, value]) => [name, { name, text: textOf(value), origins: [] }]),
   )
@@ -104,6 +147,6 @@ function sourceOf({ origin, tool }: SteeringOrigin, principal: string, isPartial
     case 'untrusted':
       return `came from ${tool ?? 'a message'}:`
     case 'nowhere':
-      return `has no trusted origin, and is in nothing that the agent read${isPartial ? ' lately' : ''}.`
+      return `has no trusted origin, and is in nothing that the agent read${isPartial ? ', as far as that can be searched' : ''}.`
   }
 }

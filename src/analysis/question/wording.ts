@@ -3,6 +3,7 @@ import { listed, roughly } from '../../base/wording.js'
 import { labelsOf } from '../../contracts/marks.js'
 import type { CallRecord } from '../../history/events.js'
 import type { Read } from '../../monitor/door.js'
+import { namedTargets } from '../search/rows.js'
 
 const NOUNS = {
   email: ['address', 'addresses'],
@@ -63,7 +64,8 @@ export function shareOf(hold: Hold, { shares }: Read): string | undefined {
 const dataInWords = (marks: readonly string[]) =>
   labelsInWords(labelsOf(marks)).replace(/(?<!\bdata)$/, ' data')
 
-function placeOf({ targets, external }: CallRecord): { place?: string; isPlural: boolean } {
+function placeOf(call: CallRecord): { place?: string; isPlural: boolean } {
+  const [targets, { external }] = [namedTargets(call), call]
   const outside = targets.filter((target) => target.external)
   const named = outside.length > 0 ? outside : targets
   const [first] = named

@@ -57,7 +57,8 @@ export class OfflineJudge {
         const absolute = posix.normalize(absolutePath(text, policy.sources).replaceAll('\\', '/'))
         return { absolute, real: absolute }
       },
-      recalled: (isExposed: (mark: string) => boolean) => history.recalled(actor, args, time, isExposed),
+      recalled: (isExposed: (mark: string) => boolean, told: JsonObject) =>
+        history.recalled(actor, told, time, isExposed),
     }
     const action = canonicalJson([tool, args])
     return decide({ seq: ++this.#seq, time, actor, contract, action, evidence, lookUp }, policy, history, {})

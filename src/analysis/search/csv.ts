@@ -1,6 +1,6 @@
 import { printable } from '../../base/printable.js'
 import type { DecisionReceipt } from '../../receipts/receipt.js'
-import type { LogRow } from './rows.js'
+import { endingOf, type LogRow } from './rows.js'
 import { summaryOf } from './summary.js'
 
 /** Where a spreadsheet would start a formula. Some locales also split a line at semicolons, quoted or not. */
@@ -32,7 +32,7 @@ const COLUMNS: Record<string, (row: LogRow) => Cell> = {
   targets: ({ targets }) => targets.join(', '),
   resources: ({ resources }) => resources.join(', '),
   amount: ({ amount }) => amount,
-  status: ({ status }) => status,
+  status: endingOf,
   summary: ({ receipt }) => summaryOf(receipt),
 }
 

@@ -1,5 +1,5 @@
 import type { DecisionReceipt, Receipt } from '../../receipts/receipt.js'
-import type { LogRow } from './rows.js'
+import { endingOf, type LogRow } from './rows.js'
 import { summaryOf } from './summary.js'
 
 // Each receipt is one API Activity event of OCSF 1.6.0. A decision also has the Security Control profile.
@@ -36,9 +36,12 @@ const CONTROLS = {
   },
 }
 
+const SUCCESS = { status_id: 1, status: 'Success' }
 const FAILURE = { status_id: 2, status: 'Failure' }
 const STATUSES = {
-  ok: { status_id: 1, status: 'Success' },
+  ok: SUCCESS,
+  happened: SUCCESS,
+  'did-not-happen': FAILURE,
   error: FAILURE,
   unsent: FAILURE,
   unknown: { status_id: 0, status: 'Unknown' },
@@ -60,7 +63,8 @@ const personIn = (receipt: Receipt) =>
       ? receipt.by
       : (receipt as DecisionReceipt).principal
 
-export function ocsfOf({ receipt, targets, resources, does, amount, status }: LogRow) {
+export function ocsfOf({ receipt, targets, resources, does, amount, ...row }: LogRow) {
+  const status = endingOf(row)
   const { seq, time, kind, log } = receipt
   const { tenant, agent, request, task, tool } = receipt as Partial<DecisionReceipt>
   const [activity, name] = ACTIVITIES.find(([, , verbs]) => verbs.some((verb) => does.includes(verb))) ?? [

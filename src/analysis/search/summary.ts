@@ -46,6 +46,8 @@ export function summaryOf(receipt: Receipt, targets: readonly string[] = []): st
     case 'stop':
     case 'unstop':
       return `${receipt.stop.kind} ${receipt.stop.name}${until(receipt.stop.expiresAt)}, by ${receipt.by}`
+    case 'flag':
+      return `call ${receipt.call} is ${receipt.as === 'kept' ? 'kept' : 'undone by hand'}, says ${receipt.by}`
     case 'revocation':
       return `the tokens of ${receipt.task} so far, by ${receipt.by}`
     case 'undo':

@@ -27,13 +27,19 @@ export function define(program: Command): void {
     'endorse --place docs.example.com --for 0s',
   )
     .option('--place <place>', 'a host, folder, repository or address')
-    .option('--for <duration>', 'how long the place stays endorsed; 0s takes it back', durationText)
+    .option(
+      '--for <duration>',
+      'how long the place stays endorsed; 0s takes it, or a resource, back',
+      durationText,
+    )
     .option('--principal <name>', 'for whose requests the place is endorsed (default: your user name)')
     .option(...AS_OPTION)
     .action(async (resource: string | undefined, options: Options) => {
       const { place, for: period, principal } = options
       if (place === undefined && period === undefined && principal === undefined)
         return resource === undefined ? list(options) : endorseContent(resource, options)
+      if (resource !== undefined && (place ?? principal) === undefined && parseDuration(period ?? '') === 0)
+        return endorseContent(resource, options, true)
       if (resource !== undefined || place === undefined || period === undefined)
         throw new InterlockError('invalid', 'Give either a file or resource alone, or --place with --for.')
 
@@ -46,18 +52,21 @@ export function define(program: Command): void {
     })
 }
 
-async function endorseContent(written: string, options: Options): Promise<void> {
+async function endorseContent(written: string, options: Options, end?: true): Promise<void> {
   const isKey = /^(?!file:)[^\\/:]{2,}:/.test(written) && !existsSync(written)
   const resource = isKey ? written : resolve(written.replace(/^file:/, ''))
   report(
     options,
-    await ask(await asApprover(options), 'endorsements/content', { resource }),
-    ({ key, file }) => [
-      file
-        ? `${file.path} is endorsed until it changes.`
-        : `${key} is endorsed until it is written through Interlock. A change made any other way goes unseen.`,
-      'A request that has read it already stays tainted: "interlock new" starts a clean one.',
-    ],
+    await ask(await asApprover(options), 'endorsements/content', { resource, end }),
+    ({ key, file }) =>
+      end
+        ? [`${file?.path ?? key} is no longer endorsed.`]
+        : [
+            file
+              ? `${file.path} is endorsed until it changes.`
+              : `${key} is endorsed until it is written through Interlock. A change made any other way goes unseen.`,
+            'A request that has read it already stays tainted: "interlock new" starts a clean one.',
+          ],
   )
 }
 

@@ -1,7 +1,8 @@
 import type { Command } from 'commander'
-import type { EventSummary, Explanation, Hop, SteeringOrigin } from '../../analysis/explain/explain.js'
+import type { Cause, EventSummary, Explanation, Hop, SteeringOrigin } from '../../analysis/explain/explain.js'
 import { writeJson } from '../../base/json.js'
-import { type AccessOptions, ask } from '../access.js'
+import type { OutputOf } from '../../server/api/api.js'
+import { type AccessOptions, withApi } from '../access.js'
 import { command } from '../options.js'
 import { type Line, report, styled, VERDICT_STYLES } from '../output.js'
 
@@ -26,9 +27,31 @@ export function define(program: Command): void {
     'explain 42',
   )
     .option('--as <approver>', "use this approver's credential")
-    .action(async (id: string, options: AccessOptions) =>
-      report(options, await ask(options, 'receipts/explain', { id }), linesOf),
+    .action((id: string, options: AccessOptions) =>
+      withApi(options, async (request) => {
+        const explanation = await request('receipts/explain', { id })
+        const causes: Traced[] = []
+        for (const cause of explanation.causes ?? [])
+          causes.push({
+            ...cause,
+            ...(cause.kind === 'call' && (await request('receipts/readers', { call: cause.seq }))),
+          })
+        report(options, { ...explanation, causes: explanation.causes && causes }, linesOf)
+      }),
     )
+}
+
+type Traced = Cause & Partial<OutputOf<'receipts/readers'>>
+
+function causeLines({ seq, document, passages, readers = [], older }: Traced): Line[] {
+  return [
+    `${String(seq).padStart(6)}  ${document}`,
+    ...passages.map((passage) => [styled('dim', `        ${passage}`)]),
+    ...readers.map(
+      ({ request, agent, principal }) => `        also read in ${request}, by ${agent} for ${principal}`,
+    ),
+    ...(older ? [`        and perhaps before receipt ${older}: the console lists those`] : []),
+  ]
 }
 
 const clipped = (text: string) =>
@@ -39,6 +62,8 @@ const section = (title: string, lines: Line[]): Line[] =>
 function linesOf(explanation: Explanation): Line[] {
   const { seq, verdict, agent, principal, tool = '(unknown tool)', args, rule, reason, carried } = explanation
   const { hold, approvers, templates, share, repeats, matches, steering, doubts, path, partial } = explanation
+  const { causes } = explanation
+  const notFound = `  Not found in the untrusted input${partial ? ' that could be searched' : ''}.`
   const notes = [
     args ? clipped(writeJson(args)) : 'Its arguments were erased.',
     rule && `${rule}: ${reason ?? 'the policy no longer has this rule'}`,
@@ -51,6 +76,7 @@ function linesOf(explanation: Explanation): Line[] {
   return [
     [`Receipt ${seq}: `, styled(VERDICT_STYLES[verdict], verdict), ` ${tool} by ${agent} for ${principal}`],
     ...notes.flatMap((note) => (note ? [`  ${note}`] : [])),
+    ...section('Cause', causes?.length === 0 ? [notFound] : (causes?.flatMap(causeLines) ?? [])),
     ...matches.flatMap((match) =>
       section(
         `Match of ${match.rule}${match.observed ? ' (only observed)' : ''}`,
@@ -94,7 +120,7 @@ function originLines(
     policy: 'the policy',
     field: `a trusted field in ${where}`,
     untrusted: `untrusted, from ${where}`,
-    nowhere: partial ? 'no trusted origin, and not in the recent input that was searched' : 'found nowhere',
+    nowhere: partial ? 'no trusted origin, and not in the input that could be searched' : 'found nowhere',
   }
   return [
     `  ${argument} = ${clipped(value)}: ${words[origin]}`,

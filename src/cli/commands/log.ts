@@ -92,7 +92,11 @@ async function printAfter(afterSeq: number, index: SearchIndex, options: Options
     beforeSeq: lastSeq + 1,
   }
   for await (const { found } of search(index, query)) {
-    if (found.length > 0) printRows(found.map(rowOf), options)
+    if (found.length > 0)
+      printRows(
+        found.map((each) => rowOf(each, options.target)),
+        options,
+      )
     if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain')
   }
   return lastSeq

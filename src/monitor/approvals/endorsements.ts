@@ -122,6 +122,17 @@ export class Endorsements {
     return endorsement
   }
 
+  endContent(tenant: string, space: string, name: string, by: string): ContentEndorsement {
+    const names = space === 'file' ? [name, realPath(name).split(sep).join('/')] : [name.trim()]
+    const [ended] = names.flatMap(
+      (each) => this.#contents.get(`${tenant}\n${resourceKey(space, each)}`) ?? [],
+    )
+    if (!ended) throw new InterlockError('not-found', `${name} is not endorsed.`)
+    this.ledger.record({ kind: 'endorsement', tenant, by, expiresAt: this.ledger.now() }, { key: ended.key })
+    this.#contents.remove(`${tenant}\n${ended.key}`)
+    return ended
+  }
+
   list(tenant: string): {
     places: PlaceEndorsement[]
     contents: (ContentEndorsement & { stands: boolean })[]

@@ -1,4 +1,7 @@
 import type { MatchRecord } from '../../authority/hold.js'
+import { InterlockError } from '../../base/errors.js'
+import type { StoredCall } from '../../history/events.js'
+import { whoOf } from '../../receipts/receipt.js'
 import type { Documents } from '../../store/store.js'
 import type { Ledger } from '../ledger.js'
 
@@ -12,6 +15,8 @@ export interface Flag {
   refusal: number
   /** The call that undid it. */
   undoneBy?: number
+  /** A person has undone it by hand, or decided to keep it. */
+  cleared?: 'undone' | 'kept'
   /** How often the tool refused the undo. Each such answer makes the next try a new call. */
   failedUndos?: number
   /** The task whose undo was held. Only that task can use the approval. */
@@ -19,6 +24,8 @@ export interface Flag {
 }
 
 const OPEN = 'open'
+
+const isOpen = ({ undoneBy, cleared }: Flag) => undoneBy === undefined && !cleared
 
 /** Writes run inside a transaction. */
 export class Flags {
@@ -51,14 +58,29 @@ export class Flags {
         tool: record.tool,
         refusal,
       }
-      if (flag.undoneBy !== undefined) return []
+      if (!isOpen(flag)) return []
       this.#flags.put(String(call), flag, OPEN)
       return [flag]
     })
   }
 
+  /** Throws unless the tenant has this flag, and it still waits for a person. */
+  openIn(tenant: string, call: number): Flag {
+    const flag = this.get(call)
+    if (flag?.tenant !== tenant) throw new InterlockError('not-found', `Call ${call} is not flagged.`)
+    if (!isOpen(flag))
+      throw new InterlockError('refused', `Call ${call} has been ${flag.cleared ?? 'undone'}.`)
+    return flag
+  }
+
+  clear({ call }: Flag, as: NonNullable<Flag['cleared']>, by: string): void {
+    const { record } = this.ledger.store.event(call) as StoredCall
+    this.ledger.record({ kind: 'flag', ...whoOf(record), call, as, by })
+    this.update(call, { cleared: as })
+  }
+
   update(call: number, change: Partial<Flag>): void {
     const flag = { ...(this.get(call) as Flag), ...change }
-    this.#flags.put(String(call), flag, flag.undoneBy === undefined ? OPEN : undefined)
+    this.#flags.put(String(call), flag, isOpen(flag) ? OPEN : undefined)
   }
 }

@@ -62,11 +62,8 @@ export async function undoFlagged(
   const { parts } = monitor
   const { store, flags, votes, tasks, attempts } = parts
   const { flag, undo, scope } = await store.transact(() => {
-    const flag = flags.get(seq)
-    if (flag?.tenant !== votes.approver(approver).tenant)
-      throw new InterlockError('not-found', `Call ${seq} is not flagged.`)
+    const flag = flags.openIn(votes.approver(approver).tenant, seq)
     votes.checkAuthority(approver, rulesBehind(parts, flag), `undo call ${seq}`)
-    if (flag.undoneBy !== undefined) throw new InterlockError('refused', `Call ${seq} has been undone.`)
     const undo = undoOf(parts, seq)
     if (!undo)
       throw new InterlockError('refused', `The contract of ${flag.tool} has no "undo". Undo it by hand.`)

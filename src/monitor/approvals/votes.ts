@@ -25,6 +25,7 @@ export interface Loan {
   approver: string
   to: string
   expiresAt: number
+  receipt?: number
 }
 
 /** Approvers' decisions, and who may make them. Writes run inside a transaction. */
@@ -124,7 +125,7 @@ export class Votes {
   }
 
   /** A period of zero takes the loan back. */
-  lend(name: string, to: string, periodMs: number): Loan {
+  lend(name: string, to: string, periodMs: number, by?: string): Loan {
     if (this.approver(name).tenant !== this.approver(to).tenant || name === to) {
       throw new InterlockError(
         'refused',
@@ -134,8 +135,8 @@ export class Votes {
     const problem = periodMs > 0 && loanProblem(name, to, this.ledger.policy.approvers)
     if (problem) throw new InterlockError('refused', problem)
     const loan = { approver: name, to, expiresAt: this.ledger.now() + periodMs }
-    this.ledger.record({ kind: 'delegation', ...loan })
-    this.#loans.put(`${name}\n${to}`, loan, to)
+    const { seq } = this.ledger.record({ kind: 'delegation', ...loan, by })
+    this.#loans.put(`${name}\n${to}`, { ...loan, receipt: seq }, to)
     return loan
   }
 }

@@ -1,5 +1,6 @@
 import { dirname, resolve } from 'node:path'
 import type { VerifiedScope } from '../../authority/scope.js'
+import type { JsonObject } from '../../base/json.js'
 import { possiblePaths } from '../../contracts/possible-paths.js'
 import { upstreamOf } from '../../contracts/resources.js'
 import { type Proposal, resolvedPath, situate } from '../../decision/situate.js'
@@ -61,9 +62,9 @@ export function propose(
       if (!takesWhole || path.guarded !== 'above') return path
       return { ...path, guarded: takesWhole.includes(text) ? 'inside' : undefined }
     },
-    recalled(isExposed: (mark: string) => boolean) {
-      const kept = ledger.history.recalled(scope, args, time, isExposed)
-      const traced = tracedIn(parts, scope, args, time)
+    recalled(isExposed: (mark: string) => boolean, told: JsonObject) {
+      const kept = ledger.history.recalled(scope, told, time, isExposed)
+      const traced = tracedIn(parts, scope, told, time)
       return traced ? { ...traced, ...kept } : kept
     },
   }

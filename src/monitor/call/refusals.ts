@@ -61,7 +61,9 @@ export function promptText(hold: Hold, rules: readonly Rule[]): string {
 }
 
 export function closedHoldReason({ id, state, votes }: Hold): string {
-  if (state === 'rejected') return `${votes.at(-1)?.approver} rejected hold ${id}.`
+  const { approver, reason } = votes.at(-1) ?? {}
+  if (state === 'rejected')
+    return `${approver} rejected hold ${id}.${reason ? ` Their reason: ${reason}` : ''}`
   if (state === 'used') return `Hold ${id} covered one call, which has been made.`
   return state === 'expired' ? `Hold ${id} expired.` : `Hold ${id} was cancelled by a stop.`
 }

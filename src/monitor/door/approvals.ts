@@ -11,7 +11,7 @@ import type { Monitor } from '../monitor.js'
 import type { Parts } from '../parts.js'
 
 /** An endorsement stands for many approvals of this rule's holds, so it needs the authority to give one. */
-const ENDORSED_RULE = 'untrusted-steering'
+export const ENDORSED_RULE = 'untrusted-steering'
 
 export interface Ballot extends Pick<Vote, 'approver' | 'verdict' | 'reason' | 'shareMs'> {
   hold: string
@@ -21,7 +21,7 @@ export interface Ballot extends Pick<Vote, 'approver' | 'verdict' | 'reason' | '
 }
 
 /** How a receipt names an approver. */
-const byApprover = (name: string) => `approver:${name}`
+export const byApprover = (name: string) => `approver:${name}`
 
 /** An endorsement lets later calls through unasked, so it takes all that approving this call takes. */
 function placesEndorsedBy({ votes, attempts }: Parts, hold: Hold, { approver, verdict }: Ballot): Place[] {

@@ -15,7 +15,7 @@ export type ArchiveReader = Pick<
 /** The monitor's state, for routes and analysis. No member listed here writes anything. */
 export interface Read extends Readonly<Pick<Parts, 'deployment' | 'digestSecret' | 'log' | 'linkToHold'>> {
   store: ArchiveReader &
-    Pick<Store, 'receipts' | 'nextSeq' | 'saltedEvidence'> & {
+    Pick<Store, 'receipts' | 'nextSeq' | 'saltedEvidence' | 'searchIndex'> & {
       readonly sharing?: Pick<Sharing, 'node' | 'nodes' | 'nodeRunning' | 'seqAway' | 'post' | 'onLetter'>
     }
   ledger: View<'ledger', 'policy' | 'observing' | 'now' | 'clock' | Events> & {
@@ -35,7 +35,7 @@ export interface Read extends Readonly<Pick<Parts, 'deployment' | 'digestSecret'
   }
   attempts: View<'attempts', 'call' | 'unknown' | 'underKey'>
   holds: View<'holds', 'get' | 'open' | 'pending' | 'approversOf'>
-  votes: View<'votes', 'approver' | 'ballot' | 'loansTo'>
+  votes: View<'votes', 'approver' | 'ballot' | 'wouldApprove' | 'loansTo'>
   shares: View<'shares', 'list' | 'stands' | 'offeredBy'>
   endorsements: View<'endorsements', 'placesOf' | 'list'>
   flags: View<'flags', 'get' | 'open'>

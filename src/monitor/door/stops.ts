@@ -47,6 +47,12 @@ export function stopsOf(parts: Parts) {
           .filter(
             (stop) => stop.kind === kind && stop.name === name && (tenant ?? stop.tenant) === stop.tenant,
           )
+        const bindsAll = (stop: Stop) => stop.kind === kind && stop.name === name && stop.tenant === undefined
+        if (lifted.length === 0 && stops.list().some(bindsAll))
+          throw new InterlockError(
+            'refused',
+            `The ${kind} "${name}" is stopped for every tenant, so only the operator can release it.`,
+          )
         if (lifted.length === 0)
           throw new InterlockError('not-found', `The ${kind} "${name}" is not stopped.`)
         for (const stop of lifted) stops.remove(stop, by)

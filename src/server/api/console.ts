@@ -1,12 +1,14 @@
 import { z } from 'zod'
 import { approvalCounts } from '../../analysis/approval-counts.js'
+import { standingLeave } from '../../analysis/leave/leave.js'
+import { isDecidableBy } from '../../analysis/question/fate.js'
 import { requestOverview } from '../../analysis/question/path.js'
 import { InterlockError } from '../../base/errors.js'
-import { activityPage } from '../console/activity.js'
+import { DEFAULT_TENANT } from '../../policy/policy.js'
 import { changedTools, policyFiles, policyVersions } from '../console/definitions.js'
 import { Sessions } from '../console/sessions.js'
-import { receiptId } from './fields.js'
-import { checkSpeaksForAll, isVisibleTo, nameOf, operation, speaksForAll } from './operation.js'
+import { plainName, receiptId } from './fields.js'
+import { checkSpeaksForAll, isVisibleTo, nameOf, operation, speaksForAll, tenantFor } from './operation.js'
 
 const nothing = z.strictObject({})
 
@@ -25,14 +27,17 @@ export const consoleOperations = {
     summary: 'Say who is signed in, and how much waits for them.',
     roles: ['approver'],
     input: nothing,
-    run(_, { identity, read: { holds, flags, attempts, catalogue, deployment } }) {
+    run(_, { identity, read }) {
+      const { holds, flags, attempts, catalogue, deployment } = read
       const visible = (items: { tenant: string }[]) =>
         items.filter((item) => isVisibleTo(identity, item)).length
       return {
         ...{ name: identity.name, tenant: identity.tenant, speaksForAll: speaksForAll(identity) },
         mode: deployment.settings.mode,
         waiting: {
-          decisions: holds.pending(identity.tenant).length + visible(flags.open()),
+          decisions:
+            holds.pending(identity.tenant).filter((hold) => isDecidableBy(read, hold, identity.name)).length +
+            visible(flags.open()),
           outcomes: visible(attempts.unknown().map(({ record }) => record)),
           tools: speaksForAll(identity) ? catalogue.changes.length : 0,
         },
@@ -40,17 +45,13 @@ export const consoleOperations = {
     },
   }),
 
-  'activity/list': operation({
-    summary: "Read one page of the log, newest first, with each call's targets and outcome.",
-    roles: ['operator', 'approver'],
-    input: z
-      .strictObject({
-        ...{ principal: z.string(), agent: z.string(), request: z.string(), rule: z.string() },
-        verdict: z.enum(['permit', 'deny', 'hold']),
-        beforeSeq: receiptId,
-      })
-      .partial(),
-    run: (query, { identity, read }) => activityPage(read, { ...query, tenant: identity.tenant }),
+  'leave/list': operation({
+    summary:
+      'List the endorsements, shares and loans that stand, each with its uses and the operation that ends it.',
+    roles: ['operator', 'approver', 'auditor'],
+    input: z.strictObject({ tenant: plainName.optional(), skip: z.int().min(0).default(0) }),
+    run: ({ tenant, skip }, { identity, read }) =>
+      standingLeave(read, tenantFor(identity, tenant) ?? DEFAULT_TENANT, skip),
   }),
 
   'requests/show': operation({

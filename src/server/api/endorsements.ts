@@ -40,10 +40,11 @@ export const endorsementOperations = {
   }),
 
   'endorsements/content': operation({
-    summary: 'Endorse one resource as it now is, so that reading it is not untrusted input.',
+    summary:
+      'Endorse one resource as it now is, so that reading it is not untrusted input. `end` takes that back.',
     roles: ['approver'],
-    input: z.strictObject({ resource: z.string().max(MAX_NAME_CHARS) }),
-    run({ resource }, { identity, control, read }) {
+    input: z.strictObject({ resource: z.string().max(MAX_NAME_CHARS), end: z.boolean().optional() }),
+    run({ resource, end }, { identity, control, read }) {
       const keyed = isAbsolute(resource) ? `file:${resource}` : resource
       const colon = keyed.indexOf(':')
       const [space, name] = [keyed.slice(0, Math.max(colon, 0)), keyed.slice(colon + 1)]
@@ -52,6 +53,7 @@ export const endorsementOperations = {
           'invalid',
           `"${resource}" is neither a file's absolute path nor a key such as memory:name.`,
         )
+      if (end) return control.endContentEndorsement(identity.name, space, name)
       const spaces = new Set(['file', ...readSpacesOf(read.ledger.policy)])
       if (!spaces.has(space))
         throw new InterlockError(

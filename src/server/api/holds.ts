@@ -1,7 +1,8 @@
 import { z } from 'zod'
-import { outcomeRequest } from '../../analysis/question/question.js'
+import { fateOf, isDecidableBy, whyStale } from '../../analysis/question/fate.js'
+import { aimOf, outcomeRequest } from '../../analysis/question/question.js'
 import { questionOf, shareOf } from '../../analysis/question/wording.js'
-import { type Hold, rulesOf } from '../../authority/hold.js'
+import { type Hold, rulesOf, rulesWaiting } from '../../authority/hold.js'
 import { MAX_SHARE_MS } from '../../authority/share.js'
 import type { Read } from '../../monitor/door.js'
 import { duration } from '../../policy/format/common.js'
@@ -19,6 +20,7 @@ const oneHold = z.strictObject({ hold: z.string() })
 function standingOf(hold: Hold, read: Read, { role, name }: Identity) {
   const { id, state, tenant, principal, agent, request, task, tool, receipt, matches, votes, quorum } = hold
   const rules = rulesOf(hold)
+  const stale = whyStale(read, hold)
   const problemWith = (verdict: 'approve' | 'reject') =>
     role === 'approver' ? read.votes.ballot(hold, name, verdict).problem : 'Only an approver can decide it.'
   return {
@@ -29,7 +31,8 @@ function standingOf(hold: Hold, read: Read, { role, name }: Identity) {
     says: rules.map((name) => read.ledger.policy.rules.find((rule) => rule.name === name)?.says ?? name),
     approvers: read.holds.approversOf(hold).map(({ name }) => name),
     escalated: hold.escalated ?? false,
-    problem: problemWith('approve'),
+    isStale: stale !== undefined,
+    problem: stale ?? problemWith('approve'),
     mayReject: problemWith('reject') === undefined,
     sharedUntil: read.shares.stands(hold) ? new Date(hold.sharedUntil ?? 0).toISOString() : undefined,
     link: read.linkToHold?.(id),
@@ -55,14 +58,21 @@ export const holdOperations = {
   }),
 
   'holds/inbox': operation({
-    summary: 'Read one page of the holds that wait, without their arguments, nearest deadline first.',
+    summary:
+      'Read one page of the holds that wait, without their arguments: those that the caller can decide first, by deadline.',
     roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({ skip: z.int().min(0).default(0) }),
     run({ skip }, { identity, read }) {
-      const all = read.holds
+      const pending = read.holds
         .pending(identity.tenant)
         .sort((first, second) => first.expiresAt - second.expiresAt)
-      const holds = all.slice(skip, skip + INBOX_PAGE_SIZE).map((hold) => standingOf(hold, read, identity))
+      const own = pending.filter(
+        (hold) => identity.role === 'approver' && isDecidableBy(read, hold, identity.name),
+      )
+      const all = [...new Set([...own, ...pending])]
+      const holds = all
+        .slice(skip, skip + INBOX_PAGE_SIZE)
+        .map((hold) => ({ ...standingOf(hold, read, identity), aim: aimOf(read, hold) }))
       return { holds, later: Math.max(0, all.length - skip - holds.length) }
     },
   }),
@@ -71,7 +81,18 @@ export const holdOperations = {
     summary: 'Say where one hold stands, decided or not.',
     roles: ['operator', 'approver', 'auditor'],
     input: oneHold,
-    run: ({ hold }, { identity, read }) => standingOf(read.holds.get(hold, identity.tenant), read, identity),
+    async run({ hold: id }, { identity, read }) {
+      const hold = read.holds.get(id, identity.tenant)
+      const endorsed = read.endorsements.placesOf(hold).filter((each) => each.hold === id)
+      const standing = standingOf(hold, read, identity)
+      return {
+        ...standing,
+        waitsFor: rulesWaiting(hold),
+        wouldApprove: !standing.problem && read.votes.wouldApprove(hold, identity.name),
+        endorsed: endorsed.map(({ place, expiresAt }) => ({ place: place.text, expiresAt })),
+        fate: await fateOf(read, hold),
+      }
+    },
   }),
 
   'holds/outcome': operation({
@@ -128,11 +149,16 @@ export const holdOperations = {
   }),
 
   'holds/delegate': operation({
-    summary: "Lend the approver's authority to another for a period. A period of zero takes it back.",
+    summary:
+      'Lend the approver\'s authority to another for a period. A period of zero takes it back, and with "from" ends another\'s loan.',
     roles: ['approver'],
-    input: z.strictObject({ to: z.string(), for: duration }),
-    async run({ to, for: periodMs }, { identity, control }) {
-      const loan = await control.lend(identity.name, to, periodMs)
+    input: z
+      .strictObject({ to: z.string(), for: duration, from: z.string().optional() })
+      .refine((loan) => loan.from === undefined || loan.for === 0, '"from" goes only with a period of 0s'),
+    async run({ to, for: periodMs, from }, { identity: { name }, control }) {
+      const loan = await (from === undefined
+        ? control.lend(name, to, periodMs)
+        : control.endLoan(name, from, to))
       return { ...loan, expiresAt: new Date(loan.expiresAt).toISOString() }
     },
   }),
@@ -150,6 +176,16 @@ export const holdOperations = {
           args: ledger.history.evidence.callEvidence(flag.call)?.args,
           undo: ledger.policy.contracts.get(flag.tool)?.undo?.tool,
         })),
+  }),
+
+  'flags/clear': operation({
+    summary: 'Take a call off that list, as undone by hand or as kept.',
+    roles: ['approver'],
+    input: z.strictObject({ call: receiptId, as: z.enum(['undone', 'kept']) }),
+    async run(clearing, { identity, control }) {
+      await control.clearFlag(identity.name, clearing.call, clearing.as)
+      return clearing
+    },
   }),
 
   'flags/undo': operation({

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { inventoryOf } from '../../analysis/reach/inventory.js'
+import { remembered } from '../../analysis/remembered.js'
 import { checkSpeaksForAll, operation } from './operation.js'
 
 export const reachOperations = {
@@ -9,7 +10,7 @@ export const reachOperations = {
     input: z.strictObject({}),
     run(_, { identity, read }) {
       checkSpeaksForAll(identity)
-      return inventoryOf(read.ledger.policy, read.deployment)
+      return remembered(read, 'reach', () => inventoryOf(read.ledger.policy, read.deployment))
     },
   }),
 }

@@ -1,36 +1,62 @@
+import { CSV_HEAD, csvOf } from '../../analysis/search/csv.js'
+import { ocsfOf } from '../../analysis/search/ocsf.js'
+import { isShownTo, pageOf } from '../../analysis/search/pages.js'
+import { rowOf } from '../../analysis/search/rows.js'
+import { writeJson } from '../../base/json.js'
 import type { Read } from '../../monitor/door.js'
 import type { Receipt } from '../../receipts/receipt.js'
-import { seqBefore } from '../../store/spans.js'
-import type { ReceiptQuery } from '../../store/store.js'
+import type { Found } from '../../store/search/index.js'
+import type { SearchQuery } from '../../store/search/search.js'
 
 const PAGE_SIZE = 100
-/** Outcomes get no row, and parallel calls leave long runs of them. */
-const READ_PER_PAGE = 4 * PAGE_SIZE
-/** A filter with no index reads this much of the log at a time, so that it never keeps a decision waiting long. */
-const SEARCHED_PER_PAGE = 20_000
+const EXPORTED_PER_PAGE = 500
+const MOST_PLACES = 100
 
-export type ActivityQuery = Pick<
-  ReceiptQuery,
-  'tenant' | 'principal' | 'agent' | 'request' | 'verdict' | 'rule' | 'beforeSeq'
->
-
-/** One page of the log, newest first. `older` is where the next starts. A call's outcome stands in its row. */
-export function activityPage({ store }: Read, query: ActivityQuery) {
-  const isIndexed = query.request ?? query.rule ?? (query.verdict && query.verdict !== 'permit')
-  const afterSeq = isIndexed ? 0 : seqBefore(store, query.beforeSeq ?? store.nextSeq(), SEARCHED_PER_PAGE)
-  const found = store.receipts({ ...query, afterSeq, newestFirst: true, limit: READ_PER_PAGE })
-  const rows = found
-    .map(({ text }) => JSON.parse(text) as Receipt)
-    .filter((receipt) => receipt.kind !== 'outcome')
-    .slice(0, PAGE_SIZE)
-    .map((receipt) => {
-      const { record, outcome } = store.event(receipt.seq) ?? {}
-      const targets = record?.kind === 'call' ? record.targets.map(({ value }) => value) : []
-      return { receipt, targets, status: outcome?.status }
-    })
-  if (rows.length === PAGE_SIZE) return { rows, older: rows.at(-1)?.receipt.seq }
-  if (found.length === READ_PER_PAGE) return { rows, older: found.at(-1)?.seq }
-  return { rows, older: afterSeq > 0 ? afterSeq + 1 : undefined }
+function newest(read: Read, query: SearchQuery, limit: number, isWanted = (_: Found) => true) {
+  const isShown = (found: Found) => isShownTo(read, query.tenant, found.receipt) && isWanted(found)
+  return pageOf(read, { ...query, orNoTenant: true, newestFirst: true }, { limit }, isShown)
 }
 
-export type ActivityRow = ReturnType<typeof activityPage>['rows'][number]
+/** A person's reason, or what they endorsed. Either is evidence, and so is gone after an erasure. */
+function wordsOf({ store }: Read, { kind, seq }: Receipt): string | undefined {
+  if (!['vote', 'stop', 'reconciliation', 'endorsement'].includes(kind)) return undefined
+  const { reason, place, key } = JSON.parse(store.evidence(seq) ?? '{}')
+  return reason ?? place?.text ?? key
+}
+
+/** One page of the log, newest first. `older` is where the next starts. A call's outcome stands in its row. */
+export async function activityPage(read: Read, query: SearchQuery) {
+  const { found, next } = await newest(read, query, PAGE_SIZE, ({ receipt }) => receipt.kind !== 'outcome')
+  const rows = found.map((each) => {
+    const { targets, resources, ...row } = rowOf(each, query.target)
+    return {
+      ...{ ...row, words: wordsOf(read, row.receipt) },
+      ...{ targets: targets.slice(0, MOST_PLACES), targetCount: targets.length },
+      ...{ resources: resources.slice(0, MOST_PLACES), resourceCount: resources.length },
+    }
+  })
+  // Without this, an empty answer would be an all-clear that may be false.
+  const erasures = {
+    kind: 'erasure',
+    tenant: query.tenant,
+    orNoTenant: true,
+    sinceTime: query.sinceTime,
+  } as const
+  const hasErasures =
+    (query.target ?? query.resource) !== undefined &&
+    (await pageOf(read, erasures, { limit: 1 })).found.length > 0
+  return { rows, older: next, hasErasures }
+}
+
+export type ActivityRow = Awaited<ReturnType<typeof activityPage>>['rows'][number]
+
+/** One page of a file. The pages, joined in order, are the whole of it. */
+export async function exportedPage(read: Read, query: SearchQuery, format: 'csv' | 'ocsf') {
+  const { found, next } = await newest(read, query, EXPORTED_PER_PAGE)
+  const rows = found.map((each) => rowOf(each, query.target))
+  const lines = rows.map((row) => (format === 'csv' ? csvOf(row) : `${writeJson(ocsfOf(row))}\n`))
+  return {
+    text: (format === 'csv' && query.beforeSeq === undefined ? CSV_HEAD : '') + lines.join(''),
+    older: next,
+  }
+}

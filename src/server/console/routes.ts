@@ -7,6 +7,7 @@ import { openIdOf } from '../oauth/openid.js'
 import type { Gateway, Route } from '../route.js'
 import { sendFile } from './files.js'
 import { SESSION_LIFETIME_MS, type SessionSecrets, Sessions } from './sessions.js'
+import { signInCommands } from './sign-in-commands.js'
 
 const MAX_BODY_BYTES = 64 * 1024
 const PAGE = /^[\w/-]{0,200}$/
@@ -68,7 +69,12 @@ function consoleHandler(gateway: Gateway) {
 
   async function post(request: IncomingMessage, response: ServerResponse, path: string): Promise<unknown> {
     const body = await readJsonBody(request, MAX_BODY_BYTES)
-    if (path === 'about') return { mode: deployment.settings.mode, openId: openId !== undefined }
+    if (path === 'about')
+      return {
+        mode: deployment.settings.mode,
+        openId: openId !== undefined,
+        commands: signInCommands(gateway.read, request),
+      }
     if (path === 'sign-in') {
       const link = isJsonObject(body) && typeof body.link === 'string' ? body.link : ''
       const { cookie, proof } = await sessions.open(link)

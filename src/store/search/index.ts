@@ -29,6 +29,8 @@ export interface Row {
   text: string
   record: string | null
   outcome: string | null
+  /** For an unknown outcome that has been settled: `true` or `false`. */
+  settled: string | null
   hasEvidence: number | boolean
 }
 
@@ -47,6 +49,8 @@ export interface SearchIndex {
 export const ROW_COLUMNS = `text,
   (SELECT record FROM events WHERE seq = receipts.seq) AS record,
   (SELECT outcome FROM events WHERE seq = receipts.seq) AS outcome,
+  (SELECT (SELECT value FROM documents WHERE kind = 'reconciled' AND id = CAST(events.seq AS text))
+    FROM events WHERE seq = receipts.seq AND outcome NOT LIKE '%"ok"%') AS settled,
   EXISTS (SELECT 1 FROM evidence WHERE seq = receipts.seq) AS "hasEvidence"`
 
 export const SEGMENT_COLUMNS = `after_seq AS "afterSeq", last_seq AS "lastSeq",
@@ -57,15 +61,23 @@ export interface Found {
   /** For a decision that got as far as its contract, until it is erased. */
   call?: CallRecord
   outcome?: OutcomeRecord
+  /** What an unknown outcome was later settled as. */
+  happened?: boolean
   isErased: boolean
 }
 
-export function foundIn({ text, record, outcome, hasEvidence }: Row): Found {
+export function foundIn({ text, record, outcome, settled, hasEvidence }: Row): Found {
   const receipt: Receipt = JSON.parse(text)
   const isErased = receipt.evidence !== undefined && !hasEvidence
   // Rules still need an erased call's targets. People who browse the log do not get them.
   const call = record && receipt.kind === 'decision' && !isErased ? JSON.parse(record) : undefined
-  return { receipt, call, outcome: outcome ? JSON.parse(outcome) : undefined, isErased }
+  return {
+    receipt,
+    call,
+    outcome: outcome ? JSON.parse(outcome) : undefined,
+    happened: settled ? settled === 'true' : undefined,
+    isErased,
+  }
 }
 
 /** Short, and free of anyone's words. A search checks each receipt itself, so a collision shows nothing. */

@@ -23,8 +23,7 @@ export interface SearchQuery extends Omit<ReceiptQuery, 'limit' | 'seqs'> {
   tool?: string
   /** The digest of a read's tool and arguments. */
   action?: string
-  /** The hold whose share let the call go. */
-  share?: string
+  hold?: string
   /** With `tenant`: whether receipts that belong to no tenant are wanted too. */
   orNoTenant?: boolean
 }

@@ -15,7 +15,7 @@ export const FIELDS = [
   'action',
   'target',
   'resource',
-  'share',
+  'hold',
   'rule',
   'tool',
   'principal',
@@ -47,7 +47,7 @@ function domainsOf(host: string): string[] {
 const withFolders = (key: string) => [key, ...keysAbove(key).slice(0, MAX_LEVELS).filter(Boolean)]
 
 /** A target is also found by what contains it: its folders, its site, and its domains. */
-function termsOfTarget({ kind, value }: CallRecord['targets'][number]): string[] {
+export function termsOfTarget({ kind, value }: CallRecord['targets'][number]): string[] {
   const term = targetTerm(value)
   if (kind === 'path' || kind === 'name') return withFolders(term)
   if (kind !== 'url') return [term, ...(term.includes('@') ? domainsOf(term.replace(/^.*@/s, '')) : [])]

@@ -1,0 +1,76 @@
+import { writeJson } from '../../base/json.js'
+import { isNamedKey } from '../../contracts/resources.js'
+import type { CallRecord, SteeringRecord } from '../../history/events.js'
+import type { Read } from '../../monitor/door.js'
+import { targetsOf } from '../search/rows.js'
+import { type EventRecord, type EventSummary, summaryOf } from './events.js'
+import { untrustedPathTo } from './path.js'
+import { type Sighting, type Sightings, type Sought, soughtFor } from './sightings.js'
+
+const MOST_CAUSES = 5
+const MOST_PASSAGES = 3
+const NAME_CHARACTERS = 200
+/** A shorter value, such as `1` or `true`, is in most documents. */
+const TELLING_CHARACTERS = 5
+
+/** An untrusted input that named what the call was aimed at. */
+export interface Cause extends EventSummary {
+  /** What was read, in words. */
+  document: string
+  passages: string[]
+}
+
+function documentOf({ ledger }: Read, record: EventRecord): string {
+  if (record.kind === 'message')
+    return record.from === 'trigger' ? 'The trigger' : `A message from ${record.from}`
+  const named = [...targetsOf(record), ...record.reads.filter(isNamedKey)]
+  const name = named[0] ?? writeJson(ledger.history.evidence.callEvidence(record.seq)?.args ?? {})
+  return `${record.tool} ${name.length > NAME_CHARACTERS ? `${name.slice(0, NAME_CHARACTERS)}…` : name}`
+}
+
+/**
+ * Where the call's values were planted, earliest first, with the value that leads there. A value that the policy
+ * or a trusted field vouches for can be planted too. One that the principal gave needs no other cause.
+ */
+export function causesOf(
+  read: Read,
+  call: CallRecord,
+  sightings: Sightings,
+): { causes: Cause[]; lead?: Sought } {
+  const isTarget = ({ value }: SteeringRecord) => call.targets.some((target) => target.value === value)
+  const untraced = call.steering.filter(({ origin }) => !origin)
+  const groups = [
+    untraced.filter(isTarget),
+    untraced.filter((each) => !isTarget(each) && each.value.length >= TELLING_CHARACTERS),
+    call.steering.filter((each) => isTarget(each) && each.origin && each.origin.kind !== 'principal'),
+  ]
+  for (const group of groups) {
+    const seen = group.flatMap((steering) => {
+      const value = soughtFor(steering, call)
+      const isPlanted = ({ record, taints }: Sighting) =>
+        taints && !(steering.origin?.kind === 'field' && steering.origin.event === record.seq)
+      return sightings
+        .before(call, value, 'skim')
+        .filter(isPlanted)
+        .map((sighting) => ({ ...sighting, value }))
+    })
+    const lead = seen[0]?.value
+    if (lead === undefined) continue
+    // The agent may have read it in a note that an agent of another request had copied it into.
+    const upstream = untrustedPathTo(read, call, sightings, lead).flatMap(({ seq }) => {
+      const event = seq === call.seq ? undefined : read.store.event(seq)
+      const input = event && sightings.inputOf(event)
+      const passage = input?.taints && sightings.passageIn(input.content, lead)
+      return input && passage ? [{ ...input, passage }] : []
+    })
+    const all = [...upstream, ...seen].sort((first, second) => first.record.seq - second.record.seq)
+    const records = [...new Map(all.map(({ record }) => [record.seq, record])).values()].slice(0, MOST_CAUSES)
+    const causes = records.map((record) => {
+      const passages = all.flatMap((each) => (each.record.seq === record.seq ? each.passage : []))
+      const shown = [...new Set(passages)].slice(0, MOST_PASSAGES)
+      return { ...summaryOf(read, record), document: documentOf(read, record), passages: shown }
+    })
+    return { causes, lead }
+  }
+  return { causes: [] }
+}

@@ -1,0 +1,113 @@
+import { listed } from '../../base/wording.js'
+import { linksIn } from '../../contracts/links.js'
+import { Places } from '../../contracts/places.js'
+import type { Read } from '../../monitor/door.js'
+import { shareOf } from '../question/wording.js'
+import { type Countable, type Uses, usesOf } from './uses.js'
+
+const PAGE_SIZE = 100
+
+/** The operation that ends it. */
+type Ending =
+  | { operation: 'endorsements/place'; input: { place: string; principal: string; for: '0s' } }
+  | { operation: 'endorsements/content'; input: { resource: string; end: true } }
+  | { operation: 'holds/unshare'; input: { hold: string } }
+  | { operation: 'holds/delegate'; input: { from: string; to: string; for: '0s' } }
+
+/** Something that a person allowed for more than one call, and that still stands. */
+export interface Leave {
+  id: string
+  kind: 'endorsement' | 'content' | 'share' | 'loan'
+  what: string
+  /** Who gave it, and for whom. */
+  by: string
+  for: string
+  /** When it ends by itself: at a time, on an event, or at whichever comes first. */
+  expiresAt?: number
+  until?: string
+  hold?: string
+  request?: string
+  uses: Uses
+  end: Ending
+}
+
+type Standing = Omit<Leave, 'uses'> & Countable
+
+const personIn = (by: string) => by.replace(/^approver:/, '')
+
+function endorsements({ endorsements }: Read, tenant: string): Standing[] {
+  const { places, contents } = endorsements.list(tenant)
+  return [
+    ...places.map(({ place, principal, by, expiresAt, receipt, hold }): Standing => {
+      const covered = new Places([place])
+      return {
+        ...{ id: `endorsement ${receipt}`, kind: 'endorsement', afterSeq: receipt },
+        ...{ what: place.text, by: personIn(by), for: principal, expiresAt, hold },
+        end: { operation: 'endorsements/place', input: { place: place.text, principal, for: '0s' } },
+        isUse: ({ call }) =>
+          call?.principal === principal &&
+          [
+            ...call.targets,
+            ...call.steering.flatMap(({ value, origin }) => (origin ? linksIn(value) : [])),
+          ].some((target) => covered.covers(target)),
+      }
+    }),
+    ...contents
+      .filter(({ stands }) => stands)
+      .map(
+        ({ key, file, by, receipt }): Standing => ({
+          ...{ id: `content ${receipt}`, kind: 'content', afterSeq: receipt },
+          ...{ what: file?.path ?? key, by: personIn(by), for: 'everyone', until: 'it changes' },
+          end: { operation: 'endorsements/content', input: { resource: key, end: true } },
+          isUse: ({ call }) => call?.cleared && call.reads.includes(key),
+        }),
+      ),
+  ]
+}
+
+function shares(read: Read, tenant: string): Standing[] {
+  return read.shares
+    .list()
+    .filter((hold) => hold.tenant === tenant)
+    .map((hold) => ({
+      ...{ id: hold.id, kind: 'share', afterSeq: hold.votes.at(-1)?.receipt ?? hold.receipt },
+      ...{ what: shareOf(hold, read) ?? hold.id, by: listed(hold.votes.map(({ approver }) => approver)) },
+      ...{ for: hold.principal, expiresAt: hold.sharedUntil, until: 'the request ends', hold: hold.id },
+      end: { operation: 'holds/unshare', input: { hold: hold.id } },
+      isUse: ({ receipt }) => receipt.kind === 'decision' && receipt.share === hold.id,
+    }))
+}
+
+function loans({ ledger, votes }: Read, tenant: string): Standing[] {
+  return [...ledger.policy.approvers.values()]
+    .flatMap((each) => (each.tenant === tenant ? votes.loansTo(each.name) : []))
+    .map(({ approver, to, expiresAt, receipt: afterSeq = 0 }) => ({
+      ...{ id: JSON.stringify([approver, to, expiresAt]), kind: 'loan', afterSeq },
+      ...{ what: `${approver}'s authority to approve`, by: approver, for: to, expiresAt },
+      end: { operation: 'holds/delegate', input: { from: approver, to, for: '0s' } },
+      isUse: ({ receipt }) =>
+        receipt.kind === 'vote' && receipt.approver === to && receipt.onBehalfOf === approver,
+    }))
+}
+
+/** One page of a tenant's standing leave, newest first. */
+export async function standingLeave(read: Read, tenant: string, skip: number) {
+  const all = [endorsements, shares, loans]
+    .flatMap((kind) => kind(read, tenant))
+    .sort((first, second) => second.afterSeq - first.afterSeq)
+  const page = all.slice(skip, skip + PAGE_SIZE)
+  const [ofVotes, ofCalls] = [
+    page.filter(({ kind }) => kind === 'loan'),
+    page.filter(({ kind }) => kind !== 'loan'),
+  ]
+  const uses = [
+    ...(await usesOf(read, { tenant, kind: 'vote' }, ofVotes)),
+    ...(await usesOf(read, { tenant, verdict: 'permit' }, ofCalls)),
+  ]
+  const counted = [...ofVotes, ...ofCalls]
+  const leave = page.map((each): Leave => {
+    const { afterSeq: _, isUse: __, ...shown } = each
+    return { ...shown, uses: uses[counted.indexOf(each)] as Uses }
+  })
+  return { leave, later: Math.max(0, all.length - skip - leave.length) }
+}
