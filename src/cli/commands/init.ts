@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs'
 import { relative, resolve } from 'node:path'
 import { type Command, Option } from 'commander'
+import { stringify } from 'smol-toml'
 import { dataFolderOf } from '../access.js'
 import { command } from '../options.js'
 import { type Line, print, report, styled } from '../output.js'
+import { isToml } from '../setup/dialects.js'
 import { guessTable } from '../setup/guess-table.js'
 import { askYesOrNo } from '../setup/questions.js'
 import { canAsk, type SetUp, type SetUpOptions, setUp } from '../setup/set-up.js'
@@ -108,6 +110,9 @@ function summaryOf(written: SetUp): Line[] {
           '',
         ]
       : []),
+    ...listed('Withheld, since you had switched them off', written.switchedOff),
+    ...listed("Taken from your shell, through the client's new entry", written.variables),
+    ...written.notes,
     ...listed('Withheld, for want of an accepted contract (--yes accepts drafts)', withheld),
     ...(mode === 'observe' ? ['OBSERVE MODE: rules are recorded and not enforced.'] : []),
     `Wrote ${files.map((file) => relative('.', file)).join(', ')}. Holds are decided by ${approver}.`,
@@ -120,7 +125,12 @@ function linesOf({ file, lists, applied }: ClientChange): Line[] {
     '',
     `In ${file}, under ${list.join(' > ')}, use this instead of ${moved.join(', ')}:`,
     '',
-    ...`"${name}": ${JSON.stringify(entry, null, 2)}`.split('\n').map((line) => `  ${line}`),
+    ...(isToml(file)
+      ? stringify({ [list.join('.')]: { [name]: entry } }).trimEnd()
+      : `"${name}": ${JSON.stringify(entry, null, 2)}`
+    )
+      .split('\n')
+      .map((line) => `  ${line}`),
   ])
 }
 

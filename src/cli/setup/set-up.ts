@@ -4,6 +4,7 @@ import { dirname, isAbsolute, join, resolve } from 'node:path'
 import { InterlockError, messageOf } from '../../base/errors.js'
 import { lockFileBeside, writeLock } from '../../catalogue/tool-lock.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
+import { containerRunOf } from '../../deployment/containers.js'
 import { DataFolder, writeDurably } from '../../deployment/data-folder.js'
 import { Deployment } from '../../deployment/deployment.js'
 import { draftPolicy } from '../../drafts/draft.js'
@@ -12,15 +13,17 @@ import { loadPolicy, packNames } from '../../runtime/policy-files.js'
 import { commandsFoundIn, endorsable } from '../hook/project-commands.js'
 import type { CommonOptions } from '../options.js'
 import { warn } from '../output.js'
-import { type ClientServer, readClientServers } from './client-file.js'
+import { type ClientServer, isSwitchedOff, readClientServers } from './client-file.js'
 import { findClientFiles } from './client-places.js'
 import { deploymentText } from './deployment-text.js'
+import { dialectOf } from './dialects.js'
 import { packFor } from './known-servers.js'
 import { approverNameFor, CODING, type PolicyChoices, policyText } from './policy-text.js'
 import { askAboutDrafts, askCommands, askPlaces, askWhich } from './questions.js'
 import { withSecretsMoved } from './secrets.js'
 import { type Reached, survey, withDraftFiles } from './survey.js'
 import { planChanges, readChanges, saveChanges } from './switch-over.js'
+import { literal } from './upstream-of.js'
 import { placeText } from './written-places.js'
 
 export interface SetUpOptions extends CommonOptions {
@@ -69,18 +72,30 @@ export async function setUp(options: SetUpOptions) {
   }
 
   const known = reached.map((server) => ({ ...server, found: packFor(server.tools) }))
+  const switchedOff = reached.flatMap(({ name, tools, sources }) =>
+    tools
+      .filter((tool) => sources.some(({ entry }) => entry && isSwitchedOff(entry, tool.name)))
+      .map((tool) => `${name}.${tool.name}`),
+  )
   const packs: PolicyChoices['packs'] = Object.fromEntries(
-    known.flatMap(({ name, found }) => (found ? [[name, found]] : [])),
+    known.flatMap(({ name, found }) =>
+      found
+        ? [
+            [
+              name,
+              { ...found, covered: found.covered.filter((tool) => !switchedOff.includes(`${name}.${tool}`)) },
+            ],
+          ]
+        : [],
+    ),
   )
-  const places = await chosenPlaces(
-    given,
-    known.filter(({ found }) => found?.pack === 'filesystem'),
-    options,
-  )
+  const fileServers = known.filter(({ found }) => found?.pack === 'filesystem')
+  const notes = fileServers.flatMap(giveRoots)
+  const places = await chosenPlaces(given, fileServers, options)
   const tools = new Map(
     reached.flatMap(({ name, tools }) => tools.map((tool) => [`${name}.${tool.name}`, tool])),
   )
-  const { drafts, reviewed, withheld } = await chosenDrafts(tools, packs, options)
+  const { drafts, reviewed, withheld } = await chosenDrafts(tools, packs, switchedOff, options)
   const hasCoding = packNames().includes(CODING)
   if (hasCoding) packs[CODING] = { pack: CODING }
   const projectCommands = hasCoding ? await chosenCommands(places.own, options) : []
@@ -127,8 +142,30 @@ export async function setUp(options: SetUpOptions) {
     drafts: Object.keys(drafts.sections.tools).filter((tool) => !reviewed.includes(tool)),
     guesses: drafts.guesses,
     withheld,
+    switchedOff,
+    variables: [...new Set(reached.flatMap(({ variables }) => Object.keys(variables)))],
+    notes,
     left: left.map(({ source: { name, file }, ...why }) => ({ name, file, ...why })),
   }
+}
+
+/**
+ * A file server that is given no folder takes the client's workspace, as its root. Interlock has no workspace to give,
+ * and must know where a relative path leads, so the folder becomes an argument.
+ */
+function giveRoots({ name, upstream, sources }: Reached): string[] {
+  const { command, args = [], cwd = '.' } = upstream
+  const isFolder = (text: string) =>
+    text.includes('${') ||
+    statSync(absolutePath(text.replaceAll('$$', '$'), { folder: cwd, home: homedir() }), {
+      throwIfNoEntry: false,
+    })?.isDirectory()
+  const roots = sources
+    .filter(({ file }) => dialectOf(file).client !== 'claude-desktop')
+    .map(({ workspace }) => workspace)
+  if (!command || containerRunOf(command, args) || args.some(isFolder) || roots.length === 0) return []
+  upstream.args = [...args, ...new Set(roots.map(literal))]
+  return [`${name} took its folders from the client. It is now given ${[...new Set(roots)].join(', ')}.`]
 }
 
 function refuseToOverwrite(files: readonly string[], data: DataFolder, { force }: SetUpOptions): void {
@@ -155,7 +192,10 @@ async function chosenServers(options: SetUpOptions): Promise<ClientServer[]> {
     return [...new Set(options.from)].flatMap((file) => {
       const servers = readClientServers(file)
       if (servers) return servers
-      throw new InterlockError('invalid', `${file} has no "mcpServers" or "servers" object.`)
+      throw new InterlockError(
+        'invalid',
+        `${file} has no "mcpServers", "servers", "mcp_servers" or "context_servers".`,
+      )
     })
   }
   const servers = findClientFiles().flatMap((file) => {
@@ -213,12 +253,13 @@ async function chosenPlaces(
 async function chosenDrafts(
   tools: ReadonlyMap<string, ToolDefinition>,
   packs: PolicyChoices['packs'],
+  switchedOff: readonly string[],
   options: SetUpOptions,
 ) {
   const covered = new Set(
     Object.entries(packs).flatMap(([name, { covered = [] }]) => covered.map((tool) => `${name}.${tool}`)),
   )
-  const offered = draftPolicy(tools, (tool) => !covered.has(tool))
+  const offered = draftPolicy(tools, (tool) => !covered.has(tool) && !switchedOff.includes(tool))
   const all = offered.guesses.map(({ tool }) => tool)
   if (options.yes) return { drafts: offered, reviewed: [], withheld: [] }
   const { accepted, reviewed } = canAsk(options)

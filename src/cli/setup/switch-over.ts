@@ -4,16 +4,24 @@ import { fileURLToPath } from 'node:url'
 import { InterlockError } from '../../base/errors.js'
 import { type DataFolder, readIfPresent, writeDurably } from '../../deployment/data-folder.js'
 import { sha256 } from '../../receipts/chain.js'
+import { isToml } from './dialects.js'
 import { JsonEditor } from './json-edits.js'
 import { AGENT } from './policy-text.js'
 import type { Reached } from './survey.js'
+import { TomlEditor } from './toml-edits.js'
 
 /** In one of a client's lists of servers, the entry that takes the place of the `moved` ones. */
 interface ListChange {
   list: string[]
   moved: string[]
   name: string
-  entry: { type?: 'stdio'; command: string; args: string[]; env?: Record<string, string> }
+  entry: {
+    type?: 'stdio'
+    command: string
+    args: string[]
+    env?: Record<string, string>
+    env_vars?: string[]
+  }
 }
 
 export interface ClientChange {
@@ -43,19 +51,22 @@ export function bridgeEntry(config: string): ListChange['entry'] {
 export function planChanges(reached: readonly Reached[], config: string): ClientChange[] {
   const changes = new Map<string, ClientChange>()
   for (const { sources, variables } of reached) {
-    for (const { file, list, name } of sources) {
+    for (const { file, list, name, entry } of sources) {
       const { lists } = changes.get(file) ?? { lists: [] as ListChange[] }
       changes.set(file, { file, lists })
       let change = lists.find((each) => each.list.join('\n') === list.join('\n'))
       if (!change) {
         const type = list.at(-1) === 'servers' ? 'stdio' : undefined
-        change = { list, moved: [], name: freeName(file, list), entry: { type, ...bridgeEntry(config) } }
+        // A client that starts only the servers on a list would not start one with a new name.
+        const bridge = entry?.isAllowListed ? name : freeName(file, list)
+        change = { list, moved: [], name: bridge, entry: { ...(type && { type }), ...bridgeEntry(config) } }
         lists.push(change)
       }
       change.moved.push(name)
       // A default may be a secret, and interlock.yaml has it already.
       for (const [variable, written] of Object.entries(variables))
-        change.entry.env = { ...change.entry.env, [variable]: written.replace(/:-.*/s, ':-}') }
+        if (isToml(file)) change.entry.env_vars = [...new Set([...(change.entry.env_vars ?? []), variable])]
+        else change.entry.env = { ...change.entry.env, [variable]: written.replace(/:-.*/s, ':-}') }
     }
   }
   return [...changes.values()]
@@ -69,7 +80,9 @@ function freeName(file: string, list: string[]): string {
 }
 
 /** Unlike `readUserFile`, this keeps a byte order mark. */
-const editorOf = (file: string) => new JsonEditor(file, readFileSync(file, 'utf8'))
+const editorOf = (file: string) =>
+  new (isToml(file) ? TomlEditor : JsonEditor)(file, readFileSync(file, 'utf8'))
+type Editor = ReturnType<typeof editorOf>
 
 /** A link stays a link, and the file keeps its permissions. */
 function replaceText(file: string, text: string): void {
@@ -128,7 +141,7 @@ export function undoChanges(data: DataFolder): { file: string; isExact: boolean 
   })
 }
 
-function putBack(current: JsonEditor, original: JsonEditor, lists: ListChange[], backup: string): string {
+function putBack(current: Editor, original: Editor, lists: ListChange[], backup: string): string {
   for (const { list, moved, name } of lists) {
     if (!current.has(list))
       throw new InterlockError(

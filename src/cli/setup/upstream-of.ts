@@ -2,9 +2,11 @@ import { homedir } from 'node:os'
 import { basename, resolve, sep } from 'node:path'
 import { parseEnv } from 'node:util'
 import { InterlockError } from '../../base/errors.js'
+import { containerRunOf } from '../../deployment/containers.js'
 import { readUserFile } from '../../deployment/user-files.js'
 import { absolutePath } from '../../policy/folders.js'
 import type { ClientEntry, ClientServer } from './client-file.js'
+import { type Dialect, dialectOf } from './dialects.js'
 
 /** An entry of `upstreams` in interlock.yaml. */
 export interface WrittenUpstream {
@@ -22,7 +24,6 @@ export interface Translation {
   variables: Record<string, string>
 }
 
-const PLACEHOLDER = /\$\{([^{}]{1,200})\}|\$/g
 /** A child gets no other environment, and a desktop app does not have the shell's PATH. */
 const ALWAYS_NEEDED = ['PATH', 'HOME', 'USERPROFILE', 'APPDATA', 'LOCALAPPDATA', 'PROGRAMFILES']
 const LAUNCHER = /^(npx|npm|pnpm|pnpx|yarn|bunx?|deno|uvx?|pipx|docker|podman|cmd)(\.\w+)?$/i
@@ -55,30 +56,73 @@ export function upstreamNameFor(written: string, taken: ReadonlySet<string>): st
   return name
 }
 
-/** Throws, with the reason, when Interlock cannot reach the server as the client does. */
-export function translate({ file, workspace }: ClientServer, entry: ClientEntry): Translation {
-  const variables: Translation['variables'] = {}
-  const constants = new Map([
-    ['workspaceFolder', workspace],
-    ['workspaceRoot', workspace],
-    ['workspaceFolderBasename', basename(workspace)],
-    ['userHome', homedir()],
-    ['pathSeparator', sep],
-    ['/', sep],
-  ])
-  const rewrite = (whole: string, inner = '') => {
-    const constant = constants.get(inner)
+/** Rewrites the client's placeholders as the deployment's, and notes the variables that they need. */
+class Placeholders {
+  readonly variables: Translation['variables'] = {}
+  readonly #dialect: Dialect
+  readonly #constants: ReadonlyMap<string, string>
+
+  constructor(
+    private readonly source: ClientServer,
+    private readonly entry: ClientEntry,
+  ) {
+    const { file, list, workspace } = source
+    this.#dialect = dialectOf(file, list)
+    this.#constants = new Map([
+      ['workspaceFolder', workspace],
+      ['workspaceRoot', workspace],
+      ['workspaceFolderBasename', basename(workspace)],
+      ['userHome', homedir()],
+      ['pathSeparator', sep],
+      ['/', sep],
+    ])
+  }
+
+  /** `own` is the entry's own variables, which a placeholder may name too. */
+  text(written: string, own = this.entry.env ?? {}): string {
+    const { placeholder } = this.#dialect
+    if (!placeholder) return literal(written)
+    return written.replace(placeholder, (whole, braced, bare) =>
+      this.#rewrite(whole, braced ?? (typeof bare === 'string' ? bare : ''), own),
+    )
+  }
+
+  /** A variable that the server takes from the person's shell with no placeholder. It need not be set. */
+  fromShell(name: string): string {
+    const written = this.#dialect.variable?.(name)
+    if (written) this.variables[name] = written
+    return `\${${name}:-}`
+  }
+
+  #rewrite(whole: string, inner: string, own: NonNullable<ClientEntry['env']>): string {
+    const constant = this.#constants.get(inner)
     if (constant !== undefined) return literal(constant)
+    if (inner.startsWith('file:'))
+      return `\${file:${absolutePath(inner.slice(5), { folder: this.source.workspace, home: homedir() })}}`
     const [, variable, fallback = ''] = /^(?:env:)?([A-Za-z_]\w*)(:-.*)?$/.exec(inner) ?? []
     const input = /^input:(.+)/.exec(inner)?.[1]
     const name = input ? `INPUT_${input.replace(/\W/g, '_').toUpperCase()}` : variable
     if (!name) return literal(whole)
-    variables[name] = whole
+    const { [name]: value, ...others } = own
+    if (Object.hasOwn(own, name) && typeof value === 'string') {
+      // That bridge fills in its headers itself, which keeps the value out of the list of processes.
+      const fillsItself =
+        inner === name &&
+        own === this.entry.env &&
+        this.entry.args.some((each) => /^mcp-remote(@|$)/.test(each))
+      return fillsItself ? literal(whole) : this.text(value, others)
+    }
+    this.variables[name] = whole
     return `\${${name}${fallback}}`
   }
-  // Claude Desktop fills in nothing.
-  const text = (written: string) =>
-    basename(file) === 'claude_desktop_config.json' ? literal(written) : written.replace(PLACEHOLDER, rewrite)
+}
+
+/** Throws, with the reason, when Interlock cannot reach the server as the client does. */
+export function translate(source: ClientServer, entry: ClientEntry): Translation {
+  const { workspace } = source
+  const placeholders = new Placeholders(source, entry)
+  const { variables } = placeholders
+  const text = (written: string) => placeholders.text(written)
   const path = (written: string, folder: string) => {
     const filled = text(written)
     return filled.startsWith('${') ? filled : absolutePath(filled, { folder, home: literal(homedir()) })
@@ -89,19 +133,37 @@ export function translate({ file, workspace }: ClientServer, entry: ClientEntry)
     throw refuse('It uses the legacy SSE transport, which Interlock does not support.')
   if (command === undefined) {
     if (url === undefined) throw refuse('It has neither a "command" nor a "url".')
-    const headers = entry.headers ? mapValues(entry.headers, text) : undefined
-    return { upstream: { url: text(url), headers }, variables }
+    const headers = mapValues(entry.headers ?? {}, text)
+    for (const [header, [prefix, name]] of Object.entries(entry.headersFromShell ?? {}))
+      headers[header] = prefix + placeholders.fromShell(name)
+    return {
+      upstream: { url: text(url), headers: Object.keys(headers).length > 0 ? headers : undefined },
+      variables,
+    }
   }
 
   const cwd = path(entry.cwd ?? '.', literal(workspace))
   const envFile = entry.envFile && path(entry.envFile, literal(workspace)).replaceAll('$$', '$')
+  const given = { ...carriedOver(command, entry), ...(envFile && readEnvFile(envFile)) }
+  const fromShell = [
+    ...(entry.passedOn ?? []),
+    ...(containerRunOf(command, entry.args)?.passedOn ?? []),
+  ].filter(
+    (name) =>
+      /^[A-Za-z_]\w*$/.test(name) && given[name] === undefined && !Object.hasOwn(entry.env ?? {}, name),
+  )
+  // A variable's own name in its value means the shell's.
+  const own = Object.entries(entry.env ?? {}).flatMap(([name, value]) => {
+    const { [name]: _, ...others } = entry.env ?? {}
+    return value === null ? [] : [[name, placeholders.text(value, others)]]
+  })
   const upstream = {
     command: /[\\/]/.test(command) ? path(command, cwd) : text(command),
     args: entry.args.map(text),
     cwd,
     env: {
-      ...mapValues({ ...carriedOver(command, entry), ...(envFile && readEnvFile(envFile)) }, literal),
-      ...mapValues(entry.env ?? {}, text),
+      ...mapValues(given, literal),
+      ...Object.fromEntries([...fromShell.map((name) => [name, placeholders.fromShell(name)]), ...own]),
     },
   }
   return { upstream, variables }
