@@ -76,6 +76,7 @@ export class Plans {
 
   #table(relation: Relation): TablePlan {
     const plan = this.tables.get(relation) ?? {
+      name: relation.name,
       indexes: relation.mode === 'base' ? [] : [[...relation.columns.keys()]],
       stamped: false,
       dispatch: newDispatch(),

@@ -38,6 +38,7 @@ interface Detour {
 }
 
 export interface TablePlan extends Layout {
+  name: string
   dispatch: Dispatch
   /** The tables that its rows lead to. */
   feeds: Set<TablePlan>
@@ -115,6 +116,7 @@ export class Run<Host extends Clock = Clock> {
 
   read(plan: TablePlan): Table | undefined {
     if (plan.seeds) return this.#recompute(plan.seeds).get(plan)
+    this.host.onRead?.(plan.name)
     const table = plan.shared ?? this.tables.get(plan)
     if (table?.failure) throw table.failure.error
     return table

@@ -81,6 +81,8 @@ export interface ComputedRelation<Host> extends BaseRelation {
 
 /** What `within` needs from the host. `now` never goes back from one insert to the next. */
 export interface Clock {
+  /** Told before the rows of a base or stored relation are read. */
+  onRead?(relation: string): void
   now: number
   timeOf(value: Value): number
 }

@@ -1,5 +1,5 @@
 import type { Action, ActionTarget } from '../contracts/action.js'
-import type { Origins } from '../history/origins.js'
+import type { Origins } from '../history/origins/origins.js'
 import type { Request } from '../history/values/requests.js'
 import type { Policy } from '../policy/program/compile.js'
 

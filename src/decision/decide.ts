@@ -4,7 +4,7 @@ import type { Call } from '../history/call.js'
 import type { History } from '../history/history.js'
 import type { Policy } from '../policy/program/compile.js'
 import { findMatch, type Match, templateLifting } from './matches.js'
-import { type Share, wasShared } from './shared.js'
+import { type Share, sharedBefore, wasShared } from './shared.js'
 import { type Proposal, resolvedPath, situate } from './situate.js'
 import { barTo, barToArguments, type Standing } from './standing.js'
 
@@ -108,7 +108,13 @@ function applyRules(
     const isObserved = observing || rule.observe
     let match: Match | undefined
     try {
-      match = findMatch(rule, call, history, stands)
+      match = findMatch(
+        rule,
+        call,
+        history,
+        stands,
+        Math.max(shownBefore(rule, approval), sharedBefore(rule, share)),
+      )
     } catch (error) {
       if (!isObserved) return fault(rule.name, 'The rule could not be evaluated', error, call)
       match = { rule, steps: {} }
@@ -123,9 +129,14 @@ function applyRules(
   return { verdict: 'hold', call, rule: held[0].rule.name, matches: held }
 }
 
-function wasShown({ rule, steps }: Match, pending: Call, { rules, shownAt }: Approval): boolean {
-  if (rule.verdict === 'forbid' || !rules.includes(rule.name)) return false
-  return Object.values(steps).every((event) => event === pending || event.changedAt < shownAt)
+/** The receipt before which the rule's matches were shown to the approvers. Zero if they were shown none. */
+function shownBefore({ name, verdict }: Match['rule'], approval: Approval | undefined): number {
+  return approval && verdict !== 'forbid' && approval.rules.includes(name) ? approval.shownAt : 0
+}
+
+function wasShown({ rule, steps }: Match, pending: Call, approval: Approval): boolean {
+  const shownAt = shownBefore(rule, approval)
+  return shownAt > 0 && Object.values(steps).every((event) => event === pending || event.changedAt < shownAt)
 }
 
 function touchesInterlock({ evidence: { paths }, record }: Call): boolean {

@@ -2,6 +2,7 @@ import type { Row } from '../datalog/syntax.js'
 import { Call } from '../history/call.js'
 import type { History } from '../history/history.js'
 import { Message } from '../history/message.js'
+import type { View } from '../history/view.js'
 import type { Template } from '../policy/policy.js'
 import type { CompiledRule } from '../policy/program/compile.js'
 import { selects } from '../policy/program/selectors.js'
@@ -13,20 +14,48 @@ export interface Match {
   steps: Record<string, Call | Message>
 }
 
-/** Offers the rule's matches, newest first, until `stopsAt` takes one, and returns that one. */
+const NEEDS_WHOLE = Symbol('The recent calls do not settle it.')
+
+/**
+ * Offers the rule's matches, newest first, until `stopsAt` takes one, and returns that one.
+ * `stopsAt` takes no match whose earlier calls all ended before `settledBefore`.
+ */
 export function findMatch(
   rule: CompiledRule,
   call: Call,
   history: History,
   stopsAt: (match: Match) => boolean,
+  settledBefore = 0,
 ): Match | undefined {
   if (!rule.completedBy.some((selectors) => selects(selectors, call))) return undefined
   const { record } = call
-  const view =
-    rule.view === 'request' ? history.request(record.request) : history.wide(rule.view, record, record.time)
-  const find = () => view.find(rule.goal, call, (row) => stopsAt(matchOf(rule, row)))
-  const row = rule.match ? view.supposing(call, find) : find()
-  return row && matchOf(rule, row)
+  const findIn = (view: View) => {
+    const find = () => view.find(rule.goal, call, (row) => stopsAt(matchOf(rule, row)))
+    const row = rule.match ? view.supposing(call, find) : find()
+    return row && matchOf(rule, row)
+  }
+  if (rule.view !== 'request') return findIn(history.wide(rule.view, record, record.time))
+
+  const request = history.request(record.request)
+  const recent = rule.match ? undefined : request.recent()
+  if (!recent) return findIn(request.whole())
+  let mayHaveMissed = false
+  const onGap = (untilSeq: number) => {
+    if (!isPlain(rule)) throw NEEDS_WHOLE
+    mayHaveMissed ||= untilSeq >= settledBefore
+  }
+  try {
+    const match = recent.watching(onGap, () => findIn(recent))
+    if (match || !mayHaveMissed) return match
+  } catch (error) {
+    if (error !== NEEDS_WHOLE) throw error
+  }
+  return findIn(request.whole())
+}
+
+/** Whether each match rests on one earlier call alone, so that no call which is out of view could undo it. */
+function isPlain({ steps, requires, where }: CompiledRule): boolean {
+  return steps.length <= 2 && requires.length === 0 && !where && !steps.some(({ latest }) => latest)
 }
 
 function matchOf(rule: CompiledRule, row: Row): Match {

@@ -14,6 +14,12 @@ export interface Share {
 /** The answer for a finished read never changes, and each later send would ask the archive for it again. */
 const settled = new WeakMap<Call, number>()
 
+/** Every match of the rule whose earlier call ended before this receipt is shared. */
+export function sharedBefore({ name, verdict, flow }: Match['rule'], share: Share | undefined): number {
+  const readComesFirst = flow.some(([first]) => first === 'read')
+  return share && name === SHARED_RULE && verdict !== 'forbid' && readComesFirst ? share.shownAt : 0
+}
+
 export function wasShared({ rule, steps: { read } }: Match, pending: Call, history: History, share: Share) {
   if (rule.verdict === 'forbid' || rule.name !== SHARED_RULE || !(read instanceof Call)) return false
   // A read that was under way at the hold can return what came later.
@@ -30,7 +36,7 @@ export function wasShared({ rule, steps: { read } }: Match, pending: Call, histo
 function knownSince(read: Call, untilSeq: number, history: History): number {
   const { tenant, request, context, action, reads, onlyInherits } = read.record
   if (!onlyInherits) return Infinity
-  const { readers, moves } = history.request(request).context(context)
+  const { readers, moves } = history.request(request).whole().inletsOf(context)
   const isRead = (key: string) => reads.some((each) => keysOverlap(each, key))
   const lastMove = moves.findLast((call) => call.id <= untilSeq && call.record.writes.some(isRead))
   const lastUnseenWrite = reads

@@ -54,8 +54,10 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   })
   const view = history.request(actor.request)
   const context = view.context(actor.context)
+  if (lookUp) evidence.origins = 2
+  const origins = evidence.origins ? view.origins : view.originsOfFirstRelease
   const sends = action.does.includes('send')
-  const asking = new Asking(action, view.origins, policy)
+  const asking = new Asking(action, origins, policy)
   const isExposed = (mark: string) => exposes(action, mark, policy, { tool: contract.tool, asking })
 
   if (sends && lookUp)
@@ -76,8 +78,8 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   // A fetch brings its own marks back; only a call that reads and sends at once puts them out.
   const sentMarks = action.combines ? marks : recalled.map(([mark]) => mark)
   const { taintedBy } = context
-  const steering = action.steering.length > 0 ? traceSteering(action, view.origins, policy, veil?.text) : NONE
-  const doubts = taintedBy === undefined ? [] : doubtsAbout(action, evidence.args, view.origins)
+  const steering = action.steering.length > 0 ? traceSteering(action, origins, policy, veil?.text) : NONE
+  const doubts = taintedBy === undefined ? [] : doubtsAbout(action, evidence.args, origins)
   const unasked = asking.doubt(taintedBy !== undefined)
   if (unasked) doubts.push(unasked)
 

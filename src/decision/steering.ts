@@ -6,7 +6,7 @@ import { holdsDigest } from '../contracts/secrets.js'
 import { parseTargets } from '../contracts/targets.js'
 import type { Origin, SteeringRecord } from '../history/events.js'
 import { declaresTrust } from '../history/intake.js'
-import type { Origins } from '../history/origins.js'
+import type { Origins } from '../history/origins/origins.js'
 import { keyOf } from '../history/values/keys.js'
 import type { Policy } from '../policy/program/compile.js'
 

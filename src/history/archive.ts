@@ -39,12 +39,29 @@ export interface Writer {
   seq: number
 }
 
+/** What history has worked out from its events and evidence, and would work out again if it were lost. */
+export interface Notes {
+  get(id: string): unknown
+  /** A value is never changed after it is put. */
+  put(id: string, value: unknown): void
+  remove(id: string): void
+}
+
+/** `events`, for an archive that finds one as quickly as many. */
+export function eventsOneByOne(archive: Pick<Archive, 'event'>, seqs: readonly number[]): StoredEvent[] {
+  return seqs.toSorted((first, second) => first - second).flatMap((seq) => archive.event(seq) ?? [])
+}
+
 /** Where history is kept. Lists come oldest first. What is added can be read at once. */
 export interface Archive {
   /** Set when other nodes add to it too. */
   readonly sharing?: Feed
+  /** Set when it outlasts a restart. */
+  readonly notes?: Notes
   event(seq: number): StoredEvent | undefined
-  eventsOf(request: string): Iterable<StoredEvent>
+  events(seqs: readonly number[]): StoredEvent[]
+  /** The first that came after `afterSeq`. */
+  eventsOf(request: string, afterSeq?: number, limit?: number): StoredEvent[]
   calls(query: CallQuery): StoredCall[]
   /** JSON text; undefined when there is none, or it was erased. */
   evidence(seq: number): string | undefined

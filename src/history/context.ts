@@ -2,8 +2,11 @@ import { labelsOf } from '../contracts/marks.js'
 import type { Call } from './call.js'
 import type { Influence, MessageRecord } from './events.js'
 
-const isInPlace = ({ reads, writes }: Call) =>
-  reads.length === 1 && writes.length === 1 && reads[0] === writes[0]
+export interface SavedContext {
+  marks: [string, number][]
+  untrusted?: number
+  doubtful: number[]
+}
 
 /**
  * What the agents of one context have taken in. Every event precedes the context's later calls, so the
@@ -11,16 +14,22 @@ const isInPlace = ({ reads, writes }: Call) =>
  */
 export class Context {
   /** Each mark, with the event that first brought it. */
-  readonly marks = new Map<string, number>()
-  labels: readonly string[] = []
-  /** The ways by which other contexts reach this one, oldest first. */
-  readonly readers: Call[] = []
-  readonly messages: MessageRecord[] = []
-  /** The readers that can put what they read under another name, without an agent having seen any of it. */
-  readonly moves: Call[] = []
+  readonly marks: Map<string, number>
+  labels: readonly string[]
   #untrusted: number | undefined
   /** Running calls whose results may prove untrusted. */
-  readonly #doubtful = new Set<number>()
+  readonly #doubtful: Set<number>
+
+  constructor(saved?: SavedContext) {
+    this.marks = new Map(saved?.marks)
+    this.labels = labelsOf(this.marks.keys())
+    this.#untrusted = saved?.untrusted
+    this.#doubtful = new Set(saved?.doubtful)
+  }
+
+  get saved(): SavedContext {
+    return { marks: [...this.marks], untrusted: this.#untrusted, doubtful: [...this.#doubtful] }
+  }
 
   get taintedBy(): number | undefined {
     return this.#untrusted ?? this.#doubtful.values().next().value
@@ -34,9 +43,6 @@ export class Context {
 
   addCall(call: Call): void {
     if (call.untrusted) this.#doubtful.add(call.id)
-    if (call.record.reads.length > 0) this.readers.push(call)
-    if (call.record.reads.length > 0 && call.record.writes.length > 0 && !isInPlace(call))
-      this.moves.push(call)
     this.#addMarks(call.marks, call.id)
   }
 
@@ -47,7 +53,6 @@ export class Context {
   }
 
   addMessage(message: MessageRecord): void {
-    if (message.sender && message.sender.context !== message.context) this.messages.push(message)
     if (message.brings?.untrusted !== undefined) this.#untrusted ??= message.seq
     this.#addMarks(Object.keys(message.brings?.marks ?? {}), message.seq)
   }

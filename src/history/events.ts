@@ -154,6 +154,8 @@ export interface CallEvidence {
   cleared?: boolean
   /** Whether its route may run it again after an unknown outcome. */
   repeatable?: boolean
+  /** How origins were found: 2 is in the whole of each tool's recent results. 0.1.0 stated nothing here. */
+  origins?: 2
   /** The idempotency key that the upstream is given. */
   key?: string
 }

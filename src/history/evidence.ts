@@ -3,11 +3,12 @@ import type { Json, JsonObject } from '../base/json.js'
 import { parseJson } from '../base/parse-json.js'
 import type { Archive } from './archive.js'
 import type { EvidenceSource } from './call.js'
+import { COST, type Effort } from './effort.js'
 import type { CallEvidence } from './events.js'
 import type { TextSource } from './message.js'
 import { resultValue, resultViews } from './values/parse-result.js'
 
-const CACHED_CHARACTERS = 16_000_000
+const CACHED_CHARACTERS = 4_000_000
 const ENTRY_OVERHEAD_CHARACTERS = 100
 /** Evidence wraps values that may be as deep as outside JSON is allowed to be. */
 const MAX_EVIDENCE_DEPTH = 128
@@ -20,6 +21,7 @@ export const WITHHELD = 'interlock/withheld'
 
 interface Parsed {
   json: JsonObject
+  size: number
   value?: Json
 }
 
@@ -27,8 +29,13 @@ interface Parsed {
 export class EvidenceReader implements EvidenceSource, TextSource {
   readonly #archive: Archive
   readonly #cache = new LRUCache<number, Parsed>({ maxSize: CACHED_CHARACTERS })
+  /** The last that was too large for the cache. Whoever read it mostly asks again at once. */
+  #large: { seq: number; parsed: Parsed } | undefined
 
-  constructor(archive: Archive) {
+  constructor(
+    archive: Archive,
+    private readonly effort?: Effort,
+  ) {
     this.#archive = archive
   }
 
@@ -52,13 +59,25 @@ export class EvidenceReader implements EvidenceSource, TextSource {
     return parsed && resultViews(parsed.json)
   }
 
+  /** Undefined too for a result that was withheld as a secret, whose views are only digests. */
+  keptViews(outcomeSeq: number): Json[] | undefined {
+    return this.#parsed(outcomeSeq)?.json[WITHHELD] ? undefined : this.resultViews(outcomeSeq)
+  }
+
+  /** In characters. */
+  sizeOf(seq: number): number {
+    return this.#parsed(seq)?.size ?? 0
+  }
+
   #parsed(seq: number): Parsed | undefined {
-    const cached = this.#cache.get(seq)
+    const cached = this.#large?.seq === seq ? this.#large.parsed : this.#cache.get(seq)
     if (cached) return cached
     const text = this.#archive.evidence(seq)
     if (text === undefined) return undefined
-    const parsed = { json: parseEvidence(text) }
-    this.#cache.set(seq, parsed, { size: text.length + ENTRY_OVERHEAD_CHARACTERS })
+    const parsed = { json: parseEvidence(text), size: text.length + ENTRY_OVERHEAD_CHARACTERS }
+    this.effort?.spend(COST.event + text.length * COST.charRead)
+    if (parsed.size > CACHED_CHARACTERS) this.#large = { seq, parsed }
+    else this.#cache.set(seq, parsed, { size: parsed.size })
     return parsed
   }
 }

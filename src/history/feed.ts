@@ -10,9 +10,9 @@ export interface Owner {
 export interface Feed {
   /** The same object for as long as nobody else can add to what is locked. Undefined outside a transaction. */
   readonly turn: object | undefined
-  /** The request's events that came, or had their outcome, after this one. */
-  requestSince(request: string, seq: number): StoredEvent[]
-  /** Likewise, for calls. Undefined when they are so many that loading afresh is quicker. */
+  /** The request's events that came, or had their outcome, after this one. Undefined when they are many. */
+  requestSince(request: string, seq: number): StoredEvent[] | undefined
+  /** Likewise, for calls. */
   callsSince(owner: Owner, seq: number): StoredCall[] | undefined
   /**
    * No event of the owner's up to this `seq` is still to come. Zero when that is not known.

@@ -1,7 +1,7 @@
 import { InterlockError } from '../base/errors.js'
 import type { Archive } from './archive.js'
 import type { Call } from './call.js'
-import type { Context } from './context.js'
+import type { Inlets } from './view.js'
 
 const MAX_CONTEXTS_VISITED = 10_000
 
@@ -11,13 +11,13 @@ type Ancestry = Map<string, number>
 /** Answers whether a path in the graph leads from one call to another. Nothing is stored per pair. */
 export class Flow {
   readonly #archive: Archive
-  readonly #contextOf: (request: string, context: string) => Context
+  readonly #inletsOf: (request: string, context: string) => Inlets
   /** A rule asks about many candidates for one call, so the last search is kept. */
   #last: { to: Call; sinceSeq: number; ancestry: Ancestry } | undefined
 
-  constructor(archive: Archive, contextOf: (request: string, context: string) => Context) {
+  constructor(archive: Archive, inletsOf: (request: string, context: string) => Inlets) {
     this.#archive = archive
-    this.#contextOf = contextOf
+    this.#inletsOf = inletsOf
   }
 
   /** Events before `sinceSeq` are outside the rule's scope, so the search stops there. */
@@ -48,7 +48,7 @@ export class Flow {
         )
       }
       ancestry.set(next.context, seq)
-      const { readers, messages } = this.#contextOf(next.request, next.context)
+      const { readers, messages } = this.#inletsOf(next.request, next.context)
       for (const message of messages) {
         if (message.sender && message.seq <= seq) {
           frontier.push({ request: message.request, context: message.sender.context, seq: message.seq })

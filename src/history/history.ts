@@ -1,6 +1,7 @@
 import type { JsonObject } from '../base/json.js'
-import { type Archive, shapeOf } from './archive.js'
+import { type Archive, type Shape, shapeOf } from './archive.js'
 import { Call } from './call.js'
+import { Effort } from './effort.js'
 import {
   type Actor,
   type CallRecord,
@@ -9,7 +10,6 @@ import {
   type OutcomeStatus,
   principalKeyOf,
   type StoredCall,
-  type StoredEvent,
 } from './events.js'
 import { EvidenceReader } from './evidence.js'
 import type { Owner } from './feed.js'
@@ -18,8 +18,16 @@ import { type Followed, Follower, type Upkeep } from './follower.js'
 import { influenceOf, joinInfluence } from './influence.js'
 import { declaresTrust, intakeOf } from './intake.js'
 import { Message } from './message.js'
-import { RECALL_WINDOW_MS, RECALLED_RESULTS, Recall } from './recall.js'
-import { RequestView } from './request-view.js'
+import { SourceReader } from './origins/reader.js'
+import {
+  type Labelled,
+  LabelledResults,
+  RECALL_WINDOW_MS,
+  RECALLED_RESULTS,
+  Recall,
+  type Traces,
+} from './recall.js'
+import { RequestView, type Workshop } from './request-view.js'
 import { Resources } from './resources.js'
 import { withoutOwnAddress } from './values/own-address.js'
 import { resultViews } from './values/parse-result.js'
@@ -53,14 +61,17 @@ const ownerOf = (scope: WideScope, { tenant, principal }: Actor): Owner =>
  * asked for and then kept up to date, so dropping a `History` loses nothing.
  */
 export class History {
+  readonly effort = new Effort()
   readonly evidence: EvidenceReader
   readonly resources: Resources
   readonly #plans: ViewPlans
   readonly #flow: Flow
   readonly #follower: Follower | undefined
-  readonly #requests = new ViewCache<RequestView>(CACHED_REQUEST_EVENTS, (view) => view.eventCount)
+  readonly #workshop: Workshop
+  readonly #recall: Recall
+  readonly #requests = new ViewCache<RequestView>(CACHED_REQUEST_EVENTS, (view) => view.weight)
   readonly #wide = new ViewCache<View>(CACHED_WIDE_EVENTS, (view) => view.eventCount)
-  readonly #recalls = new ViewCache<Recall>(CACHED_WIDE_EVENTS, (recall) => recall.weight)
+  readonly #labelled = new ViewCache<LabelledResults>(CACHED_WIDE_EVENTS, (results) => results.weight)
   readonly #flows = (from: Call, to: Call, sinceSeq: number) => this.#flow.leads(from, to, sinceSeq)
 
   constructor(
@@ -69,25 +80,24 @@ export class History {
   ) {
     this.#plans = plans
     this.#follower = archive.sharing && new Follower(archive.sharing)
-    this.evidence = new EvidenceReader(archive)
+    this.evidence = new EvidenceReader(archive, this.effort)
     this.resources = new Resources(archive)
-    this.#flow = new Flow(archive, (request, context) => this.request(request).context(context))
+    this.#flow = new Flow(archive, (request, context) => this.request(request).whole().inletsOf(context))
+    const shelf = { archive, evidence: this.evidence, effort: this.effort }
+    this.#workshop = { ...shelf, plan: plans.request, flows: this.#flows, reader: new SourceReader(shelf) }
+    this.#recall = new Recall(shelf)
   }
 
   request(id: string): RequestView {
     const follower = this.#follower
-    const view = this.#requests.get(id, () => {
-      const empty = new RequestView(this.#plans.request, this.#flows, this.evidence)
-      return follower ? empty : this.#load(empty, this.archive.eventsOf(id))
-    })
-    if (!follower || follower.isCurrent(view)) return view
-    try {
-      this.#load(view, follower.feed.requestSince(id, view.mark))
-    } catch (error) {
-      this.#requests.delete(id)
-      throw error
-    }
-    follower.setCurrent(view)
+    const cached = this.#requests.get(id, () => new RequestView(id, this.#workshop))
+    if (follower ? follower.isCurrent(cached) : cached.isLoaded) return cached
+    const missed = follower?.feed.requestSince(id, cached.mark)
+    const view = missed ? cached.load(missed, this.evidence) : cached.orSaved()
+    if (view !== cached) this.#requests.set(id, view)
+    if (!missed) view.catchUp(id, this.#workshop)
+    view.isLoaded = true
+    follower?.setCurrent(view)
     return view
   }
 
@@ -106,15 +116,15 @@ export class History {
     const isWanted = (call: StoredCall) => call.record.time >= sinceTime && plan.wants(shapeOf(call))
     return this.#current(this.#wide, key, owner, {
       load: () =>
-        this.#load(
-          new View(plan, this.#flows),
+        new View(plan, this.#flows).load(
           this.archive.calls({ ...owner, sinceTime, wants: plan.wants }),
+          this.evidence,
         ),
       extend: (calls, afterSeq, view = new View(plan, this.#flows)) => {
         const missed = calls.filter((call) => view.running.has(call.record.seq) || isWanted(call))
         // A label that arrived with the result can make a call one that the view should have held.
         const isLeftOut = ({ record }: StoredCall) => record.seq <= afterSeq && !view.running.has(record.seq)
-        return missed.some(isLeftOut) ? undefined : this.#load(view, missed)
+        return missed.some(isLeftOut) ? undefined : view.load(missed, this.evidence)
       },
     })
   }
@@ -125,41 +135,34 @@ export class History {
     args: JsonObject,
     now: number,
     matters: (mark: string) => boolean,
+    traces?: Traces,
   ): Record<string, number> | undefined {
-    const recall = this.#recallOf(actor, now)
-    if (!recall.holdsMark(matters)) return undefined
-    return recall.marksIn(args, actor.request, this.request(actor.request), now)
+    const known = new Map<readonly string[], boolean>()
+    const anyMatters = (marks: readonly string[]) =>
+      known.get(marks) ?? known.set(marks, marks.some(matters)).get(marks) === true
+    const results = this.#labelledOf(actor, now, traces)
+    return this.#recall.marksIn(args, results, this.request(actor.request), anyMatters, traces)
   }
 
   /** An earlier call of the principal's whose result recurs in this one, under a mark that it exposes. Best effort. */
-  copiedInto({ record, evidence }: Call): number | undefined {
-    return this.#recallOf(record, record.time).sourceOf(
+  copiedInto({ record, evidence }: Call, traces?: Traces): number | undefined {
+    return this.#recall.sourceOf(
       withoutOwnAddress(evidence.args, record),
+      this.#labelledOf(record, record.time, traces),
       record.exposes,
+      traces,
     )
   }
 
-  #recallOf(actor: Actor, now: number): Recall {
+  #labelledOf(actor: Actor, now: number, traces: Traces | undefined): Labelled[] {
     const owner = ownerOf('principal', actor)
-    return this.#current(this.#recalls, wideKey('principal', actor), owner, {
-      load: () => {
-        const labelled = this.archive.calls({
-          ...owner,
-          sinceTime: now - RECALL_WINDOW_MS,
-          wants: ({ labels }) => labels.length > 0,
-          limit: RECALLED_RESULTS,
-        })
-        return new Recall(
-          this.evidence,
-          labelled.map((stored) => this.restore(stored)),
-        )
-      },
-      extend: (calls, _, kept = new Recall(this.evidence, [])) => {
-        for (const call of calls.map((stored) => this.restore(stored)))
-          if (call.outcome && call.marks.length > 0) kept.add(call)
-        return kept
-      },
-    })
+    const sinceTime = now - RECALL_WINDOW_MS
+    const extend = (calls: StoredCall[], _afterSeq = 0, kept = new LabelledResults()) =>
+      calls.reduce((results, stored) => results.add(this.restore(stored)), kept)
+    const wants = ({ labels }: Shape) => labels.length > 0
+    const load = () => extend(this.archive.calls({ ...owner, sinceTime, wants, limit: RECALLED_RESULTS }))
+    const { list } = this.#current(this.#labelled, principalKeyOf(actor), owner, { load, extend })
+    return (traces?.list ?? []).concat(list).filter(({ time }) => time >= sinceTime)
   }
 
   /** Asks a shared archive for what a decision's views will need to catch up. */
@@ -168,7 +171,7 @@ export class History {
     for (const scope of WIDE_SCOPES.filter((each) => views.has(each)))
       this.#follower?.missedBy(this.#wide.peek(wideKey(scope, actor)), ownerOf(scope, actor))
     if (recalls)
-      this.#follower?.missedBy(this.#recalls.peek(wideKey('principal', actor)), ownerOf('principal', actor))
+      this.#follower?.missedBy(this.#labelled.peek(wideKey('principal', actor)), ownerOf('principal', actor))
   }
 
   #current<Kept extends Followed>(
@@ -227,18 +230,19 @@ export class History {
     this.archive.addOutcome(record, outcome)
     call.outcome = outcome
 
-    // A view that was loaded while the call ran has its own object for it.
-    const ownCall = (holder: View) => Object.assign(holder.running.get(record.seq) ?? call, { outcome })
-    view.addOutcome(ownCall(view), intake)
+    view.addOutcome(view.settle(record.seq, outcome) ?? call)
+    if (intake && result) view.sources.sketchArrival(call, intake, result)
+    view.saveIfDue()
     for (const scope of WIDE_SCOPES) {
       const wide = this.#open(this.#wide, wideKey(scope, record))
-      if (wide?.running.has(record.seq)) wide.addOutcome(ownCall(wide))
+      const own = wide?.settle(record.seq, outcome)
+      if (own) wide?.addOutcome(own)
       // A label that arrived with the result can make the call one that the view should have held.
       else if (outcome.inherited && this.#plans[scope].wants(shapeOf(call)))
         this.#wide.delete(wideKey(scope, record))
     }
     if (outcome.inherited) this.#spread(call, view)
-    if (call.marks.length > 0) this.#open(this.#recalls, wideKey('principal', record))?.add(call)
+    if (call.marks.length > 0) this.#open(this.#labelled, wideKey('principal', record))?.add(call)
     call.release()
     return outcome
   }
@@ -248,6 +252,7 @@ export class History {
     const view = this.request(record.request)
     this.archive.addEvent(record)
     view.addMessage(new Message(record, this.evidence))
+    view.saveIfDue()
   }
 
   /** Whatever the writer has taken in reaches what it writes, whether or not the write succeeds. */
@@ -256,35 +261,5 @@ export class History {
     const untrusted = (record.taintedBy ?? (outcome?.inherited ?? record.inherited)?.untrusted) !== undefined
     const written = influenceOf(record.seq, untrusted, view.context(record.context).marks.keys())
     this.resources.addWrite(record.tenant, record.writes, written)
-  }
-
-  /** Takes in calls and outcomes in the order in which they first came. */
-  #load<Loaded extends View>(view: Loaded, events: Iterable<StoredEvent>): Loaded {
-    const waiting: { call: Call; outcome: OutcomeRecord }[] = []
-    const settleBefore = (seq: number) => {
-      waiting.sort((first, second) => second.outcome.seq - first.outcome.seq)
-      for (let next = waiting.at(-1); next && next.outcome.seq < seq; next = waiting.at(-1)) {
-        waiting.pop()
-        next.call.outcome = next.outcome
-        view.addOutcome(next.call)
-      }
-    }
-    for (const { record, outcome } of events) {
-      const running = view.running.get(record.seq)
-      if (running) {
-        if (outcome) waiting.push({ call: running, outcome })
-        continue
-      }
-      settleBefore(record.seq)
-      if (record.kind === 'message') {
-        view.addMessage(new Message(record, this.evidence))
-        continue
-      }
-      const call = new Call(record, this.evidence)
-      view.addCall(call)
-      if (outcome) waiting.push({ call, outcome })
-    }
-    settleBefore(Infinity)
-    return view
   }
 }

@@ -1,5 +1,5 @@
 import { keysOverlap } from '../contracts/resources.js'
-import { type Archive, type CallQuery, shapeOf, type Writer } from './archive.js'
+import { type Archive, type CallQuery, eventsOneByOne, shapeOf, type Writer } from './archive.js'
 import type {
   CallRecord,
   Influence,
@@ -21,8 +21,14 @@ export class MemoryArchive implements Archive {
     return this.#events.get(seq)
   }
 
-  eventsOf(request: string): StoredEvent[] {
-    return this.#byRequest.get(request) ?? []
+  events(seqs: readonly number[]): StoredEvent[] {
+    return eventsOneByOne(this, seqs)
+  }
+
+  eventsOf(request: string, afterSeq = 0, limit = Infinity): StoredEvent[] {
+    const all = this.#byRequest.get(request) ?? []
+    const start = all.findLastIndex(({ record }) => record.seq <= afterSeq) + 1
+    return all.slice(start, start + limit)
   }
 
   calls({ tenant, principal, sinceTime, wants, limit = Infinity }: CallQuery): StoredCall[] {
@@ -55,7 +61,7 @@ export class MemoryArchive implements Archive {
   addEvent(record: CallRecord | MessageRecord): void {
     const event = { record } as StoredEvent
     this.#events.set(record.seq, event)
-    const ofRequest = this.eventsOf(record.request)
+    const ofRequest = this.#byRequest.get(record.request) ?? []
     ofRequest.push(event)
     this.#byRequest.set(record.request, ofRequest)
     if (record.kind === 'call') this.#calls.push(event as StoredCall)

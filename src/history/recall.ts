@@ -1,123 +1,180 @@
-import type { Json } from '../base/json.js'
+// An agent can carry labelled data from one request to the next in its own memory, where no edge shows it.
+// So each principal's last labelled results are recognised by their content.
+import { LRUCache } from 'lru-cache'
+import type { Json, JsonObject } from '../base/json.js'
 import type { Call } from './call.js'
-import type { EvidenceReader } from './evidence.js'
+import { COST, Resumable } from './effort.js'
+import type { Shelf } from './projection.js'
 import type { RequestView } from './request-view.js'
-import { fingerprintsOf } from './values/fingerprints.js'
+import { fingerprinting, type Prints, printsInBoth, sortedPrints } from './values/fingerprints.js'
 
 export const RECALL_WINDOW_MS = 30 * 86_400_000
 export const RECALLED_RESULTS = 1000
-const FINGERPRINTS_PER_GENERATION = 100_000
+/** Past this, fingerprints are made from the evidence again for each send, which costs only time. */
+const CACHED_PRINT_BYTES = 40_000_000
+const ENTRY_OVERHEAD_BYTES = 300
 const ENTRIES_PER_EVENT = 16
+const KEYED_PER_STEP = 1000
+const KEYING_COST = 2
 
-/** All that is kept of a call here, since a principal's outlast their requests' views. */
-interface Labelled extends Pick<Call, 'id' | 'request' | 'marks'> {
+/** A labelled result. It is a trace when only its keyed fingerprints were kept: it was secret, or is erased. */
+export interface Labelled {
+  call: number
   time: number
-  /** Its outcome, if that has a result. */
-  result: number | undefined
-  onlyInherits: boolean | undefined
-  /** For a passage that it only read back: the call that first returned it. */
-  source?: Labelled
+  request: string
+  marks: readonly string[]
+  /** The receipt whose evidence it is. A trace has none. */
+  result?: number
+  /** Whether it only read back what had been saved. */
+  onlyInherits?: boolean
 }
 
-const sourceOf = (call: Labelled | undefined) => (call?.onlyInherits ? call.source : call)
-const resultOf = ({ outcome }: Call) => (outcome?.status === 'ok' ? outcome.seq : undefined)
+/** One principal's traces. Their key is the monitor's. */
+export interface Traces {
+  /** Oldest first. */
+  list: readonly Labelled[]
+  printsOf(call: number): readonly number[]
+  keyed(print: number): number
+}
 
-/**
- * The labelled results that one principal's requests have read lately. An agent can carry them from one
- * request to the next in its own memory, where no edge shows it, so they are recognised by their content.
- */
-export class Recall {
-  readonly #evidence: EvidenceReader
-  /** Fingerprinted only when something is sent where one of them may not go, so that reading costs nothing. */
-  #unread: Labelled[]
-  /** The one request that all of those are from, if there is one. Its own sends have no use for them. */
-  #unreadFrom: string | undefined
-  readonly #marks = new Set<string>()
-  #newer = new Map<number, Labelled>()
-  #older = new Map<number, Labelled>()
-
-  constructor(evidence: EvidenceReader, labelled: Call[]) {
-    this.#evidence = evidence
-    this.#unread = []
-    for (const call of labelled) this.add(call)
-  }
+/** One principal's last labelled results, oldest first. */
+export class LabelledResults {
+  readonly list: Labelled[] = []
 
   get weight(): number {
-    return (this.#unread.length + this.#marks.size + this.#newer.size + this.#older.size) / ENTRIES_PER_EVENT
+    return this.list.length / ENTRIES_PER_EVENT
   }
 
-  holdsMark(matters: (mark: string) => boolean): boolean {
-    return [...this.#marks].some(matters)
-  }
-
-  add(call: Call): void {
-    const { id, request, record } = call
+  add({ id: call, request, record, outcome, marks: own }: Call): this {
+    if (outcome?.status !== 'ok' || own.length === 0) return this
     // Neighbours mostly have the same marks, and a list of its own would double an entry's size.
-    const previous = this.#unread.at(-1)?.marks
-    const own = call.marks
+    const previous = this.list.at(-1)?.marks
     const marks =
       previous?.length === own.length && previous.every((mark, at) => mark === own[at]) ? previous : own
-    const labelled = {
-      id,
-      request,
-      marks,
-      time: record.time,
-      result: resultOf(call),
-      onlyInherits: record.onlyInherits,
+    const { time, onlyInherits } = record
+    if (this.list.push({ call, time, request, marks, result: outcome.seq, onlyInherits }) > RECALLED_RESULTS)
+      this.list.shift()
+    return this
+  }
+}
+
+/** The arguments of one call, and what is known so far of the results that recur in them. */
+interface Sending {
+  prints: Resumable<Prints>
+  keyed?: Resumable<{ prints: Prints; unkeyed: Map<number, number> }>
+  /** By receipt, or for a trace by its call: the fingerprints that it shares with the arguments. */
+  shared: Map<number, readonly number[]>
+  bytesRead: number
+  reading?: { id: number; prints: Resumable<Prints> }
+}
+
+function* keying(prints: Prints, traces: Traces) {
+  const unkeyed = new Map<number, number>()
+  for (const print of prints) {
+    unkeyed.set(traces.keyed(print), print)
+    if (unkeyed.size % KEYED_PER_STEP === 0) yield KEYED_PER_STEP * KEYING_COST
+  }
+  return { prints: sortedPrints([...unkeyed.keys()]), unkeyed }
+}
+
+/** Finds the results that recur in a call. One is fingerprinted only when a send may expose it, so reading costs nothing. */
+export class Recall {
+  readonly #prints = new LRUCache<number, Prints>({
+    maxSize: CACHED_PRINT_BYTES,
+    sizeCalculation: (prints) => prints.byteLength + ENTRY_OVERHEAD_BYTES,
+  })
+  readonly #sendings = new WeakMap<JsonObject, Sending>()
+
+  constructor(private readonly shelf: Shelf) {}
+
+  /** The marks that matter of other requests' results that recur in the arguments, each with its call. */
+  marksIn(
+    args: JsonObject,
+    results: readonly Labelled[],
+    view: RequestView,
+    matters: (marks: readonly string[]) => boolean,
+    traces?: Traces,
+  ): Record<string, number> | undefined {
+    const shared = (result: Pick<Labelled, 'call' | 'result'>) => this.#shared(args, result, traces)
+    const found = results
+      .toReversed()
+      .filter((each) => each.request !== view.id && matters(each.marks) && shared(each).length > 0)
+    if (found.length === 0) return undefined
+
+    // What this request read or was told itself is judged by its own history, templates included.
+    const own = [...view.lastLabelled, ...view.lastWords.map(({ id }) => id)].map((result) => ({
+      call: 0,
+      result,
+    }))
+    const seenHere = new Set(
+      [...own, ...results.filter(({ request }) => request === view.id)].flatMap(shared),
+    )
+    const marks = found
+      .filter((each) => shared(each).some((print) => !seenHere.has(print)))
+      .sort((first, second) => first.call - second.call)
+      .flatMap(({ marks, call }) => marks.map((mark) => [mark, call] as const))
+    return marks.length > 0 ? Object.fromEntries(marks) : undefined
+  }
+
+  /** The newest call whose own contract gave one of these marks to a result that recurs in the arguments. */
+  sourceOf(args: JsonObject, results: readonly Labelled[], marks: readonly string[], traces?: Traces) {
+    const isSource = (each: Labelled) =>
+      !each.onlyInherits &&
+      each.marks.some((mark) => marks.includes(mark)) &&
+      this.#shared(args, each, traces).length > 0
+    return results.findLast(isSource)?.call
+  }
+
+  #shared(
+    args: JsonObject,
+    { call, result }: Pick<Labelled, 'call' | 'result'>,
+    traces?: Traces,
+  ): readonly number[] {
+    const { effort } = this.shelf
+    let sending = this.#sendings.get(args)
+    if (!sending) {
+      sending = { prints: new Resumable(fingerprinting(args, 'sent')), shared: new Map(), bytesRead: 0 }
+      this.#sendings.set(args, sending)
     }
-    for (const mark of marks) this.#marks.add(mark)
-    const isSameRequest = this.#unread.length === 0 || this.#unreadFrom === request
-    this.#unreadFrom = isSameRequest ? request : undefined
-    if (this.#unread.push(labelled) > 2 * RECALLED_RESULTS)
-      this.#unread = this.#unread.slice(-RECALLED_RESULTS)
+    const sent = sending.prints.finish(effort)
+    let shared = sent.length === 0 ? [] : sending.shared.get(result ?? call)
+    if (shared) return shared
+    effort.pause()
+    const prints = this.#printsOf(sending, result ?? call, () =>
+      result === undefined ? sortedPrints(traces?.printsOf(call) ?? []) : this.#readPrints(sending, result),
+    )
+    if (result === undefined && traces) {
+      sending.keyed ??= new Resumable(keying(sent, traces))
+      const keyed = sending.keyed.finish(effort)
+      shared = printsInBoth(keyed.prints, prints).map((print) => keyed.unkeyed.get(print) as number)
+    } else shared = printsInBoth(sent, prints)
+    effort.spend(Math.min(sent.length, prints.length) * 4 * COST.probe)
+    sending.shared.set(result ?? call, shared)
+    return shared
   }
 
-  /** The marks of results from other requests that recur in the arguments, each with its call. */
-  marksIn(args: Json, request: string, view: RequestView, now: number): Record<string, number> | undefined {
-    if (this.#unreadFrom !== request) this.#read()
-    if (this.#newer.size + this.#older.size === 0) return undefined
-    let seenHere: Set<number> | undefined
-    const marks = new Map<string, number>()
-    for (const print of fingerprintsOf(args)) {
-      const call = this.#holderOf(print)
-      if (!call || call.request === request || now - call.time > RECALL_WINDOW_MS) continue
-      // What this request read or was told itself is judged by its own history, templates included.
-      seenHere ??= new Set([
-        ...view.lastLabelled.flatMap((own) => this.#printsOf(resultOf(own))),
-        ...view.lastWords.flatMap(({ id }) => fingerprintsOf(this.#evidence.messageText(id) ?? '')),
-      ])
-      if (!seenHere.has(print)) for (const mark of call.marks) marks.set(mark, call.id)
-    }
-    return marks.size > 0 ? Object.fromEntries(marks) : undefined
+  #printsOf(sending: Sending, id: number, make: () => Prints): Prints {
+    const cached = this.#prints.get(id)
+    const prints = cached ?? make()
+    if (!cached) this.shelf.effort.spend(prints.length * 10 * COST.probe)
+    sending.bytesRead += prints.byteLength
+    // A search through more than the cache holds would otherwise push out all that the next one begins with.
+    if (!cached && sending.bytesRead < CACHED_PRINT_BYTES * 0.9) this.#prints.set(id, prints)
+    return prints
   }
 
-  /** A call, of any request, whose own contract gave one of these marks to a result that recurs in the arguments. */
-  sourceOf(args: Json, marks: readonly string[]): number | undefined {
-    this.#read()
-    return fingerprintsOf(args)
-      .map((print) => sourceOf(this.#holderOf(print)))
-      .find((call) => call?.marks.some((mark) => marks.includes(mark)))?.id
-  }
-
-  #holderOf(print: number): Labelled | undefined {
-    return this.#newer.get(print) ?? this.#older.get(print)
-  }
-
-  #read(): void {
-    for (const call of this.#unread.splice(0)) {
-      if (this.#newer.size > FINGERPRINTS_PER_GENERATION)
-        [this.#older, this.#newer] = [this.#newer, new Map()]
-      let holder = call
-      for (const print of this.#printsOf(call.result)) {
-        // Saving a passage and reading it back does not change where it came from.
-        const source = call.onlyInherits ? sourceOf(this.#holderOf(print)) : undefined
-        if (source !== holder.source) holder = source ? { ...call, source } : call
-        this.#newer.set(print, holder)
+  #readPrints(sending: Sending, receipt: number): Prints {
+    if (sending.reading?.id !== receipt)
+      sending.reading = {
+        id: receipt,
+        prints: new Resumable(fingerprinting(this.#contentOf(receipt), 'read')),
       }
-    }
+    return sending.reading.prints.finish(this.shelf.effort)
   }
 
-  #printsOf(result: number | undefined): number[] {
-    return result === undefined ? [] : fingerprintsOf(this.#evidence.result(result) ?? null)
+  #contentOf(receipt: number): Json {
+    const { evidence } = this.shelf
+    const views = evidence.keptViews(receipt) ?? []
+    return views.length > 0 ? views : (evidence.messageText(receipt) ?? null)
   }
 }

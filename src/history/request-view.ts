@@ -1,26 +1,128 @@
-import type { Call } from './call.js'
-import { Context } from './context.js'
-import type { EvidenceReader } from './evidence.js'
-import type { Intake } from './intake.js'
-import type { Message } from './message.js'
-import { Origins } from './origins.js'
-import { View, type ViewPlan } from './view.js'
+import { Call } from './call.js'
+import { Context, type SavedContext } from './context.js'
+import type { MessageRecord } from './events.js'
+import { Message } from './message.js'
+import { Copies } from './origins/copies.js'
+import { Origins } from './origins/origins.js'
+import type { SourceReader } from './origins/reader.js'
+import { type SavedSources, Sources } from './origins/sources.js'
+import { WholeIndex } from './origins/whole-index.js'
+import { Projection, type Shelf } from './projection.js'
+import { RecentCalls, type RecentOfShape } from './recent-calls.js'
+import { type Flows, RecentView, type ViewPlan, WholeView } from './view.js'
 
-const RECENT_LABELLED_CALLS = 64
+const LAST_KEPT = 64
+const SAVE_EVERY_EVENTS = 128
+/** A request with more events keeps no facts but its recent ones, and lets go of what goes unused for as many. */
+const SHORT_EVENTS = 512
+const SUMMARY_FORMAT = 1
 
-/** One request's history: its facts, and what its contexts have taken in. */
-export class RequestView extends View {
-  readonly origins: Origins
-  /** Its last calls that returned labelled data, and the principal's last messages. */
-  readonly lastLabelled: Call[] = []
-  readonly lastWords: Message[] = []
+/** All that a request's next decision mostly needs. It is a cache: the events can always give it again. */
+interface Summary {
+  format: number
+  mark: number
+  eventCount: number
+  running: number[]
+  contexts: [string, SavedContext][]
+  marksWithoutCall: [string, number][]
+  lastLabelled: number[]
+  lastWords: number[]
+  shapes: RecentOfShape[]
+  sources: SavedSources
+}
+
+interface Details {
+  whole: WholeView
+  recent: RecentView
+  copies: Copies
+  wholeIndex: WholeIndex
+}
+
+export interface Workshop extends Shelf {
+  plan: ViewPlan
+  flows: Flows
+  reader: SourceReader
+}
+
+const summaryId = (request: string) => `summary\n${request}`
+
+/**
+ * One request's history. Its summary does not grow with the request, and is saved now and then, so that
+ * loading it takes no longer for a long one. Details are read from the archive when a decision needs them.
+ */
+export class RequestView extends Projection {
+  /** Whether it has caught up with an archive that nobody else adds to. */
+  isLoaded = false
+  /** The outcomes of its last calls that returned labelled data, and the principal's last messages. */
+  readonly lastLabelled: number[]
+  readonly lastWords: Message[]
   /** Marks that no call of the request stands behind, as when a client ran a refused one. Each has its message. */
-  readonly marksWithoutCall = new Map<string, number>()
-  readonly #contexts = new Map<string, Context>()
+  readonly marksWithoutCall: Map<string, number>
+  readonly sources: Sources
+  readonly origins: Origins
+  readonly #contexts: Map<string, Context>
+  readonly #recentCalls: RecentCalls
+  readonly #details = new Map<keyof Details, { projection: Projection; usedAt: number }>()
+  #savedAt: number
 
-  constructor(plan: ViewPlan, flows: ConstructorParameters<typeof View>[1], evidence: EvidenceReader) {
-    super(plan, flows)
-    this.origins = new Origins(evidence)
+  constructor(
+    readonly id: string,
+    private readonly workshop: Workshop,
+    saved?: Summary,
+  ) {
+    super()
+    const { archive, evidence, reader } = workshop
+    this.lastLabelled = [...(saved?.lastLabelled ?? [])]
+    this.lastWords = archive
+      .events(saved?.lastWords ?? [])
+      .map(({ record }) => new Message(record as MessageRecord, evidence))
+    this.marksWithoutCall = new Map(saved?.marksWithoutCall)
+    this.#contexts = new Map(saved?.contexts.map(([name, context]) => [name, new Context(context)]))
+    this.#recentCalls = new RecentCalls(saved?.shapes)
+    this.sources = new Sources(id, reader, workshop, saved?.sources)
+    this.origins = this.#originsBy(this.sources)
+    for (const { record } of archive.events(saved?.running ?? []))
+      if (record.kind === 'call') this.running.set(record.seq, new Call(record, evidence))
+    this.mark = saved?.mark ?? 0
+    this.eventCount = this.#savedAt = saved?.eventCount ?? 0
+    if (!saved) this.whole()
+  }
+
+  /** The request as it was last saved, if that is further on than this view. */
+  orSaved(): RequestView {
+    const saved = this.workshop.archive.notes?.get(summaryId(this.id)) as Summary | undefined
+    const isAhead = saved?.format === SUMMARY_FORMAT && saved.mark > this.mark
+    return isAhead ? new RequestView(this.id, this.workshop, saved) : this
+  }
+
+  /** Runs inside a transaction. */
+  saveIfDue(): void {
+    const { notes } = this.workshop.archive
+    if (!notes) return
+    const isDue = this.eventCount - this.#savedAt >= SAVE_EVERY_EVENTS
+    if (isDue || this.sources.hasMuchUnsaved) this.sources.saveSketches(notes, this.mark)
+    if (!isDue) return
+    this.#savedAt = this.eventCount
+    const summary: Summary = {
+      format: SUMMARY_FORMAT,
+      mark: this.mark,
+      eventCount: this.eventCount,
+      running: [...this.running.keys()],
+      contexts: Array.from(this.#contexts, ([name, context]) => [name, context.saved]),
+      marksWithoutCall: [...this.marksWithoutCall],
+      lastLabelled: [...this.lastLabelled],
+      lastWords: this.lastWords.map(({ id }) => id),
+      shapes: structuredClone(this.#recentCalls.shapes),
+      sources: this.sources.saved,
+    }
+    notes.put(summaryId(this.id), summary)
+  }
+
+  /** In events, which take about 2 KB each. */
+  get weight(): number {
+    let events = this.sources.bytes / 2048
+    for (const { projection } of this.#details.values()) events += projection.eventCount
+    return events
   }
 
   context(id: string): Context {
@@ -32,31 +134,86 @@ export class RequestView extends View {
     return context
   }
 
+  /** The facts of all its events. */
+  whole(): WholeView {
+    return this.#detail('whole', () => new WholeView(this.workshop.plan, this.workshop.flows))
+  }
+
+  /** The facts of its recent calls. Undefined while the whole request is short and at hand. */
+  recent(): RecentView | undefined {
+    if (this.eventCount <= SHORT_EVENTS && this.#details.has('whole')) return undefined
+    return this.#detail('recent', () => {
+      const { plan, flows, archive, evidence } = this.workshop
+      const { shapes } = this.#recentCalls
+      const events = archive.events([...shapes.flatMap(({ calls }) => calls), ...this.running.keys()])
+      const view = new RecentView(plan, flows, shapes).load(events, evidence, this.mark)
+      return Object.assign(view, { mark: this.mark })
+    })
+  }
+
+  /** Origins as 0.1.0 found them, for its decisions. */
+  get originsOfFirstRelease(): Origins {
+    return this.#originsBy(this.#detail('wholeIndex', () => new WholeIndex(this.workshop.reader)))
+  }
+
+  #originsBy(index: Sources | WholeIndex): Origins {
+    const { evidence } = this.workshop
+    return new Origins(index, this.lastWords, evidence, () =>
+      this.#detail('copies', () => new Copies(this.workshop)),
+    )
+  }
+
+  #detail<Name extends keyof Details>(name: Name, make: () => Details[Name]): Details[Name] {
+    const detail = this.#details.get(name) ?? { projection: make(), usedAt: 0 }
+    this.#details.set(name, detail)
+    // The recent view is always in use, and is made afresh before it has grown long.
+    if (name !== 'recent' || detail.usedAt === 0) detail.usedAt = this.eventCount
+    detail.projection.catchUp(this.id, this.workshop, this.mark)
+    return detail.projection as Details[Name]
+  }
+
+  /** The details that are up to date. Any other gets the next event when it catches up. */
+  *#currentDetails(): Iterable<Projection> {
+    for (const [name, { projection, usedAt }] of this.#details) {
+      const outgrewShort = name === 'whole' && this.eventCount === SHORT_EVENTS + 1
+      if (outgrewShort || this.eventCount - usedAt > SHORT_EVENTS) this.#details.delete(name)
+      else if (projection.mark === this.mark) yield projection
+    }
+  }
+
   override addCall(call: Call): void {
+    for (const detail of this.#currentDetails()) detail.addCall(call)
     super.addCall(call)
     this.context(call.record.context).addCall(call)
   }
 
-  override addOutcome(call: Call, intake?: Intake): void {
+  override addOutcome(call: Call): void {
+    const { outcome } = call
+    if (!outcome) return
+    for (const detail of this.#currentDetails()) {
+      const own = detail.settle(call.id, outcome)
+      if (own) detail.addOutcome(own)
+    }
     super.addOutcome(call)
     this.context(call.record.context).addOutcome(call)
-    this.origins.addResult(call, intake)
-    if (call.marks.length > 0) keepLast(this.lastLabelled, call)
+    this.#recentCalls.add(call)
+    this.sources.addResult(call)
+    if (call.marks.length > 0 && outcome.status === 'ok') keepLast(this.lastLabelled, outcome.seq)
   }
 
   override addMessage(message: Message): void {
+    for (const detail of this.#currentDetails()) detail.addMessage(message)
     super.addMessage(message)
-    this.context(message.record.context).addMessage(message.record)
-    if (message.record.brings?.untrusted === message.id) this.origins.addInput(message.id)
-    if (!message.record.sender)
-      for (const mark of Object.keys(message.record.brings?.marks ?? {}))
-        this.marksWithoutCall.set(mark, message.id)
-    if (!message.record.trusted) return
-    this.origins.addWords(message.id)
+    const { context, sender, brings, trusted } = message.record
+    this.context(context).addMessage(message.record)
+    if (!sender)
+      for (const mark of Object.keys(brings?.marks ?? {})) this.marksWithoutCall.set(mark, message.id)
+    if (!trusted) return
+    this.sources.addWords(message.id)
     keepLast(this.lastWords, message)
   }
 }
 
 function keepLast<Item>(list: Item[], item: Item): void {
-  if (list.push(item) > RECENT_LABELLED_CALLS) list.shift()
+  if (list.push(item) > LAST_KEPT) list.shift()
 }

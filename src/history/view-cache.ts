@@ -36,6 +36,10 @@ export class ViewCache<View> {
     return entry.view
   }
 
+  set(key: string, view: View): void {
+    this.#entries.set(key, { view, usedAt: this.#uses })
+  }
+
   delete(key: string): void {
     this.#entries.delete(key)
   }

@@ -10,6 +10,7 @@ import { claimOf, claimOfDecision } from './call/claims.js'
 import { finish, noteDelivered } from './call/finish.js'
 import { hasGone, waitForDecision } from './call/hold-wait.js'
 import { keepWhatItCouldLose } from './call/keeping.js'
+import { letOthersPass } from './call/large-results.js'
 import { storedOutcome } from './call/outcomes.js'
 import { type Prepared, prepare } from './call/prepare.js'
 import { denialText } from './call/refusals.js'
@@ -117,7 +118,7 @@ export class Monitor {
     ask: Ask,
     prepared: Prepared | Denial,
     holdsEveryLock = this.parts.store.sharing === undefined,
-  ): Promise<Ruling> {
+  ): Promise<Exclude<Ruling, { verdict: 'unready' }>> {
     const { parts } = this
     let ruling: Ruling | undefined
     const decide = () => {
@@ -131,7 +132,9 @@ export class Monitor {
       if (ruling && 'running' in ruling) parts.runningCalls.remove(ruling.running)
       throw error
     }
-    return ruling ?? this.#commitRuling(scope, ask, prepared, true)
+    if (ruling?.verdict !== 'unready') return ruling ?? this.#commitRuling(scope, ask, prepared, true)
+    await letOthersPass()
+    return this.#commitRuling(scope, ask, prepared)
   }
 
   /** Never rejects. */

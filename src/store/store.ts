@@ -1,4 +1,4 @@
-import type { Archive } from '../history/archive.js'
+import type { Archive, Notes } from '../history/archive.js'
 import type { CallRecord } from '../history/events.js'
 import type { Evidence, Seal } from '../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp, Verdict } from '../receipts/receipt.js'
@@ -71,6 +71,7 @@ export interface Store extends Archive, Erasable {
   saltedEvidence(seq: number): Evidence | undefined
   /** Permitted calls with no outcome. */
   runningCalls(): CallRecord[]
+  readonly notes: Notes
   documents<Value>(kind: string): Documents<Value>
 
   readonly searchIndex: SearchIndex

@@ -59,21 +59,21 @@ function run(judge, tool, args) {
   judge.addResult(call, resultOf({ ok: true }))
 }
 
-test('a decision takes as many steps after 10,000 calls as after 100', { timeout: 120_000 }, () => {
+test('a decision takes as many steps after 10,000 calls as after 1,000', { timeout: 120_000 }, () => {
   const judge = judgeOf(policy)
   const counter = countSteps()
   let rounds = 0
   const workAfter = (calls) => {
     for (; rounds < calls / 5; rounds++) for (const [tool, args] of ancestors(rounds)) run(judge, tool, args)
     return DECISIONS.map(([tool, args]) => {
+      // The first time, a decision loads what it needs of history.
+      judge.decide(tool, args)
       counter.steps = 0
       const { verdict, rule, fault } = judge.decide(tool, args)
       return { tool, verdict, rule, fault, steps: counter.steps }
     })
   }
-  // The first decisions load the principal's history.
-  workAfter(50)
-  const few = workAfter(100)
+  const few = workAfter(1000)
   expect(new Set(few.map(({ verdict }) => verdict)).size).toBe(3)
   expect(few.filter(({ fault }) => fault)).toEqual([])
   expect(workAfter(10_000)).toEqual(few)

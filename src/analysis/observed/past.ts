@@ -1,4 +1,4 @@
-import type { Archive, CallQuery } from '../../history/archive.js'
+import { type Archive, type CallQuery, eventsOneByOne } from '../../history/archive.js'
 import type { Influence, StoredCall, StoredEvent } from '../../history/events.js'
 import { mayHaveRun } from '../../history/events.js'
 import { parseEvidence } from '../../history/evidence.js'
@@ -18,8 +18,12 @@ class ArchiveBefore implements Archive {
     return event && this.#cut([event])[0]
   }
 
-  eventsOf(request: string): StoredEvent[] {
-    return this.#cut([...this.whole.eventsOf(request)])
+  events(seqs: readonly number[]): StoredEvent[] {
+    return eventsOneByOne(this, seqs)
+  }
+
+  eventsOf(request: string, afterSeq?: number, limit?: number): StoredEvent[] {
+    return this.#cut(this.whole.eventsOf(request, afterSeq, limit))
   }
 
   calls(query: CallQuery): StoredCall[] {

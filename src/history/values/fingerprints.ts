@@ -1,15 +1,21 @@
+// Fingerprints are 48-bit hashes of what is distinctive in a value: addresses, long ids and runs of words.
+// Traces keep them, so those of a text must stay the same from one release to the next.
 import { isJsonObject, type Json } from '../../base/json.js'
-import { MAX_TEXT_CHARS } from './mentions.js'
+import { COST } from '../effort.js'
 import { extendHash, WordHashes } from './word-hashes.js'
 
-export { Passages, passageAround } from './passages.js'
+/** Distinct, and in rising order. */
+export type Prints = Float64Array
 
-const MAX_FINGERPRINTS = 2000
-/** Runs keep this much room, however many ids there are. */
-const MAX_TOKEN_FINGERPRINTS = 1500
-const RUN_WORDS = 6
+/** A run is six words, or eighteen characters of a script that has no spaces. */
+const RUN_WEIGHT = 18
+const WORD_WEIGHT = 3
+const RING = 32
 const MIN_UNCOMMON_WORDS = 2
-const HASH_RANGE = 2 ** 48
+/** A result up to this size keeps every run. A longer one keeps at least one of every few that follow each other. */
+const DENSE_CHARS = 16_000
+const MAX_WINDOW = 16
+const STEP_CHARS = 65_536
 /** Dates, decimals and round amounts recur in unrelated texts. */
 const UNREMARKABLE =
   /^(?:\d{4}[-.]\d\d?[-.]\d\d?(?:t\d+)?|\d\d?[-.]\d\d?[-.]\d{4}|\d+\.\d+z?|\d{1,3}0{4,}|127\.0\.0\.1)$/i
@@ -39,73 +45,136 @@ function isSecretSetting({ text, start, end }: WordHashes, nameStart: number): b
   return end - start >= 4 && /pass|pwd|secret|token|key|credential/i.test(name)
 }
 
-class Collector {
-  readonly tokens: number[] = []
-  readonly runs: number[] = []
-  #charsLeft = MAX_TEXT_CHARS
-  readonly #highs = new Int32Array(8)
-  readonly #lows = new Int32Array(8)
-
-  visit(value: Json): void {
-    if (this.#charsLeft-- <= 0 || value === null || typeof value === 'boolean') return
-    if (Array.isArray(value)) for (const item of value) this.visit(item)
-    else if (isJsonObject(value)) {
-      for (const key of Object.keys(value)) {
-        // Names of fields are shared by unrelated records, but some keys are addresses or ids.
-        if (/@|\d{4}/.test(key)) this.visit(key)
-        this.visit(value[key] ?? null)
-      }
-    } else this.#read(String(value).slice(0, this.#charsLeft))
-  }
-
-  #read(text: string): void {
-    this.#charsLeft -= text.length
-    const highs = this.#highs
-    const lows = this.#lows
-    const word = new WordHashes(text)
-    // One bit for each of the latest words, set when the word is uncommon.
-    let uncommonBits = 0
-    let uncommonCount = 0
-    let previousStart = 0
-    for (let count = 1; word.next(); count++) {
-      if (isDistinctive(word)) this.tokens.push(fingerprint(word.high, word.low))
-      else if (count > 1 && isSecretSetting(word, previousStart)) {
-        this.tokens.push(fingerprint(extendHash(highs[(count - 1) & 7] ?? 0, word.high), word.low))
-      }
-      previousStart = word.start
-      highs[count & 7] = word.high
-      lows[count & 7] = word.low
-      const uncommon = word.digitCount === 0 && !commonHashes.has(word.high >> 2) ? 1 : 0
-      uncommonBits = (uncommonBits << 1) | uncommon
-      uncommonCount += uncommon - ((uncommonBits >> RUN_WORDS) & 1)
-      if (count < RUN_WORDS || uncommonCount < MIN_UNCOMMON_WORDS) continue
-      let high = 0
-      let low = 0
-      for (let at = count - RUN_WORDS + 1; at <= count; at++) {
-        high = extendHash(high, highs[at & 7] ?? 0)
-        low = extendHash(low, lows[at & 7] ?? 0)
-      }
-      this.runs.push(fingerprint(high, low))
+function textsIn(value: Json, texts: string[] = []): string[] {
+  if (Array.isArray(value)) for (const item of value) textsIn(item, texts)
+  else if (isJsonObject(value)) {
+    for (const key of Object.keys(value)) {
+      // Names of fields are shared by unrelated records, but some keys are addresses or ids.
+      if (/@|\d{4}/.test(key)) texts.push(key)
+      textsIn(value[key] ?? null, texts)
     }
+  } else if (value !== null && typeof value !== 'boolean') texts.push(String(value))
+  return texts
+}
+
+/** Winnowing: the least run of every window is kept, so a passage that fills a window is always known again. */
+class Collector {
+  readonly prints: number[] = []
+  readonly #highs = new Int32Array(RING)
+  readonly #lows = new Int32Array(RING)
+  readonly #weights = new Uint8Array(RING)
+  readonly #uncommon = new Uint8Array(RING)
+  readonly #runs = new Float64Array(RING)
+  #wordCount = 0
+  #previousStart = 0
+  #runCount = 0
+  #leastAt = 0
+  #keptAt = -1
+
+  constructor(private readonly window: number) {}
+
+  /** Reads on in a text, up to an offset. False at the text's end. */
+  read(word: WordHashes, untilOffset: number): boolean {
+    while (word.end < untilOffset) {
+      if (!word.next()) {
+        if (this.#runCount > 0 && this.#keptAt < 0) this.#keepLeast()
+        this.#wordCount = this.#runCount = this.#leastAt = 0
+        this.#keptAt = -1
+        return false
+      }
+      this.#addWord(word)
+    }
+    return true
+  }
+
+  #addWord(word: WordHashes): void {
+    const count = this.#wordCount++
+    if (isDistinctive(word)) this.prints.push(fingerprint(word.high, word.low))
+    else if (count > 0 && isSecretSetting(word, this.#previousStart))
+      this.prints.push(
+        fingerprint(extendHash(this.#highs[(count - 1) % RING] as number, word.high), word.low),
+      )
+    this.#previousStart = word.start
+    this.#highs[count % RING] = word.high
+    this.#lows[count % RING] = word.low
+    this.#weights[count % RING] = word.isSpaceless ? 1 : WORD_WEIGHT
+    this.#uncommon[count % RING] = word.digitCount === 0 && !commonHashes.has(word.high >> 2) ? 1 : 0
+
+    let [first, weight, uncommon] = [count + 1, 0, 0]
+    while (weight < RUN_WEIGHT && first > 0) {
+      weight += this.#weights[--first % RING] as number
+      uncommon += this.#uncommon[first % RING] as number
+    }
+    if (weight < RUN_WEIGHT || uncommon < MIN_UNCOMMON_WORDS) return
+    let high = 0
+    let low = 0
+    for (let at = first; at <= count; at++) {
+      high = extendHash(high, this.#highs[at % RING] as number)
+      low = extendHash(low, this.#lows[at % RING] as number)
+    }
+    this.#addRun(fingerprint(high, low))
+  }
+
+  #addRun(print: number): void {
+    const runs = this.#runs
+    const last = this.#runCount++
+    runs[last % RING] = print
+    const first = last - this.window + 1
+    // When the least has left the window, the whole window is searched. Otherwise only the newest can beat it.
+    const from = this.#leastAt < first ? first : last
+    this.#leastAt = Math.max(this.#leastAt, first)
+    for (let at = from; at <= last; at++)
+      if ((runs[at % RING] as number) <= (runs[this.#leastAt % RING] as number)) this.#leastAt = at
+    if (first >= 0 && this.#leastAt !== this.#keptAt) this.#keepLeast()
+  }
+
+  #keepLeast(): void {
+    this.#keptAt = this.#leastAt
+    this.prints.push(this.#runs[this.#leastAt % RING] as number)
   }
 }
 
-/** About `room` of the smallest hashes, so that two long texts keep the same ones of what they share. */
-function sample(hashes: number[], room: number): number[] {
-  if (hashes.length <= room) return hashes
-  const nearEnough = hashes.filter((hash) => hash < (HASH_RANGE * room) / hashes.length)
-  const distinct = new Set(nearEnough)
-  // Few distinct ones mean a repetitive text, of which there is room for more.
-  const kept = distinct.size > room / 2 ? distinct : new Set(Float64Array.from(new Set(hashes)).sort())
-  return [...kept].slice(0, room)
+export function sortedPrints(prints: readonly number[]): Prints {
+  const sorted = Float64Array.from(prints).sort()
+  let count = 0
+  for (const print of sorted) if (count === 0 || print !== sorted[count - 1]) sorted[count++] = print
+  return sorted.slice(0, count)
 }
 
-/** Distinct 48-bit hashes of what is distinctive in a value: addresses, long ids and runs of words. Best effort. */
-export function fingerprintsOf(value: Json): number[] {
-  const collector = new Collector()
-  collector.visit(value)
-  const tokenRoom = Math.max(MAX_TOKEN_FINGERPRINTS, MAX_FINGERPRINTS - collector.runs.length)
-  const fingerprints = new Set(sample(collector.tokens, tokenRoom))
-  for (const run of sample(collector.runs, MAX_FINGERPRINTS - fingerprints.size)) fingerprints.add(run)
-  return [...fingerprints]
+/** A value that is `sent` gives all of its fingerprints, and one that was `read` enough to know any passage of it. */
+export function* fingerprinting(value: Json, role: 'read' | 'sent'): Generator<number, Prints> {
+  const texts = textsIn(value)
+  const chars = texts.reduce((sum, text) => sum + text.length, 0)
+  const isDense = role === 'sent' || chars <= DENSE_CHARS
+  const collector = new Collector(isDense ? 1 : Math.min(MAX_WINDOW, Math.ceil((2 * chars) / DENSE_CHARS)))
+  let unpaidChars = 0
+  for (const text of texts) {
+    for (const splitsSpaceless of [true, false]) {
+      const word = new WordHashes(text, splitsSpaceless)
+      while (collector.read(word, word.end + STEP_CHARS)) yield STEP_CHARS * 2 * COST.charHashed
+      // The traces that 0.1.0 kept take a whole clause of such a script for one word.
+      if (role === 'read' || !word.hasMetSpaceless) break
+    }
+    unpaidChars += (text.length % STEP_CHARS) + 1
+    if (unpaidChars < STEP_CHARS) continue
+    yield unpaidChars * 2 * COST.charHashed
+    unpaidChars = 0
+  }
+  yield unpaidChars * 2 * COST.charHashed
+  return sortedPrints(collector.prints)
+}
+
+export function printsInBoth(first: Prints, second: Prints): number[] {
+  const [few, many] = first.length <= second.length ? [first, second] : [second, first]
+  const both: number[] = []
+  let low = 0
+  for (const print of few) {
+    // Doubling steps and then halving ones, so that the cost follows the shorter list.
+    let step = 1
+    while (low + step < many.length && (many[low + step] as number) <= print) step *= 2
+    for (; step >= 1; step >>= 1)
+      if (low + step < many.length && (many[low + step] as number) <= print) low += step
+    if (many[low] === print) both.push(print)
+  }
+  return both
 }

@@ -2,6 +2,9 @@ import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import type { CallRecord } from '../events.js'
 import { WordHashes } from './word-hashes.js'
 
+/** Recall keeps its progress by the object, so every try at one call must get the same. */
+const stripped = new WeakMap<JsonObject, { address: string; told: JsonObject }>()
+
 function withoutWord(value: Json, sought: string): Json {
   if (Array.isArray(value)) return value.map((item) => withoutWord(item, sought))
   if (isJsonObject(value))
@@ -26,5 +29,10 @@ export function withoutOwnAddress(
 ): JsonObject {
   const [recipient, ...others] = call.targets.filter(({ external }) => external)
   const isAlone = recipient?.kind === 'email' && !recipient.unparsed && others.length === 0 && !call.public
-  return isAlone ? (withoutWord(args, recipient.value.toLowerCase()) as JsonObject) : args
+  if (!isAlone) return args
+  const address = recipient.value.toLowerCase()
+  const known = stripped.get(args)
+  const told = known?.address === address ? known.told : (withoutWord(args, address) as JsonObject)
+  stripped.set(args, { address, told })
+  return told
 }

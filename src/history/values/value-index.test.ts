@@ -1,6 +1,8 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { parseTargets } from '../../contracts/targets.js'
+import { Effort } from '../effort.js'
+import { Haystack, Needle } from './haystack.js'
 import { ValueIndex } from './value-index.js'
 
 const target = (kind, text) => parseTargets(kind, text)[0]
@@ -166,4 +168,45 @@ test('any value is found once added, and never as its own echo', () => {
     expect(index.find(seen)).toEqual(['a'])
   })
   fc.assert(property, { seed: 7, numRuns: 1000 })
+})
+
+describe('a haystack and its sketch find what an index of the whole finds', () => {
+  const FILLER = 'and so the 15 of us went on to site 7 as agreed'
+  const SOUGHT = VALUES.flatMap(([seen, same, different]) => [seen, ...same, ...different])
+
+  function disagreements(content, sought) {
+    const index = newIndex()
+    index.addValues(content.values, 'a', content.args)
+    index.addText(content.prose, 'a', content.args)
+    const haystack = new Haystack(content)
+    const sketch = haystack.sketching.finish()
+    const holds = (needle) => needle.mayBeIn(sketch) && haystack.holds(needle, new Effort())
+    return sought.filter((value) => holds(new Needle(value)) !== index.find(value).length > 0)
+  }
+
+  test.each(VALUES)('around %j', (seen) => {
+    const among = (gap) =>
+      [...Array(60).fill(FILLER), `use ${seen}, or "${seen}"`, ...Array(60).fill(FILLER)].join(gap)
+    for (const content of [
+      { values: [FILLER, seen, 3], prose: '' },
+      { values: [], prose: among('\n') },
+      { values: [], prose: among(' ') },
+      { values: [], prose: `use\n${seen.replaceAll(' ', '\n')}\nnow` },
+      { values: [seen], prose: among('\n'), args: { q: seen } },
+    ])
+      expect(disagreements(content, SOUGHT)).toEqual([])
+  })
+
+  test('for any value, in any script', () => {
+    const texts = [fc.string(), fc.string({ unit: 'grapheme' }), fc.webUrl(), fc.emailAddress(), fc.lorem()]
+    const value = fc.oneof(...texts, fc.double({ noNaN: true }), fc.integer())
+    const property = fc.property(fc.array(value, { minLength: 1 }), (values) => {
+      const words = values.flatMap((each) => String(each).split(' '))
+      const targets = ['url', 'email', 'name'].flatMap((kind) => target(kind, String(values[0])) ?? [])
+      const sought = [...values, ...words, ...targets]
+      expect(disagreements({ values, prose: '' }, sought)).toEqual([])
+      expect(disagreements({ values: [], prose: values.join(' ') }, sought)).toEqual([])
+    })
+    fc.assert(property, { seed: 7, numRuns: 300 })
+  })
 })

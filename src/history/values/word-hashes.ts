@@ -3,6 +3,7 @@ const DIGIT = 2
 /** Inside a token these join its parts, as in an address or an id. */
 const JOINER = 4
 const AT_SIGN = 8
+const SPACELESS = 16
 
 const ASCII_CLASSES = Uint8Array.from({ length: 128 }, (_, code) => {
   const char = String.fromCharCode(code)
@@ -17,6 +18,18 @@ function classOf(code: number): number {
   return isPunctuation ? 0 : LETTER
 }
 
+/** Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, Japanese and Chinese. */
+const isSpaceless = (code: number) =>
+  code >= 0xe00 &&
+  (code < 0xf00 ||
+    (code >= 0x1000 && code < 0x10a0) ||
+    (code >= 0x1780 && code < 0x1800) ||
+    (code >= 0x3040 && code < 0xa000) ||
+    (code >= 0xf900 && code < 0xfb00))
+
+const isWidePunctuation = (code: number) =>
+  code > 0xff00 && (code < 0xff10 || (code >= 0xff1a && code <= 0xff20))
+
 /** Steps through the tokens of a text, hashing each without regard to ASCII case and without allocating. */
 export class WordHashes {
   start = 0
@@ -25,13 +38,27 @@ export class WordHashes {
   low = 0
   digitCount = 0
   hasAtSign = false
+  isSpaceless = false
+  hasMetSpaceless = false
 
-  constructor(readonly text: string) {}
+  /** With `splitsSpaceless`, each character of a script that has no spaces is a token. */
+  constructor(
+    readonly text: string,
+    private readonly splitsSpaceless = false,
+  ) {}
+
+  #classAt(at: number): number {
+    const code = this.text.charCodeAt(at)
+    if (code < 0xe00 || !this.splitsSpaceless) return classOf(code)
+    const kind = isSpaceless(code) ? SPACELESS : isWidePunctuation(code) ? 0 : classOf(code)
+    this.hasMetSpaceless ||= kind !== classOf(code)
+    return kind
+  }
 
   next(): boolean {
     const { text } = this
     let at = this.end
-    while (at < text.length && !(classOf(text.charCodeAt(at)) & (LETTER | DIGIT))) at++
+    while (at < text.length && !(this.#classAt(at) & (LETTER | DIGIT | SPACELESS))) at++
     if (at === text.length) return false
     this.start = at
     let high = 0x811c9dc5 | 0
@@ -40,10 +67,9 @@ export class WordHashes {
     let classes = 0
     for (; at < text.length; at++) {
       const code = text.charCodeAt(at)
-      const kind = classOf(code)
-      if (kind === 0) break
-      if (kind & JOINER && !(at + 1 < text.length && classOf(text.charCodeAt(at + 1)) & (LETTER | DIGIT)))
-        break
+      const kind = this.#classAt(at)
+      if (kind === 0 || (at > this.start && (kind | classes) & SPACELESS)) break
+      if (kind & JOINER && !(at + 1 < text.length && this.#classAt(at + 1) & (LETTER | DIGIT))) break
       if (kind === DIGIT) digitCount++
       classes |= kind
       const folded = code < 128 ? code | 0x20 : code
@@ -55,6 +81,7 @@ export class WordHashes {
     this.low = low
     this.digitCount = digitCount
     this.hasAtSign = (classes & AT_SIGN) !== 0
+    this.isSpaceless = classes === SPACELESS
     return true
   }
 }

@@ -13,6 +13,7 @@ import type { Ask } from '../ask.js'
 import type { Stamp } from '../ledger.js'
 import type { Parts } from '../parts.js'
 import { relearnStated } from '../secrets/stated-secrets.js'
+import { tracesOf } from '../secrets/traces.js'
 import { relearnSecrets } from '../secrets/veil.js'
 import { hasGone } from './hold-wait.js'
 import { type Prepared, standingOf } from './prepare.js'
@@ -104,13 +105,14 @@ const isDisclosure = (decision: Decision): decision is Extract<Decision, { verdi
 
 /** The decision, under a share if one lifts its disclosure. */
 function withShare(
-  { ledger, shares }: Parts,
+  parts: Parts,
   decideWith: (share?: Share) => Decision,
 ): Pick<Judgement, 'decision' | 'share'> {
+  const { ledger, shares } = parts
   const decision = decideWith()
   if (!isDisclosure(decision)) return { decision }
   const { call } = decision
-  call.evidence.copies = ledger.history.copiedInto(call)
+  call.evidence.copies = ledger.history.copiedInto(call, tracesOf(parts, call.record))
   const share = shares.covering(call)
   const ifShared = share && decideWith(share)
   return ifShared && !isDisclosure(ifShared) ? { decision: ifShared, share } : { decision }

@@ -8,7 +8,7 @@ import type { CallEvidence, PathEvidence } from '../../history/events.js'
 import type { Ask } from '../ask.js'
 import type { Stamp } from '../ledger.js'
 import type { Parts } from '../parts.js'
-import { tracedIn } from '../secrets/traces.js'
+import { tracesOf } from '../secrets/traces.js'
 import { veilOf } from '../secrets/veil.js'
 import { basesOf } from './paths.js'
 import type { Prepared } from './prepare.js'
@@ -62,11 +62,8 @@ export function propose(
       if (!takesWhole || path.guarded !== 'above') return path
       return { ...path, guarded: takesWhole.includes(text) ? 'inside' : undefined }
     },
-    recalled(isExposed: (mark: string) => boolean, told: JsonObject) {
-      const kept = ledger.history.recalled(scope, told, time, isExposed)
-      const traced = tracedIn(parts, scope, told, time)
-      return traced ? { ...traced, ...kept } : kept
-    },
+    recalled: (isExposed: (mark: string) => boolean, told: JsonObject) =>
+      ledger.history.recalled(scope, told, time, isExposed, tracesOf(parts, scope)),
   }
   const proposal = {
     seq,

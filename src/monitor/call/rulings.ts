@@ -17,6 +17,7 @@ import type { Parts } from '../parts.js'
 import { veilOf } from '../secrets/veil.js'
 import { callerKeyOf, duplicateOf, maySeeResult, rewordedPaymentOf } from './duplicates.js'
 import { type Judgement, judge } from './judge.js'
+import { letOthersPass } from './large-results.js'
 import { endedToken, type Prepared } from './prepare.js'
 import { denialText, holdText, promptText } from './refusals.js'
 import { RunningCall } from './running.js'
@@ -29,11 +30,16 @@ export type Ruling =
   | { verdict: 'repeat'; first: StoredCall; receipt: number }
   /** The same call is under way, or the policy has just changed. Nothing was recorded; ask again once `ended`. */
   | { verdict: 'join'; ended: Promise<void> }
+  /** History is being read, a slice at a time. Nothing was recorded; ask again once others have had their turn. */
+  | { verdict: 'unready' }
   | { verdict: 'hold'; hold: Hold; answer: Refused }
   | { verdict: 'deny'; answer: Refused; safeCall?: Extract<SafeState, object> }
 
 /** The holder of the scope under which a safe state is entered. */
 export const SAFE_STATE = 'interlock:safe-state'
+
+/** A call that has waited for history for longer is prepared again, so the wait counts against no deadline. */
+const FRESH_MS = 500
 
 const asKept = (call: Call) => call.kept ?? call
 
@@ -64,7 +70,13 @@ export class Decider {
     if (duplicate?.verdict === 'join') return { verdict: 'join', ended: duplicate.running.ended() }
     if (duplicate?.verdict === 'repeat') return this.#repeat(duplicate.first)
 
-    const judgement = duplicate ? { decision: duplicate } : judge(parts, scope, ask, prepared, this.#stamp)
+    const judgement = duplicate
+      ? { decision: duplicate }
+      : parts.ledger.history.effort.inSlice(ask.args, () => judge(parts, scope, ask, prepared, this.#stamp))
+    if (!judgement) {
+      const isFresh = this.#stamp.time - prepared.startedAt < FRESH_MS
+      return isFresh ? { verdict: 'unready' } : { verdict: 'join', ended: letOthersPass() }
+    }
     const { decision } = judgement
     if (decision.verdict === 'deny') return this.#deny(decision, judgement)
     const { call } = decision

@@ -2,7 +2,7 @@ import type { JsonObject } from '../../base/json.js'
 import { labelOf } from '../../contracts/marks.js'
 import type { Call } from '../../history/call.js'
 import { WITHHELD } from '../../history/evidence.js'
-import { resultValue, resultViews } from '../../history/values/parse-result.js'
+import { resultViews } from '../../history/values/parse-result.js'
 import type { Parts } from '../parts.js'
 import type { Mask } from './mask.js'
 import { secretValuesIn } from './secret-values.js'
@@ -34,6 +34,6 @@ export function keptResult(parts: Parts, call: Call, result: JsonObject, searche
     kept = mask === searchedWith ? result : mask.json(result)
   }
   if (kept !== result && marks.length > 0 && result.isError !== true)
-    keepTrace(parts, call, resultValue(result), ledger.now())
+    keepTrace(parts, call, resultViews(result), ledger.now())
   return kept
 }

@@ -18,6 +18,8 @@ export interface CompiledRule extends Rule {
   /** A call that none of these selects cannot complete the rule. */
   completedBy: readonly Selectors[]
   needs: Needs
+  /** The step whose calls each of its stored relations holds. */
+  stepOf?: ReadonlyMap<string, Selectors>
 }
 
 export interface Policy extends CheckedPolicy {
@@ -44,7 +46,9 @@ export function compileRules(checked: CheckedPolicy): { policy: Policy; mistakes
       (each) => [each],
     )
     const wants = (shape: Shape) => selectorsFor(shape.tool).some((each) => selects(each, shape))
-    return { program: compiled.program, windowMs, wants }
+    const stepOf = new Map(own.flatMap((rule) => [...(rule.stepOf ?? [])]))
+    const feeds = (relation: string, shape: Shape) => selects(stepOf.get(relation) ?? {}, shape)
+    return { program: compiled.program, windowMs, wants, feeds }
   }
   const plans = { request: planFor('request'), principal: planFor('principal'), tenant: planFor('tenant') }
   const strictestFirst = rules.toSorted(
@@ -84,9 +88,9 @@ const viewOf = ({ scope }: Rule) => (scope === 'task' ? 'request' : scope)
 
 function withSteps(rule: Rule, index: number): CompiledRule {
   const goal = `rule${index + 1}_${rule.name.replace(/\W/g, '_')}`
-  const { clauses, pendingSteps, pastSteps } = clausesOfRule(rule, goal)
+  const { clauses, pendingSteps, pastSteps, stepOf } = clausesOfRule(rule, goal)
   const needs = { selectors: pastSteps, windowMs: pastSteps.length > 0 ? (rule.withinMs ?? Infinity) : 0 }
-  return { ...rule, view: viewOf(rule), goal, clauses, completedBy: pendingSteps, needs }
+  return { ...rule, view: viewOf(rule), goal, clauses, completedBy: pendingSteps, needs, stepOf }
 }
 
 function withDatalog(rule: Rule, goal: string, all: readonly Clause[]): CompiledRule {

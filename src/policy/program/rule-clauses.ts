@@ -11,6 +11,7 @@ export interface RuleClauses {
   clauses: Clause[]
   pendingSteps: Step[]
   pastSteps: Step[]
+  stepOf: ReadonlyMap<string, Step>
 }
 
 const stepOf = (side: StepFormula) => side.uses.keys().next().value as string
@@ -43,6 +44,7 @@ export function clausesOfRule(rule: Rule, goal: string): RuleClauses {
     clauses: [...goals, ...(requirement ? [requirement.clause] : []), ...relations.clauses],
     pendingSteps: [...new Set(completions.flat())],
     pastSteps: [...relations.pastSteps],
+    stepOf: relations.stepOf,
   }
 }
 

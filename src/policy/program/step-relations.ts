@@ -28,9 +28,10 @@ export class StepRelations {
   readonly clauses: Clause[] = []
   /** The steps that are looked for in history. */
   readonly pastSteps = new Set<Step>()
+  /** The step whose calls each relation holds. */
+  readonly stepOf = new Map<string, Step>()
   readonly #rule: Rule
   readonly #prefix: string
-  readonly #defined = new Set<string>()
 
   constructor(rule: Rule, prefix: string) {
     this.#rule = rule
@@ -54,8 +55,8 @@ export class StepRelations {
     )
     const mayBeRunning = needsOutcome && !required
 
-    if (!this.#defined.has(relation)) {
-      this.#defined.add(relation)
+    if (!this.stepOf.has(relation)) {
+      this.stepOf.set(relation, step)
       const conditions = this.#conditions(step, keys, required)
       if (required) this.#storeOnOutcome(head, step, [succeeded(name), ...conditions])
       else if (mayBeRunning) this.#defineWithRunning(head, step, conditions)
@@ -104,6 +105,7 @@ export class StepRelations {
   #defineWithRunning(head: Atom, step: Step, conditions: Literal[]): void {
     const name = variableFor(step.name)
     const settled = { ...head, relation: `${head.relation}_settled` }
+    this.stepOf.set(settled.relation, step)
     this.#storeOnOutcome(settled, step, conditions)
     this.clauses.push(
       { head, body: [{ kind: step.latest ? 'latest' : 'atom', ...settled }] },

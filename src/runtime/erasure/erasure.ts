@@ -3,6 +3,7 @@ import { isOpen } from '../../authority/hold.js'
 import { withoutWords } from '../../history/erased.js'
 import type { StoredCall } from '../../history/events.js'
 import { mayHaveRun, principalKeyOf } from '../../history/events.js'
+import { eraseSketches } from '../../history/origins/sources.js'
 import { isPayment } from '../../monitor/call/attempts.js'
 import type { Parts } from '../../monitor/parts.js'
 import { keepTrace } from '../../monitor/secrets/traces.js'
@@ -67,6 +68,8 @@ export class Erasure {
       if (runs.length === 0) return
       const { ledger } = this.parts
       ledger.record({ kind: 'erasure', ...this.stated, erased: runs })
+      for (const request of new Set(batch.flatMap((each) => ('request' in each && each.request) || [])))
+        eraseSketches(this.#store.notes, request)
       // Views hold what they read from the evidence.
       ledger.forgetHistory()
     })
@@ -115,7 +118,7 @@ export class Erasure {
   #trace(callSeq: number, outcomeSeq: number): void {
     const { ledger, attempts } = this.parts
     const call = ledger.history.restore(attempts.call(callSeq))
-    const result = call.marks.length > 0 ? ledger.history.evidence.result(outcomeSeq) : undefined
+    const result = call.marks.length > 0 ? ledger.history.evidence.keptViews(outcomeSeq) : undefined
     if (result !== undefined) keepTrace(this.parts, call, result, ledger.now())
   }
 }

@@ -29,6 +29,9 @@ export interface Access {
 type EventRow = Pick<ReadRow, 'value' | 'more'>
 
 const EVENTS = 'SELECT record AS value, outcome AS more FROM events'
+// Only the receipts have an index by request and order.
+const EVENTS_OF = `${EVENTS} JOIN receipts USING (seq)
+  WHERE receipts.request = $1 AND seq > $2 AND events.request IS NOT NULL ORDER BY seq LIMIT $3`
 // Hops from one shape to the next in the index, so the cost does not grow with the number of calls.
 const SHAPES = `WITH RECURSIVE shapes (shape) AS (
     SELECT '' COLLATE "C" UNION ALL
@@ -65,12 +68,26 @@ export abstract class PostgresArchive implements Archive {
     return this.#events(rows, ({ record }) => record.seq === seq)[0]
   }
 
-  eventsOf(request: string): StoredEvent[] {
-    return this.requestSince(request, 0)
+  events(seqs: readonly number[]): StoredEvent[] {
+    if (seqs.length === 0) return []
+    const wanted = new Set(seqs)
+    const text = `${EVENTS} WHERE seq = ANY ($1::bigint[])`
+    const rows = this.access.query<EventRow>({ name: 'events', text, values: [seqs] })
+    return this.#events(rows, ({ record }) => wanted.has(record.seq))
   }
 
-  requestSince(request: string, seq: number): StoredEvent[] {
+  eventsOf(request: string, afterSeq = 0, limit = Number.MAX_SAFE_INTEGER): StoredEvent[] {
+    const values = [indexable(request), afterSeq, limit]
+    const rows = this.access.query<EventRow>({ name: 'events of', text: EVENTS_OF, values })
+    return this.#events(rows, ({ record }) => record.request === request && record.seq > afterSeq).slice(
+      0,
+      limit,
+    )
+  }
+
+  requestSince(request: string, seq: number): StoredEvent[] | undefined {
     const rows = this.access.read({ what: 'request', name: indexable(request), seq })
+    if (rows.length > MAX_CHANGES) return undefined
     return this.#events(rows, (event) => event.record.request === request && changedAt(event) > seq)
   }
 

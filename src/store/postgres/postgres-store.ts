@@ -230,6 +230,10 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
     return this.access.query<{ seq: number }>(receiptAway(seq, count))[0]?.seq
   }
 
+  get notes(): Documents<unknown> {
+    return this.documents('history')
+  }
+
   documents<Value>(kind: string): Documents<Value> {
     return new PostgresDocuments(this.access, kind)
   }

@@ -15,7 +15,7 @@ const KINDS = {
   tenant: `SELECT record, outcome FROM events
     WHERE tenant = asked.name AND owner IS NOT NULL AND changed > asked.seq`,
 }
-const BOUNDED = ['principal', 'tenant']
+const BOUNDED = ['request', 'principal', 'tenant']
 
 export interface Read {
   what: keyof typeof KINDS

@@ -1,5 +1,12 @@
 import { keysAbove } from '../../contracts/resources.js'
-import { type Archive, type CallQuery, type Shape, shapeOf, type Writer } from '../../history/archive.js'
+import {
+  type Archive,
+  type CallQuery,
+  eventsOneByOne,
+  type Shape,
+  shapeOf,
+  type Writer,
+} from '../../history/archive.js'
 import type {
   CallRecord,
   Influence,
@@ -38,10 +45,20 @@ export class SqliteArchive implements Archive {
     return row && eventOf(row)
   }
 
-  eventsOf(request: string): StoredEvent[] {
-    const sql = `SELECT record, outcome FROM events
-      WHERE seq IN (SELECT seq FROM by_request WHERE request = ?) AND happened ORDER BY seq`
-    return this.connection.all<EventRow>(sql, request).map(eventOf)
+  events(seqs: readonly number[]): StoredEvent[] {
+    return eventsOneByOne(this, seqs)
+  }
+
+  eventsOf(request: string, afterSeq = 0, limit = Number.MAX_SAFE_INTEGER): StoredEvent[] {
+    const from = (index: string, most: number) =>
+      this.connection.all<EventRow>(
+        `SELECT record, outcome FROM ${index} AS listed CROSS JOIN events USING (seq)
+         WHERE request = ? AND listed.seq > ? AND happened ORDER BY listed.seq LIMIT ?`,
+        ...[request, afterSeq, most],
+      )
+    // The view of both would sort all of a long request for each page.
+    const indexed = from('request_index', limit)
+    return [...indexed, ...from('unindexed', limit - indexed.length)].map(eventOf)
   }
 
   calls({ tenant, principal, sinceTime, wants, limit = Infinity }: CallQuery): StoredCall[] {

@@ -2,7 +2,9 @@ import { LRUCache } from 'lru-cache'
 import type { Documents } from '../store.js'
 import type { Connection } from './connection.js'
 
+/** A document counts once, and once more for each `CHARS_PER_UNIT` of its text. */
 const CACHED_PER_KIND = 10_000
+const CHARS_PER_UNIT = 512
 const FEW_IDS = 1000
 
 interface Entry<Value> {
@@ -15,7 +17,7 @@ export class SqliteDocuments<Value> implements Documents<Value> {
   readonly #connection: Connection
   readonly #kind: string
   // Bounded by size, because a bound by count allocates all of its room at once, for every kind.
-  readonly #cache = new LRUCache<string, Entry<Value>>({ maxSize: CACHED_PER_KIND, sizeCalculation: () => 1 })
+  readonly #cache = new LRUCache<string, Entry<Value>>({ maxSize: CACHED_PER_KIND })
   readonly #changed = new Map<string, Entry<Value>>()
   /** Every call asks for holds and attempts that do not exist, and a small kind can say so from memory. */
   #storedIds: Set<string> | 'many' | undefined
@@ -33,9 +35,13 @@ export class SqliteDocuments<Value> implements Documents<Value> {
       const sql = 'SELECT value FROM documents WHERE kind = ? AND id = ?'
       const row = this.#connection.get<{ value: string }>(sql, this.#kind, id)
       entry = { value: row && JSON.parse(row.value) }
-      this.#cache.set(id, entry)
+      this.#keep(id, entry, row?.value)
     }
     return entry.value
+  }
+
+  #keep(id: string, entry: Entry<Value>, text = ''): void {
+    this.#cache.set(id, entry, { size: 1 + Math.floor(text.length / CHARS_PER_UNIT) })
   }
 
   #mayBeStored(id: string): boolean {
@@ -72,19 +78,20 @@ export class SqliteDocuments<Value> implements Documents<Value> {
       if (entry.value === undefined) {
         ids?.delete(id)
         this.#connection.write('DELETE FROM documents WHERE kind = ? AND id = ?', this.#kind, id)
-        this.#cache.set(id, entry)
+        this.#keep(id, entry)
         continue
       }
       ids?.add(id)
+      const text = JSON.stringify(entry.value)
       this.#connection.write(
         `INSERT INTO documents VALUES (?, ?, ?, ?)
          ON CONFLICT DO UPDATE SET grouping = excluded.grouping, value = excluded.value`,
         this.#kind,
         id,
         entry.group ?? null,
-        JSON.stringify(entry.value),
+        text,
       )
-      this.#cache.set(id, entry)
+      this.#keep(id, entry, text)
     }
     if (ids && ids.size > FEW_IDS) this.#storedIds = 'many'
     this.#changed.clear()

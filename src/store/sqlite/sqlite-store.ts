@@ -206,6 +206,10 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     )
   }
 
+  get notes(): Documents<unknown> {
+    return this.documents('history')
+  }
+
   documents<Value>(kind: string): Documents<Value> {
     let documents = this.#documents.get(kind)
     if (!documents) {

@@ -1,6 +1,6 @@
 import Sqlite, { type Statement } from 'better-sqlite3'
 import { keysAbove } from '../../contracts/resources.js'
-import { type Archive, type CallQuery, shapeOf, type Writer } from '../../history/archive.js'
+import { type Archive, type CallQuery, eventsOneByOne, shapeOf, type Writer } from '../../history/archive.js'
 import type {
   CallRecord,
   Influence,
@@ -50,8 +50,13 @@ export class Scratch implements Archive {
     return this.#values<StoredEvent>('SELECT event FROM events WHERE seq = ?', seq)[0]
   }
 
-  eventsOf(request: string): StoredEvent[] {
-    return this.#values('SELECT event FROM events WHERE request = ? ORDER BY seq', request)
+  events(seqs: readonly number[]): StoredEvent[] {
+    return eventsOneByOne(this, seqs)
+  }
+
+  eventsOf(request: string, afterSeq = 0, limit = Number.MAX_SAFE_INTEGER): StoredEvent[] {
+    const query = 'SELECT event FROM events WHERE request = ? AND seq > ? ORDER BY seq LIMIT ?'
+    return this.#values(query, request, afterSeq, limit)
   }
 
   calls({ tenant, principal, sinceTime, wants, limit = Number.MAX_SAFE_INTEGER }: CallQuery): StoredCall[] {

@@ -1,0 +1,104 @@
+// A Bloom filter of the tokens of a text: its runs of letters, and its runs of digits. It can say that a value is
+// not in the text without the text. Stored decisions replay through this file and `haystack.ts`.
+import { COST } from '../effort.js'
+import { extendHash } from './word-hashes.js'
+
+/** Six bits to a printable character, so that it is stored as it is kept. */
+export type Sketch = string
+
+export const CHARS_PER_SKETCH_BYTE = 8
+const MIN_BYTES = 24
+const BITS_PER_BYTE = 6
+/** This bit makes every byte printable. */
+const BASE = 0x40
+const PROBES = 3
+const STEP_CHARS = 65_536
+const SEED = 0x811c9dc5 | 0
+const COMMA = 0x2c
+
+const NONE = 0
+const LETTER = 1
+const DIGIT = 2
+
+function classOf(code: number): number {
+  if (code < 0x80) return code >= 0x61 && code <= 0x7a ? LETTER : code >= 0x30 && code <= 0x39 ? DIGIT : NONE
+  const isPunctuation = code < 0xc0 || (code >= 0x2000 && code < 0x3040) || code >= 0xfe00 || code === 0x1680
+  return isPunctuation ? NONE : LETTER
+}
+
+/** Normalisation is quadratic in a run of combining marks, and no value has a long one. */
+export const composed = (text: string) =>
+  /[^\0-\xff]/.test(text) && !/\p{M}{32}/u.test(text) ? text.normalize('NFC') : text
+
+const hashOn = (hash: number, code: number) => Math.imul(hash ^ code, 0x01000193)
+const bitFor = (hash: number, probe: number, bytes: number) =>
+  (extendHash(hash, probe + 1) >>> 1) % (bytes * BITS_PER_BYTE)
+
+/** The tokens of a text that is in lower case. */
+export function tokensIn(text: string): string[] {
+  const tokens: string[] = []
+  for (let start = 0, at = 1; start < text.length; at++) {
+    const kind = classOf(text.charCodeAt(start))
+    if (at < text.length && classOf(text.charCodeAt(at)) === kind) continue
+    if (kind !== NONE) tokens.push(text.slice(start, at))
+    start = at
+  }
+  return tokens
+}
+
+export function hashOf(token: string): number {
+  let hash = SEED
+  for (let at = 0; at < token.length; at++) hash = hashOn(hash, token.charCodeAt(at))
+  return hash
+}
+
+export function mayHold(sketch: Sketch, hash: number): boolean {
+  for (let probe = 0; probe < PROBES; probe++) {
+    const bit = bitFor(hash, probe, sketch.length)
+    if (!(sketch.charCodeAt(bit / BITS_PER_BYTE) & (1 << (bit % BITS_PER_BYTE)))) return false
+  }
+  return true
+}
+
+/** The texts must be composed already. `1,200` gives the token `1200` as well as its two parts. */
+export function* sketchOf(texts: readonly string[]): Generator<number, Sketch> {
+  const chars = texts.reduce((sum, text) => sum + text.length, 0)
+  const bytes = Buffer.alloc(Math.max(MIN_BYTES, Math.ceil(chars / CHARS_PER_SKETCH_BYTE)), BASE)
+  for (const text of texts) {
+    for (let start = 0; start < text.length; ) {
+      const space = text.indexOf(' ', start + STEP_CHARS)
+      const end = space < 0 ? text.length : space
+      addTokens(bytes, text.slice(start, end).toLowerCase())
+      yield (end - start) * COST.charHashed
+      start = end
+    }
+  }
+  return bytes.toString('latin1')
+}
+
+function addTokens(bytes: Buffer, text: string): void {
+  const add = (hash: number) => {
+    for (let probe = 0; probe < PROBES; probe++) {
+      const bit = bitFor(hash, probe, bytes.length)
+      const at = (bit / BITS_PER_BYTE) | 0
+      bytes[at] = (bytes[at] as number) | (1 << (bit % BITS_PER_BYTE))
+    }
+  }
+  let numberHash = SEED
+  let numberEnd = -2
+  for (let at = 0; at < text.length; ) {
+    const start = at
+    const kind = classOf(text.charCodeAt(at))
+    let hash = SEED
+    do hash = hashOn(hash, text.charCodeAt(at++))
+    while (at < text.length && classOf(text.charCodeAt(at)) === kind)
+    if (kind === NONE) continue
+    add(hash)
+    if (kind !== DIGIT) continue
+    if (numberEnd === start - 1 && text.charCodeAt(numberEnd) === COMMA) {
+      for (let digit = start; digit < at; digit++) numberHash = hashOn(numberHash, text.charCodeAt(digit))
+      add(numberHash)
+    } else numberHash = hash
+    numberEnd = at
+  }
+}
