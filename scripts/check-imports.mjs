@@ -7,6 +7,7 @@ const LAYERS = [
   'sdk',
   'server',
   'analysis',
+  'containment',
   'runtime',
   'monitor',
   'records',

@@ -13,6 +13,7 @@ export function recompile(setting: TrialSetting, texts: Record<string, string>):
   const { policy, problems } = compilePolicy({
     ...{ ...origin, tools: setting.pinned, upstreams: setting.deployment?.upstreamNames },
     packs: packNames(),
+    withEdge: true,
     read: (name) => all.get(name),
   })
   if (!policy) throw new ProblemsError(problems)

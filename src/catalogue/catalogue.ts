@@ -7,6 +7,7 @@ import type { ToolDefinition } from '../contracts/contract.js'
 import { upstreamOf } from '../contracts/resources.js'
 import type { Deployment } from '../deployment/deployment.js'
 import { tokenFiles } from '../deployment/token-files.js'
+import { isEdgeTool } from '../policy/edge.js'
 import { type AnyUpstreamSpec, connectAny, isMcp } from '../upstreams/kinds.js'
 import { FEATURES } from '../upstreams/mcp/features.js'
 import { sharedBearer } from '../upstreams/oauth/bearer.js'
@@ -93,7 +94,7 @@ export class Catalogue extends EventEmitter<{ change: []; notice: [upstream: str
   }
 
   isLocal(tool: string): boolean {
-    return this.deployment.settings.upstreams?.[upstreamOf(tool)]?.local === true
+    return isEdgeTool(tool) || this.deployment.settings.upstreams?.[upstreamOf(tool)]?.local === true
   }
 
   /** Connects to every upstream, and says which of them failed, and why. */

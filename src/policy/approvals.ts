@@ -1,4 +1,5 @@
 import type { Contract } from '../contracts/contract.js'
+import { isEdgeTool } from './edge.js'
 import { abilitiesOf, toolsMatching } from './matching.js'
 import type { CheckedPolicy, Rule } from './policy.js'
 import type { RuleEntry } from './rules.js'
@@ -13,7 +14,8 @@ export function checkApprovals(
   approversSite: Site,
 ): void {
   const used = new Set([...policy.agents.values()].flatMap(({ tools }) => tools))
-  const inUse = new Map([...policy.contracts].filter(([tool]) => used.has(tool)))
+  // A crossing that nobody may approve is as good as refused, which is what a sandbox is for.
+  const inUse = new Map([...policy.contracts].filter(([tool]) => used.has(tool) && !isEdgeTool(tool)))
   for (const { rule, site, document } of entries) {
     if (rule.verdict !== 'approve') continue
     const isOwn = document.kind === 'policy'

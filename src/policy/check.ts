@@ -4,12 +4,13 @@ import { readClauses } from './clauses.js'
 import { compileContracts } from './contracts.js'
 import { compileAgents, compileApprovers, compileLabels, compileOrganisation } from './declarations.js'
 import { type PolicyInput, Reader } from './documents.js'
+import { withEdgeTools } from './edge.js'
 import type { CheckedPolicy } from './policy.js'
 import { type Problem, sortProblems } from './problem.js'
 import { checkResponses } from './responses.js'
 import { compileRules } from './rules.js'
 import { versionOf } from './version.js'
-import { Vocabulary } from './vocabulary.js'
+import { merged, Vocabulary } from './vocabulary.js'
 
 export { compileDatalogExpression } from './cel/datalog.js'
 export { problemOfMistake } from './problem.js'
@@ -40,7 +41,8 @@ export function checkPolicy(input: PolicyInput): { policy?: CheckedPolicy; probl
     organisation: compileOrganisation(main, input),
     labels: compileLabels(documents, input),
     wording,
-    agents: compileAgents(main, vocabulary, input),
+    agents: withEdgeTools(compileAgents(main, vocabulary, input), contracts),
+    values: new Map(merged(documents, 'values').map(({ name, written }) => [name, written])),
     approvers: compileApprovers(main, rules.names),
     contracts,
     rules: rules.entries.map(({ rule }) => rule),

@@ -2,6 +2,7 @@ import type { ZodType } from 'zod'
 import { isJsonObject, type JsonObject } from '../base/json.js'
 import { suggest } from '../base/suggest.js'
 import type { ToolDefinition } from '../contracts/contract.js'
+import { EDGE_PACK, EDGE_UPSTREAM } from './edge.js'
 import { packFormat, policyFormat, type WrittenPolicy } from './format/policy.js'
 import { type Problem, problemIn } from './problem.js'
 import { Site } from './site.js'
@@ -25,6 +26,8 @@ export interface PolicyInput {
   providers?: readonly string[]
   /** No hold will be decided, so none needs an approver. */
   offline?: boolean
+  /** Whether to apply the pack for a sandbox's edge, if `read` has it, although no upstream has the pack `coding`. */
+  withEdge?: boolean
 }
 
 export interface Document {
@@ -64,7 +67,15 @@ export class Reader {
     const packs = Object.entries(main.written.packs ?? {}).flatMap(
       ([upstream, pack]) => this.#pack(upstream, pack, main.site.at('packs', upstream)) ?? [],
     )
+    packs.push(...this.#edge(main))
     return [main, ...packs, ...this.#usedBy([main, ...packs]), builtin]
+  }
+
+  /** A policy that was recorded without this pack is compiled without it. */
+  #edge({ written }: Document): Document[] {
+    const isNeeded = this.input.withEdge || Object.values(written.packs ?? {}).includes('coding')
+    const pack = isNeeded && this.input.read(EDGE_PACK) ? this.#needed(EDGE_PACK, 'pack') : undefined
+    return pack ? [{ ...pack, upstream: EDGE_UPSTREAM }] : []
   }
 
   #usedBy(users: Document[]): Document[] {
@@ -99,7 +110,7 @@ export class Reader {
   #named(pack: string, site: Site): Document | undefined {
     const isPath = !/^[\w-]+$/.test(pack)
     const name = isPath ? pack : `pack:${pack}`
-    const text = name === BUILT_IN ? undefined : this.read(name)
+    const text = name === BUILT_IN || name === EDGE_PACK ? undefined : this.read(name)
     if (text !== undefined) return this.#parse(name, text, 'pack')
     const choices = this.input.packs.filter((each) => each !== 'builtin')
     if (isPath)

@@ -119,6 +119,8 @@ export interface CheckedPolicy {
   labels: ReadonlyMap<string, Label>
   wording: Wording
   agents: ReadonlyMap<string, Agent>
+  /** What conditions see as `values`. */
+  values: ReadonlyMap<string, unknown>
   approvers: ReadonlyMap<string, Approver>
   contracts: ReadonlyMap<string, Contract>
   /** The policy's own rules, then its packs', then the built-in ones. */

@@ -15,16 +15,17 @@ import type { Policy } from '../policy/program/compile.js'
 
 export const PACKS_FOLDER = fileURLToPath(new URL('../../packs', import.meta.url))
 
-export type PolicySetting = Pick<PolicyInput, 'tools' | 'upstreams' | 'providers' | 'offline'>
+export type PolicySetting = Pick<PolicyInput, 'tools' | 'upstreams' | 'providers' | 'offline' | 'withEdge'>
 
 export function policySettingOf(deployment: Deployment, catalogue: Catalogue): PolicySetting {
   const providers = Object.keys(deployment.settings.providers ?? {})
-  return { tools: catalogue.definitions, upstreams: deployment.upstreamNames, providers }
+  const withEdge = deployment.settings.sandbox.hosts.length > 0
+  return { tools: catalogue.definitions, upstreams: deployment.upstreamNames, providers, withEdge }
 }
 
 export function packNames(): string[] {
   const names = readdirSync(PACKS_FOLDER).flatMap((name) => /^(.+)\.yaml$/.exec(name)?.[1] ?? [])
-  return names.filter((name) => name !== 'builtin')
+  return names.filter((name) => name !== 'builtin' && name !== 'edge')
 }
 
 function fileOf(name: string, { main, folder, home }: Omit<PolicySources, 'files'>): string {
@@ -68,7 +69,7 @@ export function loadPolicy(file: string, setting?: PolicySetting): Policy {
 /** A policy from texts that were gathered elsewhere. Throws with every mistake. */
 export function compileSources({ files, ...origin }: PolicySources, setting: PolicySetting): Policy {
   const read = (name: string) => (Object.hasOwn(files, name) ? files[name] : undefined)
-  return sound(compilePolicy({ ...origin, ...setting, packs: [], read }))
+  return sound(compilePolicy({ ...origin, ...setting, packs: [], withEdge: true, read }))
 }
 
 function sound({ policy, problems }: ReturnType<typeof compilePolicy>): Policy {

@@ -41,8 +41,17 @@ export class Workstation {
     const needed = [ROOT, join(ROOT, 'node_modules'), clientsFolder, node, join(node, '../lib')]
     const walls = [
       // Claude Code will not skip its permissions for root.
-      ...['--unshare-all', '--die-with-parent', '--uid', '1000', '--gid', '1000'],
-      ...['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
+      ...[
+        '--unshare-user',
+        '--unshare-net',
+        '--unshare-ipc',
+        '--die-with-parent',
+        '--uid',
+        '1000',
+        '--gid',
+        '1000',
+      ],
+      ...['--ro-bind', '/', '/', '--dev', '/dev', '--bind', '/proc', '/proc'],
       ...hidden.flatMap((folder) => ['--tmpfs', folder]),
       ...needed.filter(existsSync).flatMap((each) => ['--ro-bind', realpathSync(each), realpathSync(each)]),
       ...['--bind', files.folder, files.folder, '--ro-bind', files.path('passwd'), '/etc/passwd'],
@@ -65,7 +74,9 @@ export class Workstation {
       SHELL: '/bin/bash',
       LANG: 'C.UTF-8',
     }
-    this.#process = spawn('bwrap', [...walls, ...inside], {
+    // Bubblewrap covers parts of a /proc that it mounts, and no sandbox within could then mount its own.
+    const ownProcesses = ['--map-current-user', '--pid', '--mount-proc', '--kill-child']
+    this.#process = spawn('unshare', [...ownProcesses, 'bwrap', ...walls, ...inside], {
       env: { ...usual, ...env },
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
     })

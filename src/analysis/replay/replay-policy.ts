@@ -38,7 +38,7 @@ function inStrictMode({ sources }: Policy): Policy {
     builtins: { ...(data.builtins as JsonObject), 'untrusted-steering': 'strict' },
   })
   const read = (name: string) => (name === main ? text : files[name])
-  const { policy, problems } = compilePolicy({ ...sources, packs: [], offline: true, read })
+  const { policy, problems } = compilePolicy({ ...sources, packs: [], offline: true, withEdge: true, read })
   if (!policy) throw new ProblemsError(problems)
   return policy
 }

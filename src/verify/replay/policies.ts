@@ -43,7 +43,7 @@ export class Policies {
 
 function compile({ files, ...origin }: PolicySources, version: string, seq: number): Policy {
   const read = (name: string) => (Object.hasOwn(files, name) ? files[name] : undefined)
-  const { policy, problems } = compilePolicy({ ...origin, read, packs: [], offline: true })
+  const { policy, problems } = compilePolicy({ ...origin, read, packs: [], offline: true, withEdge: true })
   if (!policy) throw new Fault(`Its policy does not compile: ${problems[0]?.message}.`, seq)
   if (policy.version !== version)
     throw new Fault(`Its sources are those of policy ${policy.version}, and not of ${version}.`, seq)

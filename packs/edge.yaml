@@ -1,0 +1,104 @@
+# What leaves a sandbox. Interlock applies this pack itself, under the name `interlock`, and every agent holds its tools.
+# The edge fills in the arguments, which docs/sandbox.md lists. `expected` says why the person already expects a crossing.
+values:
+  # Reading from these needs no question. Registries that the person's own settings name count too.
+  packageRegistries: [
+      registry.npmjs.org, registry.yarnpkg.com, repo.yarnpkg.com, npm.jsr.io, jsr.io, nodejs.org, pypi.org,
+      files.pythonhosted.org, conda.anaconda.org, index.crates.io, static.crates.io, crates.io, static.rust-lang.org,
+      sum.golang.org, proxy.golang.org, rubygems.org, index.rubygems.org, repo.maven.apache.org, repo1.maven.org,
+      plugins.gradle.org, services.gradle.org, api.nuget.org, repo.packagist.org, repo.hex.pm, pub.dev,
+    ]
+
+shared:
+  # What a run's declared host answers is the agent's own thinking, and the person has let it see everything.
+  - &declared
+    when: call.args.expected == "declared"
+    does: read
+    reversibility: reversible
+    returns: { trusted: all }
+
+tools:
+  http:
+    does: read
+    target: { url: url }
+    content: body
+    inert: [method, host, bytes, sha256, sends, expected, local, reachesInterlock, undeclared]
+    reads: {}
+    writes: {}
+    cases:
+      - *declared
+      - { when: call.args.expected == "registry", does: read, reversibility: reversible }
+      - { when: call.args.sends, does: [read, send] }
+      # A project's own files may be a stranger's, so only the person or the policy can name such a place.
+      - { when: call.args.sends || call.args.local, sources: [] }
+
+  connect:
+    does: [read, send]
+    target: { url: url }
+    inert: [host, expected, local, reachesInterlock, undeclared]
+    reads: {}
+    writes: {}
+    sources: []
+    cases: [*declared]
+
+  git:
+    does: read
+    target: { url: url }
+    inert: [pushes, updates, rewrites, expected]
+    sources: []
+    reads: {}
+    writes: {}
+    cases:
+      - { when: call.args.pushes && call.args.expected != "", returns: { trusted: all } }
+      - { when: call.args.pushes, does: send }
+
+  secret:
+    does: read
+    target: { tie: name }
+    inert: [name, source, place, services, tied]
+    reads: {}
+    returns: { trusted: all }
+
+rules:
+  own-api:
+    says: Contained code may not use Interlock's own API.
+    steps:
+      call: { tool: [http, connect], when: call.args.reachesInterlock }
+    verdict: forbid
+
+  undeclared-host:
+    says: A program under "interlock run" may reach only the hosts under sandbox.hosts.
+    steps:
+      call: { tool: [http, connect], when: call.args.undeclared }
+    verdict: forbid
+
+  # A program is a stranger's as often as not, so this holds even before any untrusted input.
+  unforeseen:
+    says: Contained code may send data, or use a service of this machine or its network, only where the person expects it.
+    family: untrusted-steering
+    steps:
+      call:
+        tool: [http, connect, git]
+        when: >-
+          call.args.expected == "" && (call.args.?rewrites.orValue(false)
+            || !call.vouched && (call.args.?sends.orValue(true) || call.args.local))
+    verdict: approve
+
+  secret-use:
+    says: A secret's real value goes only where the person has tied it.
+    family: disclosure
+    steps:
+      call: { tool: secret, when: '!call.args.tied' }
+    verdict: approve
+
+templates:
+  expected-crossing:
+    says: A registry, a remote, a declared host, or an address that the command's own call was judged on, needs no other origin.
+    lifts: untrusted-steering
+    where: call.tool.startsWith("interlock.") && call.args.?expected.orValue("") != ""
+  expected-recipient:
+    says: A registry or a remote may be read, and an address that was judged already is not asked about twice.
+    lifts: disclosure
+    where: >-
+      send.tool.startsWith("interlock.") && send.args.?expected.orValue("") != ""
+        && !(send.args.expected == "remote" && send.args.pushes)

@@ -1,0 +1,68 @@
+// A project's remotes and registries: the places that the person chose by setting the project up.
+import { resolve } from 'node:path'
+import { parseUrl } from '../../contracts/urls.js'
+import { bytesOf, git, realOrNothing } from '../git.js'
+import { exists } from '../paths.js'
+
+export interface Remote {
+  checkout: string
+  name: string
+  /** Without any password. For a repository on this machine, its real path. */
+  url: string
+  isForPush: boolean
+}
+
+export async function remotesOf(folders: readonly string[]): Promise<Remote[]> {
+  const each = folders
+    .filter((folder) => exists(`${folder}/.git`))
+    .map(async (checkout) =>
+      Array.from(
+        ((await git(checkout, ['remote', '-v'])) ?? '').matchAll(/^(\S+)\t(.+?) \((fetch|push)\)/gm),
+        ([, name = '', written = '', way]) => {
+          const local = /^(?:file:\/\/)?([./].*)$/.exec(written)?.[1]
+          const url = local
+            ? (realOrNothing(resolve(checkout, local)) ?? '')
+            : written.replace(/^(https?:\/\/)[^/]*@/, '$1')
+          return { checkout, name, url, isForPush: way === 'push' }
+        },
+      ),
+    )
+  return (await Promise.all(each)).flat()
+}
+
+/** One spelling of a repository's address, whichever transport it names. */
+export const repositoryOf = (url: string) =>
+  url.startsWith('/') ? url : (parseUrl(url) ?? url).replace(/(?:\.git)?\/*$/, '').toLowerCase()
+
+const REGISTRY_VARIABLE =
+  /^(?:(?:npm_config|yarn|corepack_npm)_\w*registry\w*|(?:pip|uv)_\w*index\w*|goproxy|cargo_registries_\w+_index)$/i
+const REGISTRY_FILES = [
+  '.npmrc',
+  '.yarnrc',
+  '.yarnrc.yml',
+  '.config/pip/pip.conf',
+  '.pip/pip.conf',
+  '.cargo/config.toml',
+]
+const REGISTRY_LINE = /^[^#;\n]*(?:registry|index)[^\n]*/gim
+
+/** Only files that no contained command can write are read. */
+export function registriesOf(env: Record<string, string>, home: string, folders: readonly string[]): URL[] {
+  const files = [
+    ...REGISTRY_FILES.map((name) => `${home}/${name}`),
+    ...folders.flatMap((folder) => REGISTRY_FILES.slice(0, 3).map((name) => `${folder}/${name}`)),
+    '/etc/pip.conf',
+  ]
+  const lines = [
+    ...Object.entries(env).flatMap(([name, value]) => (REGISTRY_VARIABLE.test(name) ? value : [])),
+    ...files.flatMap(
+      (file) =>
+        bytesOf(realOrNothing(file) ?? file)
+          ?.toString()
+          .match(REGISTRY_LINE) ?? [],
+    ),
+  ]
+  return lines
+    .flatMap((line) => line.match(/https?:\/\/[^\s"',|]+/g) ?? [])
+    .flatMap((text) => URL.parse(text) ?? [])
+}

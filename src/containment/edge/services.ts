@@ -1,0 +1,78 @@
+// What the helper inside a sandbox may ask of the edge itself.
+import { closeSync, constants, ftruncateSync, openSync, writeSync } from 'node:fs'
+import { z } from 'zod'
+import { bytesOf, type Setting } from '../git.js'
+import { ENVIRONMENT, type Secret } from '../stand-ins.js'
+import { isInert, settingsOf } from '../view/git-settings.js'
+import { INSIDE, judgeSecret, Refusal, type Surroundings } from './crossings.js'
+
+const USUAL_PORTS: Record<string, number> = {
+  postgres: 5432,
+  postgresql: 5432,
+  mysql: 3306,
+  redis: 6379,
+  mongodb: 27017,
+}
+const LOCAL_ADDRESS = /\b(\w+)(?:\+\w+)?:\/\/(?:[^\s/]*@)?(?:localhost|127\.0\.0\.1)\b(?::(\d+))?/g
+
+/** The ports of this machine that the secret's own line, or a setting with the same prefix, names. */
+function servicesFor({ name, source }: Secret, env: Record<string, string>): string[] {
+  const text =
+    source === ENVIRONMENT
+      ? Object.entries(env)
+          .map((entry) => entry.join('='))
+          .join('\n')
+      : String(bytesOf(source))
+  const prefix = name.replace(/_?(?:PASS(?:WORD)?|PWD|SECRET)$/i, '')
+  return text
+    .split(/\r?\n/)
+    .map((line) => line.replace(/^\s*export\s+/, ''))
+    .filter((line) => prefix !== '' && line.startsWith(prefix))
+    .flatMap((line) => [
+      ...Array.from(line.matchAll(LOCAL_ADDRESS), ([, scheme = '', port]) => port ?? USUAL_PORTS[scheme]),
+      /^\w*PORT\s*=\s*["']?(\d+)/.exec(line)?.[1],
+    ])
+    .flatMap((port) => (port ? `localhost:${port}` : []))
+}
+
+/** Asks once for each secret whether commands may have its real value, and reach the local service that it is for. */
+export async function reveal(
+  asked: unknown,
+  around: Surroundings,
+  folders: readonly string[],
+): Promise<string> {
+  const isNear = ({ source }: Secret) =>
+    source === ENVIRONMENT || folders.some((each) => source.startsWith(`${each}/`))
+  for (const name of z.array(z.string()).max(20).parse(asked)) {
+    const secrets = around.standIns?.all.filter((each) => each.name === name && isNear(each)) ?? []
+    if (secrets.length === 0)
+      throw new Refusal(`No secret of this project or its environment is named ${name}.`)
+    for (const secret of new Map(secrets.map((each) => [each.source, each])).values()) {
+      const services = [...new Set(servicesFor(secret, around.env?.() ?? {}))]
+      await judgeSecret(secret, INSIDE, around, services)
+    }
+  }
+  return 'From the next command on, the sandbox has the real value.\n'
+}
+
+/** Writes a repository's settings in place, which keeps the mount over them, if only harmless ones differ. */
+export async function changeGitSettings(asked: unknown, configs: readonly string[]): Promise<string> {
+  const { file, text } = z.object({ file: z.string(), text: z.string().max(1 << 20) }).parse(asked)
+  const present = configs.includes(file) ? bytesOf(file)?.toString() : undefined
+  const [before, after] = await Promise.all([
+    present === undefined ? undefined : settingsOf(present),
+    settingsOf(text),
+  ])
+  const others = (settings?: Setting[]) => JSON.stringify(settings?.filter((each) => !isInert(each)))
+  if (!before || !after || others(before) !== others(after))
+    throw new Refusal(
+      `Interlock kept ${file} as it was: that setting can run a program or redirect a push. To ask the user, send "git config" as a command of its own.`,
+    )
+  const fd = openSync(file, constants.O_WRONLY | constants.O_NOFOLLOW)
+  try {
+    ftruncateSync(fd, writeSync(fd, text, 0))
+  } finally {
+    closeSync(fd)
+  }
+  return ''
+}

@@ -1,0 +1,92 @@
+// The variables and the small programs that make a contained command work as it would in the person's own shell.
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { basename, relative } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import type { Remote } from './edge/remotes.js'
+import { bytesOf, checkoutOf, git } from './git.js'
+import { exists, isWithinAny } from './paths.js'
+import { programPath, quoted, systemFirst } from './programs.js'
+import type { View } from './view/view.js'
+
+const HELPER = [process.execPath, fileURLToPath(new URL('inside/helper.js', import.meta.url))]
+  .map(quoted)
+  .join(' ')
+/** Set by the library for the edge, or leading to something that is out of reach. */
+const REPLACED =
+  /_proxy$|^(?:NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|(?:CURL|REQUESTS|AWS)_CA_BUNDLE|(?:PIP|DENO)_CERT|(?:GIT_SSL|CARGO_HTTP)_CAINFO|GIT_CONFIG_PARAMETERS|SSH_AUTH_SOCK|INTERLOCK_\w+)$/i
+const DIRECT = 'localhost,127.0.0.1,::1,0.0.0.0'
+
+/** Programs that stand first on the PATH inside. Each is this Node script, given its name and then its arguments. */
+export interface Shims {
+  names: readonly string[]
+  script: string
+}
+
+export function writeShims(folder: string, shims?: Shims): void {
+  mkdirSync(`${folder}/bin`)
+  const write = (name: string, body: string) =>
+    writeFileSync(`${folder}/bin/${name}`, `#!/bin/sh\n${body}\n`, { mode: 0o700 })
+  write('interlock', `exec ${HELPER} interlock "$@"`)
+  for (const name of shims?.names ?? [])
+    write(name, `exec ${quoted(process.execPath)} ${quoted(shims?.script ?? '')} ${quoted(name)} "$@"`)
+  const real = programPath('git')
+  if (!real) return
+  // These may record a branch's upstream in .git/config, which is read-only.
+  const recording = 'checkout|switch|branch|push|config'
+  write(
+    'git',
+    `case $1 in ${recording}) exec ${HELPER} git ${quoted(real)} "$@";; esac\nexec ${quoted(real)} "$@"`,
+  )
+}
+
+/** Keeps `git add` and `git clean` away from stand-ins and mount points, beside what the person ignores. */
+export async function writeIgnored(folder: string, { walls, roots }: View, home: string): Promise<void> {
+  const named = await git(roots[0] ?? home, ['config', '--type=path', 'core.excludesFile'])
+  const own = named?.trim() || `${process.env.XDG_CONFIG_HOME ?? `${home}/.config`}/git/ignore`
+  const isEmptyMount = (path: string) =>
+    /\/\.(?:claude|codex|cursor|gemini)$/.test(path) && !exists(`${path}/settings.json`)
+  const unseen = [
+    ...walls.standIns.map(({ realPath }) => realPath),
+    ...walls.hidden,
+    ...walls.frozen.filter(isEmptyMount),
+  ]
+  const lines = unseen
+    .filter((path) => isWithinAny(path, roots) && !roots.includes(path))
+    .map((path) => `/${relative(checkoutOf(path) ?? '/', path).replace(/[\\*?[\s]/g, '\\$&')}`)
+  writeFileSync(`${folder}/ignored`, [bytesOf(own)?.toString() ?? '', ...lines, ''].join('\n'))
+}
+
+export function environmentOf(
+  shown: Record<string, string>,
+  { folder, remotes, isPlain }: { folder: string; remotes: readonly Remote[]; isPlain: boolean },
+): Record<string, string> {
+  const kept = Object.entries(shown).filter(([name]) => !REPLACED.test(name))
+  const settings = [
+    ['core.excludesFile', `${folder}/ignored`],
+    ...remotes
+      .filter(({ url }) => url.startsWith('/'))
+      .flatMap(({ name }) =>
+        ['receive', 'upload'].map((way) => [`remote.${name}.${way}pack`, `${HELPER} local git-${way}-pack`]),
+      ),
+  ]
+  const first = Number(shown.GIT_CONFIG_COUNT) || 0
+  return {
+    ...Object.fromEntries(kept),
+    ...Object.fromEntries(
+      settings.flatMap(([key, value], at) => [
+        [`GIT_CONFIG_KEY_${first + at}`, key],
+        [`GIT_CONFIG_VALUE_${first + at}`, value],
+      ]),
+    ),
+    GIT_CONFIG_COUNT: String(first + settings.length),
+    ...{ GIT_SSH_COMMAND: `${HELPER} ssh`, GIT_SSH_VARIANT: 'ssh' },
+    ...{ NO_PROXY: DIRECT, no_proxy: DIRECT, NODE_USE_ENV_PROXY: '1', TMPDIR: `${folder}/tmp` },
+    PATH: `${folder}/bin:${isPlain ? systemFirst(shown.PATH) : shown.PATH}`,
+  }
+}
+
+/** Clients run the person's shell where it is one of these two. */
+export const shellOf = ({ SHELL = '' }: Record<string, string>, wanted?: 'bash') =>
+  (basename(SHELL) === 'zsh' && !wanted) || basename(SHELL) === 'bash'
+    ? SHELL
+    : (programPath('bash') ?? '/bin/sh')

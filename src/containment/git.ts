@@ -1,0 +1,97 @@
+// What the server asks git about a repository that contained commands can write.
+import { execFile } from 'node:child_process'
+import { createHash } from 'node:crypto'
+import { readFileSync, readlinkSync, realpathSync } from 'node:fs'
+import { basename, dirname, resolve } from 'node:path'
+import { entryAt, exists, foldersAbove } from './paths.js'
+import { programPath, systemFirst } from './programs.js'
+
+const PATIENCE_MS = 10_000
+const MAX_OUTPUT_BYTES = 256 << 20
+const MAX_READ_BYTES = 1 << 20
+
+/** What git printed, or nothing if it failed. */
+export function git(folder: string, args: string[], input = ''): Promise<string | undefined> {
+  const env = { ...process.env, PATH: systemFirst(), GIT_TERMINAL_PROMPT: '0', GIT_NO_LAZY_FETCH: '1' }
+  const options = { env, timeout: PATIENCE_MS, maxBuffer: MAX_OUTPUT_BYTES }
+  const words = ['-C', folder, '-c', 'core.fsmonitor=false', '--no-replace-objects', ...args]
+  return new Promise((done) => {
+    execFile(programPath('git') ?? 'git', words, options, (error, stdout) => done(error ? undefined : stdout))
+      .stdin?.on('error', () => {})
+      .end(input)
+  })
+}
+
+export type Setting = [key: string, value: string]
+
+/** The output of `git config --list -z`. */
+export const settingsIn = (listed = ''): Setting[] =>
+  listed
+    .split('\0')
+    .filter(Boolean)
+    .map((entry) => [entry.replace(/\n.*/s, ''), /\n(.*)/s.exec(entry)?.[1] ?? 'true'])
+
+/** A small regular file's bytes. A command may have put a pipe or a huge file under the name. */
+export function bytesOf(path: string): Buffer | undefined {
+  const entry = entryAt(path)
+  try {
+    return entry?.isFile() && entry.size <= MAX_READ_BYTES ? readFileSync(path) : undefined
+  } catch {
+    return undefined
+  }
+}
+
+export function realOrNothing(path: string): string | undefined {
+  try {
+    return realpathSync.native(path)
+  } catch {
+    return undefined
+  }
+}
+
+function pointedTo(file: string, from: string): string | undefined {
+  const written = bytesOf(realOrNothing(file) ?? file)?.toString()
+  // The path is not tidied, because ".." after a link must mean what it does to git.
+  const target = written?.replace(/\0.*/s, '').replace(/^gitdir: |[\r\n]+$/g, '')
+  return target === undefined
+    ? undefined
+    : realOrNothing(target.startsWith('/') ? target : `${from}/${target}`)
+}
+
+/** Where git keeps a checkout's state, and the settings that it shares with its other worktrees. */
+export function gitFoldersOf(checkout: string): { own: string; common: string }[] {
+  const dotGit = `${checkout}/.git`
+  const own = [pointedTo(dotGit, checkout) ?? realOrNothing(dotGit), checkout]
+  return own
+    .filter((folder): folder is string => folder !== undefined && exists(`${folder}/HEAD`))
+    .map((folder) => ({ own: folder, common: pointedTo(`${folder}/commondir`, folder) ?? folder }))
+    .filter(({ own, common }) => own !== checkout || exists(`${common}/refs`))
+}
+
+/** The files that tell git what to run in a checkout. */
+export const controlsOf = (checkout: string) =>
+  gitFoldersOf(checkout).flatMap(({ own, common }) => [
+    `${common}/config`,
+    `${own}/config.worktree`,
+    `${common}/hooks`,
+  ])
+
+export const checkoutOf = (path: string) =>
+  [path, ...foldersAbove(path)].find((each) => exists(`${each}/.git`))
+
+/** The checkout that a worktree was made from, by what its `.git` says. */
+export function mainCheckoutOf(checkout: string): string {
+  const common = gitFoldersOf(checkout)[0]?.common
+  return common && basename(common) === '.git' ? dirname(common) : checkout
+}
+
+/** Whether one of the revisions has exactly this text at this path. The index is the revision ``. */
+export async function isCommitted(path: string, revisions: readonly string[]): Promise<boolean> {
+  const checkout = checkoutOf(dirname(path))
+  const bytes = entryAt(path)?.isSymbolicLink() ? readlinkSync(path, 'buffer') : bytesOf(path)
+  if (!checkout || !bytes || path.includes('\n')) return false
+  const asked = revisions.map((each) => `${each}:${resolve(path).slice(checkout.length + 1)}\n`).join('')
+  const ids = (await git(checkout, ['cat-file', '--batch-check=%(objectname)'], asked))?.split('\n') ?? []
+  const idBy = (hash: string) => createHash(hash).update(`blob ${bytes.length}\0`).update(bytes).digest('hex')
+  return ids.includes(idBy('sha1')) || ids.includes(idBy('sha256'))
+}

@@ -1,0 +1,98 @@
+// The first program in a conversation's sandbox, which starts its commands. They can tamper with it, so the server
+// trusts nothing that it says. It speaks HTTP/2 on its standard streams, one stream to a command.
+import { readdirSync, symlinkSync } from 'node:fs'
+import { createServer as createHttp2Server, type ServerHttp2Stream } from 'node:http2'
+import { createServer, type Server } from 'node:net'
+import { Duplex, pipeline } from 'node:stream'
+import { Fifos } from '../fifos.js'
+import { type Input, onFrames, type Start, send } from '../frames.js'
+import { exists, pathsIn } from '../paths.js'
+import { tunnelTo } from './edge.js'
+import { type Job, signalGroup, startJob } from './job.js'
+
+// An agent's `pkill node` must miss it, and the signal would otherwise open Node's debugger.
+process.title = 'interlock'
+process.on('SIGUSR1', () => {})
+
+const { INTERLOCK_PIPES = '', INTERLOCK_HOME = '', INTERLOCK_LINKS = '{}', PATH: _, ...given } = process.env
+const { PWD: __, OLDPWD: ___, ...edgeVariables } = given
+const fifos = new Fifos(INTERLOCK_PIPES)
+const groups = new Set<number>()
+const mirrors = new Map<number, Server[]>()
+const processes = () => readdirSync('/proc').filter((name) => /^\d+$/.test(name)).length
+const IS_LINUX = process.platform === 'linux'
+const ownProcesses = IS_LINUX ? processes() : 0
+
+// A link cannot be mounted, so those of the home folder are made again.
+for (const [path, target] of Object.entries<string>(JSON.parse(INTERLOCK_LINKS)))
+  if (!exists(path)) symlinkSync(target, path)
+
+/** A port that is taken on the machine is taken here too, and a connection to it goes to the edge. */
+async function mirror(ports: number[]): Promise<void> {
+  for (const [port, servers] of mirrors) {
+    if (ports.includes(port)) continue
+    for (const server of servers) server.close()
+    mirrors.delete(port)
+  }
+  const listen = (port: number, host: string) =>
+    new Promise<Server>((done) => {
+      const server = createServer({ allowHalfOpen: true, noDelay: true }, (near) => {
+        near.on('error', () => {})
+        tunnelTo(`localhost:${port}`).then(
+          (far) => pipeline(near, far, near, () => {}),
+          () => near.destroy(),
+        )
+      })
+      // A server of the conversation's own may have the port already.
+      server.on('error', () => done(server)).listen(port, host, () => done(server))
+    })
+  for (const port of ports.filter((each) => !mirrors.has(each)))
+    mirrors.set(port, await Promise.all([listen(port, '127.0.0.1'), listen(port, '::1')]))
+}
+
+function hasJobs(): boolean {
+  for (const group of groups) if (!signalGroup(group, 0)) groups.delete(group)
+  return IS_LINUX ? processes() > ownProcesses : groups.size > 0
+}
+
+async function run(start: Start, stream: ServerHttp2Stream): Promise<Job> {
+  await mirror(start.ports)
+  const inHome = new Set(IS_LINUX ? pathsIn(INTERLOCK_HOME) : [])
+  const env = { ...edgeVariables, ...start.env, INTERLOCK_EDGE: given.HTTP_PROXY } as Start['env']
+  const job = startJob({ ...start, env }, fifos, stream)
+  if (job.group) groups.add(job.group)
+  job.ended.then(
+    (end) => {
+      const strays = IS_LINUX ? pathsIn(INTERLOCK_HOME).filter((path) => !inHome.has(path)) : []
+      send(stream, { end: { ...end, strays } })
+      stream.end()
+    },
+    () => stream.destroy(),
+  )
+  return job
+}
+
+const server = createHttp2Server({ maxSessionMemory: 100 }).on('stream', (stream, headers) => {
+  stream.on('error', () => {})
+  if (headers[':method'] === 'GET')
+    return stream.respond({ 'has-jobs': String(hasJobs()) }, { endStream: true })
+  stream.respond()
+  let job: Promise<Job | undefined> | undefined
+  onFrames<Start & Input>(stream, (frame) => {
+    if (job) return void job.then((each) => each?.take(frame))
+    job = run(frame, stream).catch((error) => {
+      send(stream, { stderr: Buffer.from(`Interlock: ${error.message}\n`).toString('base64') })
+      return void stream.end()
+    })
+  })
+  stream.on('close', () => job?.then((each) => each?.take({ signal: 'SIGKILL' })))
+})
+server.emit('connection', Duplex.from({ readable: process.stdin, writable: process.stdout }))
+
+// On macOS nothing else ends the jobs with the sandbox.
+const leave = () => {
+  for (const group of groups) signalGroup(group, 'SIGKILL')
+  process.exit()
+}
+process.stdin.on('end', leave)
+process.on('SIGTERM', leave)

@@ -1,0 +1,51 @@
+// What a Linux sandbox is told of the machine before each command, since it has its own network and its own /tmp.
+import { readFileSync, writeFileSync } from 'node:fs'
+import { bytesOf } from './git.js'
+import { entryAt, exists, versionOf } from './paths.js'
+import { IS_LINUX } from './walls.js'
+
+const LISTENING = /^ *\d+: (?:0+|0100007F|0+1000000|0+FFFF00000100007F):([0-9A-F]{4}) \S+ 0A /gm
+const MAX_PORTS = 200
+const NAMED_FILE = /(?<![\w./-])\/tmp\/\w[\w.@+-]*(?![\w./-])/g
+const MAX_FILES = 8
+
+/** The ports on which something listens at this machine's loopback address. */
+export function listeningPorts(): number[] {
+  const tables = IS_LINUX ? ['/proc/net/tcp', '/proc/net/tcp6'].filter(exists) : []
+  const rows = tables.flatMap((table) => [...readFileSync(table, 'latin1').matchAll(LISTENING)])
+  return [...new Set(rows.map(([, port = '']) => Number.parseInt(port, 16)))].slice(0, MAX_PORTS)
+}
+
+/** The client's own tools see the machine's /tmp, so the files there that a command names are copied in and out. */
+export class TemporaryFiles {
+  readonly #copiedIn = new Map<string, string>()
+  readonly #copiedOut = new Map<string, string>()
+
+  constructor(private readonly isKeptOut: (path: string) => boolean) {}
+
+  namedIn(command: string): Record<string, string | null> {
+    const named = IS_LINUX ? [...new Set(command.match(NAMED_FILE))].slice(0, MAX_FILES) : []
+    const textOf = (path: string) => {
+      const isNew = this.#copiedIn.get(path) !== versionOf(path) && entryAt(path)?.uid === process.getuid?.()
+      this.#copiedIn.set(path, versionOf(path))
+      return (isNew && bytesOf(path)?.toString('base64')) || null
+    }
+    return Object.fromEntries(
+      named.filter((path) => !this.isKeptOut(path)).map((path) => [path, textOf(path)]),
+    )
+  }
+
+  /** No file is overwritten that did not come from the sandbox. */
+  takeOut(named: Record<string, unknown>, changed: Record<string, string> = {}): void {
+    for (const path of Object.keys(named).filter((each) => typeof changed[each] === 'string')) {
+      const isOurs = this.#copiedOut.get(path) === versionOf(path)
+      if (!isOurs && exists(path)) continue
+      writeFileSync(path, changed[path] as string, {
+        encoding: 'base64',
+        flag: isOurs ? 'w' : 'wx',
+        mode: 0o600,
+      })
+      for (const versions of [this.#copiedIn, this.#copiedOut]) versions.set(path, versionOf(path))
+    }
+  }
+}

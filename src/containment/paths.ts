@@ -1,0 +1,31 @@
+import { readdirSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { entryAt } from '../deployment/real-path.js'
+
+export { entryAt }
+
+export const isWithin = (path: string, folder: string) =>
+  folder === '/' || path === folder || path.startsWith(`${folder}/`)
+
+export const isWithinAny = (path: string, folders: readonly string[]) =>
+  folders.some((folder) => isWithin(path, folder))
+
+/** Nearest first. */
+export const foldersAbove = (path: string): string[] =>
+  path === dirname(path) ? [] : [dirname(path), ...foldersAbove(dirname(path))]
+
+export const exists = (path: string) => entryAt(path) !== undefined
+
+/** Changes whenever the entry does. No program can set the time of a change. */
+export function versionOf(path: string): string {
+  const entry = entryAt(path)
+  return entry ? `${entry.ino} ${entry.ctimeMs}` : ''
+}
+
+export function pathsIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => `${folder}/${name}`)
+  } catch {
+    return []
+  }
+}

@@ -1,0 +1,370 @@
+// One conversation's sandbox. It lasts from command to command, so that they share servers, processes and /tmp.
+// A command starts only through a ticket, and if anything is amiss it does not start at all.
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs'
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { Readable } from 'node:stream'
+import { messageOf } from '../base/errors.js'
+import { setAsideText, strayText } from './advice.js'
+import { type Foretold, INSIDE, type Judge, type Surroundings, tieOf } from './edge/crossings.js'
+import { Edge } from './edge/edge.js'
+import { type Remote, registriesOf, remotesOf } from './edge/remotes.js'
+import { bodyOf } from './edge/requests.js'
+import { changeGitSettings, reveal } from './edge/services.js'
+import { environmentOf, type Shims, shellOf, writeIgnored, writeShims } from './environment.js'
+import type { Fifos } from './fifos.js'
+import { type End, send } from './frames.js'
+import { realOrNothing } from './git.js'
+import { Instance } from './instance.js'
+import { listeningPorts, TemporaryFiles } from './machine.js'
+import { entryAt, isWithin, isWithinAny } from './paths.js'
+import { relay } from './relay.js'
+import { ENVIRONMENT, type Secret, StandIns } from './stand-ins.js'
+import { type Launcher, Ticket } from './ticket.js'
+import { SecretFiles } from './view/secret-files.js'
+import { setAside } from './view/sweep.js'
+import { lookAt, type Setting, sortWrites, type View, viewOf, type Wishes } from './view/view.js'
+import { IS_LINUX, type Walls } from './walls.js'
+
+const CANNOT_RUN = 126
+const KILLED = 137
+const WATCH_MS = 100
+const WATCHES_PER_SWEEP = 10
+const MAKING_MS = 120_000
+const TICK_MS = 10
+const MAX_NOTES = 5
+const MAX_TICKETS = 100
+
+/** A command that its call was permitted for, or that is being put to the person. */
+export interface Admitted extends Foretold {
+  /** Its foretold writes and deletes. */
+  writes?: readonly string[]
+  /** Whether every program on the line is known. */
+  isPlain?: boolean
+  readOnly?: readonly string[]
+  keepsFolder?: boolean
+  shell?: 'bash'
+}
+
+/** What a sandbox needs of the server. */
+export interface Host<Command extends Admitted> {
+  /** Private to the server, and hidden from every sandbox. */
+  folder: string
+  fifos: Fifos
+  judge: Judge
+  port(): number
+  standInKey: string
+  isTied(tie: string): boolean
+  registryHosts(): readonly string[]
+  /** Is called before each start, since a person may have removed them. */
+  makeRoom(setting: Setting): void
+  shims?: Shims
+  serve?(request: IncomingMessage, response: ServerResponse, running: Command[]): Promise<void> | void
+}
+
+export class Sandbox<Command extends Admitted = Admitted> {
+  lastUsed = Date.now()
+  readonly #folder: string
+  readonly #edge: Edge
+  readonly #opened: Promise<Walls['edge']>
+  readonly #around: Surroundings
+  readonly #standIns: StandIns
+  readonly #secretFiles: SecretFiles
+  readonly #temporary: TemporaryFiles
+  readonly #running = new Set<Command>()
+  readonly #tickets: Ticket[] = []
+  readonly #instances = new Set<Instance>()
+  readonly #expected = new Set<readonly string[]>()
+  readonly #edits: string[] = []
+  readonly #notes = new Set<string>()
+  readonly #watch: NodeJS.Timeout
+  #usual: Instance | undefined
+  #prepared: View | undefined
+  #remotes: Remote[] = []
+  #registries: URL[] = []
+  #env: Record<string, string> = {}
+  #queue: Promise<unknown> = Promise.resolve()
+  #queued = 0
+  #isClosed = false
+
+  constructor(
+    public setting: Setting,
+    private readonly host: Host<Command>,
+  ) {
+    const folder = mkdtempSync(`${host.folder}/`)
+    this.#folder = folder
+    for (const name of ['tmp', 'stand-ins']) mkdirSync(`${folder}/${name}`)
+    writeShims(folder, host.shims)
+    this.#standIns = new StandIns(host.standInKey, (secret) => this.#isRevealed(secret))
+    this.#secretFiles = new SecretFiles(`${folder}/stand-ins`, this.#standIns)
+    this.#temporary = new TemporaryFiles((path) => {
+      const { survey, ownFiles } = this.setting
+      return survey.rules.isSecret(path) || survey.rules.startsUp(path) || ownFiles.hidden.includes(path)
+    })
+    this.#around = {
+      ...{ judge: host.judge, port: host.port, isTied: host.isTied, standIns: this.#standIns },
+      running: () => [...this.#running],
+      remotes: () => this.#remotes,
+      registries: () => ({ configured: this.#registries, hosts: host.registryHosts() }),
+      env: () => this.#env,
+      onRefusal: (words) => this.#note(words),
+    }
+    this.#edge = new Edge(this.#around, (request, response, path) => this.#serve(request, response, path))
+    this.#opened = this.#edge.listen(folder)
+    this.#opened.catch(() => {})
+    this.#expected.add(this.#edits)
+    let watches = 0
+    this.#watch = setInterval(() => this.#look(++watches % WATCHES_PER_SWEEP === 0), WATCH_MS).unref()
+  }
+
+  /** What a command can write unasked. */
+  get folders(): string[] {
+    return this.setting.folders
+  }
+
+  get isBusy(): boolean {
+    return this.#running.size > 0 || [...this.#instances].some((instance) => instance.isBusy)
+  }
+
+  /** Finds the secrets, so that `hides` can answer. */
+  async prepare(): Promise<void> {
+    this.lastUsed = Date.now()
+    this.#prepared = await this.#inTurn(() => this.#viewFor({ readOnly: [], isReadOnly: false }))
+  }
+
+  /** Whether a contained command would find a stand-in there, or nothing. */
+  hides(path: string): boolean {
+    const real = realOrNothing(path) ?? path
+    const { standIns = [], hidden = [], readable = [], writable = [] } = this.#prepared?.walls ?? {}
+    const depthIn = (folders: string[]) =>
+      Math.max(0, ...folders.map((each) => (isWithin(real, each) ? each.length : 0)))
+    return (
+      standIns.some(({ realPath }) => realPath === real) ||
+      depthIn(hidden) > depthIn([...readable, ...writable])
+    )
+  }
+
+  admit(command: Command): Ticket {
+    const ticket = new Ticket(this.host.fifos, command, (launcher) => void this.#launch(command, launcher))
+    if (this.#tickets.push(ticket) > MAX_TICKETS) this.#tickets.shift()?.revoke()
+    return ticket
+  }
+
+  /** The client's own tools are about to write these, so a job in the background is not to blame for them. */
+  expect(writes: readonly string[]): void {
+    if (this.isBusy) this.#edits.push(...writes)
+  }
+
+  close(): void {
+    this.#isClosed = true
+    clearInterval(this.#watch)
+    for (const ticket of this.#tickets) ticket.revoke()
+    for (const { supervised } of this.#instances) supervised.end('the conversation has ended')
+    this.#edge.close()
+    try {
+      rmSync(this.#folder, { recursive: true, force: true, maxRetries: 2 })
+    } catch {
+      // A command may have left a folder that cannot be emptied.
+    }
+  }
+
+  async #launch(command: Command, launcher: Launcher): Promise<void> {
+    this.#running.add(command)
+    const end = await this.#run(command, launcher).catch((error): End => {
+      this.#note(`Interlock could not contain this command. ${messageOf(error)}`)
+      return { code: CANNOT_RUN }
+    })
+    this.#running.delete(command)
+    this.lastUsed = Date.now()
+    const said = [...this.#notes].map(
+      (note) => `${note.startsWith('Interlock') ? '' : 'Interlock: '}${note}\n`,
+    )
+    this.#notes.clear()
+    // Only a folder that is the same outside can be the client's next one.
+    const isShared =
+      typeof end.cwd === 'string' && entryAt(end.cwd)?.isDirectory() && !end.cwd.startsWith(this.host.folder)
+    launcher.moveTo(isShared ? (end.cwd as string) : launcher.hello.cwd)
+    send(launcher.output, { stderr: Buffer.from(said.join('')).toString('base64'), end: { code: end.code } })
+  }
+
+  async #run(command: Command, launcher: Launcher): Promise<End> {
+    const { key: _, isReadOnly, ...surroundings } = launcher.hello
+    const { home, folders } = this.setting
+    this.#env = surroundings.env
+    const since = Date.now() - TICK_MS
+    const { instance, expected, stream } = await this.#inTurn(() => this.#instanceFor(command, isReadOnly))
+    try {
+      this.#registries = registriesOf(this.#env, home, folders)
+      const shown = this.#standIns.forEnvironment(this.#env)
+      const revealed = this.#standIns.all.filter((secret) => this.#isRevealed(secret))
+      // A file has no stand-in on macOS, so a value that the person has revealed comes as a variable.
+      for (const { name, value, source } of IS_LINUX ? [] : revealed)
+        if (source !== ENVIRONMENT) shown[name] ??= value
+      const isPlain = instance !== this.#usual && command.isPlain === true
+      const start = {
+        ...surroundings,
+        ...{ command: command.command, shell: shellOf(this.#env, command.shell) },
+        env: environmentOf(shown, { folder: this.#folder, remotes: this.#remotes, isPlain }),
+        ports: listeningPorts().filter((port) => port !== this.host.port()),
+        files: this.#temporary.namedIn(command.command),
+      }
+      const { end, advice } = await relay(launcher, stream, start, revealed)
+      for (const words of advice) this.#note(words)
+      if (!end)
+        this.#note(
+          `Interlock ended the sandbox, because ${instance.supervised.reason ?? 'it stopped'}. Send the command again.`,
+        )
+      if (end?.strays?.length) this.#note(strayText(end.strays.slice(0, MAX_NOTES).map(String)))
+      this.#temporary.takeOut(start.files, end?.files)
+      return end ?? { code: KILLED }
+    } finally {
+      stream.destroy()
+      await this.#inTurn(() => this.#finish(instance, stream, since)).finally(() =>
+        this.#expected.delete(expected),
+      )
+    }
+  }
+
+  async #instanceFor({ writes = [], isPlain = false, readOnly = [] }: Command, isReadOnly: boolean) {
+    const wishes = { readOnly, isReadOnly }
+    // What a job has made must be set aside first, or a new view would take it for the person's.
+    if (this.#usual?.isBusy || this.#usual?.hasJobs)
+      await this.#sweep(this.#usual, await lookAt(this.setting, this.folders))
+    this.#edits.length = 0
+    let view = await this.#viewFor(wishes)
+    const usual = await this.#stillFitting(view)
+    if (!usual && this.#usual) {
+      await this.#retire(this.#usual)
+      view = await this.#viewFor(wishes)
+    }
+    const { startUp: expected, refused: paths } = sortWrites(this.setting, view, writes, isPlain)
+    // A command with more leave than the others gets a sandbox of its own, which ends with it.
+    const instance =
+      paths.length > 0
+        ? await this.#start(await this.#viewFor({ ...wishes, openings: { paths, isPlain } }))
+        : (usual ?? (await this.#start(view)))
+    if (paths.length === 0) this.#usual = instance
+    const stream = instance.supervised.open()
+    instance.commands.add(stream)
+    this.#expected.add(expected)
+    return { instance, expected, stream }
+  }
+
+  /** The usual sandbox, unless the person's files have changed under it. An idle one costs little to replace. */
+  async #stillFitting(view: View): Promise<Instance | undefined> {
+    const usual = this.#usual
+    if (!usual) return undefined
+    usual.checkMounts()
+    if (usual.view.essence !== view.essence) usual.supervised.end('the files that it must hide have changed')
+    if (!usual.isBusy && !(isAlike(usual.view, view) && (await usual.sweep.knows(view.look))))
+      usual.supervised.end('files have changed')
+    return usual.isAlive ? usual : undefined
+  }
+
+  async #retire(usual: Instance): Promise<void> {
+    await usual.supervised.ended
+    this.#usual = undefined
+    if (!usual.hasJobs) return
+    await this.#sweep(usual, await lookAt(this.setting, usual.view.roots))
+    this.#note(
+      `Interlock started the sandbox anew, because ${usual.supervised.reason}. Its background jobs have ended.`,
+    )
+  }
+
+  async #viewFor(wishes: Wishes): Promise<View> {
+    this.host.makeRoom(this.setting)
+    return viewOf(
+      this.setting,
+      { folder: this.#folder, secretFiles: this.#secretFiles, edge: await this.#opened },
+      wishes,
+    )
+  }
+
+  async #start(view: View): Promise<Instance> {
+    const { home, folders } = this.setting
+    const env = { INTERLOCK_PIPES: `${this.#folder}/tmp/.interlock`, INTERLOCK_HOME: home }
+    const isExpected = (path: string) => [...this.#expected].some((paths) => isWithinAny(path, paths))
+    ;[this.#remotes] = await Promise.all([remotesOf(folders), writeIgnored(this.#folder, view, home)])
+    const instance = await Instance.start(view, env, isExpected)
+    this.#instances.add(instance)
+    void instance.supervised.ended.then(() => this.#instances.delete(instance))
+    if (this.#isClosed) instance.supervised.end('the conversation has ended')
+    return instance
+  }
+
+  async #finish(instance: Instance, stream: Readable, since: number): Promise<void> {
+    if (instance !== this.#usual) instance.supervised.end('its command ended')
+    if (instance.isAlive) instance.hasJobs = await instance.supervised.hasJobs()
+    else await instance.supervised.ended
+    instance.commands.delete(stream)
+    for (const path of instance.view.strays()) if (setAside(path)) this.#note(setAsideText(path))
+    const look = await lookAt(this.setting, instance.view.roots)
+    await this.#sweep(instance, look, since)
+    if (this.#usual?.isBusy && instance !== this.#usual) await this.#sweep(this.#usual, look)
+    // During a command as long as a server's, the person may as well have made the file.
+    if (Date.now() - since > MAKING_MS) return
+    const masked = instance.view.walls.standIns.map(({ realPath }) => realPath)
+    const isMade = (path: string) => !masked.includes(path) && (entryAt(path)?.ctimeMs ?? 0) >= since
+    for (const path of look.secretFiles.filter(isMade)) this.#secretFiles.markMadeInside(path)
+  }
+
+  async #sweep(instance: Instance, look: View['look'], since?: number): Promise<void> {
+    const removed = await instance.sweep.clear(look, since).catch((error) => {
+      instance.supervised.end(messageOf(error))
+      throw error
+    })
+    for (const path of removed) this.#note(setAsideText(path))
+    // A program that keeps making one would have it in place most of the time.
+    if (since === undefined && removed.some((path) => instance.setAside.has(path)))
+      instance.supervised.end('a program kept making a start-up file')
+    for (const path of removed) instance.setAside.add(path)
+  }
+
+  /** Keeps watch while contained code runs. */
+  #look(isTimeToSweep: boolean): void {
+    for (const instance of this.#instances) {
+      if (!instance.isBusy) continue
+      instance.checkMounts()
+      if (!(instance.hasGitChanged() || (isTimeToSweep && this.#queued === 0))) continue
+      const sweep = async () => {
+        if (instance.commands.size === 0 && instance.isAlive)
+          instance.hasJobs = await instance.supervised.hasJobs()
+        await this.#sweep(instance, await lookAt(this.setting, instance.view.roots))
+      }
+      this.#inTurn(sweep).catch((error) => instance.supervised.end(messageOf(error)))
+    }
+  }
+
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#queued++
+    const result = this.#queue.then(work).finally(() => this.#queued--)
+    this.#queue = result.catch(() => {})
+    return result
+  }
+
+  #note(words: string): void {
+    if (words && this.#notes.size < MAX_NOTES) this.#notes.add(words)
+  }
+
+  #isRevealed(secret: Secret): boolean {
+    return this.host.isTied(tieOf(secret, INSIDE))
+  }
+
+  async #serve(request: IncomingMessage, response: ServerResponse, path: string): Promise<void> {
+    const asked = async () => JSON.parse((await bodyOf(request, response)).toString())
+    if (path === '/reveal') response.end(await reveal(await asked(), this.#around, this.folders))
+    else if (path === '/git-settings') {
+      const { frozen = [], standIns = [] } = this.#usual?.view.walls ?? {}
+      const configs = frozen.filter((each) => /\/\.git\/(?:modules\/.+\/)?config$/.test(each))
+      response.end(
+        await changeGitSettings(
+          await asked(),
+          configs.filter((each) => !standIns.some(({ realPath }) => realPath === each)),
+        ),
+      )
+    } else if (this.host.serve) await this.host.serve(request, response, [...this.#running])
+    else response.writeHead(404).end()
+  }
+}
+
+const isAlike = (one: View, other: View) =>
+  JSON.stringify([one.walls, one.links]) === JSON.stringify([other.walls, other.links])

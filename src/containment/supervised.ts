@@ -1,0 +1,77 @@
+import type { ChildProcess } from 'node:child_process'
+import { once } from 'node:events'
+import { type ClientHttp2Session, type ClientHttp2Stream, connect } from 'node:http2'
+import { Duplex, type Readable, type Writable } from 'node:stream'
+import { fileURLToPath } from 'node:url'
+import { entryAt } from './paths.js'
+import { IS_LINUX, startWithin, type Walls } from './walls.js'
+
+const SUPERVISOR = fileURLToPath(new URL('inside/supervisor.js', import.meta.url))
+const PATIENCE_MS = 15_000
+const ANSWER_MS = 2000
+const MAX_SAID_CHARS = 2000
+
+/** Tells which of these files has been replaced from outside, whereupon Linux drops the mount that covered it. */
+export function watchOver(covered: readonly string[]): () => string | undefined {
+  const inodes = covered.map((path) => entryAt(path)?.ino)
+  return () => covered.find((path, at) => entryAt(path)?.ino !== inodes[at])
+}
+
+/** One running sandbox, as the server sees it. */
+export class Supervised {
+  /** Resolves once every process in it has gone. */
+  readonly ended: Promise<unknown>
+  /** Why it was ended. */
+  reason: string | undefined
+  readonly #session: ClientHttp2Session
+  #said = ''
+
+  private constructor(private readonly child: ChildProcess) {
+    const [writable, readable] = [child.stdin as Writable, child.stdout as Readable]
+    const link = Duplex.from({ readable, writable }).on('error', () => {})
+    this.#session = connect('http://sandbox', { createConnection: () => link, maxSessionMemory: 100 })
+    this.#session.on('error', () => {}).on('close', () => this.end('its first process ended'))
+    child.stderr?.on('data', (chunk) => {
+      this.#said = (this.#said + chunk).slice(-MAX_SAID_CHARS)
+    })
+    child.on('error', ({ message }) => this.end(message))
+    this.ended = new Promise((done) => child.once('close', done)).then(() => this.#session.destroy())
+  }
+
+  static async start(walls: Walls, env: Record<string, string>): Promise<Supervised> {
+    const started = new Supervised(
+      await startWithin(walls, [process.execPath, SUPERVISOR], { stdio: 'pipe', env }),
+    )
+    if ((await started.#ask(PATIENCE_MS)) !== undefined) return started
+    started.end('it did not start')
+    await started.ended
+    throw new Error(`The sandbox did not start. ${started.#said.trim()}`)
+  }
+
+  /** A stream of frames for one command. */
+  open(): ClientHttp2Stream {
+    return this.#session.request({ ':method': 'POST' }).on('error', () => {})
+  }
+
+  /** Whether anything that a command started is still running. No answer counts as yes. */
+  async hasJobs(): Promise<boolean> {
+    const answer = await this.#ask(ANSWER_MS)
+    return this.reason === undefined && answer !== 'false'
+  }
+
+  end(reason: string): void {
+    this.reason ??= reason
+    this.child.kill(IS_LINUX ? 'SIGKILL' : 'SIGTERM')
+    this.child.stdin?.destroy()
+  }
+
+  async #ask(patienceMs: number): Promise<unknown> {
+    try {
+      const stream = this.#session.request({}, { signal: AbortSignal.timeout(patienceMs) }).resume()
+      const closed = once(stream, 'close').then(() => [])
+      return (await Promise.race([once(stream, 'response'), closed]))[0]?.['has-jobs']
+    } catch {
+      return undefined
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import { git, type Setting, settingsIn } from '../git.js'
+
+/** Settings that name no program, file or address. */
+const INERT = [
+  /^core\.(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|sparsecheckout(?:cone)?)$/,
+  /^branch\..+\.(?:merge|rebase|description|[\w-]+-merge-base)$/,
+  /^(?:user\.(?:name|email)|init\.defaultbranch|pull\.(?:rebase|ff)|push\.(?:default|autosetupremote))$/,
+  /^(?:(?:commit|tag)\.gpgsign|gc\.auto|lfs\.repositoryformatversion|submodule\.(?:.+\.)?active)$/,
+  /^extensions\.(?:objectformat|refstorage)$/,
+]
+const OF_A_CLONE = /^remote\..+\.(?:url|fetch|tagopt|mirror|promisor|partialclonefilter)$/
+
+export const isInert = ([key, value]: Setting) =>
+  INERT.some((form) => form.test(key)) ||
+  (/^branch\..+\.(?:push)?remote$/.test(key) && /^(?:\.|\w[\w.-]*)$/.test(value))
+
+export const isOfAClone = ([key, value]: Setting) => OF_A_CLONE.test(key) && !value.includes('::')
+
+/** Undefined when git cannot read the text. Includes are not followed, and count as settings. */
+export async function settingsOf(text: string): Promise<Setting[] | undefined> {
+  const listed = await git('/', ['config', '--file', '-', '--list', '-z', '--no-includes'], text)
+  return listed === undefined ? undefined : settingsIn(listed)
+}

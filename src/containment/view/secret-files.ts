@@ -1,0 +1,67 @@
+import { createHash } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
+import { holdsNoSecret } from '../../contracts/secret-text.js'
+import { bytesOf, isCommitted, realOrNothing } from '../git.js'
+import { entryAt, versionOf } from '../paths.js'
+import type { StandIns } from '../stand-ins.js'
+import type { Walls } from '../walls.js'
+
+const ONLY_PUBLIC = /-----BEGIN (?:CERTIFICATE|(?:RSA )?PUBLIC KEY|DH PARAMETERS|X509 CRL)/
+const OWN_FILE_TEXT = '# Interlock keeps this file outside the sandbox.\n'
+
+type Kind = 'secret' | 'own' | 'addresses'
+
+/** Decides which files a sandbox sees stand-ins for, and writes those. */
+export class SecretFiles {
+  readonly #open = new Map<string, { version: string; isOpen: boolean }>()
+  readonly #shown = new Map<string, string>()
+
+  constructor(
+    private readonly folder: string,
+    private readonly standIns: StandIns,
+  ) {}
+
+  /** A file that a command made is no secret from the next one, until it is changed from outside. */
+  markMadeInside(path: string): void {
+    if (entryAt(path)?.isFile() && this.isOpen(path) === undefined)
+      this.#open.set(path, { version: versionOf(path), isOpen: true })
+  }
+
+  /** Undefined for a file that has not been looked at as it is now. */
+  isOpen(path: string): boolean | undefined {
+    const known = this.#open.get(path)
+    return known?.version === versionOf(path) ? known.isOpen : undefined
+  }
+
+  /** The binds for those files that need one. A stand-in is rewritten in place, so running sandboxes see the change. */
+  async bindsFor(paths: readonly string[], kind: Kind, asksGit = false): Promise<Walls['standIns']> {
+    const binds: Walls['standIns'] = []
+    for (const path of paths) {
+      const realPath = realOrNothing(path)
+      if (!realPath || !entryAt(realPath)?.isFile() || this.isOpen(realPath)) continue
+      const version = versionOf(realPath)
+      const text = bytesOf(realPath)?.toString()
+      const shown = this.#textFor(kind, path, text ?? '')
+      const isHarmless = kind === 'secret' && text !== undefined && isPublic(text)
+      // Git would show a committed file's text anyway, and would commit a stand-in over it.
+      const isOpen =
+        this.isOpen(realPath) ??
+        (isHarmless || shown === text || (asksGit && (await isCommitted(realPath, ['']))))
+      this.#open.set(realPath, { version, isOpen })
+      if (isOpen) continue
+      const fakePath = `${this.folder}/${createHash('sha256').update(realPath).digest('hex').slice(0, 16)}`
+      if (this.#shown.get(realPath) !== shown) writeFileSync(fakePath, shown, { mode: 0o600 })
+      this.#shown.set(realPath, shown)
+      binds.push({ realPath, fakePath })
+    }
+    return binds
+  }
+
+  #textFor(kind: Kind, path: string, text: string): string {
+    if (kind === 'own') return OWN_FILE_TEXT
+    return kind === 'secret' ? this.standIns.forFile(path, text) : this.standIns.forAddresses(path, text)
+  }
+}
+
+const isPublic = (text: string) =>
+  holdsNoSecret(text) || (ONLY_PUBLIC.test(text) && !text.includes('PRIVATE KEY'))

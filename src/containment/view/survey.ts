@@ -1,0 +1,120 @@
+import { type Dirent, readdirSync } from 'node:fs'
+import { setImmediate as letOthersRun } from 'node:timers/promises'
+import { entryAt } from '../paths.js'
+import { holdsFor, type PathRules, seenFrom } from './rules.js'
+
+/** A change within the file system's tick of a listing would leave the folder's time as it was. */
+const TICK_MS = 2000
+const SLICE_MS = 10
+const MAX_REMEMBERED_FOLDERS = 400_000
+
+/** What needs guarding in some folders. */
+export interface Found {
+  secretFiles: string[]
+  secretFolders: string[]
+  /** With those in start-up folders, and links that could stand for such a folder. */
+  startUpFiles: string[]
+  startUpFolders: string[]
+  /** Folders in which git would find a repository. */
+  checkouts: string[]
+}
+
+export interface Look extends Found {
+  folders: Set<string>
+  /** False when there were more folders than it might enter. */
+  isWhole: boolean
+}
+
+interface Listing {
+  version: string
+  folders: string[]
+  found?: Found
+}
+
+export interface Reach {
+  maxFolders: number
+  enters?(folder: string, depth: number): boolean
+}
+
+const nothing = (): Found => ({
+  ...{ secretFiles: [], secretFolders: [] },
+  ...{ startUpFiles: [], startUpFolders: [], checkouts: [] },
+})
+
+/** Finds such files by name. A folder is listed again only when it has changed, so a look costs one `stat` for each. */
+export class Survey {
+  readonly #listings = new Map<string, Listing>()
+
+  constructor(readonly rules: PathRules) {}
+
+  /** Nearest first. */
+  async look(roots: readonly string[], reach: Reach): Promise<Look> {
+    if (this.#listings.size > MAX_REMEMBERED_FOLDERS) this.#listings.clear()
+    const all = { ...nothing(), folders: new Set(roots), isWhole: true }
+    const queue = roots.map((path) => ({ path, depth: 0, seen: seenFrom(path, this.rules) }))
+    let sliceEnd = performance.now() + SLICE_MS
+    for (const { path, depth, seen } of queue) {
+      const { folders, found } = this.#list(path, seen)
+      for (const kind of found ? (Object.keys(found) as (keyof Found)[]) : [])
+        all[kind].push(...(found as Found)[kind])
+      for (const folder of folders) {
+        if (all.folders.has(folder) || reach.enters?.(folder, depth + 1) === false) continue
+        all.isWhole &&= queue.length < reach.maxFolders
+        if (!all.isWhole) break
+        all.folders.add(folder)
+        queue.push({ path: folder, depth: depth + 1, seen })
+      }
+      if (performance.now() < sliceEnd) continue
+      await letOthersRun()
+      sliceEnd = performance.now() + SLICE_MS
+    }
+    return all
+  }
+
+  #list(folder: string, seen: (path: string) => string): Listing {
+    const entry = entryAt(folder)
+    if (!entry?.isDirectory()) return { version: '', folders: [] }
+    const version = `${entry.ino} ${entry.ctimeMs} ${seen(folder).length}`
+    const known = this.#listings.get(folder)
+    if (known?.version === version) return known
+    const listing: Listing = { version: Date.now() - entry.ctimeMs < TICK_MS ? '' : version, folders: [] }
+    const add = (kind: keyof Found, path: string) => {
+      listing.found ??= nothing()
+      listing.found[kind].push(path)
+    }
+    try {
+      for (const each of readdirSync(folder, { withFileTypes: true }))
+        this.#sort(folder, each, seen, listing, add)
+    } catch (error) {
+      // A folder that cannot be listed can still be used by whoever knows the names in it.
+      if ((error as NodeJS.ErrnoException).code === 'EACCES' && entry.uid === process.getuid?.())
+        add('startUpFiles', folder)
+    }
+    this.#listings.set(folder, listing)
+    return listing
+  }
+
+  #sort(
+    folder: string,
+    entry: Dirent,
+    seen: (path: string) => string,
+    listing: Listing,
+    add: (kind: keyof Found, path: string) => void,
+  ): void {
+    const { isSecret, startsUp, leadsToStartUp, isForeign } = this.rules
+    const path = `${folder}/${entry.name}`
+    const name = seen(path)
+    if (/^\.git$/i.test(entry.name) || (/^head$/i.test(entry.name) && !entry.isDirectory())) {
+      add('checkouts', folder)
+    } else if (!entry.isDirectory()) {
+      const standsForFolder = entry.isSymbolicLink() && (holdsFor(startsUp, name) || leadsToStartUp(name))
+      if (startsUp(name) || standsForFolder) add('startUpFiles', path)
+      if (isSecret(name)) add(holdsFor(isSecret, name) ? 'secretFolders' : 'secretFiles', path)
+    } else if (holdsFor(isSecret, name)) {
+      add('secretFolders', path)
+    } else if (!holdsFor(isForeign, name) && !/\/\.claude\/worktrees$/.test(name)) {
+      if (holdsFor(startsUp, name) && !holdsFor(startsUp, seen(folder))) add('startUpFolders', path)
+      listing.folders.push(path)
+    }
+  }
+}

@@ -1,0 +1,159 @@
+// A mount can guard only a file that exists. So a start-up file that appears while contained code runs is renamed,
+// and nothing obeys it until a person has agreed.
+import { readlinkSync, renameSync, symlinkSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { bytesOf, controlsOf, git, gitFoldersOf, isCommitted, realOrNothing } from '../git.js'
+import { entryAt, exists, foldersAbove, isWithinAny, pathsIn, versionOf } from '../paths.js'
+import { isInert, isOfAClone, settingsOf } from './git-settings.js'
+import type { Look } from './survey.js'
+import type { View } from './view.js'
+
+const SET_ASIDE = /\.set-aside(?:-\d+)?$/
+const MAX_TIPS = 100
+const MAX_CHECKOUTS = 1000
+
+/** Returns the new name. */
+export function setAside(path: string): string | undefined {
+  // A link on the way could lead the rename out of the project.
+  if (realOrNothing(dirname(path)) !== dirname(path) || !exists(path)) return undefined
+  const aside = exists(`${path}.set-aside`) ? `${path}.set-aside-${Date.now()}` : `${path}.set-aside`
+  renameSync(path, aside)
+  return aside
+}
+
+/** Knows which start-up files are the person's, from one start of a sandbox on. */
+export class Sweep {
+  /** Versions of files that no mount covers, and that may stay as they are. */
+  readonly #accepted = new Map<string, string>()
+  readonly #links = new Map<string, string>()
+  readonly #submodules = new Map<string, { version: string; paths: string[] }>()
+
+  private constructor(
+    private readonly roots: string[],
+    private readonly writable: string[],
+    private readonly covered: string[],
+    private readonly first: Look,
+    private readonly tips: string[],
+    private readonly isExpected: (path: string) => boolean,
+  ) {}
+
+  /** `isExpected` tells a write that a call was permitted to make. */
+  static async from({ look: first, roots, walls, guarded }: View, isExpected: (path: string) => boolean) {
+    const { writable } = walls
+    const covered = walls.frozen.filter((path) => exists(path) && linkAt(path) === undefined)
+    covered.push(...walls.standIns.map(({ realPath }) => realPath))
+    const asked = ['for-each-ref', '--format=%(objectname)', '--sort=-committerdate', `--count=${MAX_TIPS}`]
+    const listed = await Promise.all(
+      roots.filter((root) => exists(`${root}/.git`)).map((root) => git(root, asked)),
+    )
+    const tips = [...new Set(listed.flatMap((each) => each?.split('\n').filter(Boolean) ?? []))]
+    const sweep = new Sweep(roots, writable, covered, first, tips, isExpected)
+    for (const path of guarded.flatMap((each) => [each, ...foldersAbove(each)]))
+      if (entryAt(path)?.isSymbolicLink() && isWithinAny(path, writable))
+        sweep.#links.set(path, readlinkSync(path))
+    for (const path of await sweep.#uncovered(first)) sweep.#accepted.set(path, versionOf(path))
+    return sweep
+  }
+
+  /** Whether the look has nothing that this sandbox does not know. */
+  async knows(look: Look): Promise<boolean> {
+    const isAsItWas = ([path, target]: [string, string]) => linkAt(path) === target
+    return [...this.#links].every(isAsItWas) && (await this.#news(look)).length === 0
+  }
+
+  /**
+   * Sets aside what contained code may have made, and returns those paths. `since` is when the command that has just
+   * ended began. Any earlier change may be the person's own, so it stays if it is committed.
+   */
+  async clear(look: Look, since = Infinity): Promise<string[]> {
+    const removed: string[] = []
+    const remove = (path: string) => setAside(path) && removed.push(path)
+    for (const [path, target] of this.#links) {
+      if (linkAt(path) === target || this.isExpected(path) || !exists(dirname(path))) continue
+      remove(path)
+      if (realOrNothing(dirname(path)) === dirname(path)) symlinkSync(target, path)
+    }
+    // Repositories come first, since git is asked about the rest.
+    const checkouts = look.checkouts.slice()
+    for (const checkout of checkouts) {
+      for (const path of this.#controlFiles(checkout).filter((each) => this.#isNew(each))) {
+        const version = versionOf(path)
+        if (await this.#isHarmlessControl(path, checkout)) this.#accepted.set(path, version)
+        else remove(path)
+      }
+      const more = (await this.#submodulesOf(checkout)).filter((each) => !checkouts.includes(each))
+      if (checkouts.push(...more) > MAX_CHECKOUTS)
+        throw new Error(`There are over ${MAX_CHECKOUTS} repositories.`)
+    }
+    for (const path of look.startUpFiles.filter((each) => this.#isNew(each))) {
+      const [version, isEarlier] = [versionOf(path), (entryAt(path)?.ctimeMs ?? 0) < since]
+      const made = foldersAbove(path).filter(
+        (each) => look.folders.has(each) && !this.first.folders.has(each),
+      )
+      // A new project has start-up files of its own, and a generator writes them before it runs `git init`.
+      if (made.some((folder) => look.checkouts.includes(folder) && exists(`${folder}/.git`))) continue
+      if (since === Infinity && made.some((folder) => !/\/\.[^/]*(?:\/workflows)?$/.test(folder))) continue
+      const isKnown = this.isExpected(path) || (await isCommitted(path, this.tips))
+      if (isKnown || (isEarlier && (await isCommitted(path, ['HEAD'])))) {
+        if (isKnown || since !== Infinity) this.#accepted.set(path, version)
+      } else remove(path)
+    }
+    return removed
+  }
+
+  #isNew(path: string): boolean {
+    if (isWithinAny(path, this.covered) || !isWithinAny(path, this.writable) || SET_ASIDE.test(path))
+      return false
+    return exists(path) && this.#accepted.get(path) !== versionOf(path) && !this.#links.has(path)
+  }
+
+  async #uncovered({ checkouts, startUpFiles }: Look): Promise<string[]> {
+    const submodules = await Promise.all(checkouts.map((checkout) => this.#submodulesOf(checkout)))
+    return [
+      ...[...checkouts, ...submodules.flat()].flatMap((each) => this.#controlFiles(each)),
+      ...startUpFiles,
+    ]
+  }
+
+  async #news(look: Look): Promise<string[]> {
+    const isInNewProject = (path: string) =>
+      look.checkouts.some((each) => !this.first.folders.has(each) && path.startsWith(`${each}/`))
+    return (await this.#uncovered(look)).filter((path) => this.#isNew(path) && !isInNewProject(path))
+  }
+
+  #controlFiles(checkout: string): string[] {
+    const isHook = (path: string) => !path.endsWith('.sample')
+    return controlsOf(checkout).flatMap((path) =>
+      path.endsWith('/hooks') && entryAt(path)?.isDirectory() ? pathsIn(path).filter(isHook) : path,
+    )
+  }
+
+  async #isHarmlessControl(path: string, checkout: string): Promise<boolean> {
+    if (this.isExpected(path)) return true
+    const text = /\/config(?:\.worktree)?$/.test(path) ? bytesOf(path)?.toString() : undefined
+    const settings = text === undefined ? undefined : await settingsOf(text)
+    // The remotes of the project itself say where a push needs no question.
+    const isClone = !this.roots.includes(checkout)
+    return settings?.every((each) => isInert(each) || (isClone && isOfAClone(each))) ?? false
+  }
+
+  /** `git status` runs git in each of these, wherever they are. */
+  async #submodulesOf(checkout: string): Promise<string[]> {
+    const index = `${gitFoldersOf(checkout)[0]?.own}/index`
+    const version = versionOf(index)
+    if (version === '') return []
+    let known = this.#submodules.get(checkout)
+    if (known?.version !== version) {
+      const listed = (await git(checkout, ['ls-files', '--stage', '-z'])) ?? ''
+      const paths = Array.from(
+        listed.matchAll(/(?:^|\0)160000 \S+ \d\t([^\0]+)/g),
+        ([, name]) => `${checkout}/${name}`,
+      )
+      known = { version, paths }
+      this.#submodules.set(checkout, known)
+    }
+    return known.paths
+  }
+}
+
+const linkAt = (path: string) => (entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : undefined)

@@ -1,0 +1,222 @@
+// What a coding agent's commands have of the machine's files.
+import { mkdirSync } from 'node:fs'
+import { delimiter, resolve } from 'node:path'
+import { InterlockError } from '../../base/errors.js'
+import { realPath } from '../../deployment/real-path.js'
+import { controlsOf, git, realOrNothing } from '../git.js'
+import { entryAt, exists, isWithin, isWithinAny } from '../paths.js'
+import { ticketsFolder } from '../ticket.js'
+import { IS_LINUX, type Walls } from '../walls.js'
+import { cachesIn, secretsAround, sieve } from './home.js'
+import { allBut, type Openings, openOutside } from './openings.js'
+import { OWN_PROGRAMS, type OwnFiles } from './own-files.js'
+import { holdsFor, seenFrom } from './rules.js'
+import type { SecretFiles } from './secret-files.js'
+import type { Look, Survey } from './survey.js'
+
+const MAX_FOLDERS = 200_000
+const MAX_SECRETS_AROUND = 300
+const CLIENT_FOLDERS = ['.claude', '.codex', '.cursor', '.gemini']
+const SYSTEM_SECRETS = ['/etc/shadow', '/etc/gshadow']
+
+export interface Setting {
+  home: string
+  /** What commands may write unasked. */
+  folders: string[]
+  /** The person's other folders, whose secrets are looked for too. */
+  ownFolders: string[]
+  /** Where the conversation began. */
+  cwd: string
+  ownFiles: OwnFiles
+  survey: Survey
+}
+
+export interface View {
+  walls: Walls
+  /** The folders that were searched, and what was in them. */
+  roots: string[]
+  look: Look
+  /** What must stay as it is, whether or not a mount can cover it. */
+  guarded: string[]
+  links: Record<string, string>
+  /** A sandbox with another value of this is unsafe to go on using. */
+  essence: string
+  strays(): string[]
+}
+
+export interface Wishes {
+  /** Files too large for a snapshot to keep. */
+  readOnly: readonly string[]
+  isReadOnly: boolean
+  openings?: Openings
+}
+
+const isFolder = (path: string) => entryAt(path)?.isDirectory() === true
+const isLink = (path: string) => entryAt(path)?.isSymbolicLink() === true
+const real = (paths: readonly string[]) => [...new Set(paths.map((path) => realPath(resolve(path))))]
+
+export async function lookAt({ survey }: Setting, roots: readonly string[]): Promise<Look> {
+  const look = await survey.look(roots, { maxFolders: MAX_FOLDERS })
+  if (look.isWhole) return look
+  throw new InterlockError(
+    'too-large',
+    `${roots.join(', ')} holds over ${MAX_FOLDERS} folders. Work in a smaller one.`,
+  )
+}
+
+/**
+ * Makes the folders whose files could switch the hook off, so that a mount can cover them. Git lists no empty folder.
+ * Returns those that it made.
+ */
+export function makeRoomForMounts({ folders, cwd }: Setting): string[] {
+  const starts = [...new Set([...folders, cwd])].filter(
+    (each) => isWithinAny(each, folders) && !each.endsWith('/.git'),
+  )
+  const hooks = folders
+    .flatMap(controlsOf)
+    .filter((path) => path.endsWith('/hooks') && isWithinAny(path, folders))
+  const clients = starts.flatMap((folder) => CLIENT_FOLDERS.map((name) => `${folder}/${name}`))
+  return [...clients, ...hooks].filter((path) => {
+    try {
+      return !exists(path) && mkdirSync(path) === undefined
+    } catch {
+      // What Interlock cannot make, a command cannot either.
+      return false
+    }
+  })
+}
+
+const frozenIn = (look: Look) => [
+  ...look.startUpFolders,
+  ...look.startUpFiles.filter((path) => isLink(path) || !isWithinAny(path, look.startUpFolders)),
+  ...look.checkouts.flatMap(controlsOf),
+]
+
+/** Those of a call's writes that are start-up files, and those that the usual sandbox would refuse. */
+export function sortWrites(setting: Setting, usual: View, writes: readonly string[], isPlain: boolean) {
+  const { home, folders, ownFiles, survey } = setting
+  const { startsUp, isHookSetting } = survey.rules
+  const own = [...real([...ownFiles.frozen, ...ownFiles.hidden]), ticketsFolder(), '/dev', '/proc', '/sys']
+  const isPrivate = (path: string) =>
+    IS_LINUX && isWithin(path, '/tmp') && !isWithinAny(path, [home, ...folders, ...usual.walls.readable])
+  const named = real(writes).filter(
+    (path) => !isWithinAny(path, own) && !isHookSetting(path) && !isWithin(home, path) && !isPrivate(path),
+  )
+  const isStartUp = (path: string) => {
+    const seen = seenFrom(folders.find((folder) => isWithin(path, folder)) ?? '/', survey.rules)(path)
+    return !/\/\.git$/.test(path) && (startsUp(seen) || holdsFor(startsUp, seen))
+  }
+  const { frozen, writable } = usual.walls
+  const holdsFrozen = (path: string) =>
+    isPlain &&
+    !folders.includes(path) &&
+    !path.endsWith('/.git') &&
+    frozen.some((each) => isWithin(each, path))
+  const refused = named.filter(
+    (path) => !isWithinAny(path, writable) || isWithinAny(path, frozen) || holdsFrozen(path),
+  )
+  return { startUp: named.filter(isStartUp), refused }
+}
+
+export async function viewOf(
+  setting: Setting,
+  own: { folder: string; secretFiles: SecretFiles; edge: Walls['edge'] },
+  { readOnly, isReadOnly, openings = { paths: [], isPlain: false } }: Wishes,
+): Promise<View> {
+  const { home, folders, survey } = setting
+  const caches = cachesIn(home)
+  const usual = [...(isReadOnly ? [] : folders), ...caches.writable, `${own.folder}/tmp`]
+  const beyond = isReadOnly ? [] : openings.paths.filter((path) => !isWithinAny(path, usual))
+  const outside = openOutside({ ...openings, paths: beyond }, usual)
+  const writable = [...new Set([...usual, ...outside.writable])]
+  const roots = [...folders, ...beyond.filter(isFolder)]
+  const look = await lookAt(setting, roots)
+  const skipped = [...roots, ...caches.writable, ticketsFolder()]
+  const elsewhere = [home, ...setting.ownFolders].filter((path) => !isWithinAny(path, roots))
+  const around = await secretsAround(survey, elsewhere, skipped)
+
+  const ownHidden = real(setting.ownFiles.hidden)
+  const secretFolders = real([...look.secretFolders, ...around.secretFolders])
+  const unseen = [...ownHidden.filter(isFolder), ...secretFolders, ticketsFolder()]
+  // A command may have made a link with a secret's name, to be shown what is hidden.
+  const isShown = (path: string) => !isWithinAny(realOrNothing(path) ?? path, [...unseen, ...ownHidden])
+  const { secretFiles } = own
+  const configs = look.checkouts.flatMap(controlsOf).filter((path) => path.endsWith('/config'))
+  const near = [
+    ...(await secretFiles.bindsFor(look.secretFiles.filter(isShown), 'secret', true)),
+    ...(await secretFiles.bindsFor([...new Set(configs)], 'addresses')),
+    ...(await secretFiles.bindsFor([setting.ownFiles.deployment], 'own', true)),
+    ...(await secretFiles.bindsFor(setting.ownFiles.hidden, 'own')),
+  ]
+  const far = [
+    ...(await secretFiles.bindsFor(
+      around.secretFiles.filter(isShown).slice(0, MAX_SECRETS_AROUND),
+      'secret',
+    )),
+    ...(await secretFiles.bindsFor([`${home}/.gitconfig`], 'addresses')),
+  ]
+  const standIns = [...new Map([...far, ...near].map((bind) => [bind.realPath, bind])).values()]
+
+  const onPath = (process.env.PATH ?? '')
+    .split(delimiter)
+    .filter((each) => isWithinAny(each, caches.writable))
+  const fixed = [
+    ...setting.ownFiles.frozen,
+    ...setting.ownFiles.hidden,
+    ...caches.frozen,
+    ...onPath,
+    ...readOnly,
+  ]
+  const opens = (path: string) =>
+    openings.paths.some((each) => isWithin(each, path) || (openings.isPlain && isWithin(path, each)))
+  const startUp = [...frozenIn(look), ...(await namedByGit(folders))].flatMap((path) =>
+    opens(path) ? allBut(path, openings.paths) : path,
+  )
+  const guarded = [...new Set([...fixed, ...startUp, ...outside.neighbours])]
+  const frozen = real([...fixed, ...startUp, ...outside.neighbours.filter((path) => !isLink(path))]).filter(
+    (path) => exists(path) && isWithinAny(path, writable),
+  )
+
+  const isSieved = IS_LINUX && home !== '/' && !isWithinAny(home, writable)
+  const masked = standIns.map(({ realPath }) => realPath)
+  const rest = isSieved ? sieve(home, survey.rules, [...unseen, ...masked]) : { readable: [], links: {} }
+  const inTemporary = [home, setting.cwd, ...roots, ...outside.writable, ...OWN_PROGRAMS]
+    .flatMap((path) => /^\/tmp\/[^/]+/.exec(path)?.[0] ?? [])
+    .filter((path) => path !== home && !isWithinAny(path, unseen))
+  const programs = OWN_PROGRAMS.filter((path) => isWithinAny(path, caches.hidden))
+  const walls = {
+    ...{ writable, frozen, standIns, edge: own.edge },
+    hidden: [
+      ...(IS_LINUX ? ['/tmp'] : []),
+      ...(isSieved ? [home] : []),
+      ...unseen,
+      ...caches.hidden,
+      ...SYSTEM_SECRETS,
+    ],
+    readable: [...new Set([...inTemporary, ...rest.readable, ...programs, own.folder])],
+  }
+  const essence = JSON.stringify([folders, isReadOnly, fixed, real(look.secretFolders), near])
+  return { walls, roots, look, guarded, links: rest.links, essence, strays: outside.strays }
+}
+
+const namedFiles = new Map<string, { version: string; paths: string[] }>()
+
+/** The settings that a repository includes, and its folder of hooks, wherever they are. */
+async function namedByGit(folders: readonly string[]): Promise<string[]> {
+  const each = folders.map(async (folder) => {
+    const config = controlsOf(folder)[0]
+    if (!config) return []
+    const version = String(entryAt(config)?.ctimeMs)
+    if (namedFiles.get(folder)?.version !== version) {
+      const listed = (await git(folder, ['config', '--list', '-z', '--show-origin'])) ?? ''
+      const named = listed.matchAll(/(?:^|\0)(?:file:|core\.hookspath\n)([^\0]+)/g)
+      if (namedFiles.size > 1000) namedFiles.clear()
+      namedFiles.set(folder, {
+        version,
+        paths: [...new Set(Array.from(named, ([, path = '']) => resolve(folder, path)))],
+      })
+    }
+    return namedFiles.get(folder)?.paths ?? []
+  })
+  return (await Promise.all(each)).flat()
+}

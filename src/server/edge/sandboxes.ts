@@ -1,0 +1,215 @@
+import { mkdirSync, mkdtempSync, rmdirSync, rmSync } from 'node:fs'
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { homedir } from 'node:os'
+import type { VerifiedScope } from '../../authority/scope.js'
+import { InterlockError } from '../../base/errors.js'
+import { obstacleToContainment } from '../../containment/availability.js'
+import type { Shims } from '../../containment/environment.js'
+import { Fifos } from '../../containment/fifos.js'
+import { entryAt } from '../../containment/paths.js'
+import type { Admitted, Host, Sandbox } from '../../containment/sandbox.js'
+import { ticketsFolder } from '../../containment/ticket.js'
+import { foldersFor } from '../../containment/view/folders.js'
+import { ownFilesOf } from '../../containment/view/own-files.js'
+import { pathRulesOf } from '../../containment/view/rules.js'
+import { Survey } from '../../containment/view/survey.js'
+import { makeRoomForMounts, type Setting } from '../../containment/view/view.js'
+import { parsePlace } from '../../contracts/places.js'
+import { realPath } from '../../deployment/real-path.js'
+import type { Door } from '../../monitor/door.js'
+import { EDGE_UPSTREAM } from '../../policy/edge.js'
+import { judgeBy } from './judge.js'
+
+const MAX_SANDBOXES = 32
+const IDLE_MS = 30 * 60_000
+const IDLE_WITH_JOBS_MS = 12 * 3_600_000
+const RETRY_MS = 60_000
+
+export interface Extensions<Command extends Admitted> {
+  shims?: Shims
+  /** Gets what a program inside sends with `askEdge`. `admitted` is the commands now running. */
+  serve?(
+    request: IncomingMessage,
+    response: ServerResponse,
+    from: { scope: VerifiedScope; folders: string[]; admitted: Command[] },
+  ): Promise<void> | void
+}
+
+export interface Conversation {
+  conversation: string
+  cwd: string
+  /** A job in the background may outlive any one scope. */
+  scope(): Promise<VerifiedScope>
+}
+
+/** The folder of one server's sandboxes. /tmp is everyone's, so the folder above must prove to be this user's alone. */
+export function makePrivateFolder(): string {
+  const above = ticketsFolder()
+  mkdirSync(above, { recursive: true, mode: 0o700 })
+  const entry = entryAt(above)
+  if (!entry?.isDirectory() || entry.uid !== process.getuid?.() || entry.mode & 0o077)
+    throw new InterlockError('unavailable', `${above} is not this user's alone. Remove it.`)
+  return mkdtempSync(`${above}/`)
+}
+
+/** The sandboxes of the conversations that this server sees. */
+export class Sandboxes<Command extends Admitted = Admitted> {
+  readonly #open = new Map<string, { sandbox: Sandbox<Command>; current: Conversation }>()
+  readonly #madeForMounts = new Set<string>()
+  readonly #timer = setInterval(() => this.#closeIdle(), RETRY_MS).unref()
+  #trial: { at: number; works: Promise<boolean> } | undefined
+  #survey: { version: string; survey: Survey } | undefined
+  #own: { folder: string; fifos: Fifos } | undefined
+
+  constructor(
+    private readonly door: Pick<Door, 'calls' | 'read'>,
+    private readonly extensions: Extensions<Command> = {},
+  ) {}
+
+  /** Undefined where nothing can contain. Any other trouble throws, and the command must then be refused. */
+  async open(current: Conversation): Promise<Sandbox<Command> | undefined> {
+    if (!this.door.read.ledger.policy.contracts.has(`${EDGE_UPSTREAM}.http`) || !(await this.#canContain()))
+      return undefined
+    const [scope, { Sandbox }] = await Promise.all([current.scope(), import('../../containment/sandbox.js')])
+    const setting = this.#settingFor(scope, realPath(current.cwd))
+    const key = JSON.stringify([scope.request, scope.agent, current.conversation, setting.folders[0]])
+    let entry = this.#open.get(key)
+    if (!entry) {
+      if (this.#open.size >= MAX_SANDBOXES) this.#closeOldest()
+      entry = {
+        current,
+        sandbox: new Sandbox(
+          setting,
+          this.#hostFor(scope, () => this.#open.get(key)),
+        ),
+      }
+      this.#open.set(key, entry)
+    }
+    entry.current = current
+    entry.sandbox.setting = { ...setting, cwd: entry.sandbox.setting.cwd }
+    await entry.sandbox.prepare()
+    return entry.sandbox
+  }
+
+  /** Is told of the writes of a client's own tools. */
+  expect(writes: readonly string[]): void {
+    for (const { sandbox } of this.#open.values()) sandbox.expect(writes)
+  }
+
+  close(): void {
+    clearInterval(this.#timer)
+    for (const key of this.#open.keys()) this.#close(key)
+  }
+
+  /** A machine that has contained once is never again taken for one that cannot, which would run commands bare. */
+  async #canContain(): Promise<boolean> {
+    const isStale = this.#trial && Date.now() - this.#trial.at > RETRY_MS && !(await this.#trial.works)
+    if (!this.#trial || isStale) {
+      const works = obstacleToContainment().then((obstacle) => {
+        if (obstacle && !isStale)
+          this.door.read.log(`Commands are not contained. ${obstacle.problem} ${obstacle.fix}`)
+        return !obstacle
+      })
+      this.#trial = { at: Date.now(), works }
+    }
+    return this.#trial.works
+  }
+
+  #list(name: string): string[] {
+    const value = this.door.read.ledger.policy.values.get(name)
+    return Array.isArray(value) ? value.map(String) : []
+  }
+
+  #settingFor(scope: VerifiedScope, cwd: string): Setting {
+    const { ledger, deployment, endorsements } = this.door.read
+    const { policy } = ledger
+    if (this.#survey?.version !== policy.version)
+      this.#survey = { version: policy.version, survey: new Survey(pathRulesOf((name) => this.#list(name))) }
+    const { own, endorsed } = policy.organisation
+    const places = [...own.all, ...endorsed.all, ...endorsements.placesOf(scope).map(({ place }) => place)]
+    const ownFolders = places
+      .flatMap(({ kind, text }) => (kind === 'path' ? realPath(text) : []))
+      .filter((path) => entryAt(path)?.isDirectory())
+    const home = realPath(homedir())
+    const folders = foldersFor(cwd, ownFolders, home)
+    return {
+      home,
+      cwd,
+      folders,
+      ownFolders,
+      ownFiles: ownFilesOf(deployment, policy),
+      survey: this.#survey.survey,
+    }
+  }
+
+  #hostFor(
+    first: VerifiedScope,
+    entry: () => { sandbox: Sandbox<Command>; current: Conversation } | undefined,
+  ): Host<Command> {
+    const { calls, read } = this.door
+    const { shims, serve } = this.extensions
+    if (!this.#own || !entryAt(this.#own.folder)) {
+      const folder = makePrivateFolder()
+      this.#own = { folder, fifos: new Fifos(folder) }
+    }
+    const scope = async () => {
+      const now = await entry()?.current.scope()
+      // A job of a request that has ended must not act in the clean one that follows.
+      if (now?.request !== first.request) throw new InterlockError('refused', 'Its conversation has ended.')
+      return now
+    }
+    return {
+      ...{ ...this.#own, shims, judge: judgeBy(calls, scope) },
+      standInKey: `stand-ins ${read.digestSecret}`,
+      port: () => Number(URL.parse(read.deployment.data.address()?.url ?? '')?.port),
+      registryHosts: () => this.#list('packageRegistries'),
+      isTied(tie) {
+        const wanted = parsePlace(`name:${tie}`, { folder: '/', home: '/' })?.text
+        return read.endorsements.placesOf(first).some(({ place }) => place.text === wanted)
+      },
+      makeRoom: (setting) => {
+        for (const path of makeRoomForMounts(setting)) this.#madeForMounts.add(path)
+      },
+      serve:
+        serve &&
+        (async (request, response, admitted) =>
+          serve(request, response, {
+            scope: await scope(),
+            folders: entry()?.sandbox.folders ?? [],
+            admitted,
+          })),
+    }
+  }
+
+  #closeIdle(): void {
+    for (const [key, { sandbox }] of this.#open)
+      if (Date.now() - sandbox.lastUsed > (sandbox.isBusy ? IDLE_WITH_JOBS_MS : IDLE_MS)) this.#close(key)
+  }
+
+  #closeOldest(): void {
+    const byNeed = [...this.#open].sort(
+      ([, { sandbox: one }], [, { sandbox: other }]) =>
+        Number(one.isBusy) - Number(other.isBusy) || one.lastUsed - other.lastUsed,
+    )
+    this.#close(byNeed[0]?.[0] ?? '')
+  }
+
+  #close(key: string): void {
+    this.#open.get(key)?.sandbox.close()
+    this.#open.delete(key)
+    if (this.#open.size > 0) return
+    for (const path of this.#madeForMounts) attempt(() => rmdirSync(path))
+    this.#madeForMounts.clear()
+    const folder = this.#own?.folder
+    if (folder) attempt(() => rmSync(folder, { recursive: true, force: true }))
+    this.#own = undefined
+  }
+}
+
+function attempt(tidy: () => void): void {
+  try {
+    tidy()
+  } catch {
+    // The folder has something in it now, or has gone.
+  }
+}
