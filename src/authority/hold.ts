@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto'
+import { formatDuration } from '../base/duration.js'
 import { canonicalJson } from '../base/json.js'
+import type { Leave } from '../contracts/places.js'
 import type { Call } from '../history/call.js'
 import type { Actor } from '../history/events.js'
 import type { Approver, Rule } from '../policy/policy.js'
@@ -53,6 +55,8 @@ export interface Hold extends Actor, Pick<Scope, 'chain' | 'budget'> {
   escalated?: boolean
   votes: readonly Vote[]
   sharedUntil?: number
+  /** What is endorsed as well, once the call is approved and runs. */
+  leave?: readonly Leave[]
 }
 
 export function meaningOf({
@@ -62,6 +66,21 @@ export function meaningOf({
 }
 
 export const rulesOf = ({ matches }: Hold) => [...new Set(matches.map(({ rule }) => rule))]
+
+/** What a question must say of the leave that a yes gives. Empty when it gives none. */
+export function leaveText(leave: Hold['leave'] = []): string {
+  const parts = leave.map(({ place: { kind, text }, forMs }) => {
+    const what =
+      kind === 'path'
+        ? `working in ${text}`
+        : text
+            .replace(/^read:/, 'reading ')
+            .replace(/^name:service /, 'using ')
+            .replace(/^name:/, '')
+    return `${what} for ${forMs ? formatDuration(forMs) : 'the rest of this conversation'}`
+  })
+  return parts.length > 0 ? `A yes also covers ${parts.join(', and ')}.` : ''
+}
 
 export const isOpen = ({ state }: Hold) => state === 'pending' || state === 'approved'
 

@@ -8,9 +8,25 @@ import { hostOfUrl } from './urls.js'
 export interface Place {
   /** For display. `parsePlace` reads it back as the same place from any folder, except for a `domain`. */
   text: string
-  kind: 'address' | 'mail' | 'host' | 'url' | 'path' | 'repository' | 'account' | 'name' | 'domain'
+  kind:
+    | 'address'
+    | 'mail'
+    | 'host'
+    | 'url'
+    | 'path'
+    | 'repository'
+    | 'account'
+    | 'name'
+    | 'domain'
+    | 'reading'
   /** What `Places` looks up, each as `space:value`. */
   keys: string[]
+}
+
+/** A place that a yes to a held call also endorses: for a period, or else for the rest of the request. */
+export interface Leave {
+  place: Place
+  forMs?: number
 }
 
 const REPOSITORY = /^([a-z0-9][\w-]*)\/(?!\.\.?$)([\w.-]+|\*)$/i
@@ -48,6 +64,10 @@ function urlPlace(text: string): Place | undefined {
 
 export function parsePlace(written: string, from: { folder: string; home: string }): Place | undefined {
   const text = written.trim()
+  if (text.startsWith('read:')) {
+    const site = urlPlace(text.slice('read:'.length))
+    return site?.kind === 'host' ? place('reading', `read:${site.text}`, `read:${site.keys[0]}`) : undefined
+  }
   for (const kind of ['account', 'name'] as const) {
     if (!text.startsWith(`${kind}:`)) continue
     const value = parseOneTarget(kind, text.slice(kind.length + 1))
@@ -110,6 +130,18 @@ export class Places {
       case 'account':
         return false
     }
+  }
+
+  /** Whether a call with no effect may aim at the target, though no other may. */
+  coversReading({ kind, value, unparsed }: Target): boolean {
+    return kind === 'url' && !unparsed && this.#keys.has(`read:host:${hostOfUrl(value)}`)
+  }
+
+  /** Whether the place adds nothing to these. */
+  include({ kind, text, keys }: Place): boolean {
+    if (kind === 'path') return this.covers({ kind, value: text })
+    if (kind === 'reading' && this.covers({ kind: 'url', value: text.slice('read:'.length) })) return true
+    return keys.every((key) => this.#keys.has(key))
   }
 
   #coversDomain(space: 'mail' | 'host', domain: string): boolean {

@@ -12,9 +12,11 @@ import { LocalNames } from './call/local-names.js'
 import { LookUps } from './call/look-ups.js'
 import { Paths } from './call/paths.js'
 import { RunningCalls } from './call/running.js'
+import { Announcements } from './inputs/announcements.js'
 import { Conversation } from './inputs/conversation.js'
 import type { Ledger } from './ledger.js'
 import { Budgets } from './tokens/budgets.js'
+import { Conversations } from './tokens/conversations.js'
 import { Revocations } from './tokens/revocations.js'
 import { RollingRequests } from './tokens/rolling.js'
 import { Stops } from './tokens/stops.js'
@@ -56,6 +58,8 @@ export function assemble(foundation: Foundation, audience: string) {
     ...{ ...foundation, store: ledger.store, tokens, budgets, stops, flags, runningCalls, holds, tasks },
     ...{ revocations, attempts, rolling, shares },
     secrets: ledger.secrets,
+    conversations: new Conversations(ledger, tasks, rolling),
+    announcements: new Announcements(),
     conversation: new Conversation(ledger, tasks),
     endorsements: new Endorsements(ledger),
     lookUps: new LookUps(ledger, catalogue, deployment),

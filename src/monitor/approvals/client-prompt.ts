@@ -21,5 +21,6 @@ export function closeAskedHold(parts: Parts, id: string, hasRun: boolean): void 
   const hold = approver
     ? votes.cast(id, approver, 'approve', "Answered at the client's permission prompt.")
     : asked
+  if (hasRun && hold.state === 'approved') parts.endorsements.giveLeaveOf(hold)
   if (isOpen(hold)) holds.close(hold, hasRun && hold.state === 'approved' ? 'used' : 'void')
 }

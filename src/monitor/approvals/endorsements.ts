@@ -3,22 +3,27 @@ import { readFileSync, statSync } from 'node:fs'
 import { sep } from 'node:path'
 import type { Hold } from '../../authority/hold.js'
 import { InterlockError } from '../../base/errors.js'
-import type { Place } from '../../contracts/places.js'
+import { type Place, parsePlace } from '../../contracts/places.js'
 import { resourceKey } from '../../contracts/resource-key.js'
 import { isNamedKey } from '../../contracts/resources.js'
 import { realPath } from '../../deployment/real-path.js'
 import type { Call } from '../../history/call.js'
 import { principalKeyOf } from '../../history/events.js'
 import type { Documents } from '../../store/store.js'
+import { worktreesOf } from '../call/worktrees.js'
 import type { Ledger } from '../ledger.js'
 import type { Person } from '../tokens/rolling.js'
 
 const MAX_ENDORSED_FILE_BYTES = 64 << 20
 const MAX_PLACES_PER_PERSON = 1000
+/** No client says that a conversation is over, since any can be resumed. */
+const CONVERSATION_MS = 7 * 86_400_000
 
 /** A place that counts, for one principal and for a time, as if the policy endorsed it. */
 export interface PlaceEndorsement extends Person {
   place: Place
+  /** Set when it holds in one conversation alone. */
+  request?: string
   by: string
   expiresAt: number
   receipt: number
@@ -66,13 +71,55 @@ export class Endorsements {
     this.#counts = ledger.store.documents('endorsed-content-count')
   }
 
-  placesOf(person: Person): PlaceEndorsement[] {
+  /** Those that hold in this request, or with no request, in all. */
+  placesOf(actor: Person & { request?: string }): PlaceEndorsement[] {
+    return this.#allOf(actor).filter(({ request }) => request === undefined || request === actor.request)
+  }
+
+  #allOf(person: Person): PlaceEndorsement[] {
     return (
       this.#places.get(principalKeyOf(person))?.filter(({ expiresAt }) => expiresAt > this.ledger.now()) ?? []
     )
   }
 
-  /** A period of zero takes the endorsement back. */
+  /** The places that count as endorsed in a request. A client's own tools also work in own folders' worktrees. */
+  standingFor(actor: Person & { request: string }, withWorktrees = false): Place[] {
+    const given = this.placesOf(actor).map(({ place }) => place)
+    if (!withWorktrees) return given
+    const { own, endorsed } = this.ledger.policy.organisation
+    const folders = [...own.all, ...endorsed.all, ...given].filter(({ kind }) => kind === 'path')
+    const worktrees = folders.flatMap(({ text }) => worktreesOf(text))
+    return [...given, ...worktrees.flatMap((folder) => parsePlace(folder, { folder: '', home: '' }) ?? [])]
+  }
+
+  /** Gives the leave that an approved hold stated, now that its call runs. */
+  giveLeaveOf({ leave = [], votes, tenant, principal, request, id }: Hold): void {
+    const approver = votes.at(-1)?.approver ?? ''
+    // An approver who could not endorse a place has approved the one call.
+    if (!this.ledger.policy.approvers.get(approver)?.may.includes('untrusted-steering')) return
+    const person = { tenant, principal }
+    for (const { place, forMs } of leave) {
+      // Conversations are many, so the oldest of their answers give way.
+      const current = this.#allOf(person)
+      const oldest =
+        current.length >= MAX_PLACES_PER_PERSON / 2 ? current.find((each) => each.request) : undefined
+      if (current.length >= MAX_PLACES_PER_PERSON) return
+      const terms = { by: `approver:${approver}`, expiresAt: this.ledger.now() + (forMs ?? CONVERSATION_MS) }
+      const within = forMs ? undefined : request
+      const { seq } = this.ledger.record(
+        { kind: 'endorsement', ...person, ...terms },
+        { place, request: within },
+      )
+      const endorsement = { ...person, ...terms, place, receipt: seq, hold: id, request: within }
+      this.#places.put(
+        principalKeyOf(person),
+        [...current.filter((each) => each !== oldest), endorsement],
+        tenant,
+      )
+    }
+  }
+
+  /** A period of zero takes the endorsement back, in every conversation too. */
   endorsePlace(
     { tenant, principal }: Person,
     place: Place,
@@ -80,7 +127,7 @@ export class Endorsements {
     by: string,
     hold?: string,
   ): PlaceEndorsement {
-    const current = this.placesOf({ tenant, principal })
+    const current = this.#allOf({ tenant, principal })
     const others = current.filter((other) => other.place.keys.join() !== place.keys.join())
     if (periodMs === 0 && others.length === current.length)
       throw new InterlockError('not-found', `${place.text} is not endorsed for ${principal} for a period.`)

@@ -58,7 +58,7 @@ export function judge(
     return { decision: denial('arguments', messageOf(error)) }
   }
   const standing = standingOf(parts, scope, ask.tool, prepared.action)
-  const endorsed = endorsements.placesOf(scope).map(({ place }) => place)
+  const endorsed = endorsements.standingFor(scope, ask.local !== undefined)
   const policy = withEndorsed(ledger.policy, endorsed)
   const decideWith = (share?: Share, approval?: Approval) =>
     decide(proposal, policy, ledger.history, { standing, approval, share, observing: ledger.observing })

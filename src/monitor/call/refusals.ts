@@ -1,4 +1,4 @@
-import { type Hold, rulesOf } from '../../authority/hold.js'
+import { type Hold, leaveText, rulesOf } from '../../authority/hold.js'
 import type { Rule } from '../../policy/policy.js'
 import type { Flag } from '../approvals/flags.js'
 
@@ -48,6 +48,7 @@ export function holdText(
     'Interlock is holding this call for a person to decide, and it was not run.',
     ...rulesOf(hold).map((name) => `Rule ${name}: ${says(name)}`),
     ...doubts,
+    ...(hold.leave ? [leaveText(hold.leave)] : []),
     `Ask the user to review hold ${hold.id}${link ? ` at ${link}, or` : ''} with "interlock holds". You cannot approve it yourself.`,
     `Once it is approved, ${byResumeTool(hold.id)}repeat this call unchanged.`,
     `It expires at ${new Date(hold.expiresAt).toISOString()}. You can do other work meanwhile.`,
@@ -57,7 +58,7 @@ export function holdText(
 /** The question for the person at a client's own prompt. */
 export function promptText(hold: Hold, rules: readonly Rule[]): string {
   const reasons = rulesOf(hold).map((name) => rules.find((rule) => rule.name === name)?.says)
-  return `Interlock holds this call (${rulesOf(hold).join(', ')}; ${hold.id}). ${reasons.join(' ')}`
+  return `Interlock holds this call (${rulesOf(hold).join(', ')}; ${hold.id}). ${[...reasons, leaveText(hold.leave)].join(' ').trim()}`
 }
 
 export function closedHoldReason({ id, state, votes }: Hold): string {

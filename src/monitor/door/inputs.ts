@@ -33,6 +33,40 @@ export function inputsOf(parts: Parts) {
       })
     },
 
+    /** A result showed these secrets, though its call was not known to read any. */
+    sawSecrets: (scope: VerifiedScope, from: string, values: readonly string[]) =>
+      transact(scope, () => {
+        parts.secrets.learn(scope.request, values)
+        if (!ledger.history.request(scope.request).context(scope.context).marks.has('secret'))
+          recordInput(ledger, scope, from, '', influenceOf(store.nextSeq(), false, ['secret']))
+      }),
+
+    /** The taint and labels of other requests of the same person reach this one. */
+    async takeIn(scope: VerifiedScope, requests: readonly string[]): Promise<void> {
+      if (requests.length > 0) await transact(scope, () => parts.conversations.takeIn(requests, scope))
+    },
+
+    /** A conversation is about to call the gateway, with a token that names only the person's rolling request. */
+    announce: (scope: VerifiedScope, id: string, tool: string, args: Json) =>
+      parts.announcements.add(scope, id, tool, args),
+
+    /** The scope in which a call to the gateway is judged: that of the conversation which announced it, if one did. */
+    async scopeOfCall(scope: VerifiedScope, tool: string, args: Json): Promise<VerifiedScope> {
+      const waiting = parts.announcements.waitingFor(scope)
+      if (waiting.length === 0 || scope.request !== parts.rolling.requestOf(scope)) return scope
+      const claimed = !parts.stops.covering({ scope }) && parts.announcements.claim(scope, tool, args)
+      if (claimed && !parts.rolling.hasEnded(claimed)) return claimed
+      // The client may have changed the call after its hook saw it.
+      await transact(scope, () => parts.conversations.takeIn(waiting, scope))
+      return scope
+    },
+
+    /** A call that was not judged in its conversation was judged in the rolling request, which then reaches it. */
+    async settleAnnounced(scope: VerifiedScope, id: string): Promise<void> {
+      const rolling = !parts.announcements.settle(scope, id) && parts.rolling.requestOf(scope)
+      if (rolling) await transact(scope, () => parts.conversations.takeIn([rolling], scope))
+    },
+
     /** A message to another task of the request. Resolves with its receipt. */
     message: (scope: VerifiedScope, toTask: string, text: string) =>
       transact(scope, () => conversation.send(scope, toTask, text)),

@@ -14,6 +14,7 @@ const CHORES = {
   'upstream-link': 'links',
   'sign-in': 'sign-ins',
   'mcp-task': 'tasks',
+  'contained-program': 'programs',
   delivery: 'notices',
   announced: 'notices',
 }

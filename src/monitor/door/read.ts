@@ -28,6 +28,7 @@ export interface Read extends Readonly<Pick<Parts, 'deployment' | 'digestSecret'
     readonly requests: Pick<Parts['tasks']['requests'], 'get'>
   }
   rolling: View<'rolling', 'isRolling' | 'hasEnded'>
+  conversations: View<'conversations', 'has'>
   revocations: View<'revocations', 'covers'>
   stops: View<'stops', 'list' | 'covering'>
   runningCalls: View<'runningCalls', 'count' | Events> & {
@@ -37,6 +38,6 @@ export interface Read extends Readonly<Pick<Parts, 'deployment' | 'digestSecret'
   holds: View<'holds', 'get' | 'open' | 'pending' | 'approversOf'>
   votes: View<'votes', 'approver' | 'ballot' | 'wouldApprove' | 'loansTo'>
   shares: View<'shares', 'list' | 'stands' | 'offeredBy'>
-  endorsements: View<'endorsements', 'placesOf' | 'list'>
+  endorsements: View<'endorsements', 'standingFor' | 'placesOf' | 'list'>
   flags: View<'flags', 'get' | 'open'>
 }

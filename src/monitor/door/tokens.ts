@@ -3,6 +3,7 @@ import { InterlockError } from '../../base/errors.js'
 import { verifyPlan } from '../../deployment/signed-plans.js'
 import { claimOf, claimOfChore } from '../call/claims.js'
 import type { Parts } from '../parts.js'
+import type { ConversationTerms } from '../tokens/conversations.js'
 import type { Person } from '../tokens/rolling.js'
 import type { Delegation, Opening } from '../tokens/tasks.js'
 
@@ -30,6 +31,10 @@ export function tokensOf(parts: Parts) {
     /** A scope in the person's rolling request. */
     rollingScope: (person: Person, agent: string, by?: string, tools?: readonly string[]) =>
       transact(person, () => rolling.scopeFor(person, agent, by, tools)),
+
+    /** A scope in the request of the conversation with this key, which is opened if the key is new. */
+    conversationScope: (person: Person, agent: string, key: string, terms: ConversationTerms) =>
+      transact(person, () => parts.conversations.scopeFor(person, agent, key, terms)),
 
     /** Ends the person's rolling request. */
     renew: (person: Person, by: string, goal?: string) =>

@@ -1,9 +1,10 @@
 import type { VerifiedScope } from '../../authority/scope.js'
 import { principalKeyOf } from '../../history/events.js'
+import { joinInfluence } from '../../history/influence.js'
 import type { Documents } from '../../store/store.js'
 import { recordAgentMessage } from '../inputs/messages.js'
 import type { Ledger } from '../ledger.js'
-import type { Person, RollingRequests } from './rolling.js'
+import { IDLE_RENEWAL_MS, type Person, type RollingRequests } from './rolling.js'
 import type { Opening, Tasks } from './tasks.js'
 
 const RECENT_REQUESTS = 32
@@ -20,6 +21,10 @@ export interface ConversationTerms
   continues?: string
   /** For a new key that no person is known to have started: it takes in all that the recent conversations did. */
   inherits?: boolean
+  /** For a new key: it takes in all that the person's rolling request did. `inherits` implies this. */
+  inheritsRolling?: boolean
+  /** Whether it is like the rolling request: `interlock new` ends it, and a pause renews its budget. */
+  rolls?: boolean
 }
 
 /** Gives each conversation a request of its own. Writes run inside a transaction. */
@@ -38,7 +43,8 @@ export class Conversations {
   }
 
   scopeFor(person: Person, agent: string, key: string, terms: ConversationTerms): VerifiedScope {
-    const { continues, inherits, ...grant } = terms
+    const { continues, inherits, inheritsRolling, rolls, ...given } = terms
+    const grant = rolls ? { ...given, renewsAfterMs: IDLE_RENEWAL_MS } : given
     const known =
       this.#find(person, key) ?? (continues === undefined ? undefined : this.#find(person, continues))
     const task = known?.tasks.find(([name]) => name === agent)?.[1]
@@ -47,12 +53,29 @@ export class Conversations {
       : this.tasks.open({ ...person, ...grant, agent, request: known?.request })
     const tasks: Conversation['tasks'] = [...(known?.tasks ?? [])]
     if (!task) tasks.push([agent, scope.task])
+    if (!task && rolls) this.rolling.adopt(scope)
     this.#byKey.put(`${principalKeyOf(person)}\n${key}`, { request: scope.request, tasks })
 
     const others = this.#recent.get(principalKeyOf(person))?.filter((each) => each !== scope.request) ?? []
     this.#recent.put(principalKeyOf(person), [...others.slice(1 - RECENT_REQUESTS), scope.request])
-    if (inherits && !known) for (const request of others) this.#takeIn(request, scope)
+    const rollingRequest = (inherits || inheritsRolling) && this.rolling.requestOf(person)
+    if (!known) this.takeIn([...(inherits ? others : []), ...(rollingRequest ? [rollingRequest] : [])], scope)
     return scope
+  }
+
+  has(person: Person, key: string): boolean {
+    return this.#find(person, key) !== undefined
+  }
+
+  /** Brings the taint and labels of the person's other requests into the scope's, as a message from each would. */
+  takeIn(requests: readonly string[], scope: VerifiedScope): void {
+    const influenceOf = (request: string) => this.ledger.history.request(request).context(request).influence
+    for (const request of requests) {
+      const sender = this.tasks.sharedActor(request)
+      if (principalKeyOf(sender) !== principalKeyOf(scope) || this.#hasEnded(request)) continue
+      const own = influenceOf(scope.request)
+      if (joinInfluence(own, influenceOf(request)) !== own) recordAgentMessage(this.ledger, sender, scope, '')
+    }
   }
 
   #find(person: Person, key: string): Conversation | undefined {
@@ -62,11 +85,5 @@ export class Conversations {
 
   #hasEnded(request: string): boolean {
     return this.rolling.hasEnded({ ...this.tasks.sharedActor(request), chain: [] })
-  }
-
-  #takeIn(request: string, scope: VerifiedScope): void {
-    const { history } = this.ledger
-    const brought = !this.#hasEnded(request) && history.request(request).context(request).influence
-    if (brought) recordAgentMessage(this.ledger, this.tasks.sharedActor(request), scope, '')
   }
 }

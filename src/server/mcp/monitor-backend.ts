@@ -62,14 +62,15 @@ export function monitorBackend(door: Omit<Door, 'control'>): McpBackend {
   }
 
   const callTool = async (
-    scope: VerifiedScope,
+    presented: VerifiedScope,
     name: string,
     args: JsonObject,
     caller: Caller,
     takesTask = false,
   ): Promise<ToolReply> => {
     try {
-      if (name === ANSWER_TOOL_NAME) return textReply(await giveAnswer(inputs, scope, args), false)
+      if (name === ANSWER_TOOL_NAME) return textReply(await giveAnswer(inputs, presented, args), false)
+      const scope = await inputs.scopeOfCall(presented, name, args)
       // An unknown name still takes the one path, so that the attempt is on record. No tool's name starts with "?".
       const call =
         name === RESUME_TOOL.name
@@ -77,9 +78,9 @@ export function monitorBackend(door: Omit<Door, 'control'>): McpBackend {
           : { tool: tools.get(name) ?? `?${name}`, args }
       const answer = await calls.act(
         scope,
-        Object.assign(call, { caller, waitMs: takesTask ? 0 : undefined }),
+        Object.assign(call, { caller, waitMs: takesTask && scope === presented ? 0 : undefined }),
       )
-      if (takesTask && answer.verdict === 'hold')
+      if (takesTask && scope === presented && answer.verdict === 'hold')
         return await heldTasks.open(scope, answer.hold, caller.idempotencyKey)
       return replyFor(answer)
     } catch (error) {
