@@ -8,12 +8,15 @@ export interface Account extends Allowance {
   id: string
   /** For a rolling request, which has no end: its use is forgotten after this long without a call. */
   renewsAfterMs?: number
+  tokens?: number
 }
 
 export interface Amounts {
   calls: number
   retries: number
   spend: string
+  /** Absent until a model's tokens have been counted. */
+  tokens?: number
 }
 
 export interface Used extends Amounts {
@@ -77,36 +80,44 @@ function add(first: Amounts, second: Amounts): Amounts {
     calls: first.calls + second.calls,
     retries: first.retries + second.retries,
     spend: second.spend === '0' ? first.spend : formatDecimal(decimal(first.spend) + decimal(second.spend)),
+    tokens: second.tokens ? (first.tokens ?? 0) + second.tokens : first.tokens,
   }
 }
 
 export function usedOf(account: Account, usage: Usage, now: number): Used {
   const { periods, runtimeMs } = advance(account, usage, now)
-  const { calls, retries, spend } = periods.reduce(add, NOTHING)
-  return { calls, retries, spend, runtimeMs }
+  const { calls, retries, spend, tokens } = periods.reduce(add, NOTHING)
+  return { calls, retries, spend, tokens, runtimeMs }
 }
 
 /** Says what the account has no room for. */
 export function shortfall(account: Account, used: Used, wanted: Amounts): string | undefined {
-  const { calls, retries, spend, runtimeMs, per, withinMs } = account
+  const { calls, retries, spend, runtimeMs } = account
   const after = add(used, wanted)
   const exceeded =
     (calls !== undefined && after.calls > calls && `${calls} calls`) ||
     (retries !== undefined && after.retries > retries && `${retries} retries`) ||
     (spend !== undefined && decimal(after.spend) > decimal(spend) && `${spend} to spend`) ||
     (runtimeMs !== undefined && used.runtimeMs > runtimeMs && `${formatDuration(runtimeMs)} of runtime`)
-  if (!exceeded) return undefined
-  return `${exceeded} per ${per}${withinMs === undefined ? '' : ` in ${formatDuration(withinMs)}`}`
+  return exceeded ? `${exceeded} ${spanOf(account)}` : undefined
 }
+
+/** Tokens bound what a model is asked, and no call. A reply's tokens are known only once it has ended. */
+export function tokenShortfall(account: Account, { tokens = 0 }: Used): string | undefined {
+  return tokens >= (account.tokens ?? Infinity) ? `${account.tokens} tokens ${spanOf(account)}` : undefined
+}
+
+const spanOf = ({ per, withinMs }: Account) =>
+  `per ${per}${withinMs === undefined ? '' : ` in ${formatDuration(withinMs)}`}`
 
 export function charge(account: Account, usage: Usage, amounts: Amounts, now: number): Usage {
   const current = advance(account, usage, now)
   const periodOf = (time: number) => Math.floor(time / ((account.withinMs ?? Infinity) / PERIODS_PER_WINDOW))
   const last = current.periods.at(-1)
   const continues = last !== undefined && periodOf(last.lastAt) === periodOf(now)
-  const { calls, retries, spend } = add(continues ? last : NOTHING, amounts)
+  const { calls, retries, spend, tokens } = add(continues ? last : NOTHING, amounts)
   const periods = current.periods.slice(0, continues ? -1 : undefined)
-  periods.push({ calls, retries, spend, lastAt: now })
+  periods.push({ calls, retries, spend, tokens, lastAt: now })
   return { periods, runtimeMs: current.runtimeMs, at: now, holds: current.holds }
 }
 

@@ -10,6 +10,7 @@ import { DataFolder } from './data-folder.js'
 import { deploymentFormat, type WrittenDeployment } from './format.js'
 import type { Launcher } from './launchers.js'
 import { stampOf } from './running-server.js'
+import type { ModelSpec } from './settings/models.js'
 import { ProblemsError, readUserFile } from './user-files.js'
 
 const VARIABLE = /\$\$|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}|\$\{file:([^}]+)\}/g
@@ -97,6 +98,12 @@ export class Deployment {
   provider(name: string): ProviderSpec | undefined {
     const written = this.settings.providers?.[name]
     return written && { name, ...this.#endpoint(written, ['providers', name]) }
+  }
+
+  model(name: string): ModelSpec | undefined {
+    const written = this.settings.models?.[name]
+    const key = written?.key && this.expand(written.key, ['models', name, 'key'])
+    return written && { ...written, key, ...this.#endpoint(written, ['models', name]) }
   }
 
   /** Interlock as a client of the operator's OpenID provider. */

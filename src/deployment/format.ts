@@ -4,6 +4,7 @@ import { approvalSettings } from './settings/approvals.js'
 import { commandsFormat } from './settings/commands.js'
 import { fleetSettings } from './settings/fleet.js'
 import { mcpUpstreamSettings } from './settings/mcp.js'
+import { modelSettings } from './settings/models.js'
 import { recordSettings } from './settings/records.js'
 import { sandboxSettings } from './settings/sandbox.js'
 import { signInSettings, upstreamOAuth } from './settings/sign-in.js'
@@ -83,6 +84,7 @@ export const deploymentFormat = z.strictObject({
   ...storeSettings,
   ...signInSettings,
   ...sandboxSettings,
+  ...modelSettings,
   ...snapshotSettings,
   upstreams: z.record(upstreamName, upstream).nullish().describe('Where the tools are.'),
   providers: z.record(name, provider).nullish().describe("HTTP services that contracts' facts may consult."),

@@ -1,5 +1,6 @@
 // The one way into the monitor. Each method of a face owns its transaction, its locks and its checks, so code
 // outside can neither write the store nor reach an upstream. The import check keeps every other file private.
+import { Dialogues } from './dialogues/dialogues.js'
 import { approvalsOf } from './door/approvals.js'
 import { type Calls, callsOf } from './door/calls.js'
 import { filesOf } from './door/files.js'
@@ -16,6 +17,11 @@ export { placesToEndorse } from './approvals/endorsable.js'
 export type { Answer, Ask, Begun, LocalAsk, LocalTerms, Ran, Refused } from './ask.js'
 export { denialText, withoutResumeTool } from './call/refusals.js'
 export type { Clock } from './clock.js'
+export { taskOfKey } from './dialogues/app-keys.js'
+export type { Dialogue, Released } from './dialogues/dialogue.js'
+export type { Entry, ModelCaller } from './dialogues/dialogues.js'
+export { argumentsOf, type Item, type Messages, type Reply, type Result } from './dialogues/items.js'
+export type { Refusal } from './dialogues/progress.js'
 export { CLOCK_TOLERANCE_MS } from './log-time.js'
 export type { Person } from './tokens/rolling.js'
 export type { WorkRequest } from './tokens/tasks.js'
@@ -36,6 +42,8 @@ export interface Door {
   calls: Calls
   /** What reaches agents outside any call. */
   inputs: Inputs
+  /** What applications send to their models. */
+  dialogues: Dialogues
   /** What people and launchers do. */
   control: Control
   read: Read
@@ -48,6 +56,7 @@ export function doorTo(monitor: Monitor): Door {
   return {
     calls: callsOf(monitor),
     inputs: inputsOf(parts),
+    dialogues: new Dialogues(monitor),
     control: controlOf(monitor),
     read: parts,
     notes: (topic) => new Notes(parts, topic),

@@ -6,6 +6,7 @@ import { hookRoutes } from './hooks/routes.js'
 import { bearerToken, readJsonBody, sendJson } from './http.js'
 import { createMcpEndpoint } from './mcp/endpoint.js'
 import { monitorBackend } from './mcp/monitor-backend.js'
+import { modelRoutes } from './models/routes.js'
 import { resourceMetadataUrl } from './oauth/metadata.js'
 import { oauthRoutes } from './oauth/routes.js'
 import { plainHttpRoutes } from './plain-http/routes.js'
@@ -31,6 +32,7 @@ export function routesOf(gateway: Gateway): Route[] {
       path: '/mcp',
       ...createMcpEndpoint(monitorBackend(gateway), resourceMetadataUrl(gateway).href),
     },
+    ...modelRoutes(gateway),
     apiRoute(gateway),
     ...callRoutes(gateway),
     ...plainHttpRoutes(gateway),

@@ -5,7 +5,8 @@ import { ask } from '../access.js'
 import { type CommonOptions, commaList, command, durationText, jsonValue } from '../options.js'
 import { report } from '../output.js'
 
-type Options = CommonOptions & Partial<InputOf<'tasks/open'>> & { parent?: string; refresh?: string }
+type Options = CommonOptions &
+  Partial<InputOf<'tasks/open'>> & { parent?: string; refresh?: string; app?: boolean }
 
 const LAUNCHER_ONLY = ['principal', 'tenant', 'request', 'trigger', 'isolated', 'answer', 'plan']
 
@@ -15,6 +16,7 @@ export function define(program: Command): void {
     'token',
     'Open a task and print its token; or derive a narrower one, or refresh one.',
     'token --agent ops --principal dev@example.com --goal "Mail the weekly summary"',
+    'token --app --agent support --principal shop',
     'token --parent "$TOKEN" --agent mailer --tools mail.send',
   )
     .option('--agent <name>', 'the agent that does the task')
@@ -35,6 +37,11 @@ export function define(program: Command): void {
     .option('--isolated', 'keep what the task reads out of the rest of its request')
     .option('--answer <json>', "the closed schema of an isolated task's answer", jsonValue)
     .option('--plan <signed>', 'allow only the steps of this plan, from "interlock plan sign"')
+    .addOption(
+      new Option('--app', 'an application key for the model route, which lasts until "stop token"').conflicts(
+        ['goal', 'request', 'limits', 'budget', 'isolated', 'answer', 'plan', 'parent', 'refresh'],
+      ),
+    )
     .addOption(new Option('--parent <token>', 'derive from this token').conflicts(LAUNCHER_ONLY))
     .addOption(
       new Option('--refresh <task>', 'a new token for this task').conflicts([
@@ -50,7 +57,7 @@ export function define(program: Command): void {
     .action(async (options: Options) => report(options, await issue(options), ({ token }) => [token]))
 }
 
-function issue({ config, data, json: _, parent, refresh, agent, principal, goal, ...rest }: Options) {
+function issue({ config, data, json: _, parent, refresh, app, agent, principal, goal, ...rest }: Options) {
   const where = { config, data }
   if (refresh !== undefined) return ask(where, 'tasks/refresh', { task: refresh, ttl: rest.ttl })
   if (agent === undefined) throw new InterlockError('invalid', '--agent is needed.')
@@ -58,5 +65,6 @@ function issue({ config, data, json: _, parent, refresh, agent, principal, goal,
     return ask({ ...where, bearer: parent }, 'tasks/derive', { ...rest, agent, message: goal })
   if (principal === undefined)
     throw new InterlockError('invalid', '--principal is needed, unless --parent is given.')
+  if (app) return ask(where, 'keys/issue', { ...rest, agent, principal })
   return ask(where, 'tasks/open', { ...rest, agent, principal, goal })
 }

@@ -7,10 +7,15 @@ const MIN_CHARS = 3
 const PIECE_CHARS = 256
 const MAX_SPELLINGS = 2048
 const MAX_WHOLE_CHARS = 16_384
-/** Any signed JWT, and so every token of Interlock's own. */
-const TOKEN = String.raw`(?<![\w-])eyJ[\w-]+\.eyJ[\w-]+\.[\w-]{20,}`
+/** Any signed JWT, and so every token of Interlock's own; and any application key. */
+const TOKEN = String.raw`(?<![\w-])eyJ[\w-]+\.eyJ[\w-]+\.[\w-]{20,}|ilk_task_[\w-]{50,}`
 /** The names of fields give a value its shape, which an agent must not be able to change. */
 const FIELD_NAME = /^[A-Za-z_]{1,32}$/
+
+interface Hidden {
+  digest: string
+  piece: string
+}
 
 function piecesOf(value: string): string[] {
   if (value.length <= PIECE_CHARS && !value.includes('\n')) return value.length >= MIN_CHARS ? [value] : []
@@ -31,7 +36,7 @@ function patternOf(spelling: string): string {
 /** Puts keyed digests in place of known secrets, wherever they stand. What holds none comes back as it is. */
 export class Mask {
   /** By spelling in lower case, because targets and resource keys fold case. */
-  readonly #digests = new Map<string, string>()
+  readonly #digests = new Map<string, Hidden>()
   readonly #pattern: RegExp
 
   /** When there are too many values, the first are kept. */
@@ -41,8 +46,8 @@ export class Mask {
   ) {
     for (const piece of values.flatMap(piecesOf)) {
       if (this.#digests.size >= MAX_SPELLINGS) break
-      const digest = digestOf(piece)
-      for (const spelling of spellingsOf(piece)) this.#digests.set(spelling.toLowerCase(), digest)
+      const hidden = { digest: digestOf(piece), piece }
+      for (const spelling of spellingsOf(piece)) this.#digests.set(spelling.toLowerCase(), hidden)
     }
     const longestFirst = [...this.#digests.keys()].sort((first, second) => second.length - first.length)
     this.#pattern = new RegExp([TOKEN, ...longestFirst.map(patternOf)].join('|'), 'gi')
@@ -52,13 +57,16 @@ export class Mask {
     return this.#pattern.source.length + this.values.reduce((sum, value) => sum + value.length, 0)
   }
 
-  text(text: string): string {
+  /** `onHidden` is told each secret that was found, in its plain spelling. */
+  text(text: string, onHidden?: (digest: string, secret: string) => void): string {
     if (text.search(this.#pattern) < 0) return text
-    if (this.values.includes(text)) return this.digestOf(text)
-    return text.replace(
-      this.#pattern,
-      (found) => this.#digests.get(found.toLowerCase()) ?? this.digestOf(found),
-    )
+    const hide = (found: string, known?: Hidden) => {
+      const { digest, piece } = known ?? { digest: this.digestOf(found), piece: found }
+      onHidden?.(digest, piece)
+      return digest
+    }
+    if (this.values.includes(text)) return hide(text)
+    return text.replace(this.#pattern, (found) => hide(found, this.#digests.get(found.toLowerCase())))
   }
 
   /** Whether a secret stands in a name. A short one, such as `admin`, is part of many names by chance. */

@@ -3,6 +3,7 @@ import {
   type Amounts,
   charge,
   newUsage,
+  tokenShortfall,
   type Usage,
   type Used,
   usedOf,
@@ -10,6 +11,7 @@ import {
 } from '../../authority/budget.js'
 import { PLAN_START, type PlanProgress } from '../../authority/plan.js'
 import type { Scope } from '../../authority/scope.js'
+import { InterlockError } from '../../base/errors.js'
 import type { CallRecord, OutcomeStatus } from '../../history/events.js'
 import type { Documents, Store } from '../../store/store.js'
 
@@ -49,6 +51,14 @@ export class Budgets {
       this.#usage.put(account.id, charge(account, this.#usageOf(account, now), amounts, now))
     }
     if (scope.plan && planProgress) this.#plans.put(scope.plan.task, planProgress)
+  }
+
+  /** Throws when an account has no tokens left for a model. */
+  checkTokens({ budget }: Scope, now: number): void {
+    for (const account of budget.filter(({ tokens }) => tokens !== undefined)) {
+      const short = tokenShortfall(account, usedOf(account, this.#usageOf(account, now), now))
+      if (short) throw new InterlockError('refused', `The budget of ${short} is used up.`)
+    }
   }
 
   /** Remembers whether the action failed, which makes its next call a retry. */

@@ -26,6 +26,9 @@ const allowance = z
     calls: count.optional().describe('The most calls that it may make.'),
     retries: count.optional().describe('The most repeats of calls that failed.'),
     spend: amount.optional().describe('The most that it may spend, by the `spend` of contracts.'),
+    tokens: count
+      .optional()
+      .describe('The most tokens that its models may take and give, on the model route.'),
     runtime: duration
       .optional()
       .describe('The longest that it may run, such as 30m. Time spent held is free.'),

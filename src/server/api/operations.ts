@@ -1,3 +1,4 @@
+import { appKeyOperations } from './app-keys.js'
 import { callOperations } from './calls.js'
 import { consoleOperations } from './console.js'
 import { controlOperations } from './control.js'
@@ -30,4 +31,5 @@ export const OPERATIONS = {
   ...statusOperations,
   ...stopOperations,
   ...tokenOperations,
+  ...appKeyOperations,
 }

@@ -3,6 +3,7 @@ import { STOP_KINDS, type StopKind } from '../../authority/stops.js'
 import { InterlockError } from '../../base/errors.js'
 import { beyondLauncher, type Launcher, workOf } from '../../deployment/launchers.js'
 import type { Read } from '../../monitor/door.js'
+import { taskOfKey } from '../../monitor/door.js'
 import { duration } from '../../policy/format/common.js'
 import { plainName, remark } from './fields.js'
 import { isVisibleTo, nameOf, operation, tenantFor } from './operation.js'
@@ -16,7 +17,9 @@ const named = z.strictObject({
 /** A token may be given whole, expired or not; its task is what is stopped. */
 function taskNamedBy(name: string): string {
   const [, claims] = name.split('.')
-  return /"task":"(\w+)"/.exec(Buffer.from(claims ?? '', 'base64url').toString())?.[1] ?? name
+  return (
+    /"task":"(\w+)"/.exec(Buffer.from(claims ?? '', 'base64url').toString())?.[1] ?? taskOfKey(name) ?? name
+  )
 }
 
 /** A launcher may end work that it could have started, and nothing wider. */

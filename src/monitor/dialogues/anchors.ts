@@ -1,0 +1,227 @@
+// Tells which conversation a list of messages belongs to, with no help from the application. Each reply is
+// remembered by keyed digests, its anchors, and a later request shows which reply it follows.
+import { createHash, type Hash, hash } from 'node:crypto'
+import { InterlockError } from '../../base/errors.js'
+import { canonicalJson } from '../../base/json.js'
+import type { Documents, Store } from '../../store/store.js'
+import { type Carried, joinCarried } from './carried.js'
+import { argumentsOf, type Item, type Messages, type Reply } from './items.js'
+import type { Progress, Refusal } from './progress.js'
+
+const DIGEST_CHARS = 22
+const MAX_HEADS = 64
+const MAX_REPLIES_SOUGHT = 64
+/** A shorter text, such as "Done.", may be an application's own wording, and tells no conversation by itself. */
+const MIN_TELLING_CHARS = 40
+
+/** A reply after exactly these messages. Users who type the same words can be given the same reply. */
+interface Anchor {
+  /** `setting` tells apart their instructions, their users and the arguments of their calls. */
+  heads: [conversation: string, setting: string][]
+  carried: Carried
+}
+
+/** A reply, whatever came before it. */
+export interface Sighting {
+  /** Absent once more than one conversation has had it. */
+  conversation?: string
+  carried: Carried
+}
+
+/** A response, or an item of one, that the provider keeps. */
+interface Stored {
+  conversation: string
+  identity: string
+  /** The response that the provider knows, which after a refusal is not the first. */
+  last: string
+  untold?: Refusal[]
+}
+
+/** Where a list of messages stands. */
+export interface Position {
+  /** A digest of all of it but the instructions, which may change from turn to turn. */
+  dialogue: string
+  /** A digest of the instructions and the end user. */
+  setting: string
+  /** The index of its last reply, or -1. */
+  last: number
+  anchor?: string
+}
+
+export interface Recognised {
+  conversation?: string
+  /** Whether that conversation has taken in all items up to the last reply. */
+  isExact?: boolean
+  /** What the replies carry, when they are known and their conversation is not. */
+  carried?: Carried
+  stored?: Stored
+}
+
+/** Frameworks reword a reply's arguments, and drop its text beside calls. They keep the calls' ids. */
+const markerOf = ({ text, calls: [call] }: Reply) =>
+  call ? `call ${call.id} ${call.name}` : `text ${text.trim()}`
+
+const digestOf = (state: Hash) => state.digest('base64url').slice(0, DIGEST_CHARS)
+
+/** The anchors of one principal's applications, or of one task. Writes run inside a transaction. */
+export class Anchors {
+  readonly progress: Documents<Progress>
+  readonly #anchors: Documents<Anchor>
+  readonly #sightings: Documents<Sighting>
+  readonly #stored: Documents<Stored>
+
+  /** `owner` is secret, so that the store gives no way to test a guess. */
+  constructor(
+    store: Store,
+    private readonly owner: string,
+  ) {
+    this.progress = store.documents('dialogue')
+    this.#anchors = store.documents('anchor')
+    this.#sightings = store.documents('reply')
+    this.#stored = store.documents('stored-reply')
+  }
+
+  digest(...texts: string[]): string {
+    return hash('sha256', `${this.owner}\0${texts.join('\0')}`, 'base64url').slice(0, DIGEST_CHARS)
+  }
+
+  identityOf(reply: Reply): string {
+    return this.#storedOf(reply)?.identity ?? this.digest(markerOf(reply))
+  }
+
+  #storedOf({ references }: Reply): Stored | undefined {
+    return references?.map((id) => this.#storedAs(id))[0]
+  }
+
+  positionOf({ items, previous = '', endUser }: Messages): Position {
+    const last = items.findLastIndex(({ kind }) => kind === 'reply')
+    const state = createHash('sha256').update(`${this.owner}\0${previous}\0`)
+    const instructions = [endUser === undefined ? '' : canonicalJson(endUser)]
+    const add = (from: number, to: number) => {
+      let text = ''
+      for (let at = from; at < to; at++) {
+        const item = items[at] as Item
+        if (item.kind === 'system') instructions.push(item.text)
+        else text += this.#written(item)
+      }
+      state.update(text)
+    }
+    add(0, last)
+    const anchor =
+      last < 0 ? undefined : this.digest(digestOf(state.copy()), this.identityOf(items[last] as Reply))
+    add(Math.max(last, 0), items.length)
+    return { dialogue: digestOf(state), setting: this.digest(...instructions), last, anchor }
+  }
+
+  #written(item: Item): string {
+    let text = ''
+    if (item.kind === 'result') for (const block of item.content) text += block.text
+    else
+      text =
+        item.kind === 'reply'
+          ? (this.#storedOf(item)?.identity ?? markerOf(item))
+          : (item.source ?? item.text)
+    return `${item.kind} ${text.length} ${text}`
+  }
+
+  /** `named` is the conversation that the application says it is. */
+  recognise({ items, previous }: Messages, position: Position, named?: string): Recognised {
+    if (previous !== undefined) {
+      const stored = this.#storedAs(previous)
+      const sighting = this.#sightings.get(stored.identity)
+      if ((named ?? stored.conversation) === stored.conversation)
+        return { conversation: stored.conversation, stored }
+      return { conversation: named, stored, carried: sighting?.carried }
+    }
+    const anchor = position.anchor === undefined ? undefined : this.#anchors.get(position.anchor)
+    const heads = anchor?.heads ?? []
+    if (named !== undefined) {
+      const isExact = heads.some(([conversation]) => conversation === named)
+      return { conversation: named, isExact, carried: isExact ? undefined : anchor?.carried }
+    }
+    const reply = items[position.last] as Reply
+    const exact = anchor && (this.#storedOf(reply)?.conversation ?? this.#choose(heads, position, reply))
+    if (exact) return { conversation: exact, isExact: true }
+    // The history was trimmed, summarised or edited, or many conversations have had it word for word.
+    const replies = items.filter((item) => item.kind === 'reply').slice(-MAX_REPLIES_SOUGHT)
+    for (const reply of replies.reverse()) {
+      const isTelling = reply.calls.length > 0 || reply.text.length >= MIN_TELLING_CHARS
+      const { conversation } = this.#storedOf(reply) ?? ((isTelling && this.sightingOf(reply)) || {})
+      if (conversation) return { conversation }
+    }
+    return { carried: anchor?.carried }
+  }
+
+  /**
+   * Conversations that are the same word for word can stand for each other, so each is continued once. When none
+   * is waiting, the request is a retry or a branch.
+   */
+  #choose(heads: Anchor['heads'], position: Position, reply: Reply): string | undefined {
+    if (heads.length === 1) return heads[0]?.[0]
+    const setting = this.#settingOf(position, reply)
+    const alike = heads.filter((head) => head[1] === setting).map(([conversation]) => conversation)
+    if (alike.length === 1) return alike[0]
+    const waiting = alike.findLast((conversation) => {
+      const progress = this.progress.get(conversation)
+      return progress?.isWhole && progress.answered === position.anchor
+    })
+    return (
+      waiting ??
+      alike.findLast((conversation) => this.progress.get(conversation)?.asked === askedAt(position))
+    )
+  }
+
+  #settingOf({ setting }: Position, { calls }: Reply): string {
+    return this.digest(setting, canonicalJson(calls.map(({ args }) => argumentsOf(args) ?? null))).slice(
+      0,
+      12,
+    )
+  }
+
+  sightingOf(reply: Reply): Sighting | undefined {
+    return this.#sightings.get(this.identityOf(reply))
+  }
+
+  /** Whether no other conversation has had a reply with this identity. */
+  isOnlyIn(identity: string, conversation: string): boolean {
+    return this.#sightings.get(identity)?.conversation === conversation
+  }
+
+  /** What the provider keeps for anyone else, or from before, has a history that Interlock cannot know. */
+  #storedAs(id: string): Stored {
+    const stored = this.#stored.get(this.digest(id))
+    if (stored) return stored
+    throw new InterlockError(
+      'invalid',
+      `${JSON.stringify(id.slice(0, 80))} is no response or item that this principal got through Interlock. Send the history itself.`,
+    )
+  }
+
+  /** Remembers a reply to the messages at this position. Returns its anchor, and its identities. */
+  add(conversation: string, position: Position, reply: Reply, carried: Carried) {
+    const anchor = this.digest(position.dialogue, this.identityOf(reply))
+    const known = this.#anchors.get(anchor)
+    const others = known?.heads.filter(([other]) => other !== conversation).slice(1 - MAX_HEADS) ?? []
+    this.#anchors.put(anchor, {
+      heads: [...others, [conversation, this.#settingOf(position, reply)]],
+      carried: joinCarried(known?.carried, carried),
+    })
+    // Some frameworks send each call back as a turn of its own.
+    const turns = reply.calls.length > 1 ? reply.calls.map((call) => ({ ...reply, calls: [call] })) : [reply]
+    const identities = turns.map((turn) => this.identityOf(turn))
+    for (const identity of identities) {
+      const seen = this.#sightings.get(identity)
+      this.#sightings.put(identity, {
+        conversation: !seen || seen.conversation === conversation ? conversation : undefined,
+        carried: joinCarried(seen?.carried, carried),
+      })
+    }
+    return { anchor, identities }
+  }
+
+  addStored(ids: readonly string[], reply: Reply, stored: Omit<Stored, 'identity'>): void {
+    for (const id of ids) this.#stored.put(this.digest(id), { ...stored, identity: this.identityOf(reply) })
+  }
+}
+
+export const askedAt = ({ dialogue, setting }: Position) => dialogue + setting

@@ -1,0 +1,215 @@
+import { isOpen } from '../../authority/hold.js'
+import type { VerifiedScope } from '../../authority/scope.js'
+import { type JsonObject, scalarsIn } from '../../base/json.js'
+import { labelOf } from '../../contracts/marks.js'
+import { parseTargets } from '../../contracts/targets.js'
+import { principalKeyOf } from '../../history/events.js'
+import { claimOfInput } from '../call/claims.js'
+import { heldCall } from '../call/resume.js'
+import { recordHeard } from '../inputs/heard.js'
+import { askedAt, type Position } from './anchors.js'
+import { carriedBy } from './carried.js'
+import { Intake, type IntakeSetting } from './intake.js'
+import type { Reply, Result } from './items.js'
+import type { OpenCall, Progress, Refusal } from './progress.js'
+import type { ProviderMask } from './provider-mask.js'
+import type { Waits } from './waits.js'
+
+const MAX_OPEN_CALLS = 500
+const MAX_HOLDS = 16
+const MAX_DROPPED = 64
+const MIN_ARGUMENT_CHARS = 12
+const MAX_ARGUMENTS = 8
+
+/** A call that the application is about to be given. With no receipt, the gateway will judge it. */
+export interface Released {
+  id: string
+  name: string
+  args: JsonObject
+  receipt?: number
+  /** Its name at the gateway. */
+  listed?: string
+}
+
+/** A model's reply, as the application is about to be given it. */
+export interface Settled {
+  text: string
+  released: readonly Released[]
+  /** The refusals of its last round, which the model has not seen. */
+  untold: Refusal[]
+  /** The ids by which the provider keeps it, and that of its last response. */
+  ids: readonly string[]
+  last?: string
+  /** Parts of it that the provider must not get back. */
+  dropped: readonly string[]
+  tokens: number
+}
+
+export interface DialogueSetting extends IntakeSetting {
+  position: Position
+  waits: Waits
+  /** The task of its application key. */
+  key?: string
+  /** The scope again, unexpired. Rejects once the caller's credential has ended. */
+  renew(): Promise<VerifiedScope>
+}
+
+/** What the provider's request must be changed by. */
+export interface Amendments {
+  mask: ProviderMask
+  /** Results that this provider may not see. */
+  withheld: readonly Result[]
+  untold: readonly Refusal[]
+  dropped: readonly string[]
+  /** The stored response to follow, as the provider knows it. */
+  following?: string
+}
+
+/** One request of an application to a model, within its conversation. */
+export class Dialogue {
+  #scope: VerifiedScope
+
+  constructor(
+    private readonly setting: DialogueSetting,
+    readonly amendments: Amendments,
+  ) {
+    this.#scope = setting.scope
+  }
+
+  get scope(): VerifiedScope {
+    return this.#scope
+  }
+
+  /** Whether results are only the agent's word. */
+  get isSelfReported(): boolean {
+    return this.setting.speaker === 'agent'
+  }
+
+  get countsTokens(): boolean {
+    return this.#scope.budget.some(({ tokens }) => tokens !== undefined)
+  }
+
+  /** A reply can take long, so this comes before each decision. */
+  async renew(): Promise<VerifiedScope> {
+    this.#scope = await this.setting.renew()
+    return this.#scope
+  }
+
+  /** The conversation's held calls that have been approved since, and that the model can now make again. */
+  approved(): { hold: string; name: string; args?: JsonObject }[] {
+    const { parts } = this.setting
+    const isApproved = ({ hold }: { hold: string }) => parts.holds.get(hold).state === 'approved'
+    return (this.#progress.holds ?? []).filter(isApproved).map((held) => {
+      try {
+        return { ...held, args: heldCall(parts, this.#scope, held.hold).args }
+      } catch {
+        // Its secrets were not kept, and the model has their digests.
+        return held
+      }
+    })
+  }
+
+  /** Says which addresses an answer may show as images. Undefined while there is nothing labelled to send out. */
+  imageCheck(): ((address: string) => boolean) | undefined {
+    const { ledger } = this.setting.parts
+    const { labels, organisation } = ledger.policy
+    const { marks } = carriedBy(ledger, this.#scope)
+    if (ledger.observing || marks.every((mark) => labels.get(labelOf(mark))?.audience.anyone))
+      return undefined
+    return (address) => {
+      const targets = parseTargets('url', address)
+      const { origins } = ledger.history.request(this.#scope.request)
+      // An endorsed place is still outside, so it gets only an address that the model did not compose.
+      return (
+        targets.length > 0 &&
+        targets.every((url) => !url.unparsed && (organisation.own.covers(url) || origins.of(url).length > 0))
+      )
+    }
+  }
+
+  /** Takes in what a provider's own tool found, although nobody had asked for one. */
+  noteUnasked(found: string): Promise<void> {
+    return recordHeard(this.setting.parts, this.#scope, 'provider', found)
+  }
+
+  /** Makes the hold one that a retry of this request takes up. Call what it resolves with once the wait is over. */
+  async noteHold(hold: string, name: string): Promise<() => void> {
+    const { conversation, position, waits } = this.setting
+    await this.#transact(() => {
+      const others = this.#openHolds().filter((each) => each.hold !== hold)
+      this.#save({ holds: [...others, { hold, name }].slice(-MAX_HOLDS) })
+      waits.add(askedAt(position), conversation, hold)
+    })
+    return waits.attend(hold)
+  }
+
+  /** Remembers the reply, so that the next request is known by it. It must be durable before the reply ends. */
+  settle({ text, released, untold, ids, last, dropped, tokens }: Settled): Promise<void> {
+    const { parts, anchors, conversation, position } = this.setting
+    const reply: Reply = { kind: 'reply', text, calls: [...released] }
+    return this.#transact(() => {
+      if (tokens > 0 && this.countsTokens)
+        parts.budgets.charge(
+          this.#scope,
+          { calls: 0, retries: 0, spend: '0', tokens },
+          undefined,
+          parts.ledger.now(),
+        )
+      if (text === '' && released.length + ids.length === 0) return
+      const carried = carriedBy(parts.ledger, this.#scope)
+      const { anchor, identities } = anchors.add(conversation, position, reply, carried)
+      const intake = new Intake(this.setting)
+      for (const identity of identities) intake.noteReply(identity)
+      if (last !== undefined) anchors.addStored(ids, reply, { conversation, last, untold: orNone(untold) })
+      const before = this.#progress
+      this.#save({
+        answered: anchor,
+        open: orNone(
+          [...(before.open ?? []), ...released.map((call) => this.#opened(call))].slice(-MAX_OPEN_CALLS),
+        ),
+        untold: orNone(untold),
+        holds: orNone(this.#openHolds()),
+        dropped: orNone([...(before.dropped ?? []), ...dropped].slice(-MAX_DROPPED)),
+      })
+      if (this.isSelfReported) return
+
+      const { recurrence } = this.setting
+      const person = principalKeyOf(this.#scope)
+      recurrence.addForeign(person, text, { carried, conversation, reply: [anchor, identities[0] as string] })
+      for (const { args, receipt: call } of released) {
+        const texts = scalarsIn(args).filter((each) => String(each).length >= MIN_ARGUMENT_CHARS)
+        for (const each of texts.slice(0, MAX_ARGUMENTS))
+          recurrence.addForeign(person, String(each), { carried, conversation, call })
+      }
+    })
+  }
+
+  #opened({ id, listed = '', args, receipt }: Released): OpenCall {
+    const { proposals, conversation, key } = this.setting
+    if (receipt !== undefined) return { id, receipt }
+    // An agent's token is the same at the gateway, so its calls are in this request anyway.
+    if (key === undefined) return { id }
+    const proposal = proposals.idOf(this.#scope, listed, args)
+    proposals.add(proposal, { conversation, key })
+    return { id, proposal }
+  }
+
+  #openHolds() {
+    return (this.#progress.holds ?? []).filter(({ hold }) => isOpen(this.setting.parts.holds.get(hold)))
+  }
+
+  get #progress(): Progress {
+    return this.setting.anchors.progress.get(this.setting.conversation) ?? {}
+  }
+
+  #save(changes: Progress): void {
+    this.setting.anchors.progress.put(this.setting.conversation, { ...this.#progress, ...changes })
+  }
+
+  #transact(work: () => void): Promise<void> {
+    const { parts } = this.setting
+    return parts.store.transact(work, () => claimOfInput(parts, this.#scope))
+  }
+}
+
+export const orNone = <Item>(list: Item[]) => (list.length > 0 ? list : undefined)

@@ -1,0 +1,199 @@
+// Takes into a conversation's history whatever its next request adds.
+import type { VerifiedScope } from '../../authority/scope.js'
+import { scalarsIn } from '../../base/json.js'
+import { labelsOf } from '../../contracts/marks.js'
+import type { StoredCall } from '../../history/events.js'
+import { principalKeyOf } from '../../history/events.js'
+import { influenceOf } from '../../history/influence.js'
+import { resultViews } from '../../history/values/parse-result.js'
+import { abilitiesOf } from '../../policy/matching.js'
+import type { Documents } from '../../store/store.js'
+import { recordInput, recordWords } from '../inputs/messages.js'
+import type { Parts } from '../parts.js'
+import type { Anchors, Position, Recognised } from './anchors.js'
+import { type Carried, carriedBy, UNTRUSTED } from './carried.js'
+import { type Item, type Reply, type Result, type Said, textOf } from './items.js'
+import type { OpenCall } from './progress.js'
+import type { Proposals } from './proposals.js'
+import type { Divided, Recurrence } from './recurrence.js'
+
+const MARKED_START = /<untrusted[\s>]/i
+const MARKED_END = '</untrusted>'
+
+/** An item that a conversation has taken in. */
+interface Heard {
+  /** The reply that it followed. The same words after another reply are said again. */
+  after: string
+  /** For a result: its call, or else the labels that it may carry. */
+  call?: number
+  labels?: readonly string[]
+}
+
+/** From the first opening tag to the last closing one, so that the marked text cannot end its own marking. */
+export function splitMarked(text: string): { own: string; marked?: string } {
+  const start = text.search(MARKED_START)
+  if (start < 0) return { own: text }
+  const end = text.lastIndexOf(MARKED_END)
+  const rest = end > start ? text.slice(end + MARKED_END.length) : ''
+  return { own: `${text.slice(0, start)}\n${rest}`, marked: text.slice(start, text.length - rest.length) }
+}
+
+export interface IntakeSetting {
+  parts: Parts
+  anchors: Anchors
+  recurrence: Recurrence
+  proposals: Proposals
+  conversation: string
+  scope: VerifiedScope
+  /** Whose the messages are. An agent's add history, and no trust. */
+  speaker: 'principal' | 'stranger' | 'agent'
+  /** The policy's tool that a function's name stands for. */
+  toolOf(name: string): string | undefined
+}
+
+/** Every method runs inside a transaction. */
+export class Intake {
+  /** The results of begun calls, which are reported once the transaction is durable. */
+  readonly reports: { call: number; result: Result }[] = []
+  /** The items that were new. */
+  readonly taken: Item[] = []
+  /** Labels that came by no result. */
+  readonly spread = new Set<string>()
+  readonly open: OpenCall[]
+  readonly #heard: Documents<Heard>
+  readonly #person: string
+  /** The names of the calls in the messages, by id. */
+  #names: Map<string, string> | undefined
+
+  constructor(
+    private readonly setting: IntakeSetting,
+    open: readonly OpenCall[] = [],
+  ) {
+    this.open = [...open]
+    this.#heard = setting.parts.store.documents('heard')
+    this.#person = principalKeyOf(setting.scope)
+  }
+
+  take(items: readonly Item[], position: Position, { isExact, carried }: Recognised, after: string): void {
+    if (carried) this.#bring('model', '', carried)
+    const fresh: [Item, string][] = []
+    for (const [index, item] of items.entries()) {
+      const isOld = item.kind === 'system' || index <= position.last
+      if (item.kind !== 'system' && isOld && isExact) continue
+      const id = this.#idOf(item)
+      const heard = this.#heard.get(id)
+      const isAgain = heard?.after !== after && (item.kind !== 'result' || this.#openAt(item) >= 0)
+      if (!heard || (!isOld && isAgain)) fresh.push([item, id])
+    }
+    // Some models give every call one id. The last result with it answers the last call.
+    const calls = new Map(
+      fresh.toReversed().map(([item]) => {
+        const at = item.kind === 'result' ? this.#openAt(item) : -1
+        return [item, at < 0 ? undefined : this.open.splice(at, 1)[0]]
+      }),
+    )
+    for (const [item, id] of fresh) {
+      const known = item.kind === 'result' ? this.#takeResult(item, calls.get(item), items) : undefined
+      if (item.kind === 'reply') this.#takeReply(item, carried !== undefined)
+      else if (item.kind !== 'result') this.#takeSaid(item, position.last < 0)
+      this.#heard.put(id, { after, ...known })
+      this.taken.push(item)
+    }
+  }
+
+  /** Takes in a result whose call no longer waits for it. */
+  takeLate(result: Result, call: number): void {
+    const { marks } = (this.setting.parts.store.event(call) as StoredCall).record
+    this.#record('tool', textOf(result), { untrusted: true, marks })
+  }
+
+  /** The conversation's own reply brings nothing when it comes back. */
+  noteReply(identity: string): void {
+    this.#heard.put(`${this.setting.conversation}\n${identity}`, { after: '' })
+  }
+
+  labelsOf(result: Result): readonly string[] {
+    const { store, ledger } = this.setting.parts
+    const { call, labels = [] } = this.#heard.get(this.#idOf(result)) ?? {}
+    return call === undefined ? labels : ledger.history.restore(store.event(call) as StoredCall).labels
+  }
+
+  #idOf(item: Item): string {
+    const { anchors, conversation } = this.setting
+    if (item.kind === 'reply') return `${conversation}\n${anchors.identityOf(item)}`
+    const name = item.kind === 'result' ? item.id : (item.source ?? '')
+    return `${conversation}\n${anchors.digest(item.kind, name, textOf(item))}`
+  }
+
+  #openAt(result: Result): number {
+    return this.open.findLastIndex(({ id }) => id === result.id)
+  }
+
+  #takeResult(result: Result, open: OpenCall | undefined, items: readonly Item[]): Omit<Heard, 'after'> {
+    const { parts, proposals, recurrence, conversation, scope, speaker } = this.setting
+    const { ledger, store } = parts
+    const record = open?.receipt === undefined ? undefined : (store.event(open.receipt) as StoredCall).record
+    const wasJudged = open?.proposal !== undefined && !proposals.withdraw(open.proposal, conversation)
+    const carried = record
+      ? { untrusted: record.trusted !== 'all', marks: record.marks }
+      : wasJudged
+        ? carriedBy(ledger, scope)
+        : this.#worstOf(result, items)
+    if (record) this.reports.push({ call: record.seq, result })
+    else if (!wasJudged) this.#record('tool', textOf(result), carried)
+    if (speaker !== 'agent') {
+      // An application may pass the result on as it came, or one of its fields.
+      const text = textOf(result)
+      const fields = text.includes('\\') ? scalarsIn(resultViews({ content: result.content })) : []
+      recurrence.addForeign(this.#person, [text, ...fields].join('\n'), { carried, conversation })
+    }
+    return record ? { call: record.seq } : { labels: labelsOf(carried.marks) }
+  }
+
+  /** The result of a call that this conversation did not begin has every label that its tool can return. */
+  #worstOf(result: Result, items: readonly Item[]): Carried {
+    this.#names ??= new Map(
+      items.flatMap((item) => (item.kind === 'reply' ? item.calls.map(({ id, name }) => [id, name]) : [])),
+    )
+    const tool = this.setting.toolOf(this.#names.get(result.id) ?? '')
+    const contract = tool === undefined ? undefined : this.setting.parts.ledger.policy.contracts.get(tool)
+    return { untrusted: true, marks: contract ? [...abilitiesOf(contract).labels] : [] }
+  }
+
+  #takeReply(reply: Reply, isCarried: boolean): void {
+    if (isCarried || (reply.calls.length === 0 && !reply.references && reply.text.trim() === '')) return
+    const sighting = this.setting.anchors.sightingOf(reply)
+    this.#bring('model', sighting ? '' : reply.text, sighting?.carried ?? UNTRUSTED)
+  }
+
+  #takeSaid({ kind, text }: Said, isOpening: boolean): void {
+    const { parts, recurrence, scope, speaker } = this.setting
+    if (kind === 'attachment' || speaker === 'agent') {
+      this.#record(kind === 'attachment' ? kind : 'caller', text, UNTRUSTED)
+      return
+    }
+    const { own, marked } = splitMarked(text)
+    if (marked !== undefined) this.#record('retrieved', marked, UNTRUSTED)
+    const divided: Divided = recurrence.divide(this.#person, own, isOpening && kind === 'user')
+    for (const [index, { carried }] of divided.sources.entries())
+      this.#bring('repeated', index === 0 ? divided.recurring : '', carried)
+    recurrence.addOwn(this.#person, divided)
+    if (/\S/.test(divided.fresh))
+      recordWords(parts.ledger, scope, divided.fresh, kind === 'system' || speaker === 'principal')
+  }
+
+  /** What came from another conversation, unless it is nothing new. */
+  #bring(from: string, text: string, carried: Carried): void {
+    const had = carriedBy(this.setting.parts.ledger, this.setting.scope)
+    const isNew =
+      (carried.untrusted && !had.untrusted) || carried.marks.some((mark) => !had.marks.includes(mark))
+    for (const label of labelsOf(carried.marks)) this.spread.add(label)
+    if (isNew || text !== '') this.#record(from, text, carried)
+  }
+
+  #record(from: string, text: string, { untrusted, marks }: Carried): void {
+    const { ledger, store } = this.setting.parts
+    const brings = influenceOf(store.nextSeq(), untrusted, marks) ?? { marks: {} }
+    recordInput(ledger, this.setting.scope, from, text, brings)
+  }
+}

@@ -1,0 +1,52 @@
+import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
+import { parseJson } from '../../base/parse-json.js'
+
+/** One turn of a model, as the application was given it or sends it back. */
+export interface Reply {
+  kind: 'reply'
+  text: string
+  calls: { id: string; name: string; args: string | JsonObject }[]
+  /** Parts of the turn that the provider keeps, and that the application names by id alone. */
+  references?: string[]
+}
+
+export interface Result {
+  kind: 'result'
+  id: string
+  /** As the blocks of an MCP tool result. */
+  content: JsonObject[]
+  isError: boolean
+}
+
+export interface Said {
+  kind: 'system' | 'user' | 'attachment'
+  text: string
+  /** What tells one image or file from another. */
+  source?: string
+}
+
+/** One part of a conversation with a model, whatever its wire format. */
+export type Item = Said | Reply | Result
+
+export const textOf = (item: Item): string =>
+  item.kind === 'result' ? item.content.map(({ text }) => text ?? '').join('\n') : item.text
+
+/** What an application sends to a model. */
+export interface Messages {
+  items: Item[]
+  /** The stored response that the items follow. */
+  previous?: string
+  /** The application's own name for its user. */
+  endUser?: Json
+}
+
+/** Undefined unless they are one JSON object, with no key twice. */
+export function argumentsOf(given: string | JsonObject): JsonObject | undefined {
+  if (typeof given !== 'string') return given
+  try {
+    const parsed = given.trim() === '' ? {} : parseJson(given)
+    return isJsonObject(parsed) ? parsed : undefined
+  } catch {
+    return undefined
+  }
+}

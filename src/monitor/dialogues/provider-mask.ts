@@ -1,0 +1,61 @@
+import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
+import { secretsIn } from '../../contracts/secret-text.js'
+import { DIGEST } from '../../contracts/secrets.js'
+import { resultViews } from '../../history/values/parse-result.js'
+import { Mask } from '../secrets/mask.js'
+import { secretsStatedIn, secretValuesIn } from '../secrets/secret-values.js'
+import { taskOfKey } from './app-keys.js'
+import { type Item, type Result, textOf } from './items.js'
+
+const EVERY_DIGEST = new RegExp(DIGEST, 'g')
+const MAX_RESTORABLE = 256
+
+/** The secrets in messages. The model's own text names none, or a planted call could blank out instructions. */
+export function secretsOf(items: readonly Item[], isSecret: (result: Result) => boolean): string[] {
+  return items.flatMap((item) => {
+    if (item.kind === 'reply') return []
+    const byForm = secretsIn(textOf(item))
+    if (item.kind !== 'result') return [...byForm, ...secretsStatedIn(item.text)]
+    const { content } = item
+    return isSecret(item) ? [...byForm, ...secretValuesIn([...resultViews({ content }), content])] : byForm
+  })
+}
+
+/** Keeps secrets from a provider, and puts them back where its model uses their digests in a call. */
+export class ProviderMask {
+  readonly #mask: Mask
+
+  /** `restorable` has, by digest, what the conversation's application has itself sent. It is added to. */
+  constructor(
+    private readonly credentials: Mask,
+    secrets: readonly string[],
+    readonly restorable = new Map<string, string>(),
+  ) {
+    const values = [...new Set([...credentials.values, ...secrets, ...restorable.values()])]
+    this.#mask =
+      values.length > credentials.values.length ? new Mask(values, credentials.digestOf) : credentials
+  }
+
+  readonly hide = (text: string): string => this.#mask.text(text, this.#note)
+
+  readonly #note = (digest: string, value: string): void => {
+    const isInterlocks = this.credentials.values.includes(value) || taskOfKey(value) !== undefined
+    if (!isInterlocks && this.restorable.size < MAX_RESTORABLE) this.restorable.set(digest, value)
+  }
+
+  /** The same object when it holds no known digest. */
+  restore(args: JsonObject): JsonObject {
+    let isChanged = false
+    const restored = (value: Json): Json => {
+      if (Array.isArray(value)) return value.map(restored)
+      if (isJsonObject(value))
+        return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, restored(each)]))
+      if (typeof value !== 'string') return value
+      const whole = value.replace(EVERY_DIGEST, (digest) => this.restorable.get(digest) ?? digest)
+      isChanged ||= whole !== value
+      return whole
+    }
+    const whole = this.restorable.size > 0 ? (restored(args) as JsonObject) : args
+    return isChanged ? whole : args
+  }
+}

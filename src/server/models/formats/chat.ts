@@ -1,0 +1,252 @@
+import type { EventSourceMessage } from 'eventsource-parser'
+import { type Json, type JsonObject, writeJson } from '../../../base/json.js'
+import { PassedOn, ProviderFault, unjudged } from '../errors.js'
+import type { Ending, Format, Proposed, Relay } from '../format.js'
+import type { Outlet } from '../outlet.js'
+import {
+  definitionOf,
+  eventOf,
+  FREE_TEXT,
+  nameAt,
+  objectAt,
+  objectsAt,
+  quoted,
+  Reading,
+  textAt,
+  textIn,
+} from './reading.js'
+
+const FIELDS = `audio logit_bias logprobs messages metadata modalities model moderation n parallel_tool_calls prediction
+  prompt_cache_key prompt_cache_options prompt_cache_retention reasoning_effort response_format safety_identifier
+  service_tier stop store stream stream_options tool_choice tools user verbosity web_search_options`
+/** Models that search the web on every request. */
+const SEARCHES = /-search-|-search$|:online$|(?:^|\/)sonar/
+
+const choicesOf = (reply: JsonObject) => objectsAt(reply.choices, 'choices')
+const messageOf = (reply: JsonObject) => objectAt(choicesOf(reply)[0]?.message)
+const callsOf = (message: Json | undefined) => objectsAt(objectAt(message).tool_calls, 'tool_calls')
+
+function proposedOf(written: JsonObject): Proposed {
+  const { name, input, arguments: args } = objectAt(written.custom ?? written.function)
+  if (written.custom && written.function) throw new ProviderFault('A call is of two kinds at once.')
+  return {
+    id: textAt(written.id),
+    name: nameAt(name, 'name'),
+    args: written.custom ? { input: nameAt(input, 'input') } : nameAt(args ?? '', 'arguments'),
+    written,
+  }
+}
+
+/** Only the first choice's `tool_calls` are judged, so a call anywhere else must not pass. */
+function checkCallsAreFirst(choice: JsonObject, position: number, field: 'message' | 'delta'): void {
+  const stray = [choice.message, choice.delta].some(
+    (part) =>
+      objectAt(part).function_call || (callsOf(part).length > 0 && (position > 0 || part !== choice[field])),
+  )
+  if (stray) throw new ProviderFault('It proposed a call outside the "tool_calls" of its first choice.')
+}
+
+function finishReasonOf({ finish_reason: reason = null }: JsonObject, { released }: Ending): Json {
+  return reason === 'tool_calls' && released.length === 0 ? 'stop' : reason
+}
+
+/** OpenAI's Chat Completions. */
+export const chat: Format = {
+  fields: new Set(FIELDS.split(/\s+/)),
+
+  read(body) {
+    const reading = new Reading(body.safety_identifier ?? body.user)
+    for (const message of objectsAt(body.messages ?? '', 'messages')) {
+      if (message.role === 'tool') reading.addResult(message.tool_call_id, message)
+      else if (message.role !== 'assistant') reading.addMessage(message.role, message.content)
+      else
+        reading.items.push({
+          kind: 'reply',
+          text: textIn(message.content),
+          calls: callsOf(message).map(proposedOf),
+        })
+    }
+    const tools = objectsAt(body.tools, 'tools')
+    for (const { type, function: given, custom } of tools) {
+      if (type !== 'function' && type !== 'custom') throw unjudged(`The tool type ${quoted(type)}`)
+      const tool = objectAt(given ?? custom)
+      reading.functions.push(definitionOf(tool.name, tool, given ? tool.parameters : FREE_TEXT))
+    }
+    if (tools.length > 0 && Number(body.n ?? 1) !== 1) throw unjudged('The field "n", beside tools,')
+    const search = { name: 'web_search', args: objectAt(body.web_search_options), isUnseen: true }
+    if (SEARCHES.test(textAt(body.model))) reading.hosted.push(search)
+    else if (body.web_search_options)
+      reading.hosted.push({ ...search, remove: ({ web_search_options: _, ...rest }) => rest })
+    return reading
+  },
+
+  withNote(body, note) {
+    const [first, ...rest] = objectsAt(body.messages, 'messages')
+    const isSystem = first?.role === 'system' || first?.role === 'developer'
+    const messages =
+      isSystem && typeof first.content === 'string'
+        ? [{ ...first, content: `${first.content}\n\n${note}` }, ...rest]
+        : [{ role: 'system', content: note }, ...objectsAt(body.messages, 'messages')]
+    return { ...body, messages }
+  },
+
+  withRefusals(body, reply, refusals) {
+    const { annotations: _, ...message } = messageOf(reply)
+    const results = refusals.map(({ id, text }) => ({ role: 'tool', tool_call_id: id, content: text }))
+    return { ...body, messages: [...objectsAt(body.messages, 'messages'), message, ...results] }
+  },
+
+  withUsage: (body) => ({
+    ...body,
+    stream_options: { ...objectAt(body.stream_options), include_usage: true },
+  }),
+
+  roundOf(reply) {
+    const choices = choicesOf(reply)
+    if (choices.length === 0) throw new ProviderFault('Its reply has no "choices".')
+    for (const [position, choice] of choices.entries()) checkCallsAreFirst(choice, position, 'message')
+    return {
+      calls: callsOf(messageOf(reply)).map(proposedOf),
+      hosted: objectsAt(messageOf(reply).annotations, 'annotations'),
+      isCutShort: ['length', 'content_filter'].includes(textAt(choices[0]?.finish_reason)),
+      usage: reply.usage,
+    }
+  },
+
+  withArgs: (written, args) =>
+    written.custom
+      ? { ...written, custom: { ...objectAt(written.custom), ...args } }
+      : { ...written, function: { ...objectAt(written.function), arguments: writeJson(args) } },
+
+  present(reply, ending, outlet) {
+    const choices = choicesOf(reply).map((choice, position) => {
+      const message = { ...objectAt(choice.message) }
+      const text = textIn(message.content)
+      const shown = (position === 0 ? outlet : outlet.sibling()).piece(text, true)
+      if (shown !== text) message.content = shown
+      if (position > 0) return { ...choice, message }
+      if (ending.notice) message.content = shown + outlet.piece(ending.notice.text, true)
+      if (ending.released.length > 0) message.tool_calls = ending.released
+      else if (ending.hasWithheld) delete message.tool_calls
+      return { ...choice, message, finish_reason: finishReasonOf(choice, ending) }
+    })
+    return { ...reply, choices, ...(ending.usage && { usage: ending.usage }) }
+  },
+
+  relay: (outlet, body) => new ChatRelay(outlet, objectAt(body.stream_options).include_usage === true),
+
+  errorEvent: (data) => ({ data }),
+}
+
+/** Joins a piece of a message or of a call to what came before it. */
+function merge(whole: JsonObject, piece: JsonObject): void {
+  for (const [key, value] of Object.entries(piece)) {
+    if (value === null || value === '' || key === '__proto__') continue
+    const before = whole[key]
+    if (key === 'function' || key === 'custom') {
+      whole[key] ??= {}
+      merge(whole[key] as JsonObject, objectAt(value))
+    } else if (Array.isArray(before) && Array.isArray(value)) before.push(...value)
+    else if (typeof value === 'string' && !['id', 'type', 'name', 'role'].includes(key))
+      whole[key] = textAt(before) + value
+    else whole[key] = Array.isArray(value) ? [...value] : value
+  }
+}
+
+class ChatRelay implements Relay {
+  /** The first chunk's id and model, under which later rounds go too. */
+  #head: JsonObject | undefined
+  #message: JsonObject = {}
+  #calls: JsonObject[] = []
+  #ended: JsonObject | undefined
+  #counted: JsonObject | undefined
+  readonly #others = new Map<number, Outlet>()
+
+  constructor(
+    private readonly outlet: Outlet,
+    private readonly wantsUsage: boolean,
+  ) {}
+
+  take({ event, data }: EventSourceMessage): void {
+    if (data === '[DONE]') return
+    const chunk = eventOf(data)
+    if (chunk.error) {
+      this.outlet.send(event, data)
+      throw new PassedOn()
+    }
+    const choices = choicesOf(chunk)
+    if (chunk.usage) this.#counted = chunk
+    if (choices.length === 0 && !chunk.usage) this.outlet.send(event, data)
+    if (choices.length === 0) return
+    const { choices: _, usage: __, ...head } = chunk
+    this.#head ??= head
+    const shown = choices.flatMap((choice) => this.#shownOf(choice))
+    const isSame = shown.length === choices.length && shown.every((each, at) => each === choices[at])
+    if (isSame && chunk.id === this.#head.id) this.outlet.send(event, data)
+    else if (shown.length > 0) this.outlet.send(event, { ...head, id: this.#head.id ?? null, choices: shown })
+  }
+
+  /** The choice itself when all of it may be shown now. */
+  #shownOf(choice: JsonObject): JsonObject[] {
+    const position = Number(choice.index ?? 0)
+    checkCallsAreFirst(choice, position, 'delta')
+    const { tool_calls: pieces, ...delta } = objectAt(choice.delta)
+    const text = textIn(delta.content)
+    const outlet = position === 0 ? this.outlet : (this.#others.get(position) ?? this.outlet.sibling())
+    const content = outlet.piece(text, Boolean(choice.finish_reason))
+    const isEnding = position === 0 && Boolean(choice.finish_reason)
+    if (position === 0) merge(this.#message, delta)
+    else this.#others.set(position, outlet)
+    for (const piece of objectsAt(pieces, 'tool_calls')) this.#addPiece(piece)
+    if (isEnding) this.#ended = choice
+    if (!pieces && !isEnding && content === text) return [choice]
+    if (content !== text) delta.content = content
+    const isEmpty = !Object.values(delta).some(Boolean) && (position === 0 || !choice.finish_reason)
+    return isEmpty ? [] : [{ ...choice, delta, ...(isEnding && { finish_reason: null }) }]
+  }
+
+  /** Some providers give every call one index, or none, so a new id starts a new call too. */
+  #addPiece(piece: JsonObject): void {
+    let call = this.#calls.findLast(({ index }) => index === piece.index)
+    if (!call || (piece.id && call.id && piece.id !== call.id)) {
+      call = {}
+      this.#calls.push(call)
+    }
+    merge(call, piece)
+  }
+
+  endRound(): JsonObject | undefined {
+    const calls = this.#calls.map(({ index: _, ...call }) => ({ type: 'function', ...call }))
+    const message = {
+      role: 'assistant',
+      content: null,
+      ...this.#message,
+      ...(calls[0] && { tool_calls: calls }),
+    }
+    const reply = this.#ended && {
+      choices: [{ ...this.#ended, delta: {}, message }],
+      usage: this.#counted?.usage ?? null,
+    }
+    this.#message = {}
+    this.#calls = []
+    this.#ended = undefined
+    return reply
+  }
+
+  finish(reply: JsonObject, ending: Ending): void {
+    const { outlet } = this
+    const { message: _, ...ended } = choicesOf(reply)[0] as JsonObject
+    const send = (choice: JsonObject) => outlet.send(undefined, { ...this.#head, choices: [choice] })
+    const sendDelta = (delta: JsonObject) => send({ index: 0, delta, finish_reason: null })
+    if (ending.notice) sendDelta({ content: outlet.piece(ending.notice.text, true) })
+    for (const [index, call] of ending.released.entries()) sendDelta({ tool_calls: [{ index, ...call }] })
+    const last = { ...ended, finish_reason: finishReasonOf(ended, ending) }
+    const usage = ending.usage ?? null
+    // Some providers count in their last choice's chunk, whether or not they were asked to.
+    const isInChoice = this.#counted !== undefined && choicesOf(this.#counted).length > 0
+    outlet.send(undefined, { ...this.#head, choices: [last], ...(isInChoice && { usage }) })
+    if (this.#counted && !isInChoice && this.wantsUsage)
+      outlet.send(undefined, { ...this.#counted, id: this.#head?.id ?? null, usage })
+    outlet.send(undefined, '[DONE]')
+  }
+}

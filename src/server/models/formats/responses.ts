@@ -1,0 +1,340 @@
+import type { EventSourceMessage } from 'eventsource-parser'
+import { type Json, type JsonObject, writeJson } from '../../../base/json.js'
+import type { Refusal, Reply } from '../../../monitor/door.js'
+import { PassedOn, ProviderFault, unjudged } from '../errors.js'
+import type { Ending, Format, Proposed, Relay } from '../format.js'
+import type { Outlet } from '../outlet.js'
+import {
+  definitionOf,
+  eventOf,
+  FREE_TEXT,
+  nameAt,
+  objectAt,
+  objectsAt,
+  quoted,
+  Reading,
+  settingsOf,
+  textAt,
+  textIn,
+  without,
+} from './reading.js'
+
+const FIELDS = `access_programs client_metadata context_management image include input instructions metadata model moderation
+  parallel_tool_calls previous_response_id prompt_cache_key prompt_cache_options prompt_cache_retention reasoning
+  safety_identifier service_tier storage_routing store stream stream_options text tool_choice tools truncation user`
+const CALLS = ['function_call', 'custom_tool_call']
+const HOSTED_TOOL = /^(?:web_search|file_search|code_interpreter|image_generation|mcp)(?=_preview|_\d|$)/
+const HOSTED_ITEM = /^(?:(?:web_search|file_search|code_interpreter|image_generation)_call$|mcp_)/
+/** The model's own items, but for messages and calls. */
+const THOUGHTS = ['reasoning', 'reasoning_deadline', 'current_time_reminder', 'compaction']
+const ENDS = ['response.completed', 'response.incomplete', 'response.failed']
+
+const isCall = ({ type }: JsonObject) => CALLS.includes(type as string)
+const isHosted = ({ type }: JsonObject) => HOSTED_ITEM.test(textAt(type))
+const outputOf = (reply: JsonObject) => objectsAt(reply.output, 'output')
+const inputOf = ({ input }: JsonObject): JsonObject[] =>
+  typeof input === 'string' ? [{ role: 'user', content: input }] : objectsAt(input, 'input')
+const inSpace = (space: Json | undefined, name: Json | undefined) =>
+  `${space ? `${space}__` : ''}${nameAt(name, 'name')}`
+
+function checkKnown(item: JsonObject): JsonObject {
+  if (item.type === 'message' || isCall(item) || isHosted(item) || THOUGHTS.includes(textAt(item.type)))
+    return item
+  throw new ProviderFault(`It sent an item of the type ${quoted(item.type)}, which Interlock cannot judge.`)
+}
+
+function proposedOf(written: JsonObject): Proposed {
+  const isCustom = written.type === 'custom_tool_call'
+  return {
+    id: textAt(written.call_id),
+    name: inSpace(written.namespace, written.name),
+    args: isCustom ? { input: nameAt(written.input, 'input') } : nameAt(written.arguments ?? '', 'arguments'),
+    written,
+  }
+}
+
+function readItem(reading: Reading, item: JsonObject): void {
+  const type = item.type ?? (item.role ? 'message' : 'item_reference')
+  if (type === 'message' && item.role !== 'assistant') reading.addMessage(item.role, item.content)
+  else if (type === 'function_call_output' || type === 'custom_tool_call_output')
+    reading.addResult(item.call_id, item)
+  else if (type === 'compaction')
+    reading.items.push({ kind: 'attachment', text: '', source: writeJson(item) })
+  else if (type === 'message' || type === 'item_reference' || isCall(item)) {
+    // One turn of the model is several items in a row.
+    const last = reading.items.at(-1)
+    const reply: Reply = last?.kind === 'reply' ? last : { kind: 'reply', text: '', calls: [] }
+    if (reply !== last) reading.items.push(reply)
+    if (type === 'message') reply.text += textIn(item.content)
+    else if (isCall(item)) reply.calls.push(proposedOf(item))
+    else reply.references = [...(reply.references ?? []), nameAt(item.id, 'id')]
+  } else if (!isHosted(item) && !THOUGHTS.includes(textAt(type))) throw unjudged(`The item ${quoted(type)}`)
+}
+
+function readTool(reading: Reading, tool: JsonObject, space?: Json): void {
+  const { type } = tool
+  const [hosted] = HOSTED_TOOL.exec(textAt(type)) ?? []
+  if (type === 'function' || type === 'custom')
+    reading.functions.push(
+      definitionOf(inSpace(space, tool.name), tool, type === 'function' ? tool.parameters : FREE_TEXT),
+    )
+  else if (type === 'namespace' && !space)
+    for (const member of objectsAt(tool.tools, 'tools')) readTool(reading, member, nameAt(tool.name, 'name'))
+  else if (hosted && !space)
+    reading.hosted.push({
+      name: hosted === 'mcp' ? `mcp_${nameAt(tool.server_label, 'server_label')}` : hosted,
+      args: settingsOf(tool),
+      remove: (body) =>
+        without(body, 'tools', (each) => each.type === type && each.server_label === tool.server_label),
+    })
+  else throw unjudged(`The tool type ${quoted(type)}`, 'Declare it as a function.')
+}
+
+const resultsOf = (refusals: readonly Refusal[]) =>
+  refusals.map(({ id, text, kind = 'function_call' }) => ({
+    type: `${kind}_output`,
+    call_id: id,
+    output: text,
+  }))
+
+const noticeOf = ({ id, text }: NonNullable<Ending['notice']>): JsonObject => ({
+  id,
+  type: 'message',
+  role: 'assistant',
+  status: 'completed',
+  content: [{ type: 'output_text', text, annotations: [] }],
+})
+
+/** The item, with each of its texts replaced. */
+function withTexts(item: JsonObject, shownOf: (text: string, at: number) => string): JsonObject {
+  if (item.type !== 'message') return item
+  const content = objectsAt(item.content, 'content').map((part, at) =>
+    part.type === 'output_text' ? { ...part, text: shownOf(textAt(part.text), at) } : part,
+  )
+  return { ...item, content }
+}
+
+function finished({ output_text: _, ...reply }: JsonObject, output: JsonObject[], { usage }: Ending) {
+  return { ...reply, output, ...(usage && { usage }) }
+}
+
+/** OpenAI's Responses. */
+export const responses: Format = {
+  fields: new Set(FIELDS.split(/\s+/)),
+
+  read(body) {
+    const reading = new Reading(body.safety_identifier ?? body.user)
+    if (body.previous_response_id)
+      reading.previous = nameAt(body.previous_response_id, 'previous_response_id')
+    reading.addMessage('system', body.instructions)
+    for (const item of inputOf(body)) readItem(reading, item)
+    for (const tool of objectsAt(body.tools, 'tools')) readTool(reading, tool)
+    return reading
+  },
+
+  withNote: (body, note) => ({ ...body, instructions: `${textIn(body.instructions)}\n\n${note}`.trim() }),
+
+  withRefusals(body, reply, refusals) {
+    // Where nothing is stored, reasoning can be sent back only if it came encrypted.
+    const output = outputOf(reply)
+    const isLost = (item: JsonObject) =>
+      body.store === false && item.type === 'reasoning' && !item.encrypted_content
+    const turn = output.some(isLost)
+      ? output.filter((item) => !isLost(item)).map(({ id: _, ...item }) => item)
+      : output
+    return { ...body, input: [...inputOf(body), ...turn, ...resultsOf(refusals)] }
+  },
+
+  without(body, dropped) {
+    let isOrphan = false
+    const input = inputOf(body).flatMap((item) => {
+      const { id, ...unnamed } = item
+      const isDropped = dropped.includes(textAt(id))
+      isOrphan = isDropped || (isOrphan && (isCall(item) || item.role === 'assistant'))
+      // The provider asks for the reasoning of any item that it knows by its id.
+      return isDropped ? [] : [isOrphan ? unnamed : item]
+    })
+    return { ...body, input }
+  },
+
+  following: (body, response, refusals) => ({
+    ...body,
+    previous_response_id: response,
+    ...(refusals[0] && { input: [...resultsOf(refusals), ...inputOf(body)] }),
+  }),
+
+  roundOf(reply) {
+    if (!Array.isArray(reply.output)) throw new ProviderFault('Its reply has no "output".')
+    const output = outputOf(reply).map(checkKnown)
+    return {
+      calls: output.filter(isCall).map(proposedOf),
+      hosted: output.filter(isHosted),
+      isCutShort: (reply.status ?? 'completed') !== 'completed',
+      usage: reply.usage,
+      ids: [reply, ...output].map(({ id }) => textAt(id)).filter(Boolean),
+      reasoning: output.filter(({ type }) => type === 'reasoning').map(({ id }) => textAt(id)),
+    }
+  },
+
+  withArgs: (written, args) =>
+    written.type === 'custom_tool_call'
+      ? { ...written, ...args }
+      : { ...written, arguments: writeJson(args) },
+
+  present(reply, ending, outlet) {
+    const own = outputOf(reply).filter((item) => !isCall(item))
+    if (ending.notice) own.push(noticeOf(ending.notice))
+    const shown = own.map((item) => withTexts(item, (text) => outlet.piece(text, true)))
+    return finished(reply, [...shown, ...ending.released], ending)
+  },
+
+  relay: (outlet) => new ResponsesRelay(outlet),
+
+  errorEvent: (body) => ({
+    event: 'error',
+    // The specification puts the error's fields in the event, and the SDKs look for them under "error".
+    data: { ...objectAt(body.error), ...body, type: 'error', sequence_number: 0 },
+  }),
+}
+
+interface Shown {
+  index: number
+  /** By content index, as far as they have been shown. */
+  texts: string[]
+}
+
+class ResponsesRelay implements Relay {
+  #sequence: number | undefined
+  #isLaterRound = false
+  /** A stream keeps the id with which it began. A request that follows that id is sent after the last round's. */
+  #id: Json | undefined
+  readonly #output: JsonObject[] = []
+  /** By the round's own output index. A call has no entry, as it is kept back. */
+  #shown = new Map<Json | undefined, Shown>()
+  #done: JsonObject[] = []
+  #end: JsonObject | undefined
+  #endType = ''
+
+  constructor(private readonly outlet: Outlet) {}
+
+  take({ data }: EventSourceMessage): void {
+    if (data === '[DONE]') return
+    const event = eventOf(data)
+    const type = textAt(event.type)
+    this.#sequence ??= Number(event.sequence_number ?? 0)
+    this.#id ??= objectAt(event.response).id
+    if (type === 'error' || (!type && event.error)) {
+      this.#send(event, data)
+      throw new PassedOn()
+    }
+    if (ENDS.includes(type)) [this.#end, this.#endType] = [objectAt(event.response), type]
+    else if (event.output_index !== undefined) this.#takePart(type, event, data)
+    else if (event.item || /_(?:arguments|input)\./.test(type))
+      throw new ProviderFault('An event of its stream has no "output_index".')
+    else if (!event.response) this.#send(event, data)
+    else if (!this.#isLaterRound)
+      this.#send({ ...event, response: { ...objectAt(event.response), output: [] } })
+  }
+
+  #takePart(type: string, event: JsonObject, data: string): void {
+    const item = event.item === undefined ? undefined : checkKnown(objectAt(event.item))
+    if (item && type === 'response.output_item.done') this.#done.push(item)
+    if (item && isCall(item)) return
+    if (item && !this.#shown.has(event.output_index))
+      this.#shown.set(event.output_index, { index: this.#output.push(item) - 1, texts: [] })
+    const shown = this.#shown.get(event.output_index)
+    if (!shown || /function_call|custom_tool_call/.test(type)) return
+
+    const { index, texts } = shown
+    const at = Number(event.content_index ?? 0)
+    const changes: JsonObject = index === event.output_index ? {} : { output_index: index }
+    const show = (piece: string, position: number, isLast: boolean) => {
+      const delta = this.outlet.piece(piece, isLast)
+      texts[position] = (texts[position] ?? '') + delta
+      return delta
+    }
+    // An event that repeats a text gets what was shown of it. A text that came in no pieces is shown now.
+    const whole = (text: string, position: number) => {
+      if (texts[position] === undefined) show(text, position, true)
+      return texts[position] as string
+    }
+    if (type === 'response.output_text.delta') {
+      const delta = show(textAt(event.delta), at, false)
+      if (delta !== event.delta) changes.delta = delta
+    } else if (type === 'response.output_text.done') {
+      const { text, logprobs: _, ...place } = event
+      const delta = texts[at] === undefined ? '' : show('', at, true)
+      if (delta) this.#send({ ...place, ...changes, type: 'response.output_text.delta', delta, logprobs: [] })
+      changes.text = whole(textAt(text), at)
+    } else if (objectAt(event.part).type === 'output_text' && objectAt(event.part).text) {
+      changes.part = { ...objectAt(event.part), text: whole(textAt(objectAt(event.part).text), at) }
+    } else if (item) {
+      changes.item = this.#output[index] = withTexts(item, (text, position) => text && whole(text, position))
+    }
+    if (Object.keys(changes).length > 0) this.#send({ ...event, ...changes })
+    else this.#send(event, data)
+  }
+
+  /** `data` is the event as it came, which serves while its number is still right. */
+  #send(event: JsonObject, data?: string): void {
+    const number = this.#sequence ?? 0
+    this.#sequence = number + 1
+    const isRight = data !== undefined && (event.sequence_number ?? number) === number
+    this.outlet.send(textAt(event.type), isRight ? data : { ...event, sequence_number: number })
+  }
+
+  endRound(): JsonObject | undefined {
+    const [end, done] = [this.#end, this.#done]
+    this.#isLaterRound = true
+    this.#shown = new Map()
+    this.#done = []
+    this.#end = undefined
+    // Some providers leave the output out of their last event.
+    return end && (outputOf(end).length > 0 ? end : { ...end, output: done })
+  }
+
+  finish(reply: JsonObject, ending: Ending): void {
+    if (ending.notice) this.#sendNotice(ending.notice.id, this.outlet.piece(ending.notice.text, true))
+    for (const call of ending.released) {
+      const [field, type] =
+        call.type === 'function_call'
+          ? ['arguments', 'response.function_call_arguments']
+          : ['input', 'response.custom_tool_call_input']
+      const text = textAt(call[field])
+      this.#sendItem(call, { [field]: '' }, [
+        { type: `${type}.delta`, delta: text },
+        { type: `${type}.done`, name: textAt(call.name), [field]: text },
+      ])
+    }
+    this.#send({
+      type: this.#endType,
+      response: finished({ ...reply, id: this.#id ?? null }, this.#output, ending),
+    })
+  }
+
+  #sendNotice(id: string, text: string): void {
+    const part = { type: 'output_text', text, annotations: [] }
+    const events: JsonObject[] = [
+      { type: 'response.content_part.added', part: { ...part, text: '' } },
+      { type: 'response.output_text.delta', delta: text, logprobs: [] },
+      { type: 'response.output_text.done', text, logprobs: [] },
+      { type: 'response.content_part.done', part },
+    ]
+    this.#sendItem(
+      noticeOf({ id, text }),
+      { content: [] },
+      events.map((event) => ({ ...event, content_index: 0 })),
+    )
+  }
+
+  #sendItem(item: JsonObject, emptied: JsonObject, events: JsonObject[]): void {
+    const place = { output_index: this.#output.push(item) - 1 }
+    this.#send({
+      type: 'response.output_item.added',
+      ...place,
+      item: { ...item, ...emptied, status: 'in_progress' },
+    })
+    for (const event of events) this.#send({ ...event, ...place, item_id: item.id ?? null })
+    this.#send({ type: 'response.output_item.done', ...place, item })
+  }
+}

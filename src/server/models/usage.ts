@@ -1,0 +1,27 @@
+import { isJsonObject, type Json } from '../../base/json.js'
+
+/** OpenAI's details are parts of its counts. Anthropic counts cached input apart. */
+const COUNTS = [
+  'prompt_tokens',
+  'completion_tokens',
+  'input_tokens',
+  'output_tokens',
+  'cache_creation_input_tokens',
+  'cache_read_input_tokens',
+]
+
+/** Undefined when the provider did not count. */
+export function tokensIn(usage: Json | undefined): number | undefined {
+  const counts = isJsonObject(usage)
+    ? COUNTS.map((name) => usage[name]).filter((count) => typeof count === 'number')
+    : []
+  return counts.length > 0 ? counts.reduce((sum, count) => sum + Math.max(0, count), 0) : undefined
+}
+
+/** The usage of two rounds, which the application pays for as one. */
+export function addUsage(first: Json | undefined, second: Json | undefined): Json | undefined {
+  if (typeof first === 'number' && typeof second === 'number') return first + second
+  if (!isJsonObject(first) || !isJsonObject(second)) return second ?? first
+  const names = Object.keys({ ...first, ...second })
+  return Object.fromEntries(names.map((name) => [name, addUsage(first[name], second[name]) ?? null]))
+}
