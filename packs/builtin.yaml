@@ -145,3 +145,10 @@ rules:
     steps:
       call: { does: effect, when: call.doubted && !call.tainted }
     verdict: approve
+
+  risky-sql:
+    says: Changes of schema or access, unbounded writes, unknown functions and SQL that cannot be read need a person.
+    scope: request
+    steps:
+      call: { does: administer }
+    verdict: approve

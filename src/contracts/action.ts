@@ -15,6 +15,8 @@ import { argumentsByName } from './nested-arguments.js'
 import type { Places } from './places.js'
 import { resourceKey } from './resource-key.js'
 import { keysTouched } from './resources.js'
+import { awaiting, pathLabel, type RowReading } from './rows.js'
+import { type Deposit, type SqlSummary, Statement } from './sql/statement.js'
 import { parseTargets } from './targets.js'
 
 /** A path argument made absolute, and the same with its links followed. */
@@ -28,6 +30,8 @@ export interface Surroundings {
   organisation: { own: Places; endorsed: Places }
   facts: JsonObject
   resolvePath(text: string): ResolvedPath
+  /** Whether a secret stands in the arguments, so that no name may be made from a value of its SQL. */
+  holdsSecret?: boolean
 }
 
 export interface ActionTarget extends Target {
@@ -61,6 +65,10 @@ export interface Action {
   writes: string[]
   marks: string[]
   spend?: string
+  rows?: RowReading
+  sql?: SqlSummary
+  /** For SQL that only writes rows: where it puts data. */
+  deposits?: readonly Deposit[]
 }
 
 type Variables = { call: Proposed; facts: unknown }
@@ -82,7 +90,9 @@ export function describeAction(contract: Contract, args: JsonObject, surrounding
   const call = new Proposed(contract.tool, toCel(args))
   const variables = { call, facts: toCel(surroundings.facts) }
   let aimed = aim(contract.terms, variables, surroundings)
-  const terms = termsFor(contract, variables)
+  const statement = contract.sql && new Statement(contract.sql, args, surroundings.holdsSecret)
+  const stated = termsFor(contract, variables)
+  const terms = statement?.over(stated) ?? stated
   if (terms.target !== contract.terms.target || terms.external !== contract.terms.external) {
     aimed = aim(terms, variables, surroundings)
   }
@@ -107,7 +117,7 @@ export function describeAction(contract: Contract, args: JsonObject, surrounding
   const keys = (selectors: Terms['reads']) => selectors && resourceKeys(selectors, variables, surroundings)
   const reads =
     declared.includes('read') || terms.reads ? keysTouched(call.tool, 'read', keys(terms.reads)) : []
-  return {
+  const action: Action = {
     terms,
     does,
     effect,
@@ -122,16 +132,20 @@ export function describeAction(contract: Contract, args: JsonObject, surrounding
     carriesText,
     reads,
     writes: effect || terms.writes ? keysTouched(call.tool, 'write', keys(terms.writes)) : [],
-    marks: marksFrom(terms, variables),
+    ...marksFrom(terms, variables),
     spend: terms.spend && amountSpent(terms.spend, args, variables),
   }
+  return statement?.extend(action, contract.tool) ?? action
 }
 
-function marksFrom({ labels = [] }: Terms, variables: Variables): string[] {
-  const marks = labels.map(({ name, audience }) =>
-    markOf(name, audience && String(audience.evaluate(variables)).toLowerCase()),
+function marksFrom({ labels = [] }: Terms, variables: Variables): Pick<Action, 'marks' | 'rows'> {
+  const all = labels.flatMap(({ name, audience, owners }) =>
+    owners ? [] : markOf(name, audience && String(audience.evaluate(variables)).toLowerCase()),
   )
-  return marks.length > 1 ? [...new Set(marks)] : marks
+  const marks = all.length > 1 ? [...new Set(all)] : all
+  if (all.length === labels.length) return { marks }
+  const byPath = labels.flatMap(({ name, owners }) => (owners ? pathLabel(name, owners) : []))
+  return awaiting(marks, { labels: byPath, onError: byPath.map(({ label }) => label) })
 }
 
 function amountSpent(spend: Selector, args: JsonObject, variables: Variables): string {

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../base/json.js'
+import type { SqlTerms } from './sql/database.js'
 
 export const VERBS = [
   'read',
@@ -11,6 +12,7 @@ export const VERBS = [
   'edit-payee',
   'pay',
   'execute',
+  'administer',
 ] as const
 export const TARGET_KINDS = ['email', 'url', 'path', 'account', 'name'] as const
 export const REVERSIBILITIES = ['reversible', 'compensable', 'irreversible'] as const
@@ -45,6 +47,8 @@ export interface LabelTerm {
   name: string
   /** The one further place that may see this result, such as the private repository that it came from. */
   audience?: Formula
+  /** In place of `audience`: a JSONPath of the addresses in the result that it belongs to. */
+  owners?: string
 }
 
 /** Everything about a tool that `cases` can vary. What is left undefined takes the worst case. */
@@ -117,6 +121,8 @@ export interface Contract {
   /** Each term comes from the first case that applies and states it, and otherwise from `terms`. */
   cases: readonly { when: Formula<boolean>; terms: Terms }[]
   facts: readonly Fact[]
+  /** Set when an argument is SQL, whose statements add to the terms. */
+  sql?: SqlTerms
   examples?: readonly Example[]
   undo?: Invocation
   /** Arguments that are kept only as keyed digests, besides those whose name or schema says so. */

@@ -16,11 +16,13 @@ const SECRET_WORDS =
 const PAGING = /page|cursor|continuation|^next/i
 const MAX_NAME_CHARS = 128
 
-function saysSecret(name: string): boolean {
-  if (!MAY_BE_SECRET.test(name)) return false
+/** The words of a name, in lower case and with spaces between them. */
+export function wordsOf(name: string): string {
   const words = name.slice(-MAX_NAME_CHARS).replace(/([a-z\d])([A-Z])/g, '$1 $2')
-  return SECRET_WORDS.test(words.replace(/[\W_]+/g, ' ').toLowerCase())
+  return words.replace(/[\W_]+/g, ' ').toLowerCase()
 }
+
+export const saysSecret = (name: string) => MAY_BE_SECRET.test(name) && SECRET_WORDS.test(wordsOf(name))
 
 /** Tells the secrets among one tool's arguments, by its contract, its schema and their names. */
 export class SecretArguments {

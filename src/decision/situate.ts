@@ -9,7 +9,7 @@ import { joinInfluence } from '../history/influence.js'
 import { withoutOwnAddress } from '../history/values/own-address.js'
 import type { Policy } from '../policy/program/compile.js'
 import { Asking } from './asked.js'
-import { exposes } from './audience.js'
+import { exposes, marksPassed } from './audience.js'
 import { doubtsAbout, traceSteering } from './steering.js'
 
 /** Puts keyed digests in place of a call's secrets, in all that is kept of it. */
@@ -51,6 +51,7 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
     organisation: policy.organisation,
     facts: evidence.facts ?? NO_FACTS,
     resolvePath: (text) => resolvedPath(proposal, text),
+    holdsSecret: veil !== undefined || evidence.secret !== undefined,
   })
   const view = history.request(actor.request)
   const context = view.context(actor.context)
@@ -58,7 +59,8 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   const origins = evidence.origins ? view.origins : view.originsOfFirstRelease
   const sends = action.does.includes('send')
   const asking = new Asking(action, origins, policy)
-  const isExposed = (mark: string) => exposes(action, mark, policy, { tool: contract.tool, asking })
+  const isExposed = (mark: string) =>
+    exposes(action, mark, policy, { tool: contract.tool, asking, owners: context.owners })
 
   if (sends && lookUp)
     evidence.recalled = lookUp.recalled(isExposed, withoutOwnAddress(evidence.args, action))
@@ -113,9 +115,22 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
     taintedBy,
     inherited,
     onlyInherits:
-      (action.reads.length > 0 && action.marks.length + recalled.length === 0 && !veil) || undefined,
-    trusted: evidence.selfReported ? undefined : evidence.cleared ? 'all' : action.terms.trusted,
+      (action.reads.length > 0 &&
+        action.marks.length + recalled.length === 0 &&
+        !veil &&
+        !action.rows?.checksNames) ||
+      undefined,
+    trusted: evidence.selfReported
+      ? undefined
+      : evidence.cleared && !action.sql
+        ? 'all'
+        : action.terms.trusted,
     mentions: evidence.selfReported ? undefined : action.terms.mentions,
+    rows: action.rows && evidence.selfReported ? { ...action.rows, trusted: undefined } : action.rows,
+    sql: action.sql,
+    passes:
+      action.deposits &&
+      marksPassed(action, [...new Set([...context.marks.keys(), ...marks])], context.owners),
     cleared: evidence.cleared,
     selfReported: evidence.selfReported || undefined,
     spend: action.spend,

@@ -11,6 +11,8 @@ import { marksOf } from './influence.js'
 
 export { MissingEvidence }
 
+const NO_SQL = { verbs: [], reads: [], writes: [], bounded: true, concerns: [] }
+
 export interface EvidenceSource {
   callEvidence(seq: number): CallEvidence | undefined
   result(outcomeSeq: number): Json | undefined
@@ -73,7 +75,8 @@ export class Call {
 
   /** The last event that changed what rules can know of it, its result aside. */
   get changedAt(): number {
-    return this.outcome && this.marks.length > this.record.marks.length ? this.outcome.seq : this.record.seq
+    const { record, outcome } = this
+    return outcome && (outcome.marks || this.marks.length > record.marks.length) ? outcome.seq : record.seq
   }
 
   get id(): number {
@@ -162,6 +165,12 @@ export class Call {
   }
   get unkept(): string[] {
     return unkeptBy(this)
+  }
+  get spend(): number {
+    return Number(this.record.spend ?? 0)
+  }
+  get sql(): unknown {
+    return this.record.sql ?? NO_SQL
   }
   get status(): string {
     if (this.#statusIsOpen) throw new MissingEvidence(`Call ${this.record.seq} has no outcome.`)

@@ -1,6 +1,9 @@
 import type { JsonObject } from '../base/json.js'
 import type { ActionTarget, ResolvedPath } from '../contracts/action.js'
 import type { Reversibility, Terms } from '../contracts/contract.js'
+import type { RowReading } from '../contracts/rows.js'
+import type { SqlSummary } from '../contracts/sql/statement.js'
+import type { OwnerLink } from './owners.js'
 
 /** Who acts, as the token says. */
 export interface Actor {
@@ -70,6 +73,10 @@ export interface CallRecord extends Stamped, Actor {
   onlyInherits?: boolean
   trusted?: Terms['trusted']
   mentions?: Terms['mentions']
+  rows?: RowReading
+  sql?: SqlSummary
+  /** The marks that reach what it writes, when those are fewer than its context has. */
+  passes?: readonly string[]
   /** What it spends, as an exact decimal. */
   spend?: string
   /** Whether running it twice does no more than running it once. */
@@ -102,6 +109,11 @@ export interface OutcomeRecord extends Stamped {
   untrusted: boolean
   /** What had reached the resources that it reads by the time that it answered. */
   inherited?: Influence
+  /** The call's marks, when its result has changed them. */
+  marks?: readonly string[]
+  links?: readonly OwnerLink[]
+  /** Its trusted columns that an agent has written to after untrusted input. */
+  planted?: readonly string[]
   /** Whether a person or a look-up has set the status, which then counts whoever reported the call. */
   reconciled?: true
 }

@@ -36,6 +36,10 @@ export const CALL_FIELDS = {
   doubted: 'bool',
   /** The files that it would write or delete, and that no snapshot can keep. */
   unkept: 'list<string>',
+  /** The amount that it spends, or zero. */
+  spend: 'double',
+  /** Its statements' `verbs`, `reads`, `writes` and `concerns`, and whether they are `bounded`. */
+  sql: 'map<string, dyn>',
   /** `running`, `ok`, `error` or `unknown`. */
   status: 'string',
   result: 'dyn',

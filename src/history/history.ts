@@ -29,6 +29,7 @@ import {
 } from './recall.js'
 import { RequestView, type Workshop } from './request-view.js'
 import { Resources } from './resources.js'
+import { learnFrom } from './rows.js'
 import { withoutOwnAddress } from './values/own-address.js'
 import { resultViews } from './values/parse-result.js'
 import { View, type ViewPlan } from './view.js'
@@ -217,8 +218,10 @@ export class History {
       record.reads.every((key) => this.archive.writers(record.tenant, key, record.seq, seq).length === 0)
     const written = isStillCleared ? undefined : this.resources.influenceOn(record.tenant, record.reads)
     const inherited = joinInfluence(record.inherited, written)
-    const intake =
-      status === 'ok' && result && declaresTrust(record) ? intakeOf(record, resultViews(result)) : undefined
+    const isRead = status === 'ok' && result !== undefined
+    const views = isRead && (record.rows || declaresTrust(record)) ? resultViews(result) : []
+    const planted = inherited?.untrusted === undefined ? undefined : this.#plantedIn(record)
+    const intake = isRead && declaresTrust(record) ? intakeOf(record, views, planted) : undefined
     const untrusted = inherited?.untrusted !== undefined || (intake?.untrusted ?? record.trusted !== 'all')
     const outcome: OutcomeRecord = {
       seq,
@@ -226,6 +229,7 @@ export class History {
       status,
       untrusted: status !== 'unsent' && untrusted,
       inherited: inherited === record.inherited ? undefined : inherited,
+      ...(record.rows && { planted, ...learnFrom(record, status, result, views) }),
     }
     this.archive.addOutcome(record, outcome)
     call.outcome = outcome
@@ -238,7 +242,7 @@ export class History {
       const own = wide?.settle(record.seq, outcome)
       if (own) wide?.addOutcome(own)
       // A label that arrived with the result can make the call one that the view should have held.
-      else if (outcome.inherited && this.#plans[scope].wants(shapeOf(call)))
+      else if ((outcome.inherited || outcome.marks) && this.#plans[scope].wants(shapeOf(call)))
         this.#wide.delete(wideKey(scope, record))
     }
     if (outcome.inherited) this.#spread(call, view)
@@ -255,11 +259,18 @@ export class History {
     view.saveIfDue()
   }
 
+  #plantedIn({ tenant, rows }: CallRecord): string[] | undefined {
+    const isPlanted = (keys: readonly string[]) =>
+      this.resources.influenceOn(tenant, keys)?.untrusted !== undefined
+    return rows?.trusted?.filter(({ keys }) => isPlanted(keys)).map(({ field }) => field)
+  }
+
   /** Whatever the writer has taken in reaches what it writes, whether or not the write succeeds. */
   #spread({ record, outcome }: Call, view: RequestView): void {
     if (record.writes.length === 0) return
     const untrusted = (record.taintedBy ?? (outcome?.inherited ?? record.inherited)?.untrusted) !== undefined
-    const written = influenceOf(record.seq, untrusted, view.context(record.context).marks.keys())
+    const marks = (!outcome?.inherited && record.passes) || view.context(record.context).marks.keys()
+    const written = influenceOf(record.seq, untrusted, marks)
     this.resources.addWrite(record.tenant, record.writes, written)
   }
 }

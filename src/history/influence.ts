@@ -18,8 +18,9 @@ export function influenceOf(seq: number, untrusted: boolean, marks: Iterable<str
   return { untrusted: untrusted ? seq : undefined, marks: Object.fromEntries(entries) }
 }
 
-/** A call's marks, with those that reached what it reads while it ran. */
+/** A call's marks, as its result left them, with those that reached what it reads while it ran. */
 export function marksOf(record: CallRecord, outcome: OutcomeRecord | undefined): readonly string[] {
-  if (!outcome?.inherited) return record.marks
-  return [...new Set([...record.marks, ...Object.keys(outcome.inherited.marks)])]
+  const marks = outcome?.marks ?? record.marks
+  if (!outcome?.inherited) return marks
+  return [...new Set([...marks, ...Object.keys(outcome.inherited.marks)])]
 }

@@ -1,6 +1,7 @@
 import { type Json, type Scalar, scalarsIn } from '../base/json.js'
 import { textsIn } from '../contracts/action.js'
 import type { CallRecord } from './events.js'
+import { storedIn } from './rows.js'
 import { selectFields } from './values/fields.js'
 import { FIELD_KINDS, recordedIn } from './values/recorded.js'
 
@@ -10,18 +11,30 @@ export interface Intake {
   values: Scalar[]
   /** Trusted even where an agent has written, but never as an address. */
   identifiers?: Scalar[]
+  /** Whether `values` are from a database's columns. No statement can make one up, so none is an echo. */
+  isStored?: true
   /** Trusted in each value that they mention. */
   texts: string[]
   /** Whether anything else is in it. */
   untrusted: boolean
 }
 
-export function declaresTrust({ trusted, mentions }: Pick<CallRecord, 'trusted' | 'mentions'>): boolean {
+export function declaresTrust({
+  trusted,
+  mentions,
+  rows,
+}: Pick<CallRecord, 'trusted' | 'mentions' | 'rows'>): boolean {
+  if (rows?.trusted) return true
   return trusted === 'all' || (trusted?.length ?? 0) + (mentions?.length ?? 0) > 0
 }
 
 /** `views` are the parts of the result that reach the agent. */
-export function intakeOf({ trusted = [], mentions = [] }: CallRecord, views: Json[]): Intake {
+export function intakeOf(
+  { trusted = [], mentions = [], rows }: CallRecord,
+  views: Json[],
+  planted: readonly string[] = [],
+): Intake {
+  if (rows?.trusted) return { texts: [], isStored: true, ...storedIn(rows, planted, views) }
   if (trusted === 'all') return { values: scalarsIn(views), texts: textsIn(views), untrusted: false }
   try {
     return fieldsIn(views, trusted, mentions)

@@ -55,7 +55,7 @@ export class View extends Projection implements Moment {
     if (!call.outcome) return
     super.addOutcome(call)
     this.now = call.outcome.time
-    if (call.outcome.inherited) {
+    if (call.outcome.inherited || call.outcome.marks) {
       const known = labelsOf(call.record.marks)
       for (const label of call.labels) if (!known.includes(label)) this.#insert('label', [call, label])
     }

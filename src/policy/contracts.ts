@@ -1,11 +1,15 @@
+import { isJsonObject } from '../base/json.js'
 import { suggest } from '../base/suggest.js'
 import type { Contract, Fact, Invocation, Selector, Terms } from '../contracts/contract.js'
 import { stepsOfNested } from '../contracts/nested-arguments.js'
+import { pathLabel } from '../contracts/rows.js'
 import { namingArguments } from '../contracts/secrets.js'
+import type { Database } from '../contracts/sql/database.js'
 import { checkFieldPath } from '../history/values/fields.js'
 import { FIELD_KINDS } from '../history/values/recorded.js'
 import type { Variables } from './cel/compiler.js'
 import { compileCondition, compileFormula, type Scope } from './cel/formulas.js'
+import { compileDatabases, compileSql } from './databases.js'
 import { type Document, type Entry, type PolicyInput, qualify } from './documents.js'
 import type { WrittenContract, WrittenInvocation, WrittenTerms } from './format/contract.js'
 import { Inspector } from './inspect.js'
@@ -27,8 +31,9 @@ export function compileContracts(
   input: PolicyInput,
 ): Map<string, Contract> {
   const entries = merged(documents, 'tools')
+  const databases = compileDatabases(documents, vocabulary)
   const contracts = new Map(
-    entries.map((entry) => [entry.name, new ContractCompiler(entry, vocabulary).compile()]),
+    entries.map((entry) => [entry.name, new ContractCompiler(entry, vocabulary).compile(databases)]),
   )
   for (const { name, site, document } of entries) {
     if (document.kind === 'policy') checkToolExists(name, site, vocabulary, input.upstreams)
@@ -77,14 +82,16 @@ class ContractCompiler {
     this.#inspector = new Inspector(vocabulary, entry.document)
   }
 
-  compile(): Contract {
+  compile(databases: ReadonlyMap<string, Database>): Contract {
     const { name: tool, written, site } = this.entry
     const { idempotency, reconcile } = written
     if (idempotency) this.#expectArgument(tool, idempotency.argument, site.at('idempotency', 'argument'))
     this.#checkExamples()
+    this.#checkSql()
     const contract: Contract = {
       tool,
       secret: written.secret,
+      ...(written.sql && { sql: compileSql(this.entry, databases) }),
       terms: { ...this.#terms(written, site), does: written.does },
       cases: written.cases.map((each, index) => ({
         when: compileCondition(each.when, site.at('cases', index, 'when'), this.#scope(CALL_AND_FACTS)),
@@ -112,6 +119,22 @@ class ContractCompiler {
         site.at('secret', index).error(`"${name}" names a target or a resource, so it cannot be secret`)
     }
     return contract
+  }
+
+  #checkSql(): void {
+    const { name: tool, written, site, document } = this.entry
+    const { argument, parameters, labels } = written.sql ?? {}
+    site.at('sql', 'labels').expectAll('label', labels, this.vocabulary.labels)
+    for (const name of [argument, parameters]) if (name) this.#expectArgument(tool, name, site.at('sql'))
+    const { properties } = this.vocabulary.definitions.get(tool)?.inputSchema ?? {}
+    const trusts = (written.returns?.trusted ?? 'none') !== 'none'
+    if (!argument && trusts && document.kind === 'policy' && isJsonObject(properties) && properties.sql)
+      site
+        .at('returns', 'trusted')
+        .warn(
+          `A statement can make ${tool} return any value in a trusted field`,
+          'Add "sql: sql", so that only stored columns vouch.',
+        )
   }
 
   #checkExamples(): void {
@@ -205,6 +228,14 @@ class ContractCompiler {
         const label = site.at('labels', index)
         label.at('name').expect('label', name, this.vocabulary.labels)
         if (audience === undefined) return { name }
+        if (audience.startsWith('$')) {
+          const { list = '$', path } = pathLabel(name, audience)
+          const fault = this.entry.written.sql
+            ? 'A statement can return any address. Give the table an "audience" under "databases".'
+            : (checkFieldPath(list) ?? checkFieldPath(path))
+          if (fault) label.at('audience').error(fault)
+          return { name, owners: audience }
+        }
         return { name, audience: compileFormula(audience, label.at('audience'), this.#scope(CALL_AND_FACTS)) }
       }),
     }

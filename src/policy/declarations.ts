@@ -1,12 +1,13 @@
 import { suggest } from '../base/suggest.js'
 import { domainPlace, type Place, Places, parsePlace } from '../contracts/places.js'
+import { SECRET } from '../contracts/sql/database.js'
 import { type Document, entriesOf, type PolicyInput } from './documents.js'
 import { withAbsoluteFolders } from './folders.js'
 import { Inspector } from './inspect.js'
 import type { Agent, Approver, CheckedPolicy, Label } from './policy.js'
 import { DEFAULT_TENANT } from './policy.js'
 import type { Site } from './site.js'
-import { merged, type Vocabulary } from './vocabulary.js'
+import { merged, takesSql, type Vocabulary } from './vocabulary.js'
 
 const AUDIENCES = ['internal', 'endorsed', 'asked', 'anyone', 'none']
 const PLACE_HELP =
@@ -52,7 +53,12 @@ export function compileLabels(documents: readonly Document[], input: PolicyInput
       },
     }
   })
-  return byName(labels)
+  // SQL gives this label by names alone, so a policy need not have declared it.
+  const nobody = { internal: false, endorsed: false, asked: false, anyone: false, places: new Places([]) }
+  return byName([
+    ...(takesSql(documents) ? [{ name: SECRET, secret: true, audience: nobody }] : []),
+    ...labels,
+  ])
 }
 
 function audiencePlace(text: string, site: Site, input: PolicyInput): Place | undefined {

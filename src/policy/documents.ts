@@ -151,7 +151,8 @@ function salvage<T>({ data, departures }: YamlFile<T>, format: ZodType<T>): T | 
   return format.safeParse(rest).data
 }
 
-type Section = 'tools' | 'labels' | 'values' | 'rules' | 'templates' | 'agents' | 'approvers' | 'builtins'
+type Section =
+  'databases' | 'tools' | 'labels' | 'values' | 'rules' | 'templates' | 'agents' | 'approvers' | 'builtins'
 
 export interface Entry<Written> {
   name: string

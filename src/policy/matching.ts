@@ -1,4 +1,6 @@
 import type { Contract, Terms } from '../contracts/contract.js'
+import { ADMINISTER, SECRET } from '../contracts/sql/database.js'
+import { labelsIn } from '../contracts/sql/labels.js'
 import type { CheckedPolicy, Step } from './policy.js'
 
 type Contracts = ReadonlyMap<string, Contract>
@@ -14,7 +16,15 @@ export interface Abilities {
 const abilities = new WeakMap<Contract, Abilities>()
 
 export function variantsOf(contract: Contract): Terms[] {
-  return [contract.terms, ...contract.cases.map(({ terms }) => terms)]
+  return [contract.terms, ...contract.cases.map(({ terms }) => terms), ...statementTerms(contract)]
+}
+
+/** The worst that a statement of SQL can add to a contract. */
+export function statementTerms({ sql }: Contract): Terms[] {
+  if (!sql) return []
+  const further = [...sql.database.tables.values()].flatMap(({ does }) => does)
+  const does = ['read', 'write', 'send', 'delete', 'grant', 'persist', 'execute', ADMINISTER, ...further]
+  return [{ does, asked: ['delete'], labels: [SECRET, ...labelsIn(sql)].map((name) => ({ name })) }]
 }
 
 export function abilitiesOf(contract: Contract): Abilities {

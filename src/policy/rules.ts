@@ -43,10 +43,14 @@ export function compileRules(documents: readonly Document[], context: RuleContex
   }
   const entries = [...rules.values()].flat()
   const off = applyBuiltIns(documents, entries)
-  // The built-in rule for `asked` would otherwise show up in every report on a policy that cannot set it off.
-  if (![...context.contracts.values()].flatMap(variantsOf).some(({ asked }) => asked?.length))
-    for (const { rule, document } of entries)
-      if (document.kind === 'builtin' && rule.name === 'not-asked-for') off.add(rule)
+  // These built-in rules would otherwise show up in every report on a policy that cannot set them off.
+  const variants = [...context.contracts.values()].flatMap(variantsOf)
+  const isIdle: Record<string, boolean> = {
+    'not-asked-for': !variants.some(({ asked }) => asked?.length),
+    'risky-sql': !variants.some(({ does }) => does?.includes('administer')),
+  }
+  for (const { rule, document } of entries)
+    if (document.kind === 'builtin' && isIdle[rule.name]) off.add(rule)
   for (const document of documents) attachTemplates(document, rules, declared, context)
   return {
     entries: entries.filter(({ rule }) => !off.has(rule)),

@@ -1,5 +1,6 @@
 import { canonicalJson } from '../base/json.js'
 import { type ToolDefinition, VERBS } from '../contracts/contract.js'
+import { SECRET } from '../contracts/sql/database.js'
 import type { Wording } from '../history/values/requests.js'
 import { Compiler } from './cel/compiler.js'
 import { type Document, type Entry, entriesOf, namesIn, type PolicyInput, qualify } from './documents.js'
@@ -24,7 +25,10 @@ export class Vocabulary {
     const unread = new Set(documents.flatMap((each) => namesIn(each, 'packs')))
     for (const { upstream } of documents) unread.delete(upstream ?? '')
     this.tools = { has: (tool) => tools.has(tool) || unread.has(upstreamOf(tool)), keys: () => tools }
-    this.labels = new Set(documents.flatMap((each) => namesIn(each, 'labels')))
+    this.labels = new Set([
+      ...documents.flatMap((each) => namesIn(each, 'labels')),
+      ...(takesSql(documents) ? [SECRET] : []),
+    ])
     this.agents = new Set(documents.flatMap((each) => namesIn(each, 'agents')))
     this.verbs = new Set([...VERBS, ...documents.flatMap(({ written }) => written.effects ?? [])])
     this.things = new Set([...wording.things.values()].flat())
@@ -50,6 +54,9 @@ export class Vocabulary {
     return false
   }
 }
+
+export const takesSql = (documents: readonly Document[]) =>
+  documents.some((each) => entriesOf(each, 'tools').some(({ written }) => written.sql))
 
 export function upstreamOf(tool: string): string {
   return tool.slice(0, Math.max(tool.indexOf('.'), 0))

@@ -1,15 +1,29 @@
-import { mkdtempSync, rmSync } from 'node:fs'
+import { existsSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Client } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
-import { needsFolder } from '../support/needs.js'
+import { cannotRun, needsFolder } from '../support/needs.js'
 
 const OPTIONAL_SLACK_TOOLS = ['ADD_MESSAGE', 'REACTION', 'ATTACHMENT', 'MARK']
 
+const SERVERS = 'the servers that packs are checked against (see .ci/run)'
+
+/** dbhub needs Node 22 or later, which `.ci/run` keeps beside the conformance suite. */
+export function needsDbhub(context, ...args) {
+  const script = join(
+    needsFolder(context, 'INTERLOCK_SERVERS', SERVERS),
+    'node_modules/@bytebase/dbhub/dist/index.js',
+  )
+  const newer = join(process.env.INTERLOCK_CONFORMANCE ?? '', 'node/bin/node')
+  const command = Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : newer
+  if (!existsSync(command)) cannotRun(context, 'dbhub needs Node 22 or later')
+  return { command, args: [script, '--transport', 'stdio', ...args] }
+}
+
 /** By pack. With these settings, none of them uses the network until a tool is called. */
 export function needsServers(context) {
-  const folder = needsFolder(context, 'INTERLOCK_SERVERS', 'the Slack and fetch servers (see .ci/run)')
+  const folder = needsFolder(context, 'INTERLOCK_SERVERS', SERVERS)
   const script = (path, ...args) => ({
     command: process.execPath,
     args: [join(folder, 'node_modules', path), ...args],

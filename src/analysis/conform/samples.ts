@@ -3,6 +3,7 @@ import type { Contract, Example } from '../../contracts/contract.js'
 import { variantsOf } from '../../policy/matching.js'
 import type { TrialSetting } from '../../runtime/trial/trial.js'
 import { type Mention, mentionsByTool } from './mentions.js'
+import { statementsFor } from './statements.js'
 import {
   type Addressees,
   type Aim,
@@ -45,7 +46,8 @@ export class Samples {
     const contract = this.setting.policy.contracts.get(tool) as Contract
     const mentions = this.#mentions.get(tool) ?? []
     const made = this.#made(contract, mentions)
-    const examples = (contract.examples ?? []).map((example) => ({ tool, ...example }))
+    const statements = contract.sql ? statementsFor(contract.sql, made) : []
+    const examples = [...(contract.examples ?? []), ...statements].map((example) => ({ tool, ...example }))
     const plain = examples[0] ?? made
     const relevant = mentions.filter((each) => each.rule === undefined || each.rule === rule)
     const oneAtATime = relevant.flatMap((mention) =>

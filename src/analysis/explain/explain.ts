@@ -89,7 +89,13 @@ function explanationOf(read: Read, receipt: ReturnType<typeof decisionAt>): Expl
   return {
     ...{ seq: receipt.seq, time: receipt.time, ...whoOf(receipt), verdict, tool, args: evidence?.args },
     ...{ rule, reason: evidence?.reason ?? (rule && matches[0]?.says), hold, approvers, templates, repeats },
-    ...{ share, matches, steering, causes, doubts: call?.doubts ?? [] },
+    ...{
+      share,
+      matches,
+      steering,
+      causes,
+      doubts: [...(call?.doubts ?? []), ...(call?.sql?.concerns ?? [])],
+    },
     ...(call ? pathTo(read, call, matched, sightings, lead) : { path: [] }),
     partial: sightings.isPartial,
   }

@@ -1,5 +1,5 @@
 import { type Contract, REVERSIBILITIES, type Reversibility, type Terms } from '../../contracts/contract.js'
-import { abilitiesOf } from '../../policy/matching.js'
+import { abilitiesOf, statementTerms } from '../../policy/matching.js'
 import type { Policy } from '../../policy/program/compile.js'
 
 /** What one tool can do at worst, over all the cases of its contract. */
@@ -17,8 +17,9 @@ export interface Capability {
 }
 
 /** The terms in force when no case applies, and then under each case. */
-export function termsByCase({ terms, cases }: Contract): Terms[] {
-  return [terms, ...cases.map((each) => ({ ...terms, ...each.terms }))]
+export function termsByCase(contract: Contract): Terms[] {
+  const { terms, cases } = contract
+  return [terms, ...cases.map((each) => ({ ...terms, ...each.terms })), ...statementTerms(contract)]
 }
 
 function reversibilitiesOf({ does = [], target = [], sends, reversibility = [] }: Terms): Reversibility[] {

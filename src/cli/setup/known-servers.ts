@@ -16,6 +16,8 @@ const SIGNATURES: Record<string, Record<string, string[]>> = {
     list_pull_requests: ['owner', 'repo'],
   },
   playwright: { browser_navigate: ['url'] },
+  dbhub: { search_objects: ['object_type', 'detail_level'] },
+  supabase: { apply_migration: ['name', 'query'], list_extensions: [], get_advisors: ['type'] },
   git: { git_status: ['repo_path'] },
   fetch: { fetch: ['url', 'max_length'] },
   slack: { slack_get_channel_history: ['channel_id'], conversations_history: ['channel_id'] },

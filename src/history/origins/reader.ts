@@ -43,17 +43,22 @@ export function sourcesIn({ id: event, tool, record, outcome }: Call): Source[] 
   if (outcome?.status !== 'ok') return []
   const kinds: SourceKind[] = []
   if (Array.isArray(record.trusted) && record.trusted.includes('identifiers')) kinds.push('identifiers')
-  if ((outcome.inherited ?? record.inherited)?.untrusted === undefined) {
+  // A database's columns are told apart by `planted`.
+  if (record.rows?.trusted || (outcome.inherited ?? record.inherited)?.untrusted === undefined) {
     if (declaresTrust(record)) kinds.push('trusted')
     else if (record.vouched && !record.effect && !record.selfReported) kinds.push('cited')
   }
   return kinds.map((kind) => ({ kind, tool, event, receipt: outcome.seq }))
 }
 
-const contentOf = (kind: SourceKind, { values, identifiers = [], texts }: Intake, args: Json): Content =>
+const contentOf = (
+  kind: SourceKind,
+  { values, identifiers = [], texts, isStored }: Intake,
+  args: Json,
+): Content =>
   kind === 'identifiers'
     ? { values: identifiers, prose: '', args }
-    : { values, prose: texts.join('\n'), args }
+    : { values, prose: texts.join('\n'), args: isStored ? undefined : args }
 
 const idOf = ({ kind, receipt }: Source) => `${kind} ${receipt}`
 export const charsIn = (value: Json) =>
@@ -74,10 +79,10 @@ export class SourceReader {
     if (tool === undefined) return { values: [], prose: evidence.messageText(event) ?? '' }
     const views = evidence.resultViews(receipt)
     const args = evidence.callEvidence(event)?.args
-    const record = archive.event(event)?.record
+    const { record, outcome } = archive.event(event) ?? {}
     if (!views || !args || record?.kind !== 'call') return { values: [], prose: '' }
     if (kind === 'cited') return { values: [], prose: textsIn(views).join('\n'), args }
-    return contentOf(kind, intakeOf(record, views), args)
+    return contentOf(kind, intakeOf(record, views, outcome?.planted), args)
   }
 
   /** For a result that has just arrived. `chars` is all that its parts may keep alive. */

@@ -69,6 +69,11 @@ export function checkFieldPath(path: string): string | undefined {
   }
 }
 
+/** The nodes that a path selects. */
+export function nodesAt(value: Json, path: string): Json[] {
+  return Array.from(compile(path).query.lazyQuery(value as JSONValue), (node) => node.value as Json)
+}
+
 function select(value: Json, paths: readonly FieldPath[]): Selection {
   const root: Selection = {}
   for (const { query, selectsKeys } of paths) {

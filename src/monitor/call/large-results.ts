@@ -4,7 +4,7 @@ import type { Call } from '../../history/call.js'
 import { type Digested, newSalt } from '../../receipts/chain.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
 import type { Parts } from '../parts.js'
-import { isWithheld } from '../secrets/kept-results.js'
+import { isWithheld, marksWith } from '../secrets/kept-results.js'
 import type { Mask } from '../secrets/mask.js'
 
 const LARGE_CHARS = 1_000_000
@@ -35,7 +35,8 @@ export async function storeAhead(
 ): Promise<StoredAhead | undefined> {
   const { store, secrets } = parts
   const { pieces } = store
-  if (!pieces || outcome.status !== 'answered' || isWithheld(parts, call)) return undefined
+  if (!pieces || outcome.status !== 'answered') return undefined
+  if (isWithheld(parts, call, marksWith(call, outcome.result))) return undefined
   await letOthersPass()
   const mask = secrets.maskFor(call.request)
   if (mask.json(outcome.result) !== outcome.result) return undefined

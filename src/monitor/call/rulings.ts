@@ -170,7 +170,10 @@ export class Decider {
     const text = holdText(
       hold,
       matches.map((match) => match.rule),
-      isSteered ? doubtsIn(call) : [],
+      [
+        ...(isSteered ? doubtsIn(call) : []),
+        ...(asKept(call).record.sql?.concerns ?? []).map((concern) => `Here, ${concern}.`),
+      ],
       linkToHold?.(id),
     )
     return {

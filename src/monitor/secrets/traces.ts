@@ -20,7 +20,12 @@ const keyed = ({ digestSecret }: Keeper, print: number) =>
   hash('sha256', `${digestSecret} print ${print}`, 'buffer').readUIntBE(0, 6)
 
 /** Runs inside a transaction. */
-export function keepTrace(keeper: Keeper, { record, marks }: Call, result: Json, now: number): void {
+export function keepTrace(
+  keeper: Keeper,
+  { record, marks }: Pick<Call, 'record' | 'marks'>,
+  result: Json,
+  now: number,
+): void {
   const { seq: call, time, request, onlyInherits } = record
   const isRecent = (trace: Pick<Labelled, 'time'>) => now - trace.time <= RECALL_WINDOW_MS
   const earlier = tracesIn(keeper).get(principalKeyOf(record)) ?? []

@@ -105,7 +105,9 @@ function veiledRecord(record: CallRecord, mask: Mask, secretArguments: readonly 
   }))
   const { targets, reads, writes } = record
   const isVeiled = writeJson(named) !== writeJson({ targets, reads, writes })
-  return { ...record, ...named, steering, veiled: isVeiled || undefined }
+  // A statement can spell a secret as the name of a table or a function.
+  const sql = record.sql && (mask.json(record.sql as unknown as JsonObject) as unknown as CallRecord['sql'])
+  return { ...record, ...named, sql, steering, veiled: isVeiled || undefined }
 }
 
 /** All that is hidden in the request, this call's secrets included. */

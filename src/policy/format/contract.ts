@@ -1,10 +1,11 @@
 import { z } from 'zod'
 import { REVERSIBILITIES, TARGET_KINDS } from '../../contracts/contract.js'
 import { duration, expression, identifier, listOf, name, text } from './common.js'
+import { sqlFormat } from './database.js'
 
 const reversibility = z.enum(REVERSIBILITIES)
 const does = listOf(text, 1).describe(
-  'What the tool does: read, write, send, grant, persist, delete, conceal, edit-payee, pay, execute, or a verb from `effects`.',
+  'What the tool does: read, write, send, grant, persist, delete, conceal, edit-payee, pay, execute, administer, or a verb from `effects`.',
 )
 const resources = z.record(text, name).optional()
 
@@ -21,7 +22,11 @@ const returns = z.strictObject({
       text.transform((label) => ({ name: label, audience: undefined })),
       z.strictObject({
         name: text.describe('A declared label.'),
-        audience: expression.optional().describe('CEL: one further place that may see this result.'),
+        audience: expression
+          .optional()
+          .describe(
+            'CEL: one further place that may see this result. Or a JSONPath of its owner in the result.',
+          ),
       }),
     ]),
   )
@@ -121,6 +126,7 @@ export const contractFormat = terms.extend({
     .record(identifier, fact)
     .default({})
     .describe('Read-only look-ups, which expressions see as `facts.NAME`.'),
+  sql: sqlFormat.optional().describe('The argument that is SQL. Its statements add to the terms.'),
   examples: listOf(example).optional().describe('Sample calls, for `interlock conform`.'),
   secret: listOf(text)
     .optional()

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { budgetFormat, limitsFormat } from './authority.js'
 import { identifier, listOf, name, text } from './common.js'
 import { contractFormat } from './contract.js'
+import { databaseFormat } from './database.js'
 import { ruleFormat, safeStateFormat, templateFormat } from './rule.js'
 
 /** A map of named entries, which may be left out or left empty. */
@@ -76,6 +77,7 @@ export const policyFormat = packFormat.extend({
   organisation: organisation.nullish().describe('What counts as inside.'),
   agents: section(name, agent, 'The agents, and what each may use.'),
   approvers: section(approverName, approver, 'Who may decide holds.'),
+  databases: section(text, databaseFormat, 'The tables behind the tools that take SQL, by upstream.'),
   packs: section(
     text,
     text,
