@@ -44,7 +44,7 @@ function Outcome({
         </dl>
         <section className="card action">
           <h2>
-            The call that waits{' '}
+            {hold.fate ? 'The call' : 'The call that waits'}{' '}
             <span className="mono">
               <Text>{outcome.action.tool}</Text>
             </span>

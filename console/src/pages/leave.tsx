@@ -21,6 +21,7 @@ export function LeavePage() {
     <>
       <Heading title="Standing leave">
         What people have allowed for more than one call, outside the policy. Ending it takes effect at once.
+        {' '}What agents did to files is under <Link to="snapshots">Snapshots</Link>.
       </Heading>
       <Answered by={useAnswer('leave/list', { skip })}>
         {({ leave, later }) => (

@@ -33,7 +33,7 @@ export function SnapshotsPage() {
   return (
     <>
       <Heading title="Snapshots">
-        Own folders are kept before a call changes them. These are the latest calls that changed files on this
+        Own folders are kept before a call changes them. These are the latest {MOST_SHOWN} calls that changed files on this
         node.
       </Heading>
       <p role="status" className={restored && 'notice good'}>

@@ -38,7 +38,7 @@ function describeCall(receipt: DecisionReceipt, row: ActivityRow): Description {
     happened === undefined ? undefined : `settled: it ${happened ? 'took' : 'did not take'} effect`
   return {
     ...VERDICTS[verdict],
-    says: places ? `${tool} → ${places}` : tool,
+    says: `${tool}${targets.length > 0 ? ' →' : ''} ${places}`.trim(),
     note: dotted(
       amount && `amount ${amount}`,
       receipt.rule,
