@@ -58,11 +58,16 @@ async function start() {
   async function agent(principal) {
     const opening = { tenant: 'default', principal, agent: 'ops', by: 'bench', ttlMs: 3_600_000 }
     const scope = await store.transact(() => tasks.open(opening))
-    const call = (tool, args) => monitor.act(scope, { tool, args, waitMs: 0, caller: { cancellation: new Cancellation() } })
+    const call = (tool, args) =>
+      monitor.act(scope, { tool, args, waitMs: 0, caller: { cancellation: new Cancellation() } })
     return { call, request: scope.request }
   }
   async function ask(name, input) {
-    const response = await fetch(`${url}/api/${name}`, { method: 'POST', headers, body: JSON.stringify(input) })
+    const response = await fetch(`${url}/api/${name}`, {
+      method: 'POST',
+      headers,
+      body: JSON.stringify(input),
+    })
     if (!response.ok) throw new Error(await response.text())
     return response.json()
   }
@@ -122,8 +127,13 @@ async function timePages(ask, { request, hold }) {
     let rows
     for (let round = 0; round < ROUNDS; round++)
       timesMs.push(await timeMs(async () => ({ rows } = await ask(name, input))))
-    if (expected !== undefined && rows.length !== expected) throw new Error(`${page} gave ${rows.length} rows.`)
-    table[page] = { 'first ms': rounded(timesMs[0]), 'median ms': rounded(median(timesMs)), rows: rows?.length }
+    if (expected !== undefined && rows.length !== expected)
+      throw new Error(`${page} gave ${rows.length} rows.`)
+    table[page] = {
+      'first ms': rounded(timesMs[0]),
+      'median ms': rounded(median(timesMs)),
+      rows: rows?.length,
+    }
   }
   console.table(table)
 }
@@ -170,8 +180,17 @@ try {
   console.log(`The first start took ${rounded(startMs)} ms. Indexing then took ${rounded(indexMs / 1000)} s,`)
   console.log(`and ${rounded((2 * indexUs) / receiptCount)} µs of this process's CPU for each call.`)
   await timePages(server.ask, prepared)
-  const log = [inBench('../dist/cli/main.js'), 'log', '--config', config, '--target', 'name0@customers.example']
-  console.log(`"interlock log --target" took ${rounded(await timeMs(() => execFileSync(process.execPath, log)))} ms.`)
+  const log = [
+    inBench('../dist/cli/main.js'),
+    'log',
+    '--config',
+    config,
+    '--target',
+    'name0@customers.example',
+  ]
+  console.log(
+    `"interlock log --target" took ${rounded(await timeMs(() => execFileSync(process.execPath, log)))} ms.`,
+  )
   await timeCalls(server)
   await server.close()
 } finally {

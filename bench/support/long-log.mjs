@@ -9,7 +9,9 @@ const NAMES = 100_003
 /** Each copy is a decision and its outcome, and one in a thousand is another tenant's. The store is left as format 1. */
 export function fillLog(file, models, receiptCount) {
   const database = new Database(file)
-  const { start, time } = database.prepare('SELECT max(seq) + 1 AS start, max(time) AS time FROM receipts').get()
+  const { start, time } = database
+    .prepare('SELECT max(seq) + 1 AS start, max(time) AS time FROM receipts')
+    .get()
   const own = (text) => `json_set(replace(${text}, '${PLACEHOLDER}', name), '$.seq', n, '$.time', at,
     '$.tenant', owner, '$.principal', person, '$.request', work)`
   database.exec(`

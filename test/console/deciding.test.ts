@@ -165,6 +165,10 @@ test('a flagged step with no undo tool is cleared as done, or kept, by someone w
     'no authority',
   )
   await expect(desk.as('stranger', 'flags/clear', { call: done, as: 'kept' })).rejects.toThrow('not flagged')
+  expect((await desk.as('finance-lead', 'flags/list')).map(({ mayClear }) => mayClear)).toEqual([
+    false,
+    false,
+  ])
   await press(`Done by hand: call ${done}`)
   await press(`Keep: call ${kept}`)
   await seeNo('Flagged to undo')

@@ -20,8 +20,8 @@ export function LeavePage() {
   return (
     <>
       <Heading title="Standing leave">
-        What people have allowed for more than one call, outside the policy. Ending it takes effect at once.
-        {' '}What agents did to files is under <Link to="snapshots">Snapshots</Link>.
+        What people have allowed for more than one call, outside the policy. Ending it takes effect at once.{' '}
+        What agents did to files is under <Link to="snapshots">Snapshots</Link>.
       </Heading>
       <Answered by={useAnswer('leave/list', { skip })}>
         {({ leave, later }) => (

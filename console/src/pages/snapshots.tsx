@@ -33,8 +33,8 @@ export function SnapshotsPage() {
   return (
     <>
       <Heading title="Snapshots">
-        Own folders are kept before a call changes them. These are the latest {MOST_SHOWN} calls that changed files on this
-        node.
+        Own folders are kept before a call changes them. These are the latest {MOST_SHOWN} calls that changed
+        files on this node.
       </Heading>
       <p role="status" className={restored && 'notice good'}>
         <Text isBlock>{restored ? reportOf(restored) : ''}</Text>

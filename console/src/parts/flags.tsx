@@ -3,6 +3,7 @@ import { ask, type OutputOf } from '../api.js'
 import { useAnswer } from '../data.js'
 import { Link, withQuery } from '../router.js'
 import { Actions, type Choice } from './actions.js'
+import { Badge } from './states.js'
 import { Folded, Text } from './text.js'
 
 const MOST_SHOWN = 50
@@ -52,7 +53,11 @@ export function Flags({ request }: { request?: string }) {
                   </Text>
                 </div>
               </div>
-              <Actions about={`call ${flag.call}`} choices={choicesFor(flag)} />
+              {flag.mayClear ? (
+                <Actions about={`call ${flag.call}`} choices={choicesFor(flag)} />
+              ) : (
+                <Badge>For another approver</Badge>
+              )}
             </li>
           ))}
         </ul>

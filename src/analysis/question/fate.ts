@@ -1,4 +1,4 @@
-import { type Hold, isOpen } from '../../authority/hold.js'
+import { type Hold, isOpen, mayDecide } from '../../authority/hold.js'
 import { isNamedKey } from '../../contracts/resources.js'
 import type { Read } from '../../monitor/door.js'
 import type { Found } from '../../store/search/index.js'
@@ -29,6 +29,9 @@ function staleness({ ledger, rolling }: Read, hold: Hold): string | undefined {
 
 export const isDecidableBy = (read: Read, hold: Hold, approver: string) =>
   !read.votes.ballot(hold, approver, 'approve').problem && !staleness(read, hold)
+
+export const mayClear = ({ ledger, votes }: Read, { rules = [] }: { rules?: string[] }, approver: string) =>
+  rules.every((rule) => mayDecide(votes.approver(approver), rule, ledger.policy.rules))
 
 /** As `staleness`, with a look at the call's resources, which is too slow for every hold of a long list. */
 export function whyStale(read: Read, hold: Hold): string | undefined {

@@ -13,6 +13,8 @@ export interface Flag {
   tool: string
   /** The decision that was refused. */
   refusal: number
+  /** The rules that matched it as a step. Absent in a flag of 0.1.0. */
+  rules?: string[]
   /** The call that undid it. */
   undoneBy?: number
   /** A person has undone it by hand, or decided to keep it. */
@@ -57,6 +59,7 @@ export class Flags {
         request: record.request,
         tool: record.tool,
         refusal,
+        rules: matches.filter(({ steps }) => Object.values(steps).includes(call)).map(({ rule }) => rule),
       }
       if (!isOpen(flag)) return []
       this.#flags.put(String(call), flag, OPEN)

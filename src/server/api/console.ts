@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { approvalCounts } from '../../analysis/approval-counts.js'
 import { standingLeave } from '../../analysis/leave/leave.js'
-import { isDecidableBy } from '../../analysis/question/fate.js'
+import { isDecidableBy, mayClear } from '../../analysis/question/fate.js'
 import { requestOverview } from '../../analysis/question/path.js'
 import { InterlockError } from '../../base/errors.js'
 import { DEFAULT_TENANT } from '../../policy/policy.js'
@@ -37,7 +37,7 @@ export const consoleOperations = {
         waiting: {
           decisions:
             holds.pending(identity.tenant).filter((hold) => isDecidableBy(read, hold, identity.name)).length +
-            visible(flags.open()),
+            visible(flags.open().filter((flag) => mayClear(read, flag, identity.name))),
           outcomes: visible(attempts.unknown().map(({ record }) => record)),
           tools: speaksForAll(identity) ? catalogue.changes.length : 0,
         },

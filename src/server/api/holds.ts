@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { fateOf, isDecidableBy, whyStale } from '../../analysis/question/fate.js'
+import { fateOf, isDecidableBy, mayClear, whyStale } from '../../analysis/question/fate.js'
 import { aimOf, outcomeRequest } from '../../analysis/question/question.js'
 import { questionOf, shareOf } from '../../analysis/question/wording.js'
 import { type Hold, rulesOf, rulesWaiting } from '../../authority/hold.js'
@@ -167,14 +167,15 @@ export const holdOperations = {
     summary: 'List the calls that are flagged to be undone.',
     roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({}),
-    run: (_, { identity, read: { flags, ledger } }) =>
-      flags
+    run: (_, { identity, read }) =>
+      read.flags
         .open()
         .filter((flag) => isVisibleTo(identity, flag))
         .map((flag) => ({
           ...flag,
-          args: ledger.history.evidence.callEvidence(flag.call)?.args,
-          undo: ledger.policy.contracts.get(flag.tool)?.undo?.tool,
+          mayClear: identity.role === 'approver' && mayClear(read, flag, identity.name),
+          args: read.ledger.history.evidence.callEvidence(flag.call)?.args,
+          undo: read.ledger.policy.contracts.get(flag.tool)?.undo?.tool,
         })),
   }),
 
