@@ -147,7 +147,6 @@ function writeDeployment(folder) {
     deployment.setIn(['upstreams', 'files'], { command: process.execPath, args: [filesystem, 'work'] })
     policy.set('packs', { files: 'filesystem' })
     policy.setIn(['organisation', 'own'], ['./work'])
-    policy.addIn(['approvers', 'security-lead', 'may'], 'too-large-to-keep')
     for (const tool of ['list_directory', 'read_text_file', 'write_file'])
       policy.addIn(['agents', 'ops', 'tools'], `files.${tool}`)
   }

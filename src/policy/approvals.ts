@@ -1,11 +1,21 @@
 import type { Contract } from '../contracts/contract.js'
 import { isEdgeTool } from './edge.js'
 import { abilitiesOf, toolsMatching } from './matching.js'
-import type { CheckedPolicy, Rule } from './policy.js'
+import type { Approver, CheckedPolicy, Rule } from './policy.js'
 import type { RuleEntry } from './rules.js'
 import type { Site } from './site.js'
 
 type Contracts = ReadonlyMap<string, Contract>
+
+/** Packs have it, and a policy that is older than snapshots names nobody for it. It guards only the person's own files. */
+const SNAPSHOT_RULE = 'too-large-to-keep'
+
+/** Lets every approver decide the snapshots' rule, unless the policy says who may. */
+export function withSnapshotRule(approvers: Map<string, Approver>, rules: ReadonlySet<string>) {
+  const isNamed = [...approvers.values()].some(({ may }) => may.includes(SNAPSHOT_RULE))
+  if (isNamed || !rules.has(SNAPSHOT_RULE)) return approvers
+  return new Map([...approvers].map(([name, each]) => [name, { ...each, may: [...each.may, SNAPSHOT_RULE] }]))
+}
 
 /** Reports holds that nobody could decide. `approversSite` stands in for rules that the policy did not write. */
 export function checkApprovals(
@@ -17,7 +27,7 @@ export function checkApprovals(
   // A crossing that nobody may approve is as good as refused, which is what a sandbox is for.
   const inUse = new Map([...policy.contracts].filter(([tool]) => used.has(tool) && !isEdgeTool(tool)))
   for (const { rule, site, document } of entries) {
-    if (rule.verdict !== 'approve') continue
+    if (rule.verdict !== 'approve' || rule.family === SNAPSHOT_RULE) continue
     const isOwn = document.kind === 'policy'
     const tools = completingTools(rule, inUse, document.kind === 'builtin')
     const hasApprover = [...policy.approvers.values()].some(

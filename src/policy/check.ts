@@ -1,4 +1,4 @@
-import { checkApprovals } from './approvals.js'
+import { checkApprovals, withSnapshotRule } from './approvals.js'
 import { compileWording } from './asking.js'
 import { readClauses } from './clauses.js'
 import { compileContracts } from './contracts.js'
@@ -43,7 +43,7 @@ export function checkPolicy(input: PolicyInput): { policy?: CheckedPolicy; probl
     wording,
     agents: withEdgeTools(compileAgents(main, vocabulary, input), contracts),
     values: new Map(merged(documents, 'values').map(({ name, written }) => [name, written])),
-    approvers: compileApprovers(main, rules.names),
+    approvers: withSnapshotRule(compileApprovers(main, rules.names), rules.names),
     contracts,
     rules: rules.entries.map(({ rule }) => rule),
     clauses,

@@ -12,6 +12,12 @@ beforeAll(async () => {
   project.write('.mcp.json', JSON.stringify({ mcpServers: { filesystem } }))
   await project.init()
   project.write('interlock.yaml', `${project.read('interlock.yaml')}snapshots: { file: 1MB }\n`)
+  // A policy from before snapshots names no approver for their rule.
+  project.write(
+    'policy.yaml',
+    project.read('policy.yaml').replace(/,\s*too-large-to-keep|\n *- too-large-to-keep/, ''),
+  )
+  expect(project.read('policy.yaml')).not.toContain('too-large-to-keep')
   await project.serve()
 }, 60_000)
 afterAll(() => project.close())
