@@ -53,6 +53,8 @@ export interface Hold extends Actor, Pick<Scope, 'chain' | 'budget'> {
   /** When, if it is still pending, further approvers are called on. */
   escalatesAt?: number
   escalated?: boolean
+  /** Set once a client has put the hold to its own person. */
+  asked?: true
   votes: readonly Vote[]
   sharedUntil?: number
   /** What is endorsed as well, once the call is approved and runs. */
@@ -102,7 +104,10 @@ export function approvalTermsOf(rules: readonly Rule[]): Pick<Hold, 'quorum' | '
 /** The rules of the hold over which the approver has authority. */
 export function rulesWithin(approver: Approver, hold: Hold, rules: readonly Rule[]): string[] {
   const isEscalatedTo = (name: string) =>
-    hold.escalated && rules.find((rule) => rule.name === name)?.approval.escalate?.to.includes(approver.name)
+    hold.escalated &&
+    rules
+      .find((rule) => rule.name === name)
+      ?.approval.escalate?.to.some((to) => (approver.seats ?? [approver.name]).includes(to))
   if (approver.tenant !== hold.tenant) return []
   return rulesOf(hold).filter((name) => isEscalatedTo(name) || mayDecide(approver, name, rules))
 }
@@ -132,6 +137,8 @@ const hasAsked = (name: string, email: string | undefined, { principal, agent }:
 
 /** A loan is not signed, so it must not let the operator vote for an approver who keeps their own key. */
 export function loanProblem(lender: string, to: string, approvers: ReadonlyMap<string, Approver>) {
+  // A loan would outlast its lender's membership.
+  if (approvers.get(lender)?.seats) return 'Authority that comes from a group cannot be lent.'
   if (!approvers.get(lender)?.key || approvers.get(to)?.key) return undefined
   return `The policy states a key for "${lender}", so only an approver with a stated key can vote for them.`
 }
@@ -157,5 +164,13 @@ export function voteProblem(
     return 'Nobody may approve their own request under this rule.'
   // Lending authority must not turn one person, or one seat, into two votes.
   const voted = hold.votes.flatMap((vote) => [vote.approver, vote.onBehalfOf])
-  return people.some((name) => voted.includes(name)) ? `Hold ${hold.id} needs another approver.` : undefined
+  const isSamePerson = (first: string, second = '') => {
+    const [one, other] = [approvers.get(first), approvers.get(second)]
+    const sharesAddress = one?.email !== undefined && one.email.toLowerCase() === other?.email?.toLowerCase()
+    // A group's own credential may be in the hands of any member.
+    const sharesSeat = one?.seats?.includes(second) || other?.seats?.includes(first)
+    return first === second || sharesSeat || (sharesAddress && Boolean(one?.seats ?? other?.seats))
+  }
+  const hasVoted = people.some((name) => voted.some((earlier) => isSamePerson(name, earlier)))
+  return hasVoted ? `Hold ${hold.id} needs another approver.` : undefined
 }

@@ -50,7 +50,9 @@ export function provideKey(data: DataFolder, { name, key }: Approver): void {
   writeDurably(file, `${[...known, key ?? publicKeyIn(privateKeyFileOf(data, name))].join('\n')}\n`)
 }
 
-export function ownKeysOf(data: DataFolder, { name, key }: Approver): string[] {
+export function ownKeysOf(data: DataFolder, { name, key, seats }: Approver): string[] {
+  // A member of a group signs only with a browser's key.
+  if (seats) return []
   return key ? [key] : linesIn(fileOf(data, name, 'pub'))
 }
 

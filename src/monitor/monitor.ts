@@ -149,10 +149,16 @@ export class Monitor {
   }
 
   /** The client runs a local call. Its outcome comes by `report`, on any node, or is unknown in the end. */
-  async #handOver(ruling: Extract<Ruling, { running: RunningCall }>, ask: Ask): Promise<Ran | Begun> {
+  async #handOver(ruling: Extract<Ruling, { running: RunningCall }>, ask: Ask): Promise<Answer | Begun> {
     const { running } = ruling
     const halt = this.#haltOf(running)
-    if (halt) return finish(this.parts, running, halt)
+    if (halt) {
+      const unsent = await finish(this.parts, running, halt)
+      // A held call was never permitted, so its answer must not say that it was.
+      return ruling.verdict === 'ask'
+        ? { verdict: 'deny', rule: 'stop', text: denialText('stop', halt.reason) }
+        : unsent
+    }
     await awaitReport(this.parts, running)
     const { readOnly } = running
     return ruling.verdict === 'ask'
@@ -161,7 +167,12 @@ export class Monitor {
   }
 
   /** A stop may have come, or the caller may have gone, while the permit was being committed. */
-  #haltOf({ scope, call, cancellation, caller }: RunningCall): UpstreamOutcome | undefined {
+  #haltOf({
+    scope,
+    call,
+    cancellation,
+    caller,
+  }: RunningCall): { status: 'unsent'; reason: string } | undefined {
     const stop = this.parts.stops.covering({ scope, tool: call.tool, does: call.does })
     const reason = stop ? describeStop(stop) : (cancellation.reason ?? caller.gone?.reason)
     return reason === undefined ? undefined : { status: 'unsent', reason }

@@ -1,6 +1,7 @@
 import { suggest } from '../base/suggest.js'
 import { domainPlace, type Place, Places, parsePlace } from '../contracts/places.js'
 import { SECRET } from '../contracts/sql/database.js'
+import { Approvers } from './approvers.js'
 import { type Document, entriesOf, type PolicyInput } from './documents.js'
 import { withAbsoluteFolders } from './folders.js'
 import { Inspector } from './inspect.js'
@@ -105,7 +106,7 @@ export function compileApprovers(main: Document, decidable: ReadonlySet<string>)
   const fileNames = new Set<string>()
   const keys = new Set<string>()
   const approvers = entriesOf(main, 'approvers').map(
-    ({ name, written: { may, tenant = DEFAULT_TENANT, email, key }, site }) => {
+    ({ name, written: { may, tenant = DEFAULT_TENANT, email, group, key }, site }) => {
       site.at('may').expectAll('rule or family', may, decidable)
       if (fileNames.has(name.toLowerCase())) {
         site.error(
@@ -117,10 +118,12 @@ export function compileApprovers(main: Document, decidable: ReadonlySet<string>)
       if (key && keys.has(key))
         site.at('key').error('Another approver has this key', 'One key must not make two votes.')
       if (key) keys.add(key)
-      return { name, may, tenant, email, key }
+      if (group && (key || email))
+        site.at('group').error('A group has no key and no address', 'Give that person an entry of their own.')
+      return { name, may, tenant, email, group, key }
     },
   )
-  return byName(approvers)
+  return new Approvers(byName(approvers))
 }
 
 function byName<Named extends { name: string }>(items: readonly Named[]): Map<string, Named> {

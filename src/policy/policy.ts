@@ -95,6 +95,10 @@ export interface Approver {
   tenant: string
   /** How it is known to the OpenID provider. */
   email?: string
+  /** The OpenID provider's group whose members have this approver's authority. */
+  group?: string
+  /** Set for such a member: the approvers whose authority they have. */
+  seats?: readonly string[]
   /** Its public key, when it keeps the private one itself. It must then sign each vote. */
   key?: string
 }

@@ -27,7 +27,7 @@ export function checkResponses(
     const deciders = [...approvers.values()].filter(
       ({ name, may }) => may.includes(rule.name) || may.includes(rule.family) || escalate?.to.includes(name),
     )
-    if (quorum > 1 && deciders.length < quorum) {
+    if (quorum > 1 && deciders.length < quorum && !deciders.some(({ group }) => group)) {
       approval.at('quorum').error(`The quorum is ${quorum}, and only ${deciders.length} may decide this rule`)
     }
   }

@@ -81,6 +81,8 @@ export type ReceiptBody =
       rules?: readonly string[]
       shareMs?: number
       signed?: SignedVote
+      /** How an unsigned vote came. */
+      via?: 'prompt' | 'slack'
     })
   /** A person took a flagged call off the list, without its undo tool. */
   | (Who & { kind: 'flag'; call: number; as: 'undone' | 'kept'; by: string })

@@ -61,6 +61,7 @@ test('a hold and its escalation are each told once, signed, with nothing of the 
     )
   }
   expect(slack.posts[0].body).toContain(`<${link}|`)
+  expect(slack.posts[0].body).toContain('Should a payment go to an outside account?')
   for (const { body } of [...webhook.posts, ...slack.posts]) expect(body).not.toMatch(/GB29|person/)
 })
 

@@ -45,10 +45,10 @@ export async function startProvider() {
       },
     ],
     cookies: { keys: [secret()] },
-    claims: { email: ['email', 'email_verified'] },
+    claims: { email: ['email', 'email_verified'], groups: ['groups'] },
     findAccount: (_, sub) => ({
       accountId: sub,
-      claims: () => ({ sub, email: sub, email_verified: at.isVerified }),
+      claims: () => ({ sub, email: sub, email_verified: at.isVerified, groups: at.groups }),
     }),
     rotateRefreshToken: true,
     ttl: Object.fromEntries(

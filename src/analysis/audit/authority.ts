@@ -31,7 +31,7 @@ function approversByRule({ rules, approvers }: Policy): Finding[] {
       )
       .map((each) => each.name)
     if (names.length === 0) return []
-    return names.length < quorum
+    return names.length < quorum && !names.some((each) => approvers.get(each)?.group)
       ? notMet(`${name} needs ${quorum} approvers, and has only ${listed(names)}.`)
       : met(`${name} is decided by ${listed(names, Infinity)}.`)
   })

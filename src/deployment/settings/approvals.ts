@@ -11,6 +11,14 @@ export const approvalSettings = {
     .strictObject({
       webhooks: listOf(webhook).default([]).describe('Services to tell.'),
       slack: listOf(text).default([]).describe('Addresses of Slack incoming webhooks.'),
+      slackApp: z
+        .strictObject({
+          botToken: text.describe('The token that it sends messages with: "xoxb-…".'),
+          appToken: text.describe('The token that it hears clicks with, in Socket Mode: "xapp-…".'),
+          url: text.default('https://slack.com/api/').describe("The address of Slack's API."),
+        })
+        .optional()
+        .describe('A Slack app through which approvers decide holds in direct messages.'),
       desktop: z
         .enum(['rolling', 'always', 'never'])
         .default('rolling')

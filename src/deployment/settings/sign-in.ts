@@ -13,6 +13,9 @@ const signIn = z
     issuer: text.describe("The address of the organisation's OpenID provider."),
     clientId: text.describe("Interlock's client id there. Its redirect address is URL/oauth/callback."),
     clientSecret: text.optional().describe("Interlock's client secret there."),
+    groupsClaim: text
+      .default('groups')
+      .describe("The claim that lists a person's groups, for approvers with a `group`."),
     agent: name.optional().describe('The agent that MCP clients act as. Without it, they cannot sign in.'),
     allow: listOf(addressOrDomain)
       .default([])

@@ -10,7 +10,8 @@ export function approverAtHand({ holds, votes, ledger }: Parts, hold: Hold): str
   const isEnough = (name: string) => votes.ballot(hold, name, 'approve').vote.rules === undefined
   return holds
     .approversOf(hold)
-    .find(({ name, key }) => !key && (isAlone || name === hold.principal) && isEnough(name))?.name
+    .find(({ name, key, group }) => !key && !group && (isAlone || name === hold.principal) && isEnough(name))
+    ?.name
 }
 
 /** A call that ran had the person's yes, for the one hold that they were shown. Either way the hold is over. */
@@ -19,7 +20,7 @@ export function closeAskedHold(parts: Parts, id: string, hasRun: boolean): void 
   const asked = holds.get(id)
   const approver = hasRun && asked.state === 'pending' && approverAtHand(parts, asked)
   const hold = approver
-    ? votes.cast(id, approver, 'approve', "Answered at the client's permission prompt.")
+    ? votes.cast(id, approver, 'approve', "Answered at the client's permission prompt.", { via: 'prompt' })
     : asked
   if (hasRun && hold.state === 'approved') parts.endorsements.giveLeaveOf(hold)
   if (isOpen(hold)) holds.close(hold, hasRun && hold.state === 'approved' ? 'used' : 'void')

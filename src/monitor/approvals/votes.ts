@@ -28,6 +28,14 @@ export interface Loan {
   receipt?: number
 }
 
+/** How a vote was given. `grounds` says why an unsigned one was taken for the approver's. */
+export interface Manner {
+  signed?: SignedVote
+  shareMs?: number
+  via?: 'prompt' | 'slack'
+  grounds?: object
+}
+
 /** Approvers' decisions, and who may make them. Writes run inside a transaction. */
 export class Votes {
   readonly #loans: Documents<Loan>
@@ -104,7 +112,7 @@ export class Votes {
     name: string,
     verdict: Vote['verdict'],
     given?: string,
-    { signed, shareMs }: { signed?: SignedVote; shareMs?: number } = {},
+    { signed, shareMs, via, grounds }: Manner = {},
   ): Hold {
     const hold = this.holds.get(id, this.approver(name).tenant)
     const { vote, problem } = this.ballot(hold, name, verdict, shareMs)
@@ -113,8 +121,8 @@ export class Votes {
 
     const reason = given && this.ledger.secrets.hideInRemark(given, hold.request)
     const { seq, time } = this.ledger.record(
-      { kind: 'vote', ...whoOf(hold), hold: id, ...vote, signed },
-      reason ? { reason } : undefined,
+      { kind: 'vote', ...whoOf(hold), hold: id, ...vote, signed, via },
+      reason || grounds ? { reason, ...grounds } : undefined,
     )
     const voted = withVote(hold, { ...vote, reason, time, receipt: seq })
     if (voted.state === 'rejected') this.flags.raiseFor(hold.receipt, hold.matches)

@@ -65,7 +65,8 @@ export function judge(
   const { decision, share } = withShare(parts, decideWith)
   const judgement: Judgement = { decision, proposal, standing, endorsed, share }
 
-  const open = latest && isOpen(latest) ? latest : undefined
+  // A hold at a client's prompt is for that one call, which may be running already.
+  const open = latest && isOpen(latest) && !latest.asked ? latest : undefined
   if (decision.verdict !== 'deny' && latest?.state === 'rejected' && stamp.time < latest.expiresAt) {
     Object.assign(judgement, closed(latest))
   } else if (decision.verdict !== 'deny' && open) {

@@ -154,6 +154,7 @@ export class Decider {
     const running = asked && this.#start(call, judgement, prepared, { askedHold: id })
     if (judgement.overtaken) holds.close(judgement.overtaken, 'void')
     if (running) {
+      holds.save({ ...hold, asked })
       const text = promptText(
         hold,
         matches.map((match) => match.rule),

@@ -64,6 +64,21 @@ export function approvalsOf(monitor: Monitor) {
 
     vote: (ballot: Ballot) => store.transact(() => vote(parts, ballot)),
 
+    /** An unsigned vote from an approver whom a route has verified. It decides a pending hold, and withdraws nothing. */
+    voteVia: (
+      { hold, approver, verdict }: Pick<Ballot, 'hold' | 'approver' | 'verdict'>,
+      via: 'slack',
+      grounds: object,
+    ) =>
+      store.transact(() => {
+        const { key, tenant } = votes.approver(approver)
+        const { state } = holds.get(hold, tenant)
+        if (key)
+          throw new InterlockError('refused', `The votes of "${approver}" must be signed with their key.`)
+        if (state !== 'pending') throw new InterlockError('refused', `Hold ${hold} is ${state} already.`)
+        return votes.cast(hold, approver, verdict, undefined, { via, grounds })
+      }),
+
     /** Records a browser's key as one that signs for the approver. */
     enrol: (approver: string, browser: Parameters<typeof enrol>[2], lifetimeMs: number) =>
       store.transact(() => enrol(parts, approver, browser, lifetimeMs)),

@@ -17,6 +17,7 @@ const CHORES = {
   'contained-program': 'programs',
   delivery: 'notices',
   announced: 'notices',
+  'slack-messages': 'notices',
 }
 
 export type Topic = keyof typeof CHORES

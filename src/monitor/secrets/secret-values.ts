@@ -64,7 +64,7 @@ export function credentialsOf({ settings }: Deployment): string[] {
     if (typeof written === 'object' && written !== null)
       return Object.entries(written).flatMap(([inner, each]) => found(each, inner, key))
     if (typeof written !== 'string') return []
-    const isSecret = key === 'secret' || key === 'clientSecret' || section === 'headers'
+    const isSecret = ['secret', 'clientSecret', 'botToken', 'appToken'].includes(key) || section === 'headers'
     if (!written.includes('${')) return isSecret && section !== 'headers' ? [written] : []
     return Array.from(written.matchAll(VARIABLE)).flatMap(([, variable = '']) => {
       const value = process.env[variable] ?? ''

@@ -27,7 +27,13 @@ const agent = z.strictObject({
 const approver = z.strictObject({
   may: listOf(text).describe('The rules and families whose holds it may decide.'),
   tenant: name.optional().describe('The one tenant whose holds it may see and decide. Default: `default`.'),
-  email: z.email().optional().describe('The verified address with which it signs in by OpenID Connect.'),
+  email: z
+    .email()
+    .optional()
+    .describe('The verified address with which it signs in by OpenID Connect, or is found in Slack.'),
+  group: text
+    .optional()
+    .describe('A group at the OpenID provider. Each of its members approves with this authority.'),
   key: z
     .string()
     .regex(/^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$/, 'write the key that "interlock keys --own FILE" prints')

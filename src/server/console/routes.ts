@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, writeJson } from '../../base/json.js'
+import { approverSignedInAs } from '../../policy/approvers.js'
 import { readJsonBody, sendJson } from '../http.js'
 import { Notifier } from '../notifications/notifier.js'
 import { openIdOf } from '../oauth/openid.js'
@@ -97,10 +98,9 @@ function consoleHandler(gateway: Gateway) {
     if (!openId) throw new InterlockError('not-found', 'This deployment names no OpenID provider.')
     const wanted = new URL(request.url ?? '', gateway.url).searchParams.get('page') ?? ''
     const page = PAGE.test(wanted) ? wanted : ''
-    return openId.begin(request, response, async ({ email }, back) => {
-      const approver = [...ledger.policy.approvers.values()].find(
-        (each) => email !== undefined && each.email?.toLowerCase() === email.toLowerCase(),
-      )
+    return openId.begin(request, response, async ({ email, groups }, back) => {
+      const approver =
+        email === undefined ? undefined : approverSignedInAs(ledger.policy.approvers, email, groups)
       const link = approver && (await sessions.link(approver.name, page))
       redirect(back, link?.path ?? `/console/${page}#not-an-approver`)
     })

@@ -1,8 +1,10 @@
 import { createHmac } from 'node:crypto'
 import { InterlockError } from '../../base/errors.js'
+import { printable } from '../../base/printable.js'
 import type { Deployment } from '../../deployment/deployment.js'
 import { sha256 } from '../../receipts/chain.js'
-import { type Notice, sentenceOf } from './notice.js'
+import { isSafeForSecrets } from '../../upstreams/oauth/client.js'
+import { escapedForSlack, type Notice, sentenceOf } from './notice.js'
 
 const LEAST_SECRET_BYTES = 24
 
@@ -37,6 +39,29 @@ export function destinationsOf(deployment: Deployment): Destination[] {
   ]
 }
 
+export function slackAppOf(deployment: Deployment) {
+  const written = deployment.settings.notifications.slackApp
+  if (!written) return undefined
+  const expand = (key: keyof typeof written, isRight: (text: string) => boolean, wanted: string) => {
+    const text = deployment.expand(written[key], ['notifications', 'slackApp', key])
+    if (isRight(text)) return text
+    throw new InterlockError('invalid', `notifications.slackApp.${key} must be ${wanted}.`)
+  }
+  return {
+    botToken: expand(
+      'botToken',
+      (text) => /^(?:xoxe\.)?xoxb-/.test(text),
+      'a bot token, which starts with "xoxb-"',
+    ),
+    appToken: expand(
+      'appToken',
+      (text) => text.startsWith('xapp-'),
+      'an app-level token, which starts with "xapp-"',
+    ),
+    url: expand('url', isSafeForSecrets, 'an https address'),
+  }
+}
+
 function keyIn(secret: string, setting: string): Buffer {
   const key = Buffer.from(/^whsec_([A-Za-z0-9+/]+={0,2})$/.exec(secret)?.[1] ?? '', 'base64')
   if (key.length >= LEAST_SECRET_BYTES) return key
@@ -56,16 +81,13 @@ function signedWith(key: Buffer): Destination['message'] {
   }
 }
 
-const escaped = (text: string) =>
-  text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;')
-
 function forSlack(notice: Notice): { body: string } {
-  const text = escaped(sentenceOf(notice))
+  const text = escapedForSlack(`${printable(notice.data.question)} ${sentenceOf(notice)}`)
   const blocks = [
     { type: 'section', text: { type: 'plain_text', text, emoji: false } },
     {
       type: 'section',
-      text: { type: 'mrkdwn', text: `<${escaped(notice.data.link)}|Review it in Interlock>` },
+      text: { type: 'mrkdwn', text: `<${escapedForSlack(notice.data.link)}|Review it in Interlock>` },
     },
   ]
   return { body: JSON.stringify({ text, mrkdwn: false, blocks, unfurl_links: false }) }

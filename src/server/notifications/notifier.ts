@@ -2,10 +2,14 @@ import type { Hold } from '../../authority/hold.js'
 import { messageOf } from '../../base/errors.js'
 import type { Door, Notes, Read } from '../../monitor/door.js'
 import { notifyDesktop } from './desktop.js'
-import { type Destination, destinationsOf } from './destinations.js'
+import { type Destination, destinationsOf, slackAppOf } from './destinations.js'
 import { type Notice, noticeOf, sentenceOf } from './notice.js'
+import type { SlackApp } from './slack/app.js'
 
 export const RETRY_DELAYS_MS = [5000, 30_000, 120_000, 600_000, 1_800_000]
+/** A message in Slack must not keep its buttons because of an outage, so it is tried for a day. */
+const SLACK_RETRY_DELAYS_MS = [...RETRY_DELAYS_MS, ...Array<number>(48).fill(1_800_000)]
+const SLACK_APP = 'slack-app'
 const PATIENCE_MS = 10_000
 const MAX_AT_ONCE = 16
 const DESKTOP_QUIET_MS = 2000
@@ -29,12 +33,19 @@ export class Notifier {
   readonly #closing = new AbortController()
   readonly #sending = new Set<string>()
   readonly #read: Read
+  readonly #slack: Promise<SlackApp> | undefined
   readonly #stopFollowingHolds: () => void
   #next = Infinity
   #cancelTimer = () => {}
   #desktopQuietUntil = 0
 
-  constructor({ read, notes }: Pick<Door, 'read' | 'notes'>) {
+  constructor(door: Pick<Door, 'read' | 'control' | 'notes'>) {
+    const { read, notes } = door
+    const slack = slackAppOf(read.deployment)
+    this.#slack =
+      slack &&
+      import('./slack/app.js').then(({ SlackApp }) => new SlackApp(door, slack, this.#closing.signal))
+    this.#slack?.catch((error) => read.log(`Slack's libraries cannot be loaded: ${messageOf(error)}`))
     this.#read = read
     this.#destinations = destinationsOf(read.deployment)
     this.#deliveries = notes('delivery')
@@ -51,24 +62,31 @@ export class Notifier {
   }
 
   readonly #announce = (hold: Hold): void => {
+    if (this.#slack)
+      this.#queue(hold, `${hold.state}${hold.votes.length}${hold.escalated ? 'e' : ''}`, [SLACK_APP])
     const announced = this.#announced.kept.get(hold.id)
     if (hold.state !== 'pending') {
       if (announced) this.#announced.kept.remove(hold.id)
       return
     }
-    const notice = noticeOf(hold, this.#read)
-    if (announced === notice.type) return
-    this.#announced.kept.put(hold.id, notice.type)
-    for (const { id: destination } of this.#destinations) {
-      const id = `${hold.id}_${notice.type.replace('hold.', '')}_${destination}`
-      this.#deliveries.kept.put(
-        id,
-        { id, hold: hold.id, escalated: hold.escalated, destination, failures: 0, dueAt: 0 },
-        WAITING,
-      )
+    const type = hold.escalated ? 'hold.escalated' : 'hold.created'
+    if (announced === type) return
+    this.#announced.kept.put(hold.id, type)
+    this.#queue(
+      hold,
+      type.replace('hold.', ''),
+      this.#destinations.map(({ id }) => id),
+    )
+    this.#tellDesktop(hold)
+  }
+
+  #queue(hold: Hold, news: string, destinations: readonly string[]): void {
+    for (const destination of destinations) {
+      const id = `${hold.id}_${news}_${destination}`
+      const delivery = { id, hold: hold.id, escalated: hold.escalated, destination, failures: 0, dueAt: 0 }
+      this.#deliveries.kept.put(id, delivery, WAITING)
     }
-    if (this.#destinations.length > 0) this.#wakeOnceCommitted(hold)
-    this.#tellDesktop(hold, notice)
+    if (destinations.length > 0) this.#wakeOnceCommitted(hold)
   }
 
   /** Sending has a lock of its own, and would look too early. This waits for the one that the hold is under. */
@@ -77,15 +95,16 @@ export class Notifier {
     this.#deliveries.change(() => {}, hold).then(wake, wake)
   }
 
-  #tellDesktop(hold: Hold, notice: Notice): void {
+  #tellDesktop(hold: Hold): void {
     const { deployment, ledger, rolling } = this.#read
     const { desktop } = deployment.settings.notifications
     const isWanted = desktop === 'always' || (desktop === 'rolling' && rolling.isRolling(hold))
     if (!isWanted || ledger.now() < this.#desktopQuietUntil) return
     this.#desktopQuietUntil = ledger.now() + DESKTOP_QUIET_MS
     // Outside the transaction, which nothing here may spoil.
-    Promise.resolve(`${sentenceOf(notice)} ${notice.data.link}`)
-      .then(notifyDesktop)
+    Promise.resolve()
+      .then(() => noticeOf(hold, this.#read))
+      .then((notice) => notifyDesktop(`${sentenceOf(notice)} ${notice.data.link}`))
       .catch(() => {})
   }
 
@@ -118,12 +137,17 @@ export class Notifier {
     const { id, hold, failures } = delivery
     const destination = this.#destinations.find((each) => each.id === delivery.destination)
     this.#sending.add(id)
-    const failure = destination && (await this.#post(delivery, destination).catch(messageOf))
+    const isForSlack = delivery.destination === SLACK_APP
+    const sending = isForSlack
+      ? this.#slack?.then((app) => app.update(hold))
+      : destination && this.#post(delivery, destination)
+    const failure = await sending?.then(() => undefined, messageOf)
     if (this.#closing.signal.aborted) return
-    const delayMs = failure === undefined ? undefined : RETRY_DELAYS_MS[failures]
+    const delayMs =
+      failure === undefined ? undefined : (isForSlack ? SLACK_RETRY_DELAYS_MS : RETRY_DELAYS_MS)[failures]
     if (failure !== undefined) {
       const next = delayMs === undefined ? 'That was the last try.' : 'It will be tried again.'
-      log(`${destination?.setting} was not told of ${hold}: ${failure}. ${next}`)
+      log(`${destination?.setting ?? 'Slack'} was not told of ${hold}: ${failure}. ${next}`)
     }
     await this.#deliveries
       .change(() =>
@@ -139,13 +163,10 @@ export class Notifier {
     this.#wakeBy(0)
   }
 
-  /** Says why it failed. A hold that has been decided meanwhile needs no notice. */
-  async #post(
-    { id, hold: holdId, escalated }: Delivery,
-    { url, message }: Destination,
-  ): Promise<string | undefined> {
+  /** A hold that has been decided meanwhile needs no notice. */
+  async #post({ id, hold: holdId, escalated }: Delivery, { url, message }: Destination): Promise<void> {
     const hold = this.#read.holds.get(holdId)
-    if (hold.state !== 'pending') return undefined
+    if (hold.state !== 'pending') return
     const notice = noticeOf({ ...hold, escalated }, this.#read)
     const { body, headers } = message(notice, `msg_${id}`, this.#read.ledger.now())
     const response = await fetch(url, {
@@ -154,6 +175,6 @@ export class Notifier {
       signal: AbortSignal.any([this.#closing.signal, AbortSignal.timeout(PATIENCE_MS)]),
     })
     await response.body?.cancel()
-    return response.ok ? undefined : `it answered ${response.status}`
+    if (!response.ok) throw new Error(`it answered ${response.status}`)
   }
 }

@@ -1,4 +1,4 @@
-import type { Configuration } from 'openid-client'
+import type { ClientAuth, Configuration } from 'openid-client'
 import { InterlockError, messageOf } from '../../base/errors.js'
 
 const TIMEOUT_SECONDS = 10
@@ -46,10 +46,19 @@ export function discoverLazily(client: OAuthClient): () => Promise<Discovered> {
   }
 }
 
+/**
+ * The library also escapes "-", "_" and ".", which Google's credentials are full of and Google does not unescape.
+ * A server that does unescape reads them the same either way.
+ */
+function basicAuthentication(clientId: string, clientSecret: string): ClientAuth {
+  const credentials = btoa([clientId, clientSecret].map(encodeURIComponent).join(':'))
+  return (_server, _client, _body, headers) => headers.set('authorization', `Basic ${credentials}`)
+}
+
 async function discover({ issuer, clientId, clientSecret }: OAuthClient): Promise<Discovered> {
   const library = await import('openid-client')
   const url = new URL(issuer)
-  const authentication = clientSecret ? library.ClientSecretBasic(clientSecret) : library.None()
+  const authentication = clientSecret ? basicAuthentication(clientId, clientSecret) : library.None()
   const execute = isLoopback(url) ? [library.allowInsecureRequests] : []
   const by = (algorithm: 'oidc' | 'oauth2') =>
     library.discovery(url, clientId, {}, authentication, { algorithm, execute, timeout: TIMEOUT_SECONDS })
