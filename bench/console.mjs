@@ -105,11 +105,11 @@ async function timePages(ask, { request, hold }) {
   const search = (input, rows) => ['activity/list', input, rows]
   const cases = {
     'search, one mail long ago': search({ target: 'someone@elsewhere.example' }, 1),
-    'search, an address': search({ target: 'Name0@customers.example' }),
+    'search, an address': search({ target: 'Name66296@customers.example' }),
     'search, no such address': search({ target: 'nobody@customers.example' }, 0),
     'search, a domain with a third of all calls': search({ target: 'customers.example' }, 100),
     'search, common terms that never meet': search({ target: 'customers.example', tool: 'app.fetch' }, 0),
-    'search, a resource': search({ resource: 'page:notes/name15838' }),
+    'search, a resource': search({ resource: 'page:notes/name82134' }),
     'search, a week ago': search({ principal: 'person-7', untilTime: Date.now() - 7 * 86_400_000 }),
     'search, held only': search({ verdict: 'hold' }, 1),
     activity: search({}, 100),
@@ -157,7 +157,7 @@ async function timeCalls({ agent, ask, store }) {
   await time('calls, warming up')
   await time('calls alone')
   await time('calls while one search follows another', async (isCalling) => {
-    while (isCalling()) await ask('activity/list', { target: 'Name0@customers.example' })
+    while (isCalling()) await ask('activity/list', { target: 'Name66296@customers.example' })
   })
   console.table(table)
   await store.indexer.catchUp()
@@ -186,7 +186,7 @@ try {
     '--config',
     config,
     '--target',
-    'name0@customers.example',
+    'name66296@customers.example',
   ]
   console.log(
     `"interlock log --target" took ${rounded(await timeMs(() => execFileSync(process.execPath, log)))} ms.`,

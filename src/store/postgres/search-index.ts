@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import {
+  columnsFor,
   type Posting,
   type Range,
-  ROW_COLUMNS,
   type Row,
+  type RowQuery,
   SEGMENT_COLUMNS,
   type SearchIndex,
   type Segment,
@@ -56,8 +57,8 @@ export class PostgresSearchIndex implements SearchIndex {
     return row?.seq ?? 0
   }
 
-  rows(query: Parameters<SearchIndex['rows']>[0]): Promise<Row[]> {
-    return this.query(receiptsWhere(query, ROW_COLUMNS))
+  rows(query: RowQuery): Promise<Row[]> {
+    return this.query(receiptsWhere(query, columnsFor(query)))
   }
 
   segments({ afterSeq, beforeSeq, newestFirst }: Range, limit: number): Promise<Segment[]> {
@@ -72,8 +73,8 @@ export class PostgresSearchIndex implements SearchIndex {
     return this.query({ text, values: [segments, digests] })
   }
 
-  async add({ afterSeq, lastSeq, firstTime, lastTime }: Segment, postings: Record<string, string>) {
-    const values = [lastSeq, afterSeq, firstTime, lastTime, JSON.stringify(postings)]
+  async add({ afterSeq, lastSeq, firstTime, lastTime }: Segment, postings: string) {
+    const values = [lastSeq, afterSeq, firstTime, lastTime, postings]
     return (await this.query({ text: ADD, values })).length > 0
   }
 }

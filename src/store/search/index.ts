@@ -24,14 +24,19 @@ export interface Posting {
 
 export type Range = Required<Pick<ReceiptQuery, 'afterSeq' | 'beforeSeq'>> & Pick<ReceiptQuery, 'newestFirst'>
 
-/** A receipt, with the texts of the event that it recorded. */
+export interface RowQuery extends Range, Omit<ReceiptQuery, keyof Range> {
+  /** Leaves out all that no term is made from. */
+  termsOnly?: true
+}
+
+/** A receipt, and for a decision the texts of its event. */
 export interface Row {
   text: string
   record: string | null
-  outcome: string | null
+  outcome?: string | null
   /** For an unknown outcome that has been settled: `true` or `false`. */
-  settled: string | null
-  hasEvidence: number | boolean
+  settled?: string | null
+  lacksEvidence?: number | boolean | null
 }
 
 /** What a store offers to search. It shows only what is durable, and each read is small. */
@@ -39,19 +44,21 @@ export interface SearchIndex {
   /** The receipt up to which the log will never change. */
   settledSeq(): Promise<number>
   indexedSeq(): Promise<number>
-  rows(query: Range & Pick<ReceiptQuery, 'request' | 'seqs' | 'limit'>): Promise<Row[]>
+  rows(query: RowQuery): Promise<Row[]>
   /** The segments that overlap the range. */
   segments(range: Range, limit: number): Promise<Segment[]>
   postings(segments: readonly number[], digests: readonly string[]): Promise<Posting[]>
 }
 
+const ofDecision = (query: string) => `CASE WHEN kind = 'decision' THEN ${query} END`
+const RECORD = `${ofDecision('(SELECT record FROM events WHERE seq = receipts.seq)')} AS record`
+const ENDING = `${ofDecision('(SELECT outcome FROM events WHERE seq = receipts.seq)')} AS outcome,
+  ${ofDecision(`(SELECT (SELECT value FROM documents WHERE kind = 'reconciled' AND id = CAST(events.seq AS text))
+    FROM events WHERE seq = receipts.seq AND outcome NOT LIKE '%"ok"%')`)} AS settled,
+  ${ofDecision('NOT EXISTS (SELECT 1 FROM evidence WHERE seq = receipts.seq)')} AS "lacksEvidence"`
+
 /** The columns of a `Row`, for a query of the table `receipts` in either store. */
-export const ROW_COLUMNS = `text,
-  (SELECT record FROM events WHERE seq = receipts.seq) AS record,
-  (SELECT outcome FROM events WHERE seq = receipts.seq) AS outcome,
-  (SELECT (SELECT value FROM documents WHERE kind = 'reconciled' AND id = CAST(events.seq AS text))
-    FROM events WHERE seq = receipts.seq AND outcome NOT LIKE '%"ok"%') AS settled,
-  EXISTS (SELECT 1 FROM evidence WHERE seq = receipts.seq) AS "hasEvidence"`
+export const columnsFor = ({ termsOnly }: RowQuery) => `text, ${RECORD}${termsOnly ? '' : `, ${ENDING}`}`
 
 export const SEGMENT_COLUMNS = `after_seq AS "afterSeq", last_seq AS "lastSeq",
   first_time AS "firstTime", last_time AS "lastTime"`
@@ -66,11 +73,11 @@ export interface Found {
   isErased: boolean
 }
 
-export function foundIn({ text, record, outcome, settled, hasEvidence }: Row): Found {
+export function foundIn({ text, record, outcome, settled, lacksEvidence }: Row): Found {
   const receipt: Receipt = JSON.parse(text)
-  const isErased = receipt.evidence !== undefined && !hasEvidence
+  const isErased = receipt.evidence !== undefined && Boolean(lacksEvidence)
   // Rules still need an erased call's targets. People who browse the log do not get them.
-  const call = record && receipt.kind === 'decision' && !isErased ? JSON.parse(record) : undefined
+  const call = record && !isErased ? JSON.parse(record) : undefined
   return {
     receipt,
     call,

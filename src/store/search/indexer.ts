@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises'
 import { digestOf, foundIn, packed, type SearchIndex, type Segment } from './index.js'
-import { FIELDS, termsOf } from './terms.js'
+import { FIELDS, TERMS } from './terms.js'
 
 export const SEGMENT_RECEIPTS = 2048
 /** Calls with thousands of targets end a segment early, which bounds its memory and its commit. */
@@ -10,8 +10,8 @@ const SLICE_RECEIPTS = 64
 /** A burst of calls is usually over by then. */
 const DELAY_MS = 1000
 
-/** Stores a segment with its postings by digest. False if another node has stored it. */
-export type AddSegment = (segment: Segment, postings: Record<string, string>) => Promise<boolean>
+/** Stores a segment with its postings, which are a JSON object by digest. False if another node has stored it. */
+export type AddSegment = (segment: Segment, postings: string) => Promise<boolean>
 
 /** Extends the index between calls. After a failure it tries again later, and searches are only slower meanwhile. */
 export class Indexer {
@@ -59,20 +59,24 @@ export class Indexer {
   async #build(afterSeq: number, settledSeq: number): Promise<Parameters<AddSegment> | undefined> {
     if (settledSeq - afterSeq < SEGMENT_RECEIPTS) return undefined
     const segment = { afterSeq, lastSeq: afterSeq, firstTime: Infinity, lastTime: 0 }
-    const fields = FIELDS.map((field) => ({ field, seqsByTerm: new Map<string, number[]>() }))
+    const fields = FIELDS.map((field) => ({
+      field,
+      termsOf: TERMS[field],
+      seqsByTerm: new Map<string, number[]>(),
+    }))
     let terms = 0
     for (let receipts = 0; receipts < SEGMENT_RECEIPTS && terms < SEGMENT_TERMS; receipts += SLICE_RECEIPTS) {
       await pause()
       if (this.#isClosed) return undefined
       const range = { afterSeq: segment.lastSeq, beforeSeq: settledSeq + 1 }
-      const rows = await this.index.rows({ ...range, limit: SLICE_RECEIPTS })
+      const rows = await this.index.rows({ ...range, limit: SLICE_RECEIPTS, termsOnly: true })
       if (rows.length < SLICE_RECEIPTS) return undefined
       for (const { receipt, call } of rows.map(foundIn)) {
         segment.lastSeq = receipt.seq
         segment.firstTime = Math.min(segment.firstTime, receipt.time)
         segment.lastTime = Math.max(segment.lastTime, receipt.time)
-        for (const { field, seqsByTerm } of fields) {
-          for (const term of termsOf(field, receipt, call)) {
+        for (const { termsOf, seqsByTerm } of fields) {
+          for (const term of termsOf(receipt, call)) {
             const seqs = seqsByTerm.get(term)
             if (!seqs) terms++
             if (!seqs) seqsByTerm.set(term, [receipt.seq])
@@ -82,9 +86,9 @@ export class Indexer {
       }
     }
     const postings = fields.flatMap(({ field, seqsByTerm }) =>
-      Array.from(seqsByTerm, ([term, seqs]) => [digestOf(field, term), packed(seqs, afterSeq)]),
+      Array.from(seqsByTerm, ([term, seqs]) => `"${digestOf(field, term)}":"${packed(seqs, afterSeq)}"`),
     )
-    return [segment, Object.fromEntries(postings)]
+    return [segment, `{${postings.join()}}`]
   }
 
   close(): void {

@@ -9,7 +9,7 @@ import {
   type Segment,
   unpacked,
 } from './index.js'
-import { FIELDS, type Field, soughtTerm, termsOf } from './terms.js'
+import { FIELDS, type Field, soughtTerm, TERMS } from './terms.js'
 
 /** Calls wait during one step of a search, so each step is small. */
 const STEP_RECEIPTS = 128
@@ -63,16 +63,26 @@ export async function* search(index: SearchIndex, query: SearchQuery): AsyncGene
   const isWanted = ({ receipt, call }: Found) =>
     sinceTime <= receipt.time &&
     receipt.time < untilTime &&
-    clauses.every(({ field, terms }) => termsOf(field, receipt, call).some((term) => terms.includes(term)))
+    clauses.every(({ field, terms }) => TERMS[field](receipt, call).some((term) => terms.includes(term)))
+  // The store can leave out much that is not wanted, which is quicker than reading it.
+  const { principal, agent, verdict, rule, tenant, target, resource, tool, action } = query
+  const kind = query.kind ?? ((target ?? resource ?? tool ?? action) === undefined ? undefined : 'decision')
+  const narrowing = {
+    ...{ request, principal, agent, verdict, rule, kind, tenant: query.orNoTenant ? undefined : tenant },
+    ...{ sinceTime: query.sinceTime, untilTime: query.untilTime },
+  }
   const past = (left: Range, seq: number) => ({ ...left, [newestFirst ? 'beforeSeq' : 'afterSeq']: seq })
 
   async function* read(part: Range, seqs?: number[]): AsyncGenerator<Step> {
     for (let left = part; ; await nextTurn()) {
       const some = seqs?.splice(0, STEP_RECEIPTS)
-      const rows = (await index.rows({ ...left, request, seqs: some, limit: STEP_RECEIPTS })).map(foundIn)
+      const rows = (
+        await index.rows({ ...left, ...(some ? { seqs: some } : narrowing), limit: STEP_RECEIPTS })
+      ).map(foundIn)
       const reachedSeq = rows.at(-1)?.receipt.seq
       if (reachedSeq === undefined) return
       yield { found: rows.filter(isWanted), reachedSeq }
+      if (seqs ? seqs.length === 0 : rows.length < STEP_RECEIPTS) return
       left = past(left, reachedSeq)
     }
   }
@@ -94,8 +104,8 @@ export async function* search(index: SearchIndex, query: SearchQuery): AsyncGene
           newestFirst,
         }
         const seqs = common(lists, afterSeq)?.filter((seq) => within.afterSeq < seq && seq < within.beforeSeq)
-        if (seqs?.length === 0) await nextTurn()
-        else yield* read(within, newestFirst ? seqs?.reverse() : seqs)
+        await nextTurn()
+        if (seqs?.length !== 0) yield* read(within, newestFirst ? seqs?.reverse() : seqs)
       }
       const reachedSeq = newestFirst ? last.afterSeq + 1 : last.lastSeq
       yield { found: [], reachedSeq }

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
 import { parseTargets } from '../../contracts/targets.js'
-import { soughtTerm, termsOf } from './terms.js'
+import { soughtTerm, TERMS } from './terms.js'
 
 const finds = (field, typed, call) =>
-  termsOf(field, { kind: 'decision' }, call).includes(soughtTerm(field, typed))
+  TERMS[field]({ kind: 'decision' }, call).includes(soughtTerm(field, typed))
 
 test.each([
   [

@@ -2,30 +2,13 @@ import { foldAliases } from '../../contracts/aliases.js'
 import { isNamedKey, keysAbove } from '../../contracts/resources.js'
 import { parseOneTarget } from '../../contracts/targets.js'
 import type { CallRecord } from '../../history/events.js'
-import type { DecisionReceipt, Receipt } from '../../receipts/receipt.js'
+import type { Receipt } from '../../receipts/receipt.js'
 
 // Stored indexes hold these terms. A change to how one is spelt needs a migration that empties the index.
 
 /** How many of the folders, or of the domains, above a value also lead to it. */
 const MAX_LEVELS = 16
 const GITHUB = 'github.com/'
-
-/** What a search can ask for, the most selective first. */
-export const FIELDS = [
-  'action',
-  'target',
-  'resource',
-  'hold',
-  'rule',
-  'tool',
-  'principal',
-  'agent',
-  'verdict',
-  'kind',
-  'tenant',
-] as const
-
-export type Field = (typeof FIELDS)[number]
 
 /** One spelling for a target, whether a contract parsed it or a person typed it. */
 function targetTerm(text: string): string {
@@ -47,8 +30,9 @@ function domainsOf(host: string): string[] {
 const withFolders = (key: string) => [key, ...keysAbove(key).slice(0, MAX_LEVELS).filter(Boolean)]
 
 /** A target is also found by what contains it: its folders, its site, and its domains. */
-export function termsOfTarget({ kind, value }: CallRecord['targets'][number]): string[] {
-  const term = targetTerm(value)
+export function termsOfTarget({ kind, value, unparsed }: CallRecord['targets'][number]): string[] {
+  // These two need not be parsed a second time.
+  const term = !unparsed && (kind === 'url' || kind === 'email') ? foldAliases(value) : targetTerm(value)
   if (kind === 'path' || kind === 'name') return withFolders(term)
   if (kind !== 'url') return [term, ...(term.includes('@') ? domainsOf(term.replace(/^.*@/s, '')) : [])]
   const page = term.replace(/\/*[?#].*/s, '')
@@ -73,21 +57,31 @@ export function soughtTerm(field: Field, value: string): string {
   return field === 'tool' && !value.includes('.') ? value.replace('__', '.') : value
 }
 
-/** The terms that lead to a receipt under one field. `call` is absent once the call was erased. */
-export function termsOf(field: Field, receipt: Receipt, call: CallRecord | undefined): readonly string[] {
-  switch (field) {
-    case 'target':
-      return call?.targets.flatMap(termsOfTarget) ?? []
-    case 'resource':
-      return call ? resourcesOf(call).flatMap((key) => [...withFolders(key), key.replace(/^[^:]*:/, '')]) : []
-    case 'action':
-      return call?.does.includes('read') ? [call.action] : []
-    case 'tenant':
-      return [(receipt as DecisionReceipt).tenant ?? '']
-    default: {
-      const isOfCalls = field === 'tool' || field === 'verdict'
-      const value = isOfCalls && receipt.kind !== 'decision' ? undefined : (receipt as DecisionReceipt)[field]
-      return value === undefined ? [] : [value]
-    }
-  }
-}
+const NONE: readonly string[] = []
+const one = (value: string | undefined) => (value === undefined ? NONE : [value])
+const ofCalls = (receipt: Named, value: string | undefined) =>
+  receipt.kind === 'decision' ? one(value) : NONE
+
+type Named = Pick<Receipt, 'kind'> &
+  Partial<Record<'hold' | 'rule' | 'tool' | 'principal' | 'agent' | 'verdict' | 'tenant', string>>
+
+/** What a search can ask for, the most selective first, with the terms that lead to a receipt. */
+export const TERMS = {
+  // A read that names a resource is found by that.
+  action: (_, call) => (call?.does.includes('read') && !call.reads.some(isNamedKey) ? [call.action] : NONE),
+  target: (_, call) => call?.targets.flatMap(termsOfTarget) ?? NONE,
+  resource: (_, call) =>
+    call ? resourcesOf(call).flatMap((key) => [...withFolders(key), key.slice(key.indexOf(':') + 1)]) : NONE,
+  hold: ({ hold }) => one(hold),
+  rule: ({ rule }) => one(rule),
+  tool: (receipt) => ofCalls(receipt, receipt.tool),
+  principal: ({ principal }) => one(principal),
+  agent: ({ agent }) => one(agent),
+  verdict: (receipt) => ofCalls(receipt, receipt.verdict),
+  kind: ({ kind }) => [kind],
+  tenant: ({ tenant = '' }) => [tenant],
+} satisfies Record<string, TermsOf>
+
+type TermsOf = (receipt: Named, call: CallRecord | undefined) => readonly string[]
+export type Field = keyof typeof TERMS
+export const FIELDS = Object.keys(TERMS) as Field[]

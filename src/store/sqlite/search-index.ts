@@ -1,14 +1,19 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import {
+  columnsFor,
   type Posting,
   type Range,
-  ROW_COLUMNS,
   type Row,
+  type RowQuery,
   SEGMENT_COLUMNS,
   type SearchIndex,
   type Segment,
 } from '../search/index.js'
 import type { Connection } from './connection.js'
 import { selectReceipts } from './receipt-query.js'
+
+/** SQLite reads on the thread of the calls, so a filter with no index passes over only this much at a time. */
+const SCANNED_RECEIPTS = 2048
 
 export class SqliteSearchIndex implements SearchIndex {
   /** `durableSeq` bounds what is shown while the connection has a transaction open. */
@@ -29,9 +34,28 @@ export class SqliteSearchIndex implements SearchIndex {
     return this.connection.get<{ seq: number | null }>(`SELECT max(${column}) AS seq FROM ${table}`)?.seq ?? 0
   }
 
-  async rows(query: Parameters<SearchIndex['rows']>[0]): Promise<Row[]> {
-    const beforeSeq = Math.min(query.beforeSeq, this.durableSeq() + 1)
-    return selectReceipts(this.connection, `${ROW_COLUMNS} FROM receipts`, { ...query, beforeSeq })
+  async rows(query: RowQuery): Promise<Row[]> {
+    const what = `${columnsFor(query)} FROM receipts`
+    let { afterSeq, beforeSeq } = query
+    beforeSeq = Math.min(beforeSeq, (await this.settledSeq()) + 1)
+    if (query.seqs || query.request !== undefined)
+      return selectReceipts(this.connection, what, { ...query, beforeSeq })
+    const rows: Row[] = []
+    for (; ; await nextTurn()) {
+      const span = query.newestFirst
+        ? { afterSeq: Math.max(afterSeq, beforeSeq - SCANNED_RECEIPTS - 1), beforeSeq }
+        : { afterSeq, beforeSeq: Math.min(beforeSeq, afterSeq + SCANNED_RECEIPTS + 1) }
+      rows.push(
+        ...selectReceipts<Row>(this.connection, what, {
+          ...query,
+          ...span,
+          limit: query.limit - rows.length,
+        }),
+      )
+      if (query.newestFirst) beforeSeq = span.afterSeq + 1
+      else afterSeq = span.beforeSeq - 1
+      if (rows.length === query.limit || beforeSeq - afterSeq <= 1) return rows
+    }
   }
 
   async segments({ afterSeq, beforeSeq, newestFirst }: Range, limit: number): Promise<Segment[]> {
@@ -47,7 +71,7 @@ export class SqliteSearchIndex implements SearchIndex {
   }
 
   /** Runs inside a transaction. */
-  add({ afterSeq, lastSeq, firstTime, lastTime }: Segment, postings: Record<string, string>): true {
+  add({ afterSeq, lastSeq, firstTime, lastTime }: Segment, postings: string): true {
     const { connection } = this
     connection.write(
       'INSERT INTO search_segments VALUES (?, ?, ?, ?)',
@@ -57,7 +81,7 @@ export class SqliteSearchIndex implements SearchIndex {
       lastTime,
     )
     const sql = 'INSERT INTO search_postings SELECT ?, key, value FROM json_each(?) ORDER BY key'
-    connection.write(sql, lastSeq, JSON.stringify(postings))
+    connection.write(sql, lastSeq, postings)
     return true
   }
 }

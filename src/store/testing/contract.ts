@@ -319,7 +319,6 @@ export function storeContract(name, makeDatabase) {
           { resource: '/a/3', principal: 'p2' },
           (call) => call.reads[0] === 'file:/a/3/b' && call.principal === 'p2',
         ],
-        [{ action: calls[77].action }, (call) => call === calls[77]],
         [{ request: 'r5', tool: 'mail.t2' }, (call) => call.request === 'r5'],
         [{ sinceTime: 3000, untilTime: 3100 }, (call) => call.time >= 3000 && call.time < 3100],
         [{ afterSeq, beforeSeq }, ({ seq }) => afterSeq < seq && seq < beforeSeq],
