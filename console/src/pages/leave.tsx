@@ -10,6 +10,8 @@ import { Link, useAddress, withQuery } from '../router.js'
 
 const KINDS: Record<Leave['kind'], string> = {
   endorsement: 'Endorsed place',
+  answer: 'Once per conversation',
+  secret: 'Secret tied to a host',
   content: 'Endorsed content',
   share: 'Share',
   loan: 'Loan',
@@ -28,7 +30,7 @@ export function LeavePage() {
           <>
             {leave.length === 0 ? (
               <Empty title={skip > 0 ? 'There is no older leave' : 'No leave stands'}>
-                An endorsement, a share or a loan of authority appears here until it ends.
+                Endorsements, shares, loans, answers for a conversation and secrets tied to hosts appear here.
               </Empty>
             ) : (
               <ul className="card rows">
@@ -64,6 +66,7 @@ function Row({ kind, what, by, for: whom, expiresAt, until, hold, request, uses,
     <div>
       <strong>{text}</strong>
       {terms}
+      {request && <p>It ends in all of their conversations.</p>}
     </div>
   )
   return (

@@ -42,7 +42,9 @@ function Open({ hold, outcome }: { hold: Standing; outcome: Outcome }) {
   const mayEndorse = hold.wouldApprove && outcome.places.length > 0
   const mayShare = hold.wouldApprove && hold.votes.length === 0 && outcome.share !== undefined
   const [endorse, share] = [mayEndorse ? chosen.endorse : undefined, mayShare ? chosen.share : undefined]
-  const besides = [endorse && 'endorse', share && 'share'].flatMap((verb) => verb || [])
+  const besides = [endorse && 'endorse', share && 'share', outcome.leave && 'allow later calls'].flatMap(
+    (verb) => verb || [],
+  )
 
   const choices: Choice[] = []
   if (hold.mayReject)
@@ -56,6 +58,7 @@ function Open({ hold, outcome }: { hold: Standing; outcome: Outcome }) {
   const others = !hold.fate && hold.approvers.length > 0 && `Its approvers: ${listed(hold.approvers, 10)}.`
   const notes = [
     ...(hold.problem ? [hold.problem, others] : []),
+    !hold.problem && outcome.leave,
     hold.quorum > 1 && `It has ${hold.votes.length} of ${hold.quorum} approvals.`,
     !hold.problem &&
       !hold.wouldApprove &&

@@ -1,6 +1,7 @@
 import { listed } from '../../base/wording.js'
 import { linksIn } from '../../contracts/links.js'
 import { Places } from '../../contracts/places.js'
+import type { CallRecord } from '../../history/events.js'
 import type { Read } from '../../monitor/door.js'
 import { shareOf } from '../question/wording.js'
 import { type Countable, type Uses, usesOf } from './uses.js'
@@ -17,7 +18,7 @@ type Ending =
 /** Something that a person allowed for more than one call, and that still stands. */
 export interface Leave {
   id: string
-  kind: 'endorsement' | 'content' | 'share' | 'loan'
+  kind: 'endorsement' | 'answer' | 'secret' | 'content' | 'share' | 'loan'
   what: string
   /** Who gave it, and for whom. */
   by: string
@@ -35,34 +36,42 @@ type Standing = Omit<Leave, 'uses'> & Countable
 
 const personIn = (by: string) => by.replace(/^approver:/, '')
 
-function endorsements({ endorsements }: Read, tenant: string): Standing[] {
-  const { places, contents } = endorsements.list(tenant)
-  return [
-    ...places.map(({ place, principal, by, expiresAt, receipt, hold }): Standing => {
+/** A secret is tied to a host by endorsing a name of this form. */
+const TIE = /^name:\S+ from .+ for .+$/
+
+const inWords = (place: string) => place.replace(/^read:(?:https:\/\/)?/, 'reading ').replace(/^name:/, '')
+
+type Endorsed = ReturnType<Read['endorsements']['list']>
+
+function places({ holds, rolling }: Read, endorsed: Endorsed): Standing[] {
+  return endorsed.places
+    .filter(({ request, hold }) => !(request && hold && rolling.hasEnded(holds.get(hold))))
+    .map(({ place, principal, by, expiresAt, receipt, hold, request }) => {
       const covered = new Places([place])
+      const isAimedThere = ({ targets, steering, effect }: CallRecord) =>
+        [...targets, ...steering.flatMap(({ value, origin }) => (origin ? linksIn(value) : []))].some(
+          (target) => covered.covers(target) || (!effect && covered.coversReading(target)),
+        )
       return {
-        ...{ id: `endorsement ${receipt}`, kind: 'endorsement', afterSeq: receipt },
-        ...{ what: place.text, by: personIn(by), for: principal, expiresAt, hold },
+        ...{ id: `endorsement ${receipt}`, afterSeq: receipt, what: inWords(place.text), by: personIn(by) },
+        kind: TIE.test(place.text) ? 'secret' : request ? 'answer' : 'endorsement',
+        ...{ for: principal, expiresAt, until: request && 'the conversation ends', hold, request },
         end: { operation: 'endorsements/place', input: { place: place.text, principal, for: '0s' } },
         isUse: ({ call }) =>
-          call?.principal === principal &&
-          [
-            ...call.targets,
-            ...call.steering.flatMap(({ value, origin }) => (origin ? linksIn(value) : [])),
-          ].some((target) => covered.covers(target)),
+          call?.principal === principal && (request ?? call.request) === call.request && isAimedThere(call),
       }
-    }),
-    ...contents
-      .filter(({ stands }) => stands)
-      .map(
-        ({ key, file, by, receipt }): Standing => ({
-          ...{ id: `content ${receipt}`, kind: 'content', afterSeq: receipt },
-          ...{ what: file?.path ?? key, by: personIn(by), for: 'everyone', until: 'it changes' },
-          end: { operation: 'endorsements/content', input: { resource: key, end: true } },
-          isUse: ({ call }) => call?.cleared && call.reads.includes(key),
-        }),
-      ),
-  ]
+    })
+}
+
+function contents(endorsed: Endorsed): Standing[] {
+  return endorsed.contents
+    .filter(({ stands }) => stands)
+    .map(({ key, file, by, receipt }) => ({
+      ...{ id: `content ${receipt}`, kind: 'content', afterSeq: receipt },
+      ...{ what: file?.path ?? key, by: personIn(by), for: 'everyone', until: 'it changes' },
+      end: { operation: 'endorsements/content', input: { resource: key, end: true } },
+      isUse: ({ call }) => call?.cleared && call.reads.includes(key),
+    }))
 }
 
 function shares(read: Read, tenant: string): Standing[] {
@@ -92,9 +101,13 @@ function loans({ ledger, votes }: Read, tenant: string): Standing[] {
 
 /** One page of a tenant's standing leave, newest first. */
 export async function standingLeave(read: Read, tenant: string, skip: number) {
-  const all = [endorsements, shares, loans]
-    .flatMap((kind) => kind(read, tenant))
-    .sort((first, second) => second.afterSeq - first.afterSeq)
+  const endorsed = read.endorsements.list(tenant)
+  const all = [
+    ...places(read, endorsed),
+    ...contents(endorsed),
+    ...shares(read, tenant),
+    ...loans(read, tenant),
+  ].sort((first, second) => second.afterSeq - first.afterSeq)
   const page = all.slice(skip, skip + PAGE_SIZE)
   const [ofVotes, ofCalls] = [
     page.filter(({ kind }) => kind === 'loan'),

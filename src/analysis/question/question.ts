@@ -1,4 +1,4 @@
-import type { Hold } from '../../authority/hold.js'
+import { type Hold, leaveText } from '../../authority/hold.js'
 import { type Json, writeJson } from '../../base/json.js'
 import type { CallRecord } from '../../history/events.js'
 import type { Read } from '../../monitor/door.js'
@@ -33,6 +33,8 @@ export interface OutcomeRequest {
   deadline: string
   /** What the approver could endorse along with approving. */
   places: string[]
+  /** What a yes allows besides, whether or not they choose anything. */
+  leave?: string
   /** What they could share along with it. */
   share?: string
 }
@@ -51,11 +53,13 @@ export function outcomeRequest(read: Read, hold: Hold): OutcomeRequest {
       ...copying(read, hold),
       undoing(read, call),
       ...erased,
+      ...(hold.leave ? [fact('Later calls', true, leaveText(hold.leave))] : []),
     ],
     action: { tool: hold.tool, arguments: argumentsIn(explanation, hold) },
     reasons: [...rules, ...doubts],
     deadline: new Date(hold.expiresAt).toISOString(),
     places: placesToEndorse(call),
+    leave: hold.leave && leaveText(hold.leave),
     share: shareOf(hold, read),
   }
 }

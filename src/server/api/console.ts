@@ -46,8 +46,7 @@ export const consoleOperations = {
   }),
 
   'leave/list': operation({
-    summary:
-      'List the endorsements, shares and loans that stand, each with its uses and the operation that ends it.',
+    summary: 'List all leave that stands, each with its uses and the operation that ends it.',
     roles: ['operator', 'approver', 'auditor'],
     input: z.strictObject({ tenant: plainName.optional(), skip: z.int().min(0).default(0) }),
     run: ({ tenant, skip }, { identity, read }) =>
