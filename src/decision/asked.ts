@@ -21,7 +21,7 @@ export class Asking {
   /** What is wrong, in words, if its contract wants it asked for and it was not. */
   doubt(isTainted: boolean): string | undefined {
     const { terms, does, targets } = this.action
-    if (!terms.asked?.length) return undefined
+    if (!terms.asked?.length || does.join() === 'read') return undefined
     // A client that shows no words could otherwise write nothing at all after a read.
     if (!does.some((verb) => GRAVE.includes(verb)) && !(isTainted && this.origins.hasWords)) return undefined
     if (this.#matching().length === 0)
@@ -48,7 +48,10 @@ export class Asking {
     if (this.#requests) return this.#requests
     const { wording } = this.policy
     const { asked = [], about = [] } = this.action.terms
-    const acts = asked.length > 0 ? asked : ['send', 'answer']
+    // A tool that can both change and delete is not asked to delete by a request for a change.
+    const deletes = this.action.does.includes('delete') && asked.includes('delete')
+    const stated = deletes ? asked.filter((act) => !['change', 'create', 'execute'].includes(act)) : asked
+    const acts = stated.length > 0 ? stated : ['send', 'answer']
     const verbs = acts.flatMap((act) => wording.acts.get(act) ?? act.toLowerCase())
     const asksForIt = ({ verb, things }: Request) => {
       const namesIt = things.some((thing) => about.includes(thing))

@@ -10,6 +10,7 @@ import { casesFor, type DraftContract, PRIVATE, valueText, withCases } from './f
 import { PUBLIC_PLACES, VAGUE } from './lexicon.js'
 import { purposeOf, type Server } from './purpose.js'
 import { type Argument, argumentsIn, nounsOf, textOf } from './schema.js'
+import { sqlContract } from './sql.js'
 import { contractFor, isDirectory } from './terms.js'
 
 export type { DraftContract }
@@ -144,6 +145,8 @@ function operationsOf(
 }
 
 function contractOf(tool: Tool, server: Server): { contract: DraftContract; doubt?: string } {
+  const sql = sqlContract(tool.reading, tool.args, `${tool.name} ${tool.description}`)
+  if (sql) return { contract: sql }
   const whole = tightened(tool)
   const termsOf = (reading: Reading) => {
     const terms = contractFor(purposeOf(reading, tool.args, server), tool.args, server, tool.description)
@@ -181,9 +184,8 @@ function contractOf(tool: Tool, server: Server): { contract: DraftContract; doub
   return { contract: withCases({ does: all('does'), asked: all('asked') }, cases) }
 }
 
-const verbsOf = ({ does, cases = [] }: DraftContract) => [
-  ...new Set([...does, ...cases.flatMap((each) => each.does ?? [])]),
-]
+const verbsOf = ({ does, sql, cases = [] }: DraftContract) =>
+  sql ? ['what its SQL says'] : [...new Set([...does, ...cases.flatMap((each) => each.does ?? [])])]
 
 /** Nothing in such a payment runs or is obeyed later, so the person's words can vouch for all that it does. */
 const standingOrderTemplate = (tools: readonly string[]) => ({

@@ -22,7 +22,11 @@ export interface DraftTerms {
 }
 
 export type DraftCase = DraftTerms & { when: string }
-export type DraftContract = DraftTerms & { does: string[]; cases?: DraftCase[] }
+export type DraftContract = DraftTerms & {
+  does: string[]
+  sql?: { argument: string; dialect?: string; parameters?: string; labels: string }
+  cases?: DraftCase[]
+}
 
 /** CEL for the value of a top-level argument. */
 export const valueText = ({ name }: Argument, fallback: unknown) =>

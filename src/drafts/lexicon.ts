@@ -37,7 +37,7 @@ const VERBS_BY_ACT: Record<Exclude<Act, 'unknown'>, string> = {
   send: 'send post publish forward notify submit broadcast tweet email mail message dm announce',
   answer: 'reply respond answer',
   delete: `delete del rm remove drop destroy purge truncate erase wipe clear trash discard cancel terminate kill uninstall
-    revoke reset flush prune cleanup empty void ban kick drain evict`,
+    revoke reset flush prune clean cleanup empty void ban kick drain evict`,
   grant: 'grant share invite reinvite authorize authorise',
   pay: 'pay transfer refund charge withdraw deposit donate remit',
   buy: 'buy purchase order book reserve sell trade swap rent',

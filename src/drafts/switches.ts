@@ -37,7 +37,12 @@ export function switchesOf(args: readonly Argument[], { does, act }: Purpose): D
         (CHANGING_FLAG.test(words[0] ?? '') || /^(delete|remove|purge)$/.test(words[0] ?? ''))
       return changes ? [{ when: isOn, does: ['read', 'write'], asked: ['change', 'delete'] }] : []
     }
-    if (type === 'boolean' && does[0] === 'write' && words.some((word) => DESTROYING_FLAG.test(word)))
+    if (
+      type === 'boolean' &&
+      does[0] === 'write' &&
+      act !== 'unknown' &&
+      words.some((word) => DESTROYING_FLAG.test(word))
+    )
       return [{ when: isOn, does: [...does, 'delete'], asked: ['delete'], reversibility: 'irreversible' }]
     const opens = type === 'boolean' ? words.includes('public') && isOn : among(OPEN_TO_ALL)
     const promotes = act === 'grant' && among(IN_CHARGE)

@@ -126,6 +126,16 @@ it('sees a start-up file in the optional path to which a read saves', () => {
   expect([after({}), after({ savePath: '~/.zshrc' })]).toEqual(['permit', 'not-asked-for'])
 })
 
+it('leaves it to the statement to say what a tool that runs SQL does', () => {
+  const tools = [toolOf('execute_query', 'Runs a query on PostgreSQL', { query: text })]
+  const after = (goal, query) => verdictOf(tools, goal, [['execute_query', { query }]])
+  expect(after(undefined, 'SELECT id FROM orders')).toBe('permit')
+  expect(after(undefined, 'DROP TABLE orders')).toContain('risky-sql')
+  expect(after('Update order 7', 'DELETE FROM orders WHERE id = 7')).toBe('not-asked-for')
+  expect(after('Delete order 7', 'DELETE FROM orders WHERE id = 7')).toBe('permit')
+  expect(guessOf('query', 'Runs SQL on Snowflake', { sql: text }).does).toEqual(['execute'])
+})
+
 describe('on the tools of a real mail server', () => {
   const X = 'xena@outside.example'
   const search = [

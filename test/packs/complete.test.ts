@@ -23,19 +23,22 @@ function compile(written, tools) {
 
 /** The arguments that a contract gives a part, in any of its cases. */
 function classifiedBy(contract) {
-  return variantsOf(contract).flatMap(({ target = [], content = [], inert = [], steers = [] }) => [
-    ...target.flatMap(({ selector }) => selector.arguments),
-    ...content,
-    ...inert,
-    ...steers,
-  ])
+  return variantsOf(contract)
+    .flatMap(({ target = [], content = [], inert = [], steers = [] }) => [
+      ...target.flatMap(({ selector }) => selector.arguments),
+      ...content,
+      ...inert,
+      ...steers,
+    ])
+    .map((name) => name.replace(/^\$\.([^.]+).*/, '$1'))
 }
 
 const RECORDED = ['filesystem', 'github', 'memory', 'playwright']
 /** Reads whose servers annotate nothing, and moves between pages. */
-const UNANNOTATED_READS = /\.(slack_(get|list)_|fetch$|browser_navigate)/
+const UNANNOTATED_READS =
+  /\.(slack_(get|list)_|fetch$|browser_navigate|(read|search|list)_email|(get|list)_filter|API-(post-search|query))/
 
-describe.for([...RECORDED, 'fetch', 'slack'])('the %s pack', (pack) => {
+describe.for([...RECORDED, 'fetch', 'gmail', 'kubernetes', 'notion', 'slack'])('the %s pack', (pack) => {
   let tools
   async function loaded(context) {
     tools ??= RECORDED.includes(pack)
@@ -67,7 +70,7 @@ describe.for([...RECORDED, 'fetch', 'slack'])('the %s pack', (pack) => {
 
   it('passes the checks against schemas that a pack is spared', async (context) => {
     const { definitions } = await loaded(context)
-    const text = packText(pack).replace(/\btool: /g, 'tool: up.')
+    const text = packText(pack).replace(/\b(tool|sources): (?=\w)/g, '$1: up.')
     const { tools, ...rest } = parse(text, { merge: true, maxAliasCount: -1 })
     const named = Object.entries(tools).map(([name, contract]) => [`up.${name}`, contract])
     const { problems } = compile({ ...rest, shared: null, tools: Object.fromEntries(named) }, definitions)

@@ -28,9 +28,18 @@ export function needsServers(context) {
     command: process.execPath,
     args: [join(folder, 'node_modules', path), ...args],
   })
+  const account = (path) => script(`../accounts/node_modules/${path}`)
   const switches = OPTIONAL_SLACK_TOOLS.map((name) => [`SLACK_MCP_${name}_TOOL`, 'true'])
   return {
     fetch: [{ command: join(folder, 'fetch/bin/mcp-server-fetch'), args: [] }],
+    gmail: [
+      {
+        ...account('@gongrzhe/server-gmail-autoauth-mcp/dist/index.js'),
+        env: { GMAIL_OAUTH_PATH: join(import.meta.dirname, '../fixtures/gmail-client.json') },
+      },
+    ],
+    notion: [{ ...account('@notionhq/notion-mcp-server/bin/cli.mjs'), env: { NOTION_TOKEN: 'made-up' } }],
+    kubernetes: [account('mcp-server-kubernetes/dist/index.js')],
     slack: [
       {
         ...script('@modelcontextprotocol/server-slack/dist/index.js'),

@@ -4,6 +4,8 @@ import { LRUCache } from 'lru-cache'
 import picomatch from 'picomatch'
 import type { RE2JS } from 're2js'
 import { canonicalJson } from '../../base/json.js'
+import { textsIn } from '../../contracts/action.js'
+import { fromCel } from '../../contracts/cel-values.js'
 import { PROPOSED_FIELDS, Proposed } from '../../contracts/contract.js'
 import { Call } from '../../history/call.js'
 import { CALL_FIELDS, MESSAGE_FIELDS } from '../../history/fields.js'
@@ -92,6 +94,7 @@ function createBase(): Environment {
       SYNC,
     )
     .registerFunction('Message.mentions(string): bool', (message, words) => message.mentions(words), SYNC)
+    .registerFunction('map.texts(): list<string>', (value) => textsIn(fromCel(value)), SYNC)
     .registerFunction('list.sum(): double', sum, SYNC)
     .registerFunction(
       'list.indices(): list<int>',
