@@ -79,5 +79,5 @@ test('treats __proto__ as an ordinary key', () => {
 test('allows 64 levels of nesting and no more', () => {
   const nested = (levels) => '['.repeat(levels) + ']'.repeat(levels)
   expect(writeJson(parseJson(nested(64)))).toBe(nested(64))
-  expect(() => parseJson(nested(65))).toThrow(failure('too-large', '64 levels'))
+  expect(() => parseJson(nested(65))).toThrow(failure('invalid', '64 levels'))
 })

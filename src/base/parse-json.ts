@@ -62,7 +62,7 @@ function survey(text: string, maxDepth = MAX_DEPTH): Survey {
     } else if (code === OPEN_OBJECT || code === OPEN_ARRAY) {
       if (++depth === 1) found.punctuation.push(at)
       if (depth > maxDepth) {
-        throw new InterlockError('too-large', `The JSON is nested more than ${maxDepth} levels deep.`)
+        throw new InterlockError('invalid', `The JSON is nested more than ${maxDepth} levels deep.`)
       }
     } else if (code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
       if (depth-- === 1) found.punctuation.push(at)

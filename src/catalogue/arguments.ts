@@ -1,20 +1,53 @@
 import { createRequire } from 'node:module'
+import { type Context, createContext, Script } from 'node:vm'
 import type { ErrorObject, FuncKeywordDefinition, Options, ValidateFunction } from 'ajv'
 import { canonicalJson, isJsonObject, type Json, type JsonObject, replaceExactNumbers } from '../base/json.js'
 import { printable } from '../base/printable.js'
 import { suggest } from '../base/suggest.js'
+import { tidy } from './loose-schemas.js'
 
 // Loaded at the first call, because most commands never validate one.
 const require = createRequire(import.meta.url)
 
 const LOOKAROUND_OR_BACKREFERENCE = /\(\?<?[=!]|\\[1-9k]/
 
+const MAX_MATCH_MS = 250
+
+let timed: { script: Script; context: Context } | undefined
+
+/** For what RE2 cannot run. It can backtrack, so a match that takes too long throws, which denies the call. */
+function timedRegExp(pattern: string, flags: string): Pick<RegExp, 'test'> {
+  const compiled = [flags, ''].flatMap((each) => attempt(() => new RegExp(pattern, each)) ?? []).at(0)
+  return {
+    test(text) {
+      // A pattern of some other language is left to the server.
+      if (!compiled) return true
+      timed ??= { script: new Script('compiled.test(text)'), context: createContext() }
+      return timed.script.runInContext(Object.assign(timed.context, { compiled, text }), {
+        timeout: MAX_MATCH_MS,
+      })
+    },
+  }
+}
+
+function attempt<Result>(work: () => Result): Result | undefined {
+  try {
+    return work()
+  } catch {
+    return undefined
+  }
+}
+
 /** An agent's text meets an upstream's pattern here, so wherever RE2 can run the pattern, it does. */
 function linearRegExp(pattern: string, flags: string) {
-  if (LOOKAROUND_OR_BACKREFERENCE.test(pattern)) return new RegExp(pattern, flags)
   const { RE2JS } = require('re2js') as typeof import('re2js')
-  const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern))
-  return { test: (text: string) => compiled.matcher(text).find(), toString: () => pattern }
+  const linear = LOOKAROUND_OR_BACKREFERENCE.test(pattern)
+    ? undefined
+    : attempt(() => RE2JS.compile(RE2JS.translateRegExp(pattern)))
+  const { test } = linear
+    ? { test: (text: string) => linear.matcher(text).find() }
+    : timedRegExp(pattern, flags)
+  return { test, toString: () => pattern }
 }
 
 const OPTIONS: Options = {
@@ -39,14 +72,15 @@ const UNIQUE_ITEMS: FuncKeywordDefinition = {
 
 const dialects = new Map<string, { compile(schema: object): ValidateFunction }>()
 
-function compile(schema: JsonObject): ValidateFunction {
-  const module = /draft-0[467]/.test(String(schema.$schema)) ? 'ajv' : 'ajv/dist/2020.js'
+function compile(written: JsonObject): ValidateFunction {
+  const { schema, hasTuple } = tidy(approximate(written) as JsonObject)
+  const module = hasTuple || /draft-0[3467]/.test(String(schema.$schema)) ? 'ajv' : 'ajv/dist/2020.js'
   const ajv =
     dialects.get(module) ??
     new (require(module).default)(OPTIONS).removeKeyword('uniqueItems').addKeyword(UNIQUE_ITEMS)
   dialects.set(module, ajv)
   // An asynchronous validator returns a promise, which would pass for a yes.
-  return ajv.compile({ ...(approximate(schema) as object), $async: undefined })
+  return ajv.compile({ ...schema, $schema: undefined, $async: undefined })
 }
 
 const approximate = (value: Json) => replaceExactNumbers(value, ({ text }) => Number(text))

@@ -15,6 +15,7 @@ import { PerPrincipalUpstream } from '../upstreams/oauth/per-principal.js'
 import { separatePrincipals } from '../upstreams/separate.js'
 import type { Caller, Notice, Upstream, UpstreamObserver, UpstreamOutcome } from '../upstreams/upstream.js'
 import { argumentCheckFor } from './arguments.js'
+import { mended } from './mended.js'
 import { Permit } from './permit.js'
 import { type Definitions, isSameDefinition, lockFileBeside, readLock, writeLock } from './tool-lock.js'
 
@@ -158,7 +159,8 @@ export class Catalogue extends EventEmitter<{ change: []; notice: [upstream: str
 
   /** Undefined while the tool is withheld. */
   definition(tool: string): ToolDefinition | undefined {
-    return featureOf(tool) ?? (this.#changed.has(tool) ? undefined : this.#pinned?.get(tool))
+    const pinned = this.#changed.has(tool) ? undefined : this.#pinned?.get(tool)
+    return featureOf(tool) ?? (pinned && mended(pinned).definition)
   }
 
   argumentProblem(definition: ToolDefinition, args: JsonObject): string | undefined {

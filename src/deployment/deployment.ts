@@ -70,7 +70,7 @@ export class Deployment {
       const spec = { kind: 'http', name, ...this.#endpoint({ ...written, url: written.url }, at()) } as const
       return written.openapi === undefined
         ? spec
-        : { ...spec, document: documentAt(this.path(written.openapi)) }
+        : { ...spec, slashes: written.slashes, document: documentAt(this.path(written.openapi)) }
     }
     const spec = {
       kind: 'stdio',

@@ -27,6 +27,10 @@ const upstream = z
     cwd: text.optional().describe("Its working folder. Default: this file's."),
     url: text.optional().describe('The address of a Streamable HTTP MCP server, or of an HTTP API.'),
     openapi: text.optional().describe('The OpenAPI 3 file that describes the API at that address.'),
+    slashes: z
+      .boolean()
+      .optional()
+      .describe('`true` lets a value in its paths hold `/`, which is sent as `%2F`.'),
     headers: secrets.describe('Headers for that address, such as its credential.'),
     oauth: upstreamOAuth.optional().describe('How Interlock gets tokens for that address.'),
     ...mcpUpstreamSettings,
@@ -45,6 +49,10 @@ const upstream = z
   )
   .refine(({ oauth, url }) => !oauth || url, { error: '"oauth" needs a "url"', path: ['oauth'] })
   .refine(({ openapi, url }) => !openapi || url, { error: '"openapi" needs a "url"', path: ['openapi'] })
+  .refine(({ openapi, slashes }) => !slashes || openapi, {
+    error: '"slashes" needs "openapi"',
+    path: ['slashes'],
+  })
   .refine(({ openapi, oauth }) => !openapi || !oauth, {
     error: 'an HTTP API takes its credential from "headers"',
     path: ['oauth'],

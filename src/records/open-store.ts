@@ -16,10 +16,25 @@ export function noteSharedStore({ data, file }: Deployment): void {
   if (sharedStoreConfigOf(data) !== file) writeDurably(pointerIn(data), file)
 }
 
+/** The password runs up to the first `@` after which a host, a database and a query can follow. */
+const WITH_PASSWORD =
+  /^(\w+:\/\/[^:/?]*:)(?!\d+(?:\/[\w-]*)?\?\w+=)(.*?)(@[^@/?#]*(?:\/[^@?]*)?(?:\?\w+=.*)?)$/s
+
+/** Generated passwords often hold `/`, `#` or `?`, and are pasted in as they are. */
+export function withEncodedPassword(url: string): string {
+  return url.replace(
+    WITH_PASSWORD,
+    (_, before, password: string, after) =>
+      before + password.replace(/[/?#@\s\\]|%(?![\da-f]{2})/gi, encodeURIComponent) + after,
+  )
+}
+
 export function postgresAddressOf(deployment: Deployment): string {
   const { settings, file } = deployment
   const url = deployment.expand(settings.store ?? '', ['store'])
-  if (/^postgres(?:ql)?:\/\//.test(url)) return url
+  const address = withEncodedPassword(url)
+  // The driver takes an address with a user and no host, for a socket.
+  if (/^postgres(?:ql)?:\/\//.test(url) && URL.canParse(address.replace('@/', '@host/'))) return address
   throw new InterlockError(
     'invalid',
     `Set "store" in ${file} to an address such as postgres://host/interlock.`,

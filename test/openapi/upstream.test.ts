@@ -11,12 +11,12 @@ const posting = (schema, more) => ({
 })
 const inPath = (name) => ({ name, in: 'path', schema: { type: 'string' } })
 
-async function connect(document = DOCUMENT, query = '') {
+async function connect(document = DOCUMENT, query = '', slashes = false) {
   const api = await startApi()
   const spec = { kind: 'http', name: 'api', url: `${api.url}${query}`, headers: {}, timeoutMs: 1500 }
   const observer = { onTools() {}, offers: () => true, log() {} }
   const upstream = connectAny(
-    { ...spec, document: { file: 'api.json', read: () => JSON.stringify(document) } },
+    { ...spec, slashes, document: { file: 'api.json', read: () => JSON.stringify(document) } },
     observer,
   )
   onTestFinished(() => upstream.close().then(api.close))
@@ -96,4 +96,45 @@ test.each([
     reason: expect.stringContaining(reason),
   })
   expect(api.received).toHaveLength(1)
+})
+
+test('clients see safe names, and the API gets the original ones', async () => {
+  const parameters = ['filter[status]', 'filter_id', 'filter[id]', '$top'].map((name) => ({
+    name,
+    in: 'query',
+    schema: {},
+  }))
+  const paths = { '/orders': posting({ properties: { '@type': {} } }, { operationId: 'op', parameters }) }
+  const names = Object.keys(describe(paths).tools[0].inputSchema.properties)
+  expect(names).toEqual([
+    'filter_status',
+    'filter_id',
+    expect.stringMatching(/^filter_id_\w{8}$/),
+    'top',
+    'type',
+  ])
+  const { api, call } = await connect({ openapi: '3.1.0', paths })
+  await call('op', Object.fromEntries(names.map((name, at) => [name, at])))
+  expect(JSON.stringify(api.received)).toContain(
+    '/orders?filter%5Bstatus%5D=0&filter_id=1&filter%5Bid%5D=2&%24top=3',
+  )
+  expect(JSON.stringify(api.received)).toContain('@type')
+})
+
+test('a slash in a path value is sent encoded where the deployment allows it, but never a dot segment', async () => {
+  const document = {
+    openapi: '3.1.0',
+    paths: { '/projects/{id}': { get: { operationId: 'op', parameters: [inPath('id')] } } },
+  }
+  const [plain, allowing] = [await connect(document), await connect(document, '', true)]
+  expect((await plain.call('op', { id: 'team/shop' })).status).toBe('unsent')
+  const check = argumentCheckFor(describeApi(JSON.stringify(document), [], true).tools[0].inputSchema)
+  for (const id of ['team/../admin', '/team', 'team//shop', 'team/']) {
+    expect(check({ id })).toBeDefined()
+    expect((await allowing.call('op', { id })).status).toBe('unsent')
+  }
+  expect(check({ id: 'team/shop' })).toBeUndefined()
+  await allowing.call('op', { id: 'team/shop' })
+  expect([plain.api.received.length, allowing.api.received.length]).toEqual([0, 1])
+  expect(JSON.stringify(allowing.api.received)).toContain('/projects/team%2Fshop')
 })

@@ -1,3 +1,4 @@
+import { copyFileSync, statSync, truncateSync } from 'node:fs'
 import type { Server } from 'node:http'
 import { setFlagsFromString } from 'node:v8'
 import { type Command, Option } from 'commander'
@@ -8,6 +9,8 @@ import { type CommonOptions, command, wholeNumber } from '../options.js'
 import { printJson, report, warn } from '../output.js'
 
 const BACKGROUND_IDLE_MS = 1_800_000
+const MAX_LOG_BYTES = 8 * 1024 * 1024
+const LOG_CHECK_MS = 60_000
 
 const logJson = (fields: object) => printJson({ time: new Date().toISOString(), ...fields }, process.stderr)
 
@@ -61,6 +64,7 @@ export function define(program: Command): void {
         serving.faces.upkeep.reload().catch((error) => logging.log(messageOf(error))),
       )
       if (options.background) closeWhenUnused(serving.server, serving.close)
+      if (options.background) setInterval(rotate, LOG_CHECK_MS, deployment.data.logFile).unref()
       const { mode } = deployment.settings
       report(
         options,
@@ -75,6 +79,17 @@ export function define(program: Command): void {
       await serving.closed
       process.exit()
     })
+}
+
+/** The log is copied and emptied, because this process has it open as its standard error. */
+function rotate(logFile: string): void {
+  try {
+    if (statSync(logFile).size <= MAX_LOG_BYTES) return
+    copyFileSync(logFile, `${logFile}.1`)
+    truncateSync(logFile)
+  } catch {
+    // A log that is gone, or a full disk, is no reason to stop serving.
+  }
 }
 
 function closeWhenUnused(server: Server, close: () => void): void {

@@ -75,10 +75,11 @@ function fromJson(body: Json, fields: Field[]): Argument[] {
   const whole = wholeBodyAmong(fields)
   if (whole) return [[whole.argument, body]]
   if (!isJsonObject(body)) throw new InterlockError('invalid', 'The body must be a JSON object.')
-  const names = new Set(fields.map(({ name }) => name))
-  return Object.entries(body).map(([name, value]) =>
-    names.has(name) ? [name, value] : undeclared('body', name),
-  )
+  const argumentNames = new Map(fields.map(({ name, argument }) => [name, argument]))
+  return Object.entries(body).map(([name, value]) => {
+    const argument = argumentNames.get(name)
+    return argument === undefined ? undeclared('body', name) : [argument, value]
+  })
 }
 
 async function bodyText(request: IncomingMessage, { body: declared }: Operation): Promise<string> {

@@ -4,6 +4,7 @@ import { type JsonObject, writeJson } from '../../base/json.js'
 import { RPC_ERROR } from '../../base/mcp.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
 import { Backoff } from '../backoff.js'
+import { limitedLog } from '../log-limit.js'
 import { asLogLine, type Redact, redactAnswer, redactorFor } from '../redact.js'
 import type { Caller, Upstream, UpstreamObserver, UpstreamOutcome, UpstreamSpec } from '../upstream.js'
 import { Connection } from './connection.js'
@@ -42,6 +43,7 @@ class McpUpstream implements Upstream {
   readonly #subscribedUris = new Set<string>()
   keepsState: boolean | null
   readonly #redact: Redact
+  readonly #logOutput = limitedLog((line) => this.#log(line))
 
   constructor(
     private readonly spec: UpstreamSpec,
@@ -74,6 +76,8 @@ class McpUpstream implements Upstream {
     this.#pendingCalls++
     try {
       if (this.spec.bearer) await this.spec.bearer.renew()
+      // A call that goes to a stuck process has an unknown outcome, and one that waits for the next does not.
+      if (this.#state.phase === 'ready' && this.#state.connection.doubt) await this.#state.connection.doubt
       let state = this.#state
       let { timeoutMs } = this.spec
       if (state.phase !== 'ready') {
@@ -158,7 +162,7 @@ class McpUpstream implements Upstream {
         onClosed: () => this.#connections.delete(connection),
         onNotice: (notice) => this.observer.onNotice?.(notice),
         redact: this.#redact,
-        log: (line) => this.#log(line),
+        log: this.#logOutput,
       },
       this.#subscribedUris,
     )

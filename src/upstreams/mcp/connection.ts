@@ -17,6 +17,9 @@ import { Watch } from './watch.js'
 
 /** A server may be slow to start however quick its calls must be. */
 const MIN_SETUP_TIMEOUT_MS = 30_000
+/** How long a process has to show life, once a call to it has run out of time. */
+const MAX_PROBE_MS = 5000
+const MIN_PROBE_MS = 2000
 const MAX_SUBSCRIPTIONS = 1024
 const LIST_CHANGE = /^notifications\/(tools|prompts|resources)\/list_changed$/
 /** Keeps a server that announces a change after every listing from causing a busy loop. */
@@ -34,6 +37,9 @@ export interface ConnectionListener {
 
 /** One process or session of an upstream, from its handshake to its end. */
 export class Connection {
+  /** Set while a process that has let a call run out of time is being asked whether it is alive. */
+  doubt: Promise<void> | undefined
+  #isProbing = false
   #rpc: RpcClient | undefined
   readonly #setupTimeoutMs: number
   #paramHeaders = new Map<string, ParamHeaders>()
@@ -103,6 +109,7 @@ export class Connection {
     timeoutMs: number,
   ): Promise<UpstreamOutcome> {
     this.#callsUnderWay++
+    const startMs = performance.now()
     let outcome: UpstreamOutcome
     try {
       outcome = await (FEATURES.has(name)
@@ -122,8 +129,26 @@ export class Connection {
       if (outcome.error.code === RPC_ERROR.unsupportedVersion)
         this.#lose('The server has changed its MCP version.')
     }
+    if ('reason' in outcome && this.spec.kind === 'stdio' && this.#lostReason === undefined)
+      this.#probe(caller.cancellation.reason === undefined ? 0 : timeoutMs - (performance.now() - startMs))
     this.#closeIfSpent()
     return outcome
+  }
+
+  /** Gives up a process that answers nothing. One that is busy with a cancelled call has the rest of that call's time. */
+  #probe(leftMs: number): void {
+    if (leftMs > 0 ? this.#isProbing : this.doubt) return
+    const rpc = this.#rpc as RpcClient
+    const timeoutMs = Math.max(leftMs, MIN_PROBE_MS, Math.min(this.spec.timeoutMs, MAX_PROBE_MS))
+    const method = rpc.transport.version === MODERN_VERSION ? 'server/discover' : 'ping'
+    const heard = rpc.messagesHeard
+    const probing = rpc.request(method, {}, { timeoutMs }).then(() => {
+      if (leftMs > 0) this.#isProbing = false
+      else this.doubt = undefined
+      if (rpc.messagesHeard === heard) this.#lose("The server's process has stopped answering.")
+    })
+    if (leftMs > 0) this.#isProbing = true
+    else this.doubt = probing
   }
 
   close(reason: string): Promise<void> {

@@ -51,7 +51,9 @@ export async function listTools(rpc: RpcClient, options: ListOptions): Promise<T
   const { log } = options
   const tools = new Map<string, ToolDefinition>()
   for (const tool of await listAll(rpc, 'tools/list', 'tools', options)) {
-    if (!isToolDefinition(tool)) log('Skipped a tool that lacks a name or an input schema.')
+    const name = isJsonObject(tool) && typeof tool.name === 'string' ? tool.name : undefined
+    if (name === undefined) log('Skipped a tool that has no name.')
+    else if (!isToolDefinition(tool)) log(`Skipped the tool "${name}": it has no input schema.`)
     else if (tools.has(tool.name)) log(`Skipped a second tool named "${tool.name}".`)
     else if (FEATURES.has(tool.name))
       log(`Skipped the tool "${tool.name}": it has the name of an MCP method.`)

@@ -58,6 +58,7 @@ interface Pending {
 export class RpcClient {
   /** Set once nothing more can be sent. */
   closedReason: string | undefined
+  messagesHeard = 0
   readonly #pending = new Map<Json | undefined, Pending>()
   #lastId = 0
   #openQuestions = 0
@@ -156,6 +157,7 @@ export class RpcClient {
 
   #receive(text: string, requestId: number | undefined): void {
     const message = readMessage(text)
+    if (message.kind !== 'unreadable') this.messagesHeard++
     // What comes on one request's stream cannot speak for another request.
     const isOwn = (id: Json | undefined) => requestId === undefined || id === requestId
     if (message.kind === 'reply') {

@@ -171,3 +171,27 @@ describe('whether a call was sent', () => {
     )
   })
 })
+
+describe('a process that goes wrong', () => {
+  const pidOf = async (call) => (await call('ok')).result.pid
+
+  test('is replaced when it stops answering, and kept when only one call does', async () => {
+    const { upstream, call, logs } = connect({ ...unruly(), timeoutMs: 2500 })
+    await upstream.listTools()
+    const first = await pidOf(call)
+    expect((await call('hang')).status).toBe('unknown')
+    expect(await pidOf(call)).toBe(first)
+
+    expect((await call('freeze')).status).toBe('unknown')
+    await eventually(async () => expect(await pidOf(call)).not.toBe(first))
+    expect(logs).toContainEqual(expect.stringContaining('stopped answering'))
+    await eventually(() => expect(() => process.kill(first, 0)).toThrow())
+  })
+
+  test('cannot flood the log', async () => {
+    const { call, logs } = connect(unruly())
+    await call('flood')
+    await eventually(() => expect(logs).toContainEqual(expect.stringContaining('logs too fast')))
+    expect(logs.join().length).toBeLessThan(400_000)
+  })
+})

@@ -9,7 +9,9 @@ const HEADER_NAME = /^[A-Za-z0-9_-]+$/
 /** These say who calls, where the request goes or how it is framed, so no argument sets them. */
 const RESERVED_HEADER =
   /^(?:authorization|host|cookie2?|accept(?:-encoding)?|connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect|forwarded|via|x-real-ip|x-host|(?:content|proxy|x-forwarded|x-original|x-rewrite|x-http-method|x-method)(?:-.*)?)$/
-export const PATH_VALUE = '^\\.*[^./\\\\%;\\x00-\\x1f\\x7f][^/\\\\%;\\x00-\\x1f\\x7f]*$'
+const SEGMENT = '\\.*[^./\\\\%;\\x00-\\x1f\\x7f][^/\\\\%;\\x00-\\x1f\\x7f]*'
+/** With `slashes`, each part must be a sound segment too, in case something on the way decodes them. */
+export const pathValue = (slashes?: boolean) => (slashes ? `^${SEGMENT}(?:/${SEGMENT})*$` : `^${SEGMENT}$`)
 export const HEADER_VALUE = '^[\\x20-\\x7e]*$'
 
 /** One argument before it has its name. */
@@ -26,13 +28,14 @@ export function parameterInputs(
   document: OpenApiDocument,
   written: Json[],
   credentials: Set<string>,
+  slashes?: boolean,
 ): Input[] {
   // An operation's parameter replaces its path's.
   const parameters = new Map(
     written.map((each) => document.resolve(each)).map((each) => [`${each.in} ${each.name}`, each]),
   )
   return [...parameters.values()]
-    .flatMap((parameter) => inputsOf(document, parameter))
+    .flatMap((parameter) => inputsOf(document, parameter, slashes))
     .filter(({ in: place, name = '' }) => {
       const key = placeKey(place, name)
       if (credentials.has(key)) return false
@@ -42,7 +45,7 @@ export function parameterInputs(
     })
 }
 
-function inputsOf(document: OpenApiDocument, parameter: JsonObject): Input[] {
+function inputsOf(document: OpenApiDocument, parameter: JsonObject, slashes?: boolean): Input[] {
   const { in: place, description, style = place === 'query' ? 'form' : 'simple' } = parameter
   if (place !== 'path' && place !== 'query' && place !== 'header') return []
   const name = String(parameter.name)
@@ -52,7 +55,7 @@ function inputsOf(document: OpenApiDocument, parameter: JsonObject): Input[] {
   const schema: JsonObject = { ...resolved, ...(description && { description }) }
   if (place !== 'query') {
     if (style !== 'simple') throw new Error(`The style "${style}" of "${name}" is not supported.`)
-    const pattern = place === 'path' ? PATH_VALUE : HEADER_VALUE
+    const pattern = place === 'path' ? pathValue(slashes) : HEADER_VALUE
     const allOf = [...listIn(schema.allOf), schema.type === 'array' ? { items: { pattern } } : { pattern }]
     return [
       {

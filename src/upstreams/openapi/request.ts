@@ -1,9 +1,9 @@
 import { ExactNumber, isJsonObject, type Json, type JsonObject, writeJson } from '../../base/json.js'
-import { HEADER_VALUE, PATH_VALUE } from './inputs.js'
+import { HEADER_VALUE, pathValue } from './inputs.js'
 import { type Field, FORM, type Operation } from './operation.js'
 import { fillPath } from './path-table.js'
 
-const IS_PATH_VALUE = new RegExp(PATH_VALUE)
+const IS_SEGMENT = new RegExp(pathValue())
 const IS_HEADER_VALUE = new RegExp(HEADER_VALUE)
 
 export interface BuiltRequest {
@@ -18,7 +18,7 @@ export interface BuiltRequest {
 type Given = Field & { value: Json }
 
 /** The request that the arguments stand for. It throws for any that would reach beyond its own place. */
-export function buildRequest(operation: Operation, args: JsonObject): BuiltRequest {
+export function buildRequest(operation: Operation, args: JsonObject, slashes?: boolean): BuiltRequest {
   const givenIn = (place: Field['in']): Given[] =>
     operation.fields
       .filter((field) => field.in === place && Object.hasOwn(args, field.argument))
@@ -28,7 +28,8 @@ export function buildRequest(operation: Operation, args: JsonObject): BuiltReque
   const variables = new Map<string, string>()
   const path = fillPath(operation.path, (name) => {
     const texts = itemsOf(name, inPath.find((field) => field.name === name)?.value ?? '')
-    if (texts.length === 0 || !texts.every((text) => IS_PATH_VALUE.test(text)))
+    const segments = slashes ? texts.flatMap((text) => text.split('/')) : texts
+    if (texts.length === 0 || !segments.every((text) => IS_SEGMENT.test(text)))
       throw new Error(`"${name}" must be one segment of a path.`)
     variables.set(name, texts.join(','))
     return texts.map(encodeURIComponent).join(',')

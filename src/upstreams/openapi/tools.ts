@@ -11,6 +11,10 @@ import { Schemas } from './schemas.js'
 
 const METHODS = ['get', 'head', 'options', 'post', 'put', 'patch', 'delete']
 const MAX_NAME_CHARS = 100
+/** Model APIs refuse a request in which any tool has an argument with another name. */
+const SAFE_ARGUMENT = /^[\w.-]{1,64}$/
+
+const digestOf = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, 8)
 
 export interface Described {
   tools: ToolDefinition[]
@@ -29,7 +33,7 @@ interface Entry {
 }
 
 /** `configured` holds the `placeKey` of each header and query parameter that the gateway sets. */
-export function describeApi(text: string, configured: readonly string[]): Described {
+export function describeApi(text: string, configured: readonly string[], slashes?: boolean): Described {
   const document = new OpenApiDocument(text)
   const schemas = new Schemas(document)
   const credentials = new Set([...configured, ...apiKeysOf(document)])
@@ -41,11 +45,10 @@ export function describeApi(text: string, configured: readonly string[]): Descri
   for (const entry of entries) {
     const { method, path, written } = entry
     const plainName = plainNameOf(entry)
-    const digest = () => createHash('sha256').update(`${method} ${path}`).digest('hex').slice(0, 8)
-    const name = uses.get(plainName) === 1 ? plainName : `${plainName}_${digest()}`
+    const name = uses.get(plainName) === 1 ? plainName : `${plainName}_${digestOf(`${method} ${path}`)}`
     try {
       described.paths.add(method, path, name)
-      const { operation, schema } = operationOf(document, entry, credentials)
+      const { operation, schema } = operationOf(document, entry, credentials, slashes)
       const description = [...new Set([written.summary, written.description])].filter(Boolean).join('\n\n')
       const inputSchema = schemas.standalone(schema)
       described.tools.push({
@@ -92,12 +95,13 @@ function operationOf(
   document: OpenApiDocument,
   { method, path, item, written }: Entry,
   credentials: Set<string>,
+  slashes?: boolean,
 ) {
   const parameters = [...listIn(item.parameters), ...listIn(written.parameters)]
   const hasBody = method !== 'GET' && method !== 'HEAD'
   const { body, inputs: fromBody } = bodyInputs(document, hasBody ? written.requestBody : undefined)
   const variables = variablesIn(path)
-  const inputs = [...parameterInputs(document, parameters, credentials), ...fromBody].filter(
+  const inputs = [...parameterInputs(document, parameters, credentials, slashes), ...fromBody].filter(
     (input) => input.in !== 'path' || variables.includes(input.name as string),
   )
   const missing = variables.find(
@@ -127,5 +131,16 @@ function withArgumentNames(inputs: Input[]): (Input & { argument: string })[] {
   })
   if (new Set(named.map(({ argument }) => argument)).size < named.length)
     throw new Error('Two of its arguments would have one name.')
-  return named
+  const taken = new Set(named.map(({ argument }) => argument))
+  return named.map((input) => ({ ...input, argument: safeName(input.argument, taken) }))
+}
+
+/** `filter[status]` becomes `filter_status`. Where that is taken or too long, it ends in a hash. */
+function safeName(name: string, taken: Set<string>): string {
+  if (SAFE_ARGUMENT.test(name)) return name
+  const words = (name.match(/[\w.-]+/g) ?? []).join('_')
+  const safe =
+    SAFE_ARGUMENT.test(words) && !taken.has(words) ? words : `${words.slice(0, 55)}_${digestOf(name)}`
+  taken.add(safe)
+  return safe
 }

@@ -15,6 +15,7 @@ const MAX_LOGGED_OMISSIONS = 20
 
 export type OpenApiSpec = Extract<UpstreamSpec, { kind: 'http' }> & {
   document: { file: string; read(): string }
+  slashes?: boolean
 }
 
 /** An HTTP API as an upstream, with a tool for each operation of its OpenAPI document. */
@@ -81,7 +82,7 @@ class OpenApiUpstream implements Upstream {
     const operation = operations.get(tool)
     if (!operation || !this.observer.offers(tool)) throw new Error(`The tool "${tool}" is no longer offered.`)
     const { method } = operation
-    const { path, variables, query, headers, body } = buildRequest(operation, args)
+    const { path, variables, query, headers, body } = buildRequest(operation, args, this.spec.slashes)
     // With the id "export", /users/{id} would be /users/export, which has a contract of its own.
     const match = paths.match(method, path).find(({ value }) => value === tool)
     if (!match) throw new Error('With these arguments the path is that of another operation.')
@@ -114,7 +115,7 @@ class OpenApiUpstream implements Upstream {
     ]
     let described: Described
     try {
-      described = describeApi(document.read(), configured)
+      described = describeApi(document.read(), configured, this.spec.slashes)
     } catch (error) {
       throw new InterlockError(
         'unavailable',

@@ -12,6 +12,11 @@ const tools = {
   ok: (id) => send({ id, result: { pid: process.pid } }),
   raw: (id, { lines }) => write(lines.join('\n').replaceAll('$ID', id)),
   hang: () => {},
+  freeze: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),
+  flood: (id) => {
+    for (let line = 0; line < 20_000; line++) console.error('x'.repeat(200))
+    process.stderr.write('', () => tools.ok(id))
+  },
   crash: () => process.exit(3),
   deafen: (id) => {
     input.pause()
@@ -57,6 +62,7 @@ const input = createInterface({ input: process.stdin }).on('line', (line) => {
     send({ id, error: { code: -32601, message: 'Modern only' } })
   else if (method === 'initialize')
     send({ id, result: { protocolVersion: '2025-06-18', capabilities: { tools: {} } } })
+  if (method === 'ping') send({ id, result: {} })
   if (method === 'tools/list') send({ id, result: page(params.cursor) })
   if (method === 'tools/call') tools[params.name](id, params.arguments)
 })

@@ -8,6 +8,7 @@ import { describeChange } from '../../../runtime/tool-changes.js'
 import { type Probe, toolsOf } from '../probe.js'
 import { type Finding, failure, fine, warning } from './finding.js'
 import { isOpenToOthers } from './machine.js'
+import { checkDefinitions, checkLookUps, TELL_AUTHORS } from './tools.js'
 
 /** The line itself is left out: people paste this output into reports, and the line may hold a secret. */
 export function findingOf(subject: string, { severity, help, excerpt: _, ...problem }: Problem): Finding {
@@ -27,8 +28,11 @@ export function checkVariables(deployment: Deployment): Finding[] {
   })
 }
 
-export function checkUpstreams(deployment: Deployment, { catalogue, failures }: Probe): Finding[] {
-  return deployment.upstreamNames.map((name) => {
+export function checkUpstreams(deployment: Deployment, { catalogue, failures, omissions }: Probe): Finding[] {
+  const leftOut = [...omissions].flatMap(([name, lines]) =>
+    [...new Set(lines)].map((line) => warning(`Upstream ${name}`, line, TELL_AUTHORS)),
+  )
+  const answers = deployment.upstreamNames.map((name) => {
     const [subject, reason] = [`Upstream ${name}`, failures.get(name)]
     const { local, url } = deployment.settings.upstreams?.[name] ?? {}
     if (local) return fine(subject, 'It is local: the agent runs these tools itself.')
@@ -39,6 +43,7 @@ export function checkUpstreams(deployment: Deployment, { catalogue, failures }: 
       : `Check its command, args, cwd and env in ${deployment.file}. It gets no environment but the one written there.`
     return failure(subject, reason, fix)
   })
+  return [...answers, ...leftOut, ...checkDefinitions(catalogue)]
 }
 
 export function checkSettings({ file, settings }: Deployment): Finding[] {
@@ -77,6 +82,7 @@ export function checkPolicy(
     tools.length > 0 ? [warning('Tools', `${why}: ${tools.join(', ')}.`, fix)] : []
   findings.push(
     fine('Policy', `${deployment.policyFile} is sound.`),
+    ...checkLookUps(policy, catalogue),
     ...catalogue.changes.map((change) =>
       (granted.has(change.tool) ? failure : warning)(
         'Tools',
