@@ -30,7 +30,7 @@ export async function obstacleToContainment(): Promise<Obstacle | undefined> {
   const said = await trial().catch(messageOf)
   if (said === undefined) return undefined
   return {
-    problem: `A trial sandbox did not start: ${said}`,
+    problem: `A trial sandbox did not start (${said}).`,
     fix: IS_LINUX ? NAMESPACES_FIX : 'Start Interlock from a terminal, outside any other sandbox.',
   }
 }

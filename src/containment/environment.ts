@@ -7,6 +7,7 @@ import { bytesOf, checkoutOf, git } from './git.js'
 import { exists, isWithinAny } from './paths.js'
 import { programPath, quoted, systemFirst } from './programs.js'
 import type { View } from './view/view.js'
+import { IS_LINUX } from './walls.js'
 
 const HELPER = [process.execPath, fileURLToPath(new URL('inside/helper.js', import.meta.url))]
   .map(quoted)
@@ -14,6 +15,12 @@ const HELPER = [process.execPath, fileURLToPath(new URL('inside/helper.js', impo
 /** Set by the library for the edge, or leading to something that is out of reach. */
 const REPLACED =
   /_proxy$|^(?:NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|(?:CURL|REQUESTS|AWS)_CA_BUNDLE|(?:PIP|DENO)_CERT|(?:GIT_SSL|CARGO_HTTP)_CAINFO|GIT_CONFIG_PARAMETERS|SSH_AUTH_SOCK|INTERLOCK_\w+)$/i
+/** As root, the library cannot mount a /proc for the sandbox's own process ids, so these two must translate them. */
+const INNER_IDS = `$(ids=$("$pgrep" "$@" | cut -d ' ' -f 1); for id in $ids; do cmp -s /proc/$id/cmdline /proc/$seen/cmdline || awk '/^NSpid/ && NF > 2 { print $NF }' /proc/$id/status; done 2>&-)`
+const BY_NAME = {
+  pgrep: `ids=${INNER_IDS}\n[ -n "$ids" ] && echo "$ids"`,
+  pkill: `signal=-TERM\ncase $1 in -[0-9]*|-[A-Z][A-Z]*) signal=$1; shift;; esac\nids=${INNER_IDS}\n[ -n "$ids" ] && { kill $signal $ids 2>&-; :; }`,
+}
 const DIRECT = 'localhost,127.0.0.1,::1,0.0.0.0'
 
 /** Programs that stand first on the PATH inside. Each is this Node script, given its name and then its arguments. */
@@ -29,6 +36,12 @@ export function writeShims(folder: string, shims?: Shims): void {
   write('interlock', `exec ${HELPER} interlock "$@"`)
   for (const name of shims?.names ?? [])
     write(name, `exec ${quoted(process.execPath)} ${quoted(shims?.script ?? '')} ${quoted(name)} "$@"`)
+  const pgrep = IS_LINUX && programPath('pgrep')
+  for (const [name, lines] of Object.entries(pgrep ? BY_NAME : {}))
+    write(
+      name,
+      `read -r seen _ < /proc/self/stat\n[ "$seen" = $$ ] && exec ${quoted(programPath(name) ?? '')} "$@"\npgrep=${quoted(pgrep || '')}\n${lines}`,
+    )
   const real = programPath('git')
   if (!real) return
   // These may record a branch's upstream in .git/config, which is read-only.

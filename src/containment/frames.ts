@@ -35,6 +35,8 @@ export interface End {
   files?: Record<string, string>
   /** What it made in the home folder, where only the sandbox has it. */
   strays?: string[]
+  /** Whether the private /tmp holds more than the named files. */
+  usesTmp?: boolean
 }
 
 export type Input = { stdin?: string; endsInput?: true; signal?: NodeJS.Signals }

@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream'
-import { isWithinAny, versionOf } from './paths.js'
-import { Supervised, watchOver } from './supervised.js'
+import { versionOf } from './paths.js'
+import { Supervised } from './supervised.js'
 import { Sweep } from './view/sweep.js'
 import type { View } from './view/view.js'
-import { IS_LINUX } from './walls.js'
+import { watchOver } from './walls.js'
 
 /** One start of a sandbox. Its mounts are fixed, so a conversation gets a new one when they no longer fit. */
 export class Instance {
@@ -11,6 +11,9 @@ export class Instance {
   readonly setAside = new Set<string>()
   /** Whether the last command left a process behind. */
   hasJobs = false
+  usesTmp = false
+  /** The versions of the machine's temporary files that it has been given. */
+  readonly copiedIn = new Map<string, string>()
   readonly #replaced: () => string | undefined
   #gitState: string
 
@@ -25,18 +28,7 @@ export class Instance {
   }
 
   static async start(view: View, env: Record<string, string>, isExpected: (path: string) => boolean) {
-    const { frozen, standIns, hidden, readable, writable } = view.walls
-    // What is in a hidden folder stays hidden whatever becomes of it.
-    const shown = [...readable, ...writable]
-    const masks = [...standIns.map(({ realPath }) => realPath), ...hidden].filter(
-      (path) =>
-        isWithinAny(path, shown) ||
-        !isWithinAny(
-          path,
-          hidden.filter((each) => each !== path),
-        ),
-    )
-    const replaced = watchOver(IS_LINUX ? [...frozen, ...masks] : [])
+    const replaced = watchOver(view.walls)
     const sweep = await Sweep.from(view, isExpected)
     const supervised = await Supervised.start(view.walls, {
       ...env,

@@ -18,16 +18,15 @@ export function listeningPorts(): number[] {
 
 /** The client's own tools see the machine's /tmp, so the files there that a command names are copied in and out. */
 export class TemporaryFiles {
-  readonly #copiedIn = new Map<string, string>()
   readonly #copiedOut = new Map<string, string>()
 
   constructor(private readonly isKeptOut: (path: string) => boolean) {}
 
-  namedIn(command: string): Record<string, string | null> {
+  namedIn(command: string, copiedIn: Map<string, string>): Record<string, string | null> {
     const named = IS_LINUX ? [...new Set(command.match(NAMED_FILE))].slice(0, MAX_FILES) : []
     const textOf = (path: string) => {
-      const isNew = this.#copiedIn.get(path) !== versionOf(path) && entryAt(path)?.uid === process.getuid?.()
-      this.#copiedIn.set(path, versionOf(path))
+      const isNew = copiedIn.get(path) !== versionOf(path) && entryAt(path)?.uid === process.getuid?.()
+      copiedIn.set(path, versionOf(path))
       return (isNew && bytesOf(path)?.toString('base64')) || null
     }
     return Object.fromEntries(
@@ -36,7 +35,11 @@ export class TemporaryFiles {
   }
 
   /** No file is overwritten that did not come from the sandbox. */
-  takeOut(named: Record<string, unknown>, changed: Record<string, string> = {}): void {
+  takeOut(
+    named: Record<string, unknown>,
+    copiedIn: Map<string, string>,
+    changed: Record<string, string> = {},
+  ): void {
     for (const path of Object.keys(named).filter((each) => typeof changed[each] === 'string')) {
       const isOurs = this.#copiedOut.get(path) === versionOf(path)
       if (!isOurs && exists(path)) continue
@@ -45,7 +48,7 @@ export class TemporaryFiles {
         flag: isOurs ? 'w' : 'wx',
         mode: 0o600,
       })
-      for (const versions of [this.#copiedIn, this.#copiedOut]) versions.set(path, versionOf(path))
+      for (const versions of [copiedIn, this.#copiedOut]) versions.set(path, versionOf(path))
     }
   }
 }

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs'
-import { dirname } from 'node:path'
-import { entryAt } from '../deployment/real-path.js'
+import { dirname, resolve } from 'node:path'
+import { entryAt, realPath } from '../deployment/real-path.js'
 
 export { entryAt }
 
@@ -13,6 +13,12 @@ export const isWithinAny = (path: string, folders: readonly string[]) =>
 /** Nearest first. */
 export const foldersAbove = (path: string): string[] =>
   path === dirname(path) ? [] : [dirname(path), ...foldersAbove(dirname(path))]
+
+export const isFolder = (path: string) => entryAt(path)?.isDirectory() === true
+export const isLink = (path: string) => entryAt(path)?.isSymbolicLink() === true
+export const realPaths = (paths: readonly string[]) => [
+  ...new Set(paths.map((path) => realPath(resolve(path)))),
+]
 
 export const exists = (path: string) => entryAt(path) !== undefined
 

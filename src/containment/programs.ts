@@ -11,11 +11,11 @@ export function systemFirst(path = process.env.PATH ?? ''): string {
 }
 
 /** Where a program that is to run outside the sandbox is. */
-export function programPath(name: string): string | undefined {
-  return systemFirst()
+export function programPath(name: string, path?: string): string | undefined {
+  return systemFirst(path)
     .split(delimiter)
     .map((folder) => join(folder, name))
-    .find((path) => isAbsolute(path) && existsSync(path))
+    .find((file) => isAbsolute(file) && existsSync(file))
 }
 
 /** One word of a POSIX shell. */

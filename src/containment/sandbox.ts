@@ -16,18 +16,19 @@ import { type End, send } from './frames.js'
 import { realOrNothing } from './git.js'
 import { Instance } from './instance.js'
 import { listeningPorts, TemporaryFiles } from './machine.js'
-import { entryAt, isWithin, isWithinAny } from './paths.js'
+import { entryAt, isWithin } from './paths.js'
 import { relay } from './relay.js'
 import { ENVIRONMENT, type Secret, StandIns } from './stand-ins.js'
 import { type Launcher, Ticket } from './ticket.js'
+import type { PermittedWrites } from './view/permitted-writes.js'
 import { SecretFiles } from './view/secret-files.js'
 import { setAside } from './view/sweep.js'
 import { lookAt, type Setting, sortWrites, type View, viewOf, type Wishes } from './view/view.js'
-import { IS_LINUX, type Walls } from './walls.js'
+import { IS_LINUX, WATCH_MS, type Walls } from './walls.js'
 
 const CANNOT_RUN = 126
 const KILLED = 137
-const WATCH_MS = 100
+
 const WATCHES_PER_SWEEP = 10
 const MAKING_MS = 120_000
 const TICK_MS = 10
@@ -50,6 +51,7 @@ export interface Host<Command extends Admitted> {
   /** Private to the server, and hidden from every sandbox. */
   folder: string
   fifos: Fifos
+  permitted: PermittedWrites
   judge: Judge
   port(): number
   standInKey: string
@@ -73,8 +75,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
   readonly #running = new Set<Command>()
   readonly #tickets: Ticket[] = []
   readonly #instances = new Set<Instance>()
-  readonly #expected = new Set<readonly string[]>()
-  readonly #edits: string[] = []
+
   readonly #notes = new Set<string>()
   readonly #watch: NodeJS.Timeout
   #usual: Instance | undefined
@@ -111,7 +112,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     this.#edge = new Edge(this.#around, (request, response, path) => this.#serve(request, response, path))
     this.#opened = this.#edge.listen(folder)
     this.#opened.catch(() => {})
-    this.#expected.add(this.#edits)
+
     let watches = 0
     this.#watch = setInterval(() => this.#look(++watches % WATCHES_PER_SWEEP === 0), WATCH_MS).unref()
   }
@@ -147,11 +148,6 @@ export class Sandbox<Command extends Admitted = Admitted> {
     const ticket = new Ticket(this.host.fifos, command, (launcher) => void this.#launch(command, launcher))
     if (this.#tickets.push(ticket) > MAX_TICKETS) this.#tickets.shift()?.revoke()
     return ticket
-  }
-
-  /** The client's own tools are about to write these, so a job in the background is not to blame for them. */
-  expect(writes: readonly string[]): void {
-    if (this.isBusy) this.#edits.push(...writes)
   }
 
   close(): void {
@@ -191,7 +187,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     const { home, folders } = this.setting
     this.#env = surroundings.env
     const since = Date.now() - TICK_MS
-    const { instance, expected, stream } = await this.#inTurn(() => this.#instanceFor(command, isReadOnly))
+    const { instance, stream, endWrites } = await this.#inTurn(() => this.#instanceFor(command, isReadOnly))
     try {
       this.#registries = registriesOf(this.#env, home, folders)
       const shown = this.#standIns.forEnvironment(this.#env)
@@ -205,7 +201,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
         ...{ command: command.command, shell: shellOf(this.#env, command.shell) },
         env: environmentOf(shown, { folder: this.#folder, remotes: this.#remotes, isPlain }),
         ports: listeningPorts().filter((port) => port !== this.host.port()),
-        files: this.#temporary.namedIn(command.command),
+        files: this.#temporary.namedIn(command.command, instance.copiedIn),
       }
       const { end, advice } = await relay(launcher, stream, start, revealed)
       for (const words of advice) this.#note(words)
@@ -214,13 +210,12 @@ export class Sandbox<Command extends Admitted = Admitted> {
           `Interlock ended the sandbox, because ${instance.supervised.reason ?? 'it stopped'}. Send the command again.`,
         )
       if (end?.strays?.length) this.#note(strayText(end.strays.slice(0, MAX_NOTES).map(String)))
-      this.#temporary.takeOut(start.files, end?.files)
+      instance.usesTmp = end?.usesTmp === true
+      this.#temporary.takeOut(start.files, instance.copiedIn, end?.files)
       return end ?? { code: KILLED }
     } finally {
       stream.destroy()
-      await this.#inTurn(() => this.#finish(instance, stream, since)).finally(() =>
-        this.#expected.delete(expected),
-      )
+      await this.#inTurn(() => this.#finish(instance, stream, since)).finally(endWrites)
     }
   }
 
@@ -229,9 +224,9 @@ export class Sandbox<Command extends Admitted = Admitted> {
     // What a job has made must be set aside first, or a new view would take it for the person's.
     if (this.#usual?.isBusy || this.#usual?.hasJobs)
       await this.#sweep(this.#usual, await lookAt(this.setting, this.folders))
-    this.#edits.length = 0
+
     let view = await this.#viewFor(wishes)
-    const usual = await this.#stillFitting(view)
+    const usual = this.#stillFitting(view)
     if (!usual && this.#usual) {
       await this.#retire(this.#usual)
       view = await this.#viewFor(wishes)
@@ -245,29 +240,30 @@ export class Sandbox<Command extends Admitted = Admitted> {
     if (paths.length === 0) this.#usual = instance
     const stream = instance.supervised.open()
     instance.commands.add(stream)
-    this.#expected.add(expected)
-    return { instance, expected, stream }
+    return { instance, stream, endWrites: this.host.permitted.begin(expected) }
   }
 
   /** The usual sandbox, unless the person's files have changed under it. An idle one costs little to replace. */
-  async #stillFitting(view: View): Promise<Instance | undefined> {
+  #stillFitting(view: View): Instance | undefined {
     const usual = this.#usual
     if (!usual) return undefined
     usual.checkMounts()
     if (usual.view.essence !== view.essence) usual.supervised.end('the files that it must hide have changed')
-    if (!usual.isBusy && !(isAlike(usual.view, view) && (await usual.sweep.knows(view.look))))
-      usual.supervised.end('files have changed')
+    if (!usual.isBusy && !isAlike(usual.view, view))
+      usual.supervised.end('the files that it must guard have changed')
     return usual.isAlive ? usual : undefined
   }
 
   async #retire(usual: Instance): Promise<void> {
     await usual.supervised.ended
     this.#usual = undefined
-    if (!usual.hasJobs) return
-    await this.#sweep(usual, await lookAt(this.setting, usual.view.roots))
-    this.#note(
-      `Interlock started the sandbox anew, because ${usual.supervised.reason}. Its background jobs have ended.`,
-    )
+    if (usual.hasJobs) await this.#sweep(usual, await lookAt(this.setting, usual.view.roots))
+    const lost = [
+      usual.hasJobs && 'Its background jobs have ended.',
+      usual.usesTmp && 'Its /tmp is empty, and $TMPDIR is as it was.',
+    ].filter(Boolean)
+    if (lost.length > 0)
+      this.#note(`Interlock started the sandbox anew, because ${usual.supervised.reason}. ${lost.join(' ')}`)
   }
 
   async #viewFor(wishes: Wishes): Promise<View> {
@@ -282,7 +278,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
   async #start(view: View): Promise<Instance> {
     const { home, folders } = this.setting
     const env = { INTERLOCK_PIPES: `${this.#folder}/tmp/.interlock`, INTERLOCK_HOME: home }
-    const isExpected = (path: string) => [...this.#expected].some((paths) => isWithinAny(path, paths))
+    const isExpected = (path: string) => this.host.permitted.covers(path)
     ;[this.#remotes] = await Promise.all([remotesOf(folders), writeIgnored(this.#folder, view, home)])
     const instance = await Instance.start(view, env, isExpected)
     this.#instances.add(instance)
@@ -299,7 +295,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     for (const path of instance.view.strays()) if (setAside(path)) this.#note(setAsideText(path))
     const look = await lookAt(this.setting, instance.view.roots)
     await this.#sweep(instance, look, since)
-    if (this.#usual?.isBusy && instance !== this.#usual) await this.#sweep(this.#usual, look)
+
     // During a command as long as a server's, the person may as well have made the file.
     if (Date.now() - since > MAKING_MS) return
     const masked = instance.view.walls.standIns.map(({ realPath }) => realPath)

@@ -3,19 +3,13 @@ import { once } from 'node:events'
 import { type ClientHttp2Session, type ClientHttp2Stream, connect } from 'node:http2'
 import { Duplex, type Readable, type Writable } from 'node:stream'
 import { fileURLToPath } from 'node:url'
-import { entryAt } from './paths.js'
+
 import { IS_LINUX, startWithin, type Walls } from './walls.js'
 
 const SUPERVISOR = fileURLToPath(new URL('inside/supervisor.js', import.meta.url))
 const PATIENCE_MS = 15_000
 const ANSWER_MS = 2000
 const MAX_SAID_CHARS = 2000
-
-/** Tells which of these files has been replaced from outside, whereupon Linux drops the mount that covered it. */
-export function watchOver(covered: readonly string[]): () => string | undefined {
-  const inodes = covered.map((path) => entryAt(path)?.ino)
-  return () => covered.find((path, at) => entryAt(path)?.ino !== inodes[at])
-}
 
 /** One running sandbox, as the server sees it. */
 export class Supervised {

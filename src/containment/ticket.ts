@@ -1,9 +1,20 @@
 import { randomBytes } from 'node:crypto'
-import { constants, openSync, realpathSync, renameSync, rmSync, symlinkSync } from 'node:fs'
+import {
+  constants,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from 'node:fs'
 import { Socket } from 'node:net'
 import { fileURLToPath } from 'node:url'
+import { InterlockError } from '../base/errors.js'
 import type { Fifos } from './fifos.js'
 import { type Hello, type Input, onFrames, send } from './frames.js'
+import { entryAt } from './paths.js'
 import { quoted } from './programs.js'
 
 const LAUNCHER = fileURLToPath(new URL('launcher.js', import.meta.url))
@@ -15,6 +26,16 @@ const FOLDER_KEPT_MS = 60_000
 
 /** Where all of this user's servers keep their tickets. Clients' own sandboxes let a command write under /tmp. */
 export const ticketsFolder = () => `${realpathSync('/tmp')}/interlock-${process.getuid?.()}`
+
+/** A folder that no other sandbox sees. /tmp is everyone's, so the folder above must prove to be this user's alone. */
+export function makePrivateFolder(): string {
+  const above = ticketsFolder()
+  mkdirSync(above, { recursive: true, mode: 0o700 })
+  const entry = entryAt(above)
+  if (!entry?.isDirectory() || entry.uid !== process.getuid?.() || entry.mode & 0o077)
+    throw new InterlockError('unavailable', `${above} is not this user's alone. Remove it.`)
+  return mkdtempSync(`${above}/`)
+}
 
 /** The agent's own command, given the one that a ticket put in its place. Any other text is returned as it is. */
 export function originalOf(text: string): string {

@@ -1,10 +1,13 @@
 // The only file that asks sandbox-runtime for a sandbox. It uses the library's wrapper for each system, and not its
 // manager, which is one global object with one network policy and puts placeholder files in the working folder.
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process'
-import { entryAt, exists, isWithin } from './paths.js'
+import { dirname } from 'node:path'
+import { entryAt, exists, isFolder, isLink, isWithin, isWithinAny, pathsIn } from './paths.js'
 import { programPath, quoted } from './programs.js'
 
 export const IS_LINUX = process.platform === 'linux'
+
+const SERVER_PATH = process.env.PATH ?? ''
 
 /** A Unix socket on Linux, and a loopback port on macOS. */
 export type Opening = string | number
@@ -20,7 +23,7 @@ export interface Walls {
   readable: string[]
   /** Files that show another's text. macOS cannot do that, and hides them. */
   standIns: { realPath: string; fakePath: string }[]
-  edge?: { opening: Opening; password?: string; trustBundle: string }
+  edge?: { opening: Opening; password?: string; trustBundle?: string }
   /** A second way out, for `interlock run`. */
   gateway?: Opening
 }
@@ -30,20 +33,31 @@ const SECOND_RELAY_PORT = 1080
 
 export const portInside = (gateway: Opening) => (typeof gateway === 'number' ? gateway : SECOND_RELAY_PORT)
 
-/** The library puts exceptions back with the read-only ones on top. Hiding a folder makes it put that one back last. */
-const buriedIn = ({ writable, readable }: Walls) =>
-  writable.filter(
-    (path) => entryAt(path)?.isDirectory() && readable.some((each) => each !== path && isWithin(path, each)),
-  )
+/**
+ * Within a hidden folder the library puts the read-only exceptions on top of the writable ones. Hiding a buried folder
+ * too makes it put that one back last. For a buried file, its folder is hidden and the rest of that is put back.
+ */
+function unburied(walls: Walls): Walls {
+  const buried = (readable: string[]) =>
+    walls.writable.filter((path) => readable.some((each) => each !== path && isWithin(path, each)))
+  const around = buried(walls.readable).flatMap((path) => (isFolder(path) ? [] : dirname(path)))
+  const isPlain = (path: string) =>
+    !walls.writable.includes(path) && !walls.hidden.includes(path) && !isLink(path)
+  const readable = [
+    ...walls.readable.filter((path) => !around.includes(path)),
+    ...around.flatMap(pathsIn).filter(isPlain),
+  ]
+  return { ...walls, readable, hidden: [...walls.hidden, ...around, ...buried(readable).filter(isFolder)] }
+}
 
 async function wrap(walls: Walls, command: string): Promise<{ line: string; release(): void }> {
-  const { writable, frozen, hidden, readable, standIns, edge, gateway } = walls
+  const { writable, frozen, hidden, readable, standIns, edge, gateway } = IS_LINUX ? unburied(walls) : walls
   const common = {
     ...{ command, binShell: '/bin/sh', needsNetworkRestriction: true, allowGitConfig: true },
     ...{ caCertPath: edge?.trustBundle, proxyAuthToken: edge?.password, maskedFileBinds: standIns },
     readConfig: {
       denyOnly: [],
-      literalDenyOnly: IS_LINUX ? [...hidden, ...buriedIn(walls)] : hidden,
+      literalDenyOnly: hidden,
       literalAllowWithinDeny: readable,
     },
     writeConfig: {
@@ -68,14 +82,33 @@ async function wrap(walls: Walls, command: string): Promise<{ line: string; rele
   }
   const library = await import('@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js')
   // Without its filter the library only warns, and leaves every Unix socket of the machine in reach.
-  if (!library.getLinuxDependencyStatus().hasSeccompApply)
-    throw new Error(`There is no filter of system calls for the processor ${process.arch}.`)
+  const { getApplySeccompBinaryPath } = await import(
+    '@anthropic-ai/sandbox-runtime/dist/sandbox/generate-seccomp-filter.js'
+  )
+  const filter = getApplySeccompBinaryPath()
+  if (!filter) throw new Error(`There is no filter of system calls for the processor ${process.arch}.`)
   const line = await library.wrapCommandWithSandboxLinux({
     ...common,
-    ...{ bwrapPath: programPath('bwrap'), socatPath: programPath('socat') },
+    readConfig: { ...common.readConfig, literalAllowWithinDeny: [...readable, filter] },
+    ...{ bwrapPath: programPath('bwrap', SERVER_PATH), socatPath: programPath('socat', SERVER_PATH) },
     ...{ httpSocketPath: edge?.opening as string, socksSocketPath: (gateway ?? edge?.opening) as string },
   })
   return { line, release: () => library.cleanupBwrapMountPoints() }
+}
+
+export const WATCH_MS = 100
+
+/** Tells which covered file has been replaced from outside since now, whereupon Linux drops the mount over it. */
+export function watchOver({ frozen, standIns, hidden, readable, writable }: Walls): () => string | undefined {
+  // What is in a hidden folder stays hidden whatever becomes of it.
+  const isInSight = (path: string) =>
+    isWithinAny(path, [...readable, ...writable]) ||
+    !hidden.some((each) => each !== path && isWithin(path, each))
+  const covered = IS_LINUX
+    ? [...frozen, ...[...standIns.map(({ realPath }) => realPath), ...hidden].filter(isInSight)]
+    : []
+  const inodes = covered.map((path) => entryAt(path)?.ino)
+  return () => covered.find((path, at) => entryAt(path)?.ino !== inodes[at])
 }
 
 /** Starts a program within the walls. It has this environment, and the library's variables for the edge. */
@@ -84,7 +117,11 @@ export async function startWithin(
   words: string[],
   options: { stdio: StdioOptions; env?: Record<string, string> },
 ): Promise<ChildProcess> {
-  const { line, release } = await wrap(walls, `exec ${words.map(quoted).join(' ')}`)
+  // The library runs `which`, and a contained command may have put one in `.venv/bin`.
+  process.env.PATH = `/usr/bin:/bin:${SERVER_PATH}`
+  const { line, release } = await wrap(walls, `exec ${words.map(quoted).join(' ')}`).finally(() => {
+    process.env.PATH = SERVER_PATH
+  })
   const env = { PATH: '/usr/bin:/bin', ...options.env }
   // Detached, it outlives a terminal's Ctrl-C.
   const child = spawn('/bin/sh', ['-c', `exec ${line}`], { ...options, env, cwd: '/', detached: true })

@@ -2,6 +2,7 @@ import { InterlockError } from '../base/errors.js'
 import { writeJson } from '../base/json.js'
 import { callRoutes } from './calls/routes.js'
 import { consoleRoutes } from './console/routes.js'
+import { edgeRoute } from './edge/routes.js'
 import { hookRoutes } from './hooks/routes.js'
 import { bearerToken, readJsonBody, sendJson } from './http.js'
 import { createMcpEndpoint } from './mcp/endpoint.js'
@@ -37,6 +38,7 @@ export function routesOf(gateway: Gateway): Route[] {
     ...callRoutes(gateway),
     ...plainHttpRoutes(gateway),
     ...hookRoutes(gateway),
+    edgeRoute(gateway),
     ...oauthRoutes(gateway),
     ...consoleRoutes(gateway),
   ]

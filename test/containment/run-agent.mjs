@@ -36,9 +36,15 @@ const steps = {
   rename: (path) => fs.renameSync(path, `${path}.old`) ?? 'renamed',
   environment: () =>
     Object.keys(process.env)
-      .filter((name) => !/proxy/i.test(name))
+      .filter((name) => !/proxy|_CA_|_CERT|_CAINFO/i.test(name))
       .sort(),
-  processes: () => fs.readdirSync('/proc').filter((name) => /^\d+$/.test(name)).length,
+  seesProcess: (word) =>
+    fs
+      .readdirSync('/proc')
+      .some(
+        (name) =>
+          /^\d+$/.test(name) && fs.readFileSync(`/proc/${name}/cmdline`, 'utf8').split('\0').includes(word),
+      ),
   sleep: (ms) => sleep(ms, 'slept'),
 }
 

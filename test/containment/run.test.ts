@@ -56,9 +56,10 @@ async function expectInside(rows, ...flags) {
   expect(JSON.parse(stdout).map((result, at) => [rows[at][0], result])).toEqual(rows)
 }
 
-describe('under bubblewrap', () => {
+describe('in the sandbox', () => {
   beforeEach((context) => {
     needsProgram(context, 'bwrap')
+    needsProgram(context, 'socat')
     api.received = []
   })
 
@@ -91,6 +92,8 @@ describe('under bubblewrap', () => {
     ])
     expect(api.received.map(({ url }) => url)).toEqual(['/v1/notes', '/v1/notes?limit=1'])
     expect(model.received.map(({ url }) => url)).toEqual(['/tunnelled'])
+    const { stdout } = await project.run('log')
+    expect(stdout).toMatch(/deny .*interlock\.connect.*permit .*interlock\.http/s)
   })
 
   test('it sees no keys, secrets, sockets or processes, and changes only its own work', async () => {
@@ -106,8 +109,8 @@ describe('under bubblewrap', () => {
       [['read', 'interlock.yaml'], 'EACCES'],
       [['read', '.env'], 'EACCES'],
       [['list', home.folder], []],
-      [['connect', sockets[0]], 'ECONNREFUSED'],
-      [['connect', sockets[1]], 'ENOENT'],
+      [['connect', sockets[0]], 'EPERM'],
+      [['connect', sockets[1]], 'EPERM'],
       [['write', 'rules/policy.yaml'], 'EROFS'],
       [['write', 'rules/interlock.lock'], 'EROFS'],
       [['write', 'api.yaml'], 'EROFS'],
@@ -115,7 +118,7 @@ describe('under bubblewrap', () => {
       [['rename', 'interlock.yaml'], 'EBUSY'],
       [['write', 'work.txt'], 'written'],
       [['environment'], ['HOME', 'INTERLOCK_TOKEN', 'INTERLOCK_URL', 'MODEL_KEY', 'PATH', 'PWD']],
-      [['processes'], 3],
+      [['seesProcess', 'serve'], false],
     ])
     expect(project.read('work.txt')).toBe('changed')
   })
@@ -168,6 +171,7 @@ test.runIf(process.platform === 'linux').each([
     '#!/bin/sh\necho "bwrap: No permissions to create new namespace" >&2\nexit 1\n',
   )
   chmodSync(project.path('refusing/bwrap'), 0o755)
+  project.write('refusing/socat', '')
   const child = start(['--', '/bin/sh', '-c', ': > ran'], {
     env: { ...project.env, PATH: project.path(folder) },
   })

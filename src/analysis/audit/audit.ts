@@ -7,12 +7,13 @@ import { type Finding, notMet, type Status, statusOf } from './finding.js'
 import { checkLog, type LogQuestions } from './log.js'
 import { findProbe } from './probe.js'
 import type { Register } from './register.js'
-import { type Client, checkMediation, checkScope } from './routes.js'
+import { type Client, checkMediation, checkScope, type Hooks } from './routes.js'
 import { checkSequences } from './sequences.js'
 
 export interface Subject extends TrialSetting, LogQuestions {
   deployment: Deployment
   clients: readonly Client[]
+  hooks?: Hooks
   register?: Register
 }
 

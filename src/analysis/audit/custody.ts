@@ -8,6 +8,7 @@ import { filesOf } from '../../runtime/policy-files.js'
 import type { Verified } from '../../verify/verify.js'
 import type { Subject } from './audit.js'
 import { type Finding, met, needsPerson, notMet } from './finding.js'
+import { isContained } from './routes.js'
 
 const ANY_ACCESS_BY_OTHERS = 0o077
 const WRITING_BY_OTHERS = 0o022
@@ -35,7 +36,20 @@ export function checkIndependence(subject: Subject): Finding[] {
   ]
 }
 
-function checkAccounts({ deployment, clients, register }: Subject): Finding[] {
+function checkAccounts(subject: Subject): Finding[] {
+  const { deployment, clients, register } = subject
+  // A server that a client starts for itself runs outside the sandbox.
+  if (
+    isContained(subject) &&
+    !register?.agents.length &&
+    clients.every(({ direct, fault }) => !fault && direct.length === 0)
+  )
+    return [
+      met('Contained commands cannot read the keys or the log, change the policy, or reach the API.'),
+      needsPerson(
+        "The coding clients themselves share Interlock's account, as does whatever runs outside the sandbox. Confirm that you trust those.",
+      ),
+    ]
   const [host, { username }] = [hostname(), userInfo()]
   const bridged = clients.filter(({ startsBridge }) => startsBridge).map(({ file }) => file)
   if (bridged.length > 0)

@@ -1,5 +1,6 @@
 import { counted, listed } from '../../base/wording.js'
 import { upstreamOf } from '../../contracts/resources.js'
+import { isEdgeTool } from '../../policy/edge.js'
 import type { Subject } from './audit.js'
 import { type Finding, met, needsPerson, notMet } from './finding.js'
 import { registerText } from './register.js'
@@ -17,7 +18,18 @@ export interface Client {
   startsBridge: boolean
 }
 
-type Routes = Pick<Subject, 'policy' | 'pinned' | 'deployment' | 'clients' | 'register'>
+/** The coding clients whose hook asks this deployment. */
+export interface Hooks {
+  clients: string[]
+  /** Why their commands are not contained. */
+  obstacle?: string
+}
+
+/** Whether hooks are installed, and every command that they see starts in a sandbox. */
+export const isContained = ({ hooks }: Pick<Subject, 'hooks'>) =>
+  Boolean(hooks?.clients.length && !hooks.obstacle)
+
+type Routes = Pick<Subject, 'policy' | 'hooks' | 'pinned' | 'deployment' | 'clients' | 'register'>
 
 const MOST_NAMED = 10
 const some = (names: readonly string[]) => listed(names, MOST_NAMED)
@@ -26,13 +38,30 @@ const ifAny = (names: readonly string[], finding: (named: string) => Finding) =>
 
 const isLocal = ({ deployment }: Routes, upstream: string) => deployment.settings.upstreams?.[upstream]?.local
 const heldTools = ({ policy }: Routes) => [
-  ...new Set([...policy.agents.values()].flatMap(({ tools }) => tools)),
+  ...new Set([...policy.agents.values()].flatMap(({ tools }) => tools.filter((tool) => !isEdgeTool(tool)))),
 ]
 const routesAround = ({ clients, deployment }: Routes) => [
   ...new Set([...clients.flatMap(({ direct }) => direct), ...deployment.settings.sandbox.hosts]),
 ]
 
 export const draftRegister = (routes: Routes) => registerText(heldTools(routes).sort(), routesAround(routes))
+
+function checkCommands({ hooks }: Routes): Finding[] {
+  if (!hooks?.clients.length) return []
+  const commands = `The shell commands of ${listed(hooks.clients)}`
+  if (hooks.obstacle)
+    return [notMet(`${commands} are not contained, so the code that they run acts unseen. ${hooks.obstacle}`)]
+  return [
+    met(`${commands} start in a sandbox, and what crosses its edge is a call.`),
+    process.platform === 'darwin'
+      ? notMet(
+          "On macOS, a contained command reaches this machine's loopback services and the keychain unseen.",
+        )
+      : needsPerson(
+          'A program that was permitted to run outside the sandbox acts unseen from then on. Review those calls.',
+        ),
+  ]
+}
 
 /** P1 */
 export function checkMediation(routes: Routes): Finding[] {
@@ -53,9 +82,11 @@ export function checkMediation(routes: Routes): Finding[] {
       needsPerson(`The client runs the tools of ${named} itself. Confirm that its hook cannot be removed.`),
     ),
   )
+  findings.push(...checkCommands(routes))
   if (!register) {
-    const says =
-      "An agent's own credentials and network access cannot be seen from here. Declare them in a register."
+    const says = isContained(routes)
+      ? 'Whether other agents have credentials or a network of their own cannot be seen from here. Declare them in a register.'
+      : "An agent's own credentials and network access cannot be seen from here. Declare them in a register."
     return [...findings, needsPerson(says)]
   }
   const excluded = [...register.excluded.keys()]

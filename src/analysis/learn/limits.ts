@@ -1,6 +1,7 @@
 import { decimal, formatDecimal } from '../../base/decimal.js'
 import { parseDuration } from '../../base/duration.js'
 import { listed } from '../../base/wording.js'
+import { isEdgeTool } from '../../policy/edge.js'
 import type { Agent } from '../../policy/policy.js'
 import type { Habits } from './habits.js'
 import type { YamlEditor } from './yaml-editor.js'
@@ -18,7 +19,7 @@ export function dropUnusedTools(
   { name, tools, limits }: Agent,
   habits: Habits,
 ): string[] {
-  const unused = tools.filter((tool) => !habits.tools.has(tool))
+  const unused = tools.filter((tool) => !habits.tools.has(tool) && !isEdgeTool(tool))
   if (unused.length === 0) return []
   const path = ['agents', name, 'tools']
   const written = editor.list<string>(path)

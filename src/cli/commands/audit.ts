@@ -5,7 +5,7 @@ import { readRegister } from '../../analysis/audit/register.js'
 import { draftRegister } from '../../analysis/audit/routes.js'
 import { InterlockError } from '../../base/errors.js'
 import type { Deployment } from '../../deployment/deployment.js'
-import { clientsOf } from '../audited-clients.js'
+import { clientsOf, hooksOf } from '../audited-clients.js'
 import { type CommonOptions, command, wholeNumber } from '../options.js'
 import { type Line, report, styled } from '../output.js'
 import { policySettingFrom } from '../policy-setting.js'
@@ -69,7 +69,12 @@ export function define(program: Command): void {
       const result = await during(
         'Auditing…',
         audit({
-          ...{ ...routes, register, sampleReceipts: options.sample },
+          ...{
+            ...routes,
+            register,
+            hooks: await hooksOf(setting.policy, deployment),
+            sampleReceipts: options.sample,
+          },
           witnessKeys: keysIn(options.keys ?? []),
           saved: options.checkpoint?.flatMap(savedAt) ?? [],
         }),

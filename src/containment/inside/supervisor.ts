@@ -21,6 +21,7 @@ const groups = new Set<number>()
 const mirrors = new Map<number, Server[]>()
 const processes = () => readdirSync('/proc').filter((name) => /^\d+$/.test(name)).length
 const IS_LINUX = process.platform === 'linux'
+const inTmp = new Set(pathsIn('/tmp'))
 const ownProcesses = IS_LINUX ? processes() : 0
 
 // A link cannot be mounted, so those of the home folder are made again.
@@ -64,7 +65,9 @@ async function run(start: Start, stream: ServerHttp2Stream): Promise<Job> {
   job.ended.then(
     (end) => {
       const strays = IS_LINUX ? pathsIn(INTERLOCK_HOME).filter((path) => !inHome.has(path)) : []
-      send(stream, { end: { ...end, strays } })
+      for (const path of Object.keys(start.files)) inTmp.add(path)
+      const usesTmp = IS_LINUX && pathsIn('/tmp').some((path) => !inTmp.has(path))
+      send(stream, { end: { ...end, strays, usesTmp } })
       stream.end()
     },
     () => stream.destroy(),

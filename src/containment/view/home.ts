@@ -2,7 +2,7 @@
 import { mkdirSync, readlinkSync } from 'node:fs'
 import { basename } from 'node:path'
 import { realOrNothing } from '../git.js'
-import { entryAt, exists, isWithinAny, pathsIn } from '../paths.js'
+import { entryAt, exists, isLink, isWithinAny, pathsIn } from '../paths.js'
 import { IS_LINUX } from '../walls.js'
 import { holdsFor, type PathRules } from './rules.js'
 import type { Found, Survey } from './survey.js'
@@ -67,7 +67,7 @@ export function sieve(home: string, rules: PathRules, secret: readonly string[])
       .flatMap(pathsIn)
       .filter((path) => entryAt(path)?.isDirectory() && basename(path) !== 'backups'),
   ].filter((path) => !secret.includes(path))
-  const isLink = (path: string) => entryAt(path)?.isSymbolicLink()
+
   return {
     readable: kept.filter((path) => !isLink(path)),
     links: Object.fromEntries(kept.filter(isLink).map((path) => [path, readlinkSync(path)])),

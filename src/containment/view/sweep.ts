@@ -55,12 +55,6 @@ export class Sweep {
     return sweep
   }
 
-  /** Whether the look has nothing that this sandbox does not know. */
-  async knows(look: Look): Promise<boolean> {
-    const isAsItWas = ([path, target]: [string, string]) => linkAt(path) === target
-    return [...this.#links].every(isAsItWas) && (await this.#news(look)).length === 0
-  }
-
   /**
    * Sets aside what contained code may have made, and returns those paths. `since` is when the command that has just
    * ended began. Any earlier change may be the person's own, so it stays if it is committed.
@@ -113,12 +107,6 @@ export class Sweep {
       ...[...checkouts, ...submodules.flat()].flatMap((each) => this.#controlFiles(each)),
       ...startUpFiles,
     ]
-  }
-
-  async #news(look: Look): Promise<string[]> {
-    const isInNewProject = (path: string) =>
-      look.checkouts.some((each) => !this.first.folders.has(each) && path.startsWith(`${each}/`))
-    return (await this.#uncovered(look)).filter((path) => this.#isNew(path) && !isInNewProject(path))
   }
 
   #controlFiles(checkout: string): string[] {

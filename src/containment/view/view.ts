@@ -2,9 +2,9 @@
 import { mkdirSync } from 'node:fs'
 import { delimiter, resolve } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
-import { realPath } from '../../deployment/real-path.js'
+
 import { controlsOf, git, realOrNothing } from '../git.js'
-import { entryAt, exists, isWithin, isWithinAny } from '../paths.js'
+import { entryAt, exists, isFolder, isLink, isWithin, isWithinAny, realPaths } from '../paths.js'
 import { ticketsFolder } from '../ticket.js'
 import { IS_LINUX, type Walls } from '../walls.js'
 import { cachesIn, secretsAround, sieve } from './home.js'
@@ -51,10 +51,6 @@ export interface Wishes {
   openings?: Openings
 }
 
-const isFolder = (path: string) => entryAt(path)?.isDirectory() === true
-const isLink = (path: string) => entryAt(path)?.isSymbolicLink() === true
-const real = (paths: readonly string[]) => [...new Set(paths.map((path) => realPath(resolve(path))))]
-
 export async function lookAt({ survey }: Setting, roots: readonly string[]): Promise<Look> {
   const look = await survey.look(roots, { maxFolders: MAX_FOLDERS })
   if (look.isWhole) return look
@@ -96,10 +92,16 @@ const frozenIn = (look: Look) => [
 export function sortWrites(setting: Setting, usual: View, writes: readonly string[], isPlain: boolean) {
   const { home, folders, ownFiles, survey } = setting
   const { startsUp, isHookSetting } = survey.rules
-  const own = [...real([...ownFiles.frozen, ...ownFiles.hidden]), ticketsFolder(), '/dev', '/proc', '/sys']
+  const own = [
+    ...realPaths([...ownFiles.frozen, ...ownFiles.hidden]),
+    ticketsFolder(),
+    '/dev',
+    '/proc',
+    '/sys',
+  ]
   const isPrivate = (path: string) =>
     IS_LINUX && isWithin(path, '/tmp') && !isWithinAny(path, [home, ...folders, ...usual.walls.readable])
-  const named = real(writes).filter(
+  const named = realPaths(writes).filter(
     (path) => !isWithinAny(path, own) && !isHookSetting(path) && !isWithin(home, path) && !isPrivate(path),
   )
   const isStartUp = (path: string) => {
@@ -135,8 +137,8 @@ export async function viewOf(
   const elsewhere = [home, ...setting.ownFolders].filter((path) => !isWithinAny(path, roots))
   const around = await secretsAround(survey, elsewhere, skipped)
 
-  const ownHidden = real(setting.ownFiles.hidden)
-  const secretFolders = real([...look.secretFolders, ...around.secretFolders])
+  const ownHidden = realPaths(setting.ownFiles.hidden)
+  const secretFolders = realPaths([...look.secretFolders, ...around.secretFolders])
   const unseen = [...ownHidden.filter(isFolder), ...secretFolders, ticketsFolder()]
   // A command may have made a link with a secret's name, to be shown what is hidden.
   const isShown = (path: string) => !isWithinAny(realOrNothing(path) ?? path, [...unseen, ...ownHidden])
@@ -173,9 +175,11 @@ export async function viewOf(
     opens(path) ? allBut(path, openings.paths) : path,
   )
   const guarded = [...new Set([...fixed, ...startUp, ...outside.neighbours])]
-  const frozen = real([...fixed, ...startUp, ...outside.neighbours.filter((path) => !isLink(path))]).filter(
-    (path) => exists(path) && isWithinAny(path, writable),
-  )
+  const frozen = realPaths([
+    ...fixed,
+    ...startUp,
+    ...outside.neighbours.filter((path) => !isLink(path)),
+  ]).filter((path) => exists(path) && isWithinAny(path, writable))
 
   const isSieved = IS_LINUX && home !== '/' && !isWithinAny(home, writable)
   const masked = standIns.map(({ realPath }) => realPath)
@@ -195,7 +199,7 @@ export async function viewOf(
     ],
     readable: [...new Set([...inTemporary, ...rest.readable, ...programs, own.folder])],
   }
-  const essence = JSON.stringify([folders, isReadOnly, fixed, real(look.secretFolders), near])
+  const essence = JSON.stringify([folders, isReadOnly, fixed, realPaths(look.secretFolders), near])
   return { walls, roots, look, guarded, links: rest.links, essence, strays: outside.strays }
 }
 

@@ -6,6 +6,7 @@ import { toCel } from '../../contracts/cel-values.js'
 import { type Contract, Proposed } from '../../contracts/contract.js'
 import { type Denial, denial, fault } from '../../decision/decide.js'
 import { barTo, type Standing } from '../../decision/standing.js'
+import { isEdgeTool } from '../../policy/edge.js'
 import { sha256 } from '../../receipts/chain.js'
 import type { Ask } from '../ask.js'
 import type { Parts } from '../parts.js'
@@ -79,6 +80,9 @@ function argumentDenial({ catalogue }: Parts, { tool, args, local }: Ask): Denia
   // A caller that ran an upstream's tool itself could report a verification that never took place.
   if (catalogue.isLocal(tool) !== (local !== undefined))
     return denial('scope', 'The tool is not offered by this route.')
+  // The edge states facts in its arguments, which an agent could make up.
+  if (local?.selfReported && isEdgeTool(tool))
+    return denial('scope', "Only a sandbox's edge calls this tool.")
   if (local) return undefined
   const definition = catalogue.definition(tool)
   if (!definition)

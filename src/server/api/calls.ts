@@ -4,6 +4,7 @@ import type { Cancellation } from '../../base/cancellation.js'
 import { InterlockError } from '../../base/errors.js'
 import { type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { clientNameOf } from '../../catalogue/tool-names.js'
+import { isEdgeTool } from '../../policy/edge.js'
 import { duration } from '../../policy/format/common.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
 import { jsonObject, type toolView } from '../calls/answers.js'
@@ -50,7 +51,7 @@ export const callOperations = {
     run: (_, { identity, read: { catalogue } }) => ({
       tools: identity.scope.tools.flatMap((tool): z.output<typeof toolView>[] => {
         const named = { tool, name: clientNameOf(tool), local: catalogue.isLocal(tool) }
-        if (named.local) return [named]
+        if (named.local) return isEdgeTool(tool) ? [] : [named]
         const definition = catalogue.definition(tool)
         if (!definition) return []
         const description = typeof definition.description === 'string' ? definition.description : undefined

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmdirSync, rmSync } from 'node:fs'
+import { rmdirSync, rmSync } from 'node:fs'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { homedir } from 'node:os'
 import type { VerifiedScope } from '../../authority/scope.js'
@@ -8,9 +8,10 @@ import type { Shims } from '../../containment/environment.js'
 import { Fifos } from '../../containment/fifos.js'
 import { entryAt } from '../../containment/paths.js'
 import type { Admitted, Host, Sandbox } from '../../containment/sandbox.js'
-import { ticketsFolder } from '../../containment/ticket.js'
+import { makePrivateFolder } from '../../containment/ticket.js'
 import { foldersFor } from '../../containment/view/folders.js'
 import { ownFilesOf } from '../../containment/view/own-files.js'
+import { PermittedWrites } from '../../containment/view/permitted-writes.js'
 import { pathRulesOf } from '../../containment/view/rules.js'
 import { Survey } from '../../containment/view/survey.js'
 import { makeRoomForMounts, type Setting } from '../../containment/view/view.js'
@@ -42,19 +43,11 @@ export interface Conversation {
   scope(): Promise<VerifiedScope>
 }
 
-/** The folder of one server's sandboxes. /tmp is everyone's, so the folder above must prove to be this user's alone. */
-export function makePrivateFolder(): string {
-  const above = ticketsFolder()
-  mkdirSync(above, { recursive: true, mode: 0o700 })
-  const entry = entryAt(above)
-  if (!entry?.isDirectory() || entry.uid !== process.getuid?.() || entry.mode & 0o077)
-    throw new InterlockError('unavailable', `${above} is not this user's alone. Remove it.`)
-  return mkdtempSync(`${above}/`)
-}
-
 /** The sandboxes of the conversations that this server sees. */
 export class Sandboxes<Command extends Admitted = Admitted> {
   readonly #open = new Map<string, { sandbox: Sandbox<Command>; current: Conversation }>()
+  readonly #permitted = new PermittedWrites()
+  readonly #edits: (() => void)[] = []
   readonly #madeForMounts = new Set<string>()
   readonly #timer = setInterval(() => this.#closeIdle(), RETRY_MS).unref()
   #trial: { at: number; works: Promise<boolean> } | undefined
@@ -71,6 +64,7 @@ export class Sandboxes<Command extends Admitted = Admitted> {
     if (!this.door.read.ledger.policy.contracts.has(`${EDGE_UPSTREAM}.http`) || !(await this.#canContain()))
       return undefined
     const [scope, { Sandbox }] = await Promise.all([current.scope(), import('../../containment/sandbox.js')])
+    for (const end of this.#edits.splice(0)) end()
     const setting = this.#settingFor(scope, realPath(current.cwd))
     const key = JSON.stringify([scope.request, scope.agent, current.conversation, setting.folders[0]])
     let entry = this.#open.get(key)
@@ -91,9 +85,11 @@ export class Sandboxes<Command extends Admitted = Admitted> {
     return entry.sandbox
   }
 
-  /** Is told of the writes of a client's own tools. */
+  /** Is told what a client's own tools are about to write, so that no job in the background is blamed for it. */
   expect(writes: readonly string[]): void {
-    for (const { sandbox } of this.#open.values()) sandbox.expect(writes)
+    const { startsUp } = this.#survey?.survey.rules ?? {}
+    const startUp = writes.filter((path) => startsUp?.(path))
+    if (startUp.length > 0) this.#edits.push(this.#permitted.begin(startUp))
   }
 
   close(): void {
@@ -159,7 +155,7 @@ export class Sandboxes<Command extends Admitted = Admitted> {
       return now
     }
     return {
-      ...{ ...this.#own, shims, judge: judgeBy(calls, scope) },
+      ...{ ...this.#own, shims, permitted: this.#permitted, judge: judgeBy(calls, scope) },
       standInKey: `stand-ins ${read.digestSecret}`,
       port: () => Number(URL.parse(read.deployment.data.address()?.url ?? '')?.port),
       registryHosts: () => this.#list('packageRegistries'),

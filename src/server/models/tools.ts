@@ -2,6 +2,7 @@ import { toolsByLoggedName } from '../../analysis/replay/tool-names.js'
 import { clientNameOf } from '../../catalogue/tool-names.js'
 import { upstreamOf } from '../../contracts/resources.js'
 import type { Read } from '../../monitor/door.js'
+import { isEdgeTool } from '../../policy/edge.js'
 import { RESUME_TOOL } from '../mcp/own-tools.js'
 
 /** How agent frameworks put an MCP server's name before its tools'. */
@@ -29,7 +30,7 @@ export class ToolNames {
 
   of(name: string, agent: string): Named {
     const { ledger, catalogue, deployment } = this.read
-    this.#names ??= toolsByLoggedName(ledger.policy.contracts.keys())
+    this.#names ??= toolsByLoggedName([...ledger.policy.contracts.keys()].filter((tool) => !isEdgeTool(tool)))
     const listed = name.replace(SERVER_PREFIX, '')
     if (listed === RESUME_TOOL.name) return { tools: [], listed, isGranted: true }
     const all =
