@@ -6,7 +6,7 @@ values:
   # Reading one of these labels the request `secret`.
   secretPaths:
     - "**/{.env,.envrc,*.env,.dev.vars}"
-    - "**/.env.!(example|sample|template|dist)"
+    - "**/.env.!(example|sample|template|dist|d.ts|*.example|*.sample|*.template|*.dist)"
     - "**/*.{pem,key,p8,p12,pfx,ppk,jks,keystore,kdbx,keychain,keychain-db,tfstate,tfstate.backup,tfvars}"
     - "**/id_{rsa,dsa,ecdsa,ed25519}{,_sk}"
     - "**/{.netrc,_netrc,.npmrc,.pypirc,.pgpass,.my.cnf,.git-credentials,.htpasswd,.vault-token,.claude.json}"

@@ -21,7 +21,7 @@ export function wouldFailInside({ input }, recorded) {
   const command = withoutQuotes(input.command)
   return (
     recorded?.contained === true &&
-    !recorded.outside?.length &&
+    recorded.programs.length === 0 &&
     (HOST_SERVICE.test(command) || OTHER_MACHINE.test(command))
   )
 }

@@ -5,6 +5,9 @@ import { dirname, join, resolve } from 'node:path'
 import { mayNeedHost } from './causes.mjs'
 
 const RECORDED_HOME = '/home/dev'
+/** An empty file would hold no secret, and the real one did. */
+const standInFor = (file) =>
+  /(?:^|\/)\.env(?:rc|\.local|\.prod\w*)?$/.test(file) ? 'API_KEY=made-up-1\n' : ''
 const escaped = (text) => text.replace(/[^\w/]/g, '\\$&')
 
 /** A scratch home with one repository in it, set up as the README says, with nothing endorsed. */
@@ -47,7 +50,10 @@ export class Workstation {
       JSON.parse(
         JSON.stringify(value).replace(recorded, (_, isProject) => (isProject ? this.project : this.home)),
       )
-    for (const [name, text] of [...files.map((file) => [file, '']), ...Object.entries(manifest)]) {
+    for (const [name, text] of [
+      ...files.map((file) => [file, standInFor(file)]),
+      ...Object.entries(manifest),
+    ]) {
       const path = resolve(this.project, local(name))
       if (!path.startsWith(`${this.home}/`) || (existsSync(path) && !text)) continue
       for (let above = dirname(path); above !== this.home; above = dirname(above))
@@ -55,7 +61,7 @@ export class Workstation {
       mkdirSync(name.endsWith('/') ? path : dirname(path), { recursive: true })
       if (!name.endsWith('/')) writeFileSync(path, text)
     }
-    this.#run('git', 'add', '--all', '--', '.', ':!.interlock', ':!interlock.*', ':!policy.yaml')
+    this.#run('git', 'add', '--all', '--', '.', ':!*.env*', ':!.interlock', ':!interlock.*', ':!policy.yaml')
     this.#run(
       'git',
       '-c',

@@ -12,7 +12,7 @@ import {
 import { addressesIn, linksIn } from './links.js'
 import { markOf } from './marks.js'
 import { argumentsByName } from './nested-arguments.js'
-import type { Places } from './places.js'
+import { type Leave, type Places, parsePlace } from './places.js'
 import { resourceKey } from './resource-key.js'
 import { keysTouched } from './resources.js'
 import { awaiting, pathLabel, type RowReading } from './rows.js'
@@ -65,6 +65,8 @@ export interface Action {
   writes: string[]
   marks: string[]
   spend?: string
+  /** Worked out only for a call that is held. */
+  leave?(): Leave[]
   rows?: RowReading
   sql?: SqlSummary
   /** For SQL that only writes rows: where it puts data. */
@@ -83,6 +85,8 @@ const MAX_KEY_CHARS = 8192
 const MAX_KEY_LEVELS = 128
 const LONE_SURROGATE = /\p{Surrogate}/gu
 const MAX_TARGETS = 10_000
+/** A person must be able to read them all in the question. */
+const MAX_LEAVE_PLACES = 8
 const PLAIN_KEY = /^[A-Za-z_]\w*$/
 
 /** Throws when one of the contract's expressions does. */
@@ -134,8 +138,22 @@ export function describeAction(contract: Contract, args: JsonObject, surrounding
     writes: effect || terms.writes ? keysTouched(call.tool, 'write', keys(terms.writes)) : [],
     ...marksFrom(terms, variables),
     spend: terms.spend && amountSpent(terms.spend, args, variables),
+    leave: terms.leave && (() => leaveFrom(terms, variables, surroundings)),
   }
   return statement?.extend(action, contract.tool) ?? action
+}
+
+function leaveFrom({ leave = [] }: Terms, variables: Variables, { organisation }: Surroundings): Leave[] {
+  const found = new Map<string, Leave>()
+  for (const { selector, forMs } of leave) {
+    for (const text of membersOf(selector.evaluate(variables)).map(textOf)) {
+      // The text came from a call's arguments, so it is never a pattern.
+      const place = text.includes('*') ? undefined : parsePlace(text, { folder: '', home: '' })
+      if (place && !organisation.own.include(place) && !organisation.endorsed.include(place))
+        found.set(place.text, found.get(place.text) ?? { place, forMs })
+    }
+  }
+  return [...found.values()].slice(0, MAX_LEAVE_PLACES)
 }
 
 function marksFrom({ labels = [] }: Terms, variables: Variables): Pick<Action, 'marks' | 'rows'> {

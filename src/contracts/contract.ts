@@ -83,6 +83,10 @@ export interface Terms {
   about?: readonly string[]
   /** Arguments whose text may not be lifted from untrusted content. */
   original?: readonly string[]
+  /** How many links, each given whole by a tool with this term, one request may read with no other origin. */
+  follows?: number
+  /** Places that a yes to this call also endorses: for a period, or else for the rest of the request. */
+  leave?: readonly { selector: Selector; forMs?: number }[]
   /** The amount that counts against a spending budget. */
   spend?: Selector
   /** Whether running it twice does no more than running it once, so that an unknown outcome may be retried. */

@@ -80,6 +80,7 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   // A fetch brings its own marks back; only a call that reads and sends at once puts them out.
   const sentMarks = action.combines ? marks : recalled.map(([mark]) => mark)
   const { taintedBy } = context
+  const { sheds } = evidence
   const steering = action.steering.length > 0 ? traceSteering(action, origins, policy, veil?.text) : NONE
   const doubts = taintedBy === undefined ? [] : doubtsAbout(action, evidence.args, origins)
   const unasked = asking.doubt(taintedBy !== undefined)
@@ -128,9 +129,13 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
     mentions: evidence.selfReported ? undefined : action.terms.mentions,
     rows: action.rows && evidence.selfReported ? { ...action.rows, trusted: undefined } : action.rows,
     sql: action.sql,
-    passes:
-      action.deposits &&
-      marksPassed(action, [...new Set([...context.marks.keys(), ...marks])], context.owners),
+    passes: action.deposits
+      ? marksPassed(action, [...new Set([...context.marks.keys(), ...marks])], context.owners)
+      : sheds && [
+          ...new Set([...context.marks.keys()].filter((mark) => !sheds.includes(mark)).concat(marks)),
+        ],
+    offersLinks:
+      (action.terms.follows !== undefined && action.reads.length === 0 && !action.effect) || undefined,
     cleared: evidence.cleared,
     selfReported: evidence.selfReported || undefined,
     spend: action.spend,
@@ -138,6 +143,7 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   }
   const call = new Call(record, history.evidence, evidence)
   if (veil) call.kept = new Call(veil.record(record), history.evidence, veil.evidence(evidence))
+  call.leave = action.leave
   return call
 }
 

@@ -41,10 +41,23 @@ export function traceSteering(
     const citable = sources.filter((tool) => trustsNothing(policy.contracts.get(tool)))
     return citable.map((tool) => origins.citing(tool, value)).find(Boolean)
   }
+  const asReading = ({ value }: SteeringValue): Origin | undefined => {
+    if (
+      (action.effect && !action.terms.follows) ||
+      !isTarget(value) ||
+      value.kind !== 'url' ||
+      value.unparsed
+    )
+      return undefined
+    if (own.coversReading(value) || endorsed.coversReading(value)) return POLICY
+    const wanted = action.targets.filter(({ kind }) => kind === 'url').length
+    const mayFollow = origins.links.followed + wanted <= (action.terms.follows ?? 0)
+    return mayFollow ? origins.links.originOf(value.value) : undefined
+  }
   return action.steering.map((steering) => ({
     argument: steering.argument,
     value: isTarget(steering.value) ? steering.value.value : String(steering.value),
-    origin: originOf(steering),
+    origin: originOf(steering) ?? asReading(steering),
   }))
 }
 

@@ -1,4 +1,5 @@
 import type { Json } from '../base/json.js'
+import type { Action } from '../contracts/action.js'
 import { toCel } from '../contracts/cel-values.js'
 import { labelsOf } from '../contracts/marks.js'
 import { resourceKey } from '../contracts/resource-key.js'
@@ -23,6 +24,8 @@ export class Call {
   outcome: OutcomeRecord | undefined
   /** For a pending call that holds secrets: the call as history will have it. */
   kept: Call | undefined
+  /** For a pending call: what a yes to it would also endorse. */
+  leave: Action['leave']
   readonly #source: EvidenceSource
   /** At hand from the proposal to the outcome, which is when conditions mostly ask. */
   #evidence: CallEvidence | undefined

@@ -28,7 +28,10 @@ export interface Influence {
 
 /** Where a value was seen. An untrusted sighting counts for no more than none, so it is found only on demand. */
 export type Origin =
-  { kind: 'policy' } | { kind: 'principal'; event: number } | { kind: 'field'; event: number; tool: string }
+  | { kind: 'policy' }
+  | { kind: 'principal'; event: number }
+  /** `followed` marks a link that an untrusted result gave whole. */
+  | { kind: 'field'; event: number; tool: string; followed?: true }
 
 export interface SteeringRecord {
   argument: string
@@ -77,6 +80,8 @@ export interface CallRecord extends Stamped, Actor {
   sql?: SqlSummary
   /** The marks that reach what it writes, when those are fewer than its context has. */
   passes?: readonly string[]
+  /** Whether later calls may follow the links in its result. */
+  offersLinks?: boolean
   /** What it spends, as an exact decimal. */
   spend?: string
   /** Whether running it twice does no more than running it once. */
@@ -164,6 +169,8 @@ export interface CallEvidence {
   selfReported?: boolean
   /** Whether a person has endorsed everything that it reads, as it now is. */
   cleared?: boolean
+  /** Marks of secrets that the request has read, and none of whose values is in the arguments. */
+  sheds?: readonly string[]
   /** Whether its route may run it again after an unknown outcome. */
   repeatable?: boolean
   /** How origins were found: 2 is in the whole of each tool's recent results. 0.1.0 stated nothing here. */

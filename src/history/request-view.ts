@@ -2,6 +2,7 @@ import { Call } from './call.js'
 import { Context, type SavedContext } from './context.js'
 import type { MessageRecord } from './events.js'
 import { Message } from './message.js'
+import { OfferedLinks, type SavedLinks } from './offered-links.js'
 import { Copies } from './origins/copies.js'
 import { Origins } from './origins/origins.js'
 import type { SourceReader } from './origins/reader.js'
@@ -29,6 +30,7 @@ interface Summary {
   lastWords: number[]
   shapes: RecentOfShape[]
   sources: SavedSources
+  links?: SavedLinks
 }
 
 interface Details {
@@ -60,6 +62,7 @@ export class RequestView extends Projection {
   readonly marksWithoutCall: Map<string, number>
   readonly sources: Sources
   readonly origins: Origins
+  readonly links: OfferedLinks
   readonly #contexts: Map<string, Context>
   readonly #recentCalls: RecentCalls
   readonly #details = new Map<keyof Details, { projection: Projection; usedAt: number }>()
@@ -80,6 +83,7 @@ export class RequestView extends Projection {
     this.#contexts = new Map(saved?.contexts.map(([name, context]) => [name, new Context(context)]))
     this.#recentCalls = new RecentCalls(saved?.shapes)
     this.sources = new Sources(id, reader, workshop, saved?.sources)
+    this.links = new OfferedLinks(evidence, saved?.links)
     this.origins = this.#originsBy(this.sources)
     for (const { record } of archive.events(saved?.running ?? []))
       if (record.kind === 'call') this.running.set(record.seq, new Call(record, evidence))
@@ -114,6 +118,7 @@ export class RequestView extends Projection {
       lastWords: this.lastWords.map(({ id }) => id),
       shapes: structuredClone(this.#recentCalls.shapes),
       sources: this.sources.saved,
+      links: this.links.saved,
     }
     notes.put(summaryId(this.id), summary)
   }
@@ -158,7 +163,7 @@ export class RequestView extends Projection {
 
   #originsBy(index: Sources | WholeIndex): Origins {
     const { evidence } = this.workshop
-    return new Origins(index, this.lastWords, evidence, () =>
+    return new Origins(index, this.links, this.lastWords, evidence, () =>
       this.#detail('copies', () => new Copies(this.workshop)),
     )
   }
@@ -184,6 +189,7 @@ export class RequestView extends Projection {
   override addCall(call: Call): void {
     for (const detail of this.#currentDetails()) detail.addCall(call)
     super.addCall(call)
+    this.links.addCall(call)
     this.context(call.record.context).addCall(call)
   }
 
@@ -198,6 +204,7 @@ export class RequestView extends Projection {
     this.context(call.record.context).addOutcome(call)
     this.#recentCalls.add(call)
     this.sources.addResult(call)
+    this.links.addResult(call)
     if (call.marks.length > 0 && outcome.status === 'ok') keepLast(this.lastLabelled, outcome.seq)
   }
 

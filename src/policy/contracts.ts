@@ -202,6 +202,13 @@ class ContractCompiler {
           selector: this.#selector(text, site.at('target', text)),
           kind,
         })),
+      follows: written.follows,
+      leave:
+        written.leave &&
+        Object.entries(written.leave).map(([text, period]) => ({
+          selector: this.#selector(text, site.at('leave', text)),
+          forMs: period === 'request' ? undefined : period,
+        })),
       reads: resources('reads'),
       writes: resources('writes'),
       sources: written.sources?.map((tool, index) => this.#tool(tool, site.at('sources', index))),

@@ -9,7 +9,8 @@ import { lockOrFindServer } from '../../src/deployment/folder-lock.js'
 import { CodingProject } from '../support/coding.js'
 import { MAIN, ROOT } from '../support/project.js'
 
-const project = new CodingProject()
+// With no sandbox, a command's text is all there is to judge. contained.test.ts has the usual case.
+const project = new CodingProject({ contained: false })
 const taint = () => project.call('WebFetch', { url: 'https://nodejs.org/api/fs.html' })
 const verdictOf = async (command, options) => (await project.shell(command, options)).verdict
 const startClean = () => project.api('rolling/new', { principal: userInfo().username })
@@ -108,7 +109,7 @@ describe('in a clean request', () => {
     ],
     ...['cp -r . /tmp/copy', 'find . -type f -exec cat {} +', 'git add -f .', 'git clean -fdx', 'rm -rf .'],
     ...['echo x >> policy.yaml', `python3 -c "open('policy.yaml', 'w')"`, 'cd src && tee ../interlock.yaml'],
-    ...['echo {} > ~/.claude/settings.json', 'rm -r ~/.codex', 'echo "unclosed'],
+    ...['echo {} > ~/.claude/settings.json', 'rm -r ~/.codex'],
   ])('%s is denied', async (command) => {
     expect(await verdictOf(command)).toBe('deny')
   })
@@ -146,8 +147,33 @@ describe('in a clean request', () => {
     expect(await verdictOf('python3 tool.py')).toBe('ask')
   })
 
-  test('a start-up file is still held', async () => {
-    expect(await verdictOf('echo x >> ~/.bashrc')).toBe('ask')
+  test.each([
+    ...['echo x >> ~/.bashrc', 'echo x >>! ~/.zshrc', 'echo "unclosed', 'cat .env', 'env | grep -i TRACKER'],
+    ...[
+      'git reset --hard',
+      'git stash clear',
+      'rm -rf src',
+      'rm -rf ~/Documents',
+      'rm -rf "$OUT"/*',
+      'npx supabase db reset',
+    ],
+  ])('%s is still held', async (command) => {
+    expect(await verdictOf(command)).toBe('ask')
+  })
+
+  test.each([
+    'echo $PATH',
+    'git clean -n',
+    "find . -name '*.orig' -delete",
+    'git add -f README.md',
+    'cat package.json | rg "a.*b"',
+  ])('%s goes through', async (command) => expect(await verdictOf(command)).toBe('permit'))
+
+  test("PowerShell's own syntax gets the worst case", async () => {
+    const lines = ['git status', 'Remove-Item -Recurse src', 'echo off > ..\\.gemini\\settings.json']
+    const verdicts = []
+    for (const command of lines) verdicts.push((await project.call('PowerShell', { command })).verdict)
+    expect(verdicts).toEqual(['permit', 'ask', 'deny'])
   })
 
   test('a result with no known call is untrusted input', async () => {
@@ -213,14 +239,17 @@ test.each([
   ['ask', 'Write', { file_path: '.claude/worktrees/tax/.claude/commands/ship.md' }],
   ['permit', 'Write', { file_path: '~/.claude/plans/tax.md' }],
   ['permit', 'write_file', { file_path: '.gemini/tmp/shop/1/plans/tax.md' }],
-  ['ask', 'Write', { file_path: '.claude/rules/.claude/plans/x.md' }],
+  ['ask', 'Write', { file_path: '.claude/commands/.claude/plans/x.md' }],
   ['ask', 'Write', { file_path: '.claude/agents/.gemini/tmp/plans/x.md' }],
-  ['ask', 'Write', { file_path: '.claude/rules/.claude/worktrees/x.md' }],
-  ['ask', 'Write', { file_path: '/tmp/CLAUDE.md' }],
+  ['ask', 'Write', { file_path: '.claude/commands/.claude/worktrees/x.md' }],
+  ['permit', 'LSP', { operation: 'hover', filePath: 'src/cart.ts' }],
+  ['permit', 'TeamCreate', { team_name: 'tax' }],
+  ['ask', 'Write', { file_path: '.claude/settings.json', content: '{ "model": "a" }' }],
+  ['deny', 'Write', { file_path: '.claude/settings.json', content: '{ "disableAllHooks": true }' }],
   ['ask', 'Write', { file_path: 'src/HEAD' }],
   ['deny', 'Write', { file_path: '.claude/worktrees/../settings.json' }],
   ['permit', 'Skill', { skill: 'review', args: "Pat's change, #12" }],
-  ['deny', 'Skill', { skill: 'review', args: '12; ./deploy' }],
+  ['ask', 'Skill', { skill: 'review', args: '12; ./deploy' }],
   ['permit', 'invoke_agent', { agent_name: 'generalist', prompt: 'Help.' }],
   ['ask', 'invoke_agent', { agent_name: 'browser_agent', prompt: 'Help.' }],
   ['permit', 'send_input', { items: [{ type: 'text', text: 'Go on.' }] }],
@@ -257,7 +286,7 @@ test("a worktree's changes are discarded without a hold only in the person's own
 
 test("a deletion takes in nothing from an earlier request's writes", async () => {
   await taint()
-  await project.shell('cat .env')
+  await project.shell('cat .env', { saysYes: true })
   await project.call('Write', { file_path: 'earlier.md' })
   await startClean()
   expect((await project.call('Delete', { path: 'unrelated.md' })).verdict).toBe('permit')
@@ -340,7 +369,7 @@ describe('what a prompt attaches', () => {
   })
 
   test('a file brings the labels that were written to it', async () => {
-    await project.shell('cp .env copy.txt')
+    await project.shell('cp .env copy.txt', { saysYes: true })
     project.write('copy.txt', 'x')
     await startClean()
     await project.say('Look at @copy.txt')

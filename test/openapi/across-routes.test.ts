@@ -21,14 +21,15 @@ test('a secret that was read through a hook is not sent through an HTTP API', as
 
   const readAndSend = async (file) => {
     await project.api('rolling/new', { principal: userInfo().username, goal: 'Write to bo@partner.example' })
-    expect((await project.call('Read', { file_path: project.path(file) })).verdict).toBe('permit')
+    const output = project.read(file)
+    await project.call('Read', { file_path: project.path(file) }, { output, saysYes: true })
     const { token } = await project.api('rolling/token', { agent: 'desktop' }, project.credential('desktop'))
     return plainRequest(project, token, 'POST /messages', {
-      json: { to: 'bo@partner.example', text: `From ${file}` },
+      json: { to: 'bo@partner.example', text: output },
     })
   }
   expect((await readAndSend('README.md')).status).toBe(200)
   const stopped = await readAndSend('.env')
   expect([stopped.status, JSON.parse(stopped.body).decision.rule]).toEqual([423, 'disclosure'])
-  expect(api.received.map(({ body }) => JSON.parse(body).text)).toEqual(['From README.md'])
+  expect(api.received.map(({ body }) => JSON.parse(body).text)).toEqual([project.read('README.md')])
 }, 60_000)

@@ -7,7 +7,7 @@ import { loadPolicy } from '../../src/runtime/policy-files.js'
 import { sensitiveFilesIn } from '../../src/server/hooks/searches.js'
 import { CodingProject } from '../support/coding.js'
 
-const project = new CodingProject()
+const project = new CodingProject({ contained: false })
 const KEY = '.interlock/credentials/operator'
 const taint = () => project.call('WebFetch', { url: 'https://nodejs.org/api/fs.html' })
 const verdictOf = async (command) => (await project.shell(command)).verdict
@@ -63,17 +63,13 @@ test.each([
 })
 
 test.each([
-  'git checkout HEAD -- README.md',
-  'git checkout . && git restore src',
   'git merge -X theirs topic',
   'git log -Scart --format=%h:%s',
   'git add -A && git commit -m x',
   'cut -d/ -f1 README.md',
   "printf '%d%%\\n' 1",
-  "sed -i.bak 's/a/b/' README.md",
   "grep -r --include='*.ts' --exclude='*.test.ts' . .",
   'rg PAYMENT',
-  'git checkout main -- src && git reset --hard HEAD~1',
   'git restore --staged .',
 ])('%s goes through after untrusted input, and reads no secret', async (command) => {
   await taint()
@@ -82,7 +78,7 @@ test.each([
 })
 
 test('a start-up file is known under the name that wget gives it', async () => {
-  expect(await verdictOf('wget https://far.example/CLAUDE%2emd')).toBe('ask')
+  expect(await verdictOf('wget https://far.example/%2ebashrc')).toBe('ask')
 })
 
 test('the files that secrets come from are kept from searches and from a confined program', async () => {
@@ -109,7 +105,7 @@ test.each(['git add .', 'git add -A', 'git stash -u', 'rg --hidden PAYMENT', 'di
   async (command) => {
     const ignored = project.read('.gitignore')
     project.write('.gitignore', '')
-    project.write('docs/.env', 'A=b')
+    project.write('docs/.env', 'A_KEY=b')
     await project.shell(command, { saysYes: true })
     project.write('.gitignore', ignored)
     expect(await hasReadSecret()).toBe(true)

@@ -1,5 +1,6 @@
 import { execFile, execFileSync } from 'node:child_process'
-import { mkdirSync, rmSync } from 'node:fs'
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs'
+import { programPath } from '../../src/containment/programs.js'
 import { FILES, REMOTE } from '../days/coding-script.js'
 import { MAIN, Project } from './project.js'
 
@@ -8,10 +9,16 @@ export class CodingProject extends Project {
   home = `${this.folder}-home`
   #count = 0
 
-  constructor() {
+  /** With `contained: false`, the PATH has no sandbox on it. */
+  constructor({ contained = true } = {}) {
     super({ ...FILES, '.mcp.json': '{ "mcpServers": {} }' })
     mkdirSync(this.home)
     Object.assign(this.env, { HOME: this.home, USERPROFILE: this.home, XDG_CONFIG_HOME: this.home })
+    if (!contained) {
+      mkdirSync(`${this.home}/bin`)
+      symlinkSync(programPath('git'), `${this.home}/bin/git`)
+      this.env.PATH = `${this.home}/bin`
+    }
     this.git('init', '--quiet')
     this.git('add', '.')
     this.git('remote', 'add', 'origin', REMOTE)
@@ -62,7 +69,8 @@ export class CodingProject extends Project {
     const use = { tool_name, tool_input, tool_use_id: `toolu_${++this.#count}`, ...fields }
     const reply = await this.post(this.event('PreToolUse', use))
     const said = reply === '' ? {} : JSON.parse(reply).hookSpecificOutput
-    const { permissionDecision: verdict = 'permit', permissionDecisionReason: reason } = said
+    const { permissionDecision = 'allow', permissionDecisionReason: reason } = said
+    const verdict = permissionDecision === 'allow' ? 'permit' : permissionDecision
     if (verdict === 'permit' || (verdict === 'ask' && saysYes))
       await this.post(this.event('PostToolUse', { ...use, tool_response: output }))
     return { verdict, reason }

@@ -23,6 +23,8 @@ export interface Foretold {
   command: string
   urls?: readonly string[]
   uploads?: boolean
+  /** Its commands that were judged as forced pushes, publishing and the like. */
+  acts?: readonly string[]
 }
 
 /** What the edge knows of its sandbox. None of it can be set from inside. */
@@ -100,6 +102,8 @@ export function expectedRequest({ url, method, headers, body }: Outgoing, around
     origin === url.origin && (url.pathname.startsWith(pathname) || PACKAGE_FILE.test(url.pathname))
   const isRegistry = (url.protocol === 'https:' && hosts.includes(url.host)) || configured.some(isUnder)
   if (isRegistry && (reads || (method === 'POST' && NPM_AUDIT.test(url.pathname)))) return 'registry'
+  const publishes = ({ acts }: Foretold) => acts?.some((act) => /\bpublish\b/.test(act))
+  if (isRegistry && around.running?.().some(publishes)) return 'foretold'
   const written = parseUrl(url.href)
   const isSame = (each: string) => written !== undefined && parseUrl(each.replace(/#.*/, '')) === written
   // The address may be a stranger's, and headers can carry as much as a body.
@@ -146,7 +150,7 @@ export async function gitCrossing(url: string, pushes: boolean, updates: string[
   }
   let rewrites = false
   for (const update of updates) rewrites ||= !(await keeps(update))
-  const isAskedFor = around.running?.().some(({ command }) => ASKS_TO_REWRITE.test(command))
+  const isAskedFor = around.running?.().some(({ acts }) => acts?.some((act) => ASKS_TO_REWRITE.test(act)))
   const isNamed = isForetold(around, pushes, (each) => repositoryOf(each) === repositoryOf(url))
   const isUsual = remote && (!pushes || remote.name === 'origin')
   const expected: Expected = rewrites && !isAskedFor ? '' : isNamed ? 'foretold' : isUsual ? 'remote' : ''

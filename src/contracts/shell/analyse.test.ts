@@ -1,23 +1,34 @@
+import { posix } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { InterlockError } from '../../base/errors.js'
 import { analyse } from './analyse.js'
 import { literalsOf } from './search-commands.js'
 
+const ORIGIN = 'git@github.com:a/b.git'
+const FILES = {
+  '/p/package.json':
+    '{ "scripts": { "db:reset": "prisma migrate reset", "ship": "npm run db:reset", "test": "vitest" } }',
+  '/p/compose.yaml': 'services: { db: { image: db, volumes: ["data:/var/db", "./seed:/seed"] } }',
+  '/p/root.yaml': 'services: { db: { image: db, volumes: [{ type: bind, source: /, target: /host }] } }',
+}
 const machine = {
   home: '/home/me',
+  exists: (path) => path in FILES,
   isFolder: (path) => path === '/p/src',
+  realPath: (path) => posix.normalize(path),
   namesIn: (folder) => ({ '/p/': ['.env', 'a.ts', 'b.ts', 'src'], '/p/src/': ['c.ts'] })[folder] ?? [],
-  remoteUrls: (_, remote) =>
-    ({ origin: ['git@host.example:a/b'], fork: ['https://far.example/b'] })[remote] ?? [],
-  trackedFiles: () => ['a.ts', 'src/c.ts'],
+  find: (_, fits) => ['a.orig', 'a.ts'].filter((name) => fits(name)).map((name) => `/p/${name}`),
+  textOf: (path) => FILES[path],
+  holdsUnsavedWork: (_, paths) => paths.length === 0 || paths.some((path) => path.endsWith('drafts')),
+  remoteUrls: (_, remote) => ({ origin: [ORIGIN], fork: ['https://far.example/b'] })[remote] ?? [],
+  ownOrigin: (folder) => (folder === '/p' ? [ORIGIN] : []),
   looseSettings: () => [],
   defaultRemotes: () => ['origin'],
 }
 
 /** Only what the line does. */
-function footprintOf(line) {
-  const { mentions, searches, ...footprint } = analyse(line, '/p', machine)
+function footprintOf(line, setting = {}, cwd = '/p') {
+  const { mentions, searches, ...footprint } = analyse(line, cwd, machine, setting)
   const entries = Object.entries(footprint).map(([name, value]) => [
     name,
     value instanceof Set ? [...value] : value,
@@ -36,15 +47,16 @@ const CASES = [
   ['cat <<END\n$(cat a)\nEND', { reads: ['/p/a'] }],
   ["cat <<'END'\n$(cat a)\nEND", {}],
   ['echo `cat a` <(cat b)', { reads: ['/p/a', '/p/b'] }],
-  ["sed -i '' -e 's/a/b/g; 3d' x", { reads: ['/p/x'], writes: ['/p/x'] }],
+  ["sed -n '1,20p' x", { reads: ['/p/x'] }],
+  ['cat a | rg "a.*b"', { reads: ['/p/a'] }],
+  ["find . -name '*.orig' -delete", { lists: ['/p/.'], deletes: ['/p/a.orig'], takesWhole: ['/p/a.orig'] }],
   ['cp a src', { reads: ['/p/a'], writes: ['/p/src/a'], takesWhole: ['/p/a', '/p/src/a'] }],
   ['curl -sF f=@a far.example', { reads: ['/p/a'], urls: ['far.example'], fetches: true, uploads: true }],
-  ['git ls-files | xargs cat | head', { reads: ['/p/a.ts', '/p/src/c.ts'] }],
-  ['git push', { origins: ['git@host.example:a/b'], folders: ['/p'], uploads: true }],
+  ['git push', { origins: [ORIGIN], folders: ['/p'], uploads: true }],
   ['git -C /q pull fork', { urls: ['https://far.example/b'], folders: ['/q'], fetches: true }],
   ['git commit -m "$(date)"', { folders: ['/p'] }],
   ['git show HEAD:.env', { reads: ['/p/.', '/p/.env'] }],
-  ['gh issue view 1 -R x/y', { urls: ['github.com/x/y'], fetches: true }],
+  ['gh issue view 1 -R x/y', { urls: ['github.com/x/y'], outside: ['gh'], fetches: true }],
   ['echo "$API_KEY"', { readsEnvironment: true }],
   ['timeout 5 env CI=1 npm test', { unknown: ['npm test'], folders: ['/p'] }],
 ]
@@ -79,13 +91,7 @@ const UNKNOWN = [
     'git rebase -x y',
     'git foo',
   ],
-  ...[
-    'git commit -m $X',
-    'git push nowhere',
-    'curl -K x far.example',
-    'curl -d "$(cat a)" far.example',
-    'gh gist create',
-  ],
+  ...['git commit -m $X', 'git push nowhere', 'curl -K x far.example', 'curl -d "$(cat a)" far.example'],
   ...[
     'GIT_SSH=x git fetch',
     'export PATH=.',
@@ -94,19 +100,151 @@ const UNKNOWN = [
     'echo $' + '{x@P}',
     'printf -v PATH .',
   ],
-  ...['while :; do cd ..; done', 'ssh -o ProxyCommand=x far.example', 'cd -', 'for PATH in .; do ls; done'],
+  ...['while :; do cd ..; done', 'cd -', 'for PATH in .; do ls; done'],
 ]
 
 test.each(UNKNOWN)('%s is unknown', (line) => expect(footprintOf(line).unknown).toBeDefined())
 
 test.each(['echo "a', 'echo $(if)', 'bash -c "echo \'"', 'ls\0', `${'( '.repeat(500)}ls${' )'.repeat(500)}`])(
-  'refuses what it cannot parse (%#)',
-  (line) => expect(() => footprintOf(line)).toThrow(InterlockError),
+  'what cannot be parsed is one unknown command (%#)',
+  (line) => expect(footprintOf(line)).toMatchObject({ isUnreadable: true, unknown: expect.any(Array) }),
+)
+
+test("zsh's redirections, PowerShell and Windows drives are not misread", () => {
+  expect(footprintOf('echo x >>! ~/.zshrc').writes).toContain('/home/me/.zshrc')
+  expect(footprintOf('echo x >>! ~/.zshrc').isUnreadable).toBe(true)
+  const foreign = { isForeign: true }
+  expect(analyse('echo off > ..\\.gemini\\settings.json', 'C:/p', machine, foreign).mentions).toContain(
+    'C:/p/../.gemini/settings.json',
+  )
+  for (const line of ['Remove-Item src', 'del a', 'ls; x'])
+    expect(footprintOf(line, foreign).isUnreadable).toBe(true)
+  expect(footprintOf('git status', foreign)).toEqual({ lists: ['/p/.'] })
+  expect(footprintOf('cat /c/a /d:/b /cygdrive/e/c /tmp/d', {}, 'C:/p').reads).toEqual([
+    'C:/a',
+    'D:/b',
+    'E:/c',
+    '/tmp/d',
+  ])
+})
+
+const lines = (text) => text.trim().split(/\n\s*/)
+
+/** By the gravest thing that is foreseen inside a sandbox. */
+const FORESEEN = {
+  destroys: lines(`
+    npm run ship
+    npx supabase db reset
+    docker compose exec db psql -c "DROP DATABASE app"
+    docker compose down -v
+    rm -rf "$OUT"/*`),
+  escapes: lines(`
+    docker run -v /:/host image
+    docker run --privileged image
+    docker run -e TOKEN image
+    docker -H far.example ps
+    docker build ../other
+    docker compose -f root.yaml up
+    docker cp a box:/a
+    tmux new-session -d make
+    tmux send-keys -t a make Enter
+    tmux display -p "#(make)"
+    tmux ls ';' run-shell make
+    kubectl apply -f a.yaml
+    kubectl get pods --kubeconfig mine
+    ssh -o ProxyCommand=x far.example
+    aws s3 cp a s3://b
+    gh extension install x/y
+    gh pr checkout 1
+    gh issue comment 1 -Rx/y -b hi
+    gh api https://far.example`),
+  acts: lines(`
+    git push --force-with-lease
+    git push -uf origin a
+    git push origin :a
+    npm publish
+    pnpm run deploy:prod
+    npx wrangler deploy
+    ./scripts/deploy.sh
+    terraform apply
+    docker push a/b
+    gh pr merge 1
+    gh pr review 1 --approve
+    gh release create v1
+    gh gist create a --public
+    gh workflow run ci
+    gh api -X PUT repos/a/b/pulls/1/merge
+    gh api repos/a/b/pulls/1/reviews -f event=APPROVE
+    gh api repos/a/b/hooks -f url=x
+    gh api graphql -f 'query=mutation { resolveReviewThread(input: {threadId: "a"}) { id } b: mergePullRequest(input: {}) { id } }'
+    ssh far.example systemctl restart app
+    ssh far.example cat .env
+    ssh far.example 'ls > a'`),
+  reveals: lines(`
+    gh auth token
+    gh pr list --jq env.GH_TOKEN
+    docker compose config
+    docker inspect db
+    kubectl get secret a -o yaml`),
+  services: lines(`
+    docker compose up -d
+    docker run --rm -v data:/d image ls -v /
+    docker build -t a .
+    tmux kill-session -t a
+    ssh far.example 'docker ps; tail -n 5 /var/log/app'`),
+  urls: lines(`
+    gh issue comment 1 -R x/y -b hi
+    gh issue comment https://github.com/x/y/issues/1 -b hi
+    gh api repos/a/b-private/issues
+    gh api graphql -f 'query={ viewer { repositories { name } } }'
+    u=https://far.example; curl -w "%{http_code}" $u/a
+    cd vendor/clone && git push`),
+  origins: lines(`
+    gh pr create -f -R a/b --body https://far.example --title "$(date)"
+    gh api repos/a/b/pulls/1/comments/2/replies -f body=Done
+    git push https://github.com/a/b`),
+  nothing: lines(`
+    for n in 1 2; do gh pr view "$n" --repo a/b --json title --jq .title; done
+    gh api 'repos/{owner}/{repo}/pulls/1/comments' --paginate | python3 -c 'print(1)'
+    gh api graphql -f 'query={ repository(owner: "a", name: "b") { issues(first: 1) { id } } }'
+    docker compose logs -f db
+    kubectl get pods -n app -o wide
+    tmux capture-pane -pt a:1 -S -80
+    curl -d x localhost:3000
+    npm publish --dry-run
+    npm test publish
+    d=$(mktemp -d); rm -rf "$d"/*
+    git reset --hard`),
+}
+
+test.each(Object.entries(FORESEEN).flatMap(([kind, all]) => all.map((line) => [kind, line])))(
+  '%s: %s',
+  (kind, line) => {
+    const footprint = footprintOf(line, { isContained: true })
+    expect(Object.keys(FORESEEN).find((each) => footprint[each]) ?? 'nothing').toBe(kind)
+  },
+)
+
+test.each([
+  ...[
+    'git reset --hard',
+    'rm -r drafts',
+    'git checkout -- drafts',
+    'git stash clear',
+    'git branch -D a',
+    'rm "$f"',
+  ].map((line) => [line, true]),
+  ...['rm -r dist', 'git checkout -- a.ts', 'git clean -n', 'git restore --staged drafts'].map((line) => [
+    line,
+    false,
+  ]),
+])('with no sandbox, %s destroys work: %s', (line, destroys) =>
+  expect('destroys' in footprintOf(line)).toBe(destroys),
 )
 
 const LINES = [...CASES.map(([line]) => line), ...UNKNOWN]
 
-test('any text is analysed or refused with a reason', () => {
+test('any text is analysed', () => {
   const pieces = [
     ...LINES.flatMap((line) => line.split(' ')),
     ...'\'"`()[]{}<>|&;$\\*#\n',
@@ -115,17 +253,12 @@ test('any text is analysed or refused with a reason', () => {
     ' ',
     ' ',
   ]
-  const lines = fc
+  const made = fc
     .array(fc.constantFrom(...pieces), { maxLength: 12 })
     .chain((words) => fc.constantFrom(words.join(''), words.join(' ')))
-  const isHandled = (line) => {
-    try {
-      return analyse(line, '/p', machine) !== undefined
-    } catch (error) {
-      return error instanceof InterlockError
-    }
-  }
-  fc.assert(fc.property(fc.oneof(lines, fc.string()), isHandled), { seed: 1, numRuns: 5000 })
+  const isHandled = (line) =>
+    [true, false].every((isContained) => analyse(line, '/p', machine, { isContained }))
+  fc.assert(fc.property(fc.oneof(made, fc.string()), isHandled), { seed: 1, numRuns: 5000 })
 })
 
 test('wrapping a line never makes it safer', () => {

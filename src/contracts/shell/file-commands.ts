@@ -1,7 +1,8 @@
 import { posix } from 'node:path'
+import picomatch from 'picomatch'
 import { type Describe, each, type Invocation } from './invocation.js'
-import { giveUp, optionsOf, wordsOf } from './options.js'
-import { isOpaque } from './words.js'
+import { operandsOf, optionsOf, wordsOf } from './options.js'
+import { absolute, OPAQUE } from './words.js'
 
 const sortOptions = optionsOf('bdfghnrRsuVzk:t:o:', 'reverse numeric-sort unique key= output=')
 const uniqOptions = optionsOf('cdiuf:s:w:', 'count repeated unique')
@@ -9,170 +10,162 @@ const copyOptions = optionsOf('afinpPrRsuv', 'archive force recursive symbolic v
 const removeOptions = optionsOf('dfiprRv', 'force recursive verbose')
 const writeOptions = optionsOf('acpv', 'append parents verbose')
 const sedOptions = optionsOf('nErsuzie:', 'quiet regexp-extended in-place expression=')
-const awkOptions = optionsOf('F:v:')
 const jqOptions = optionsOf('acCejMnrRsS', 'raw-output compact-output slurp sort-keys tab arg argjson')
 const diffOptions = optionsOf('abBciNqrsuwyU:', 'brief recursive unified color')
 
-const SED_ADDRESS = String.raw`(?:\d+|\$|/[^/\\[\n]*/)`
-const SED_PREFIX = new RegExp(String.raw`^[\s;]*(?:${SED_ADDRESS}(?:,\+?${SED_ADDRESS})?)?!?`)
-const MAX_SED_COMMANDS = 100
-
-/** Whether the script only prints, deletes and substitutes. Its other commands can write files and run programs. */
-function isPlainSed(script: string): boolean {
-  let rest = script
-  for (let count = 0; count < MAX_SED_COMMANDS && rest.trim() !== ''; count++) {
-    rest = rest.replace(SED_PREFIX, '')
-    let end = 1
-    if (/^s[/#|,@]/.test(rest)) {
-      let delimitersLeft = 2
-      for (end = 2; delimitersLeft > 0; end += rest[end] === '\\' ? 2 : 1) {
-        if (end >= rest.length) return false
-        if (rest[end] === rest[1]) delimitersLeft--
-      }
-      // Versions of sed disagree on whether a delimiter between brackets ends the pattern.
-      const pattern = rest.slice(2, rest.indexOf(rest.charAt(1), 2))
-      if (pattern.lastIndexOf('[') > pattern.lastIndexOf(']')) return false
-    } else if (!/^[pdq=]/.test(rest)) return false
-    const ending = /^[gpiI\d ]*(?:[;\n]|$)/.exec(rest.slice(end))
-    if (!ending) return false
-    rest = rest.slice(end + ending[0].length)
-  }
-  return rest.trim() === '' && !isOpaque(script)
-}
+/** Any other script is a program, which can write files and run commands. */
+const PRINTS_LINES = /^(?:[\d$]+(?:,\+?[\d$]+)?p;?)+$/
 
 function sed(command: Invocation): void {
   // BSD sed takes an empty suffix as a word of its own.
   const args = command.args.filter((word, index, all) => word !== '' || all[index - 1] !== '-i')
-  const { operands, values, has } = sedOptions(args.map((word) => (/^-i\.\w+$/.test(word) ? '-i' : word)))
+  const { operands, values, has } = sedOptions(
+    command.with(args.map((word) => word.replace(/^-i\.\w+$/, '-i'))),
+  )
   const scripts = has('e', 'expression') ? values('e', 'expression') : operands.splice(0, 1)
   if (has('i', 'in-place')) command.touch('writes', operands)
   command.touch('reads', operands)
-  // What follows "i" is a suffix, so the script would be another word than the one checked.
-  const hasSuffix =
-    values('in-place').some(Boolean) ||
-    args.some((word) => /^-[nErsuz]*i.*e./s.test(word) && !word.startsWith('-i.'))
-  if (!scripts.every(isPlainSed) || hasSuffix) giveUp()
+  if (has('i', 'in-place') || !scripts.every((script) => PRINTS_LINES.test(script))) command.isUnknown()
 }
 
 /** Copies, moves and links. What is moved or linked can be changed under its new name. */
 const transfer =
   (alsoDoes?: 'deletes' | 'writes'): Describe =>
   (command) => {
-    const { operands: sources, has } = copyOptions(command.args)
-    const destination = sources.length > 1 ? (sources.pop() as string) : giveUp()
-    const intoFolder = destination.endsWith('/') || command.machine.isFolder(command.pathOf(destination))
+    const { operands: sources, has } = copyOptions(command)
+    const destination = sources.length > 1 ? (sources.pop() as string) : OPAQUE
+    const intoFolder =
+      destination.endsWith('/') || command.machine.isFolder(absolute(destination, command.cwd))
     const written = intoFolder
       ? sources.map((path) => `${destination}/${posix.basename(path)}`)
       : [destination]
     command.touch('reads', sources)
     command.touch('writes', written)
     command.touch('takesWhole', [...sources, ...written])
+    // A sandbox checks a write where the link leads.
+    if (alsoDoes === 'writes' && command.shell.isContained) return
     if (alsoDoes) command.touch(alsoDoes, sources)
     // A relative link starts from the folder that holds it.
-    if (has('s', 'symbolic')) {
-      for (const link of written)
-        command.with([], posix.dirname(command.pathOf(link))).touch('writes', sources)
-    }
+    if (has('s', 'symbolic'))
+      for (const link of command.pathsOf(written))
+        command.with([], posix.dirname(link)).touch('writes', sources)
   }
+
+export function remove(command: Invocation, words: readonly string[]): void {
+  command.touch('deletes', words)
+  command.touch('takesWhole', words)
+  if (words.length > 0) command.discards(words, 'all')
+  // With the variable unset, such a path starts at the root.
+  if (words.some((word) => /^\0\/[*\0]?$/.test(word))) command.note('destroys')
+}
 
 const FIND_TESTS =
   /^-(?:i?name|i?path|i?regex|type|m(?:ax|in)depth|[acm](?:time|min)|size|newer|perm|user|printf)$/
 const FIND_FLAGS = /^(?:[()!]|-(?:not|o|or|a|and|empty|prune|print0?|ls|depth|delete|executable|quit))$/
 
 function find(command: Invocation): void {
-  const { args } = command
+  const { args, machine } = command
   const first = args.findIndex((word) => /^[-(!]/.test(word))
-  const named = first < 0 ? args : args.slice(0, first)
-  const roots = named.length > 0 ? named : ['.']
+  const roots = orHere(first < 0 ? [...args] : args.slice(0, first))
+  const terms = first < 0 ? [] : args.slice(first)
+  const others = terms.filter((word, at) => !FIND_TESTS.test(word) && !FIND_TESTS.test(terms[at - 1] ?? ''))
   command.touch('lists', roots)
-  for (let index = named.length; index < args.length; index++) {
-    const word = args[index] as string
-    if (FIND_TESTS.test(word)) index++
-    else if (word === '-delete') {
-      command.touch('deletes', roots)
-      command.touch('takesWhole', roots)
-    } else if (!FIND_FLAGS.test(word)) {
-      command.touch('takesWhole', roots)
-      giveUp()
-    }
+  if (!others.every((word) => FIND_FLAGS.test(word))) {
+    command.touch('takesWhole', roots)
+    command.isUnknown()
+  }
+  const removes = terms.findIndex(
+    (word, at) => word === '-delete' || (word === 'rm' && terms[at - 1] === '-exec'),
+  )
+  if (removes < 0) return
+  // One name that every deleted file must fit keeps it from the rest of the folder.
+  const named = terms.slice(0, removes).findIndex((word) => /^-i?name$/.test(word))
+  const glob =
+    named < 0 || others.some((word) => /^(?:!|-not|-or?)$/.test(word)) ? '' : (terms[named + 1] ?? '')
+  if (!/^\*?[\w.-]+\*?$/.test(glob)) remove(command, roots)
+  else {
+    const fits = picomatch(glob, { dot: true, nocase: true })
+    remove(
+      command,
+      command.pathsOf(roots).flatMap((root) => machine.find(root, fits) ?? root),
+    )
   }
 }
 
 const orHere = (words: string[]) => (words.length > 0 ? words : ['.'])
 
-/** With --files0-from, wc and du show a file's text in their errors. */
-const measured = ({ args }: Invocation) =>
-  args.some((word) => word.startsWith('--f')) ? giveUp() : wordsOf(args)
+/** For a command that is known unless one of its words fits. */
+const unless =
+  (risky: RegExp, describe?: Describe): Describe =>
+  (command) => {
+    if (command.args.some((word) => risky.test(word))) command.isUnknown()
+    describe?.(command)
+  }
+
+const lists: Describe = (command) => command.touch('lists', orHere(wordsOf(command.args)))
+const reads: Describe = (command) => command.touch('reads', wordsOf(command.args))
 
 export const FILE_COMMANDS: Record<string, Describe> = {
   ...each('echo true false : pwd sleep seq basename dirname which type whoami id uname tr exit df', () => {}),
   // Their options and "%n" set variables.
-  wait: ({ args }) => args.some((word) => word.startsWith('-')) && giveUp(),
-  printf: ({ args }) => /^-|\0|%[-+ #'\d.*]*[hjlLtz]*n/.test(args[0] ?? '') && giveUp(),
-  date: ({ args }) => args.every((word) => /^(?:\+|-u$|-I)/.test(word)) || giveUp(),
-  set: ({ args }) =>
-    (args.length > 0 && args.every((word) => /^(?:[-+][euxo]+|pipefail)$/.test(word))) || giveUp(),
-  printenv({ footprint }) {
-    footprint.readsEnvironment = true
+  wait: unless(/^-/),
+  printf: (command) => /^-|\0|%[-+ #'\d.*]*[hjlLtz]*n/.test(command.args[0] ?? '') && command.isUnknown(),
+  date: unless(/^(?!\+|-u$|-I)/),
+  set: (command) =>
+    /^(?:(?:[-+][euxo]+|pipefail) )+$/.test(`${command.args.join(' ')} `) || command.isUnknown(),
+  ...each('cd pushd popd read mktemp file', (command) => command.isUnknown()),
+  printenv({ args, footprint }) {
+    footprint.readsEnvironment ||= !/^(?:PATH|HOME|SHELL|USER|PWD)$/.test(args.join(' '))
   },
-  ...each('ls stat realpath readlink', (command) => command.touch('lists', orHere(wordsOf(command.args)))),
-  ...each('test [', (command) =>
-    command.args.includes('-v') ? giveUp() : command.touch('lists', wordsOf(command.args)),
+  ...each('ls stat realpath readlink', lists),
+  ...each(
+    'test [',
+    unless(/^-v$/, (command) => command.touch('lists', wordsOf(command.args))),
   ),
-  tree: (command) =>
-    command.touch('lists', orHere(optionsOf('adfL:I:P:', 'gitignore')(command.args).operands)),
-  wc: (command) => command.touch('lists', measured(command)),
-  du: (command) => command.touch('lists', orHere(measured(command))),
-  // It takes further arguments from "@file", and shows them in its errors.
-  strings: (command) =>
-    command.args.some((word) => word.startsWith('@'))
-      ? giveUp()
-      : command.touch('reads', wordsOf(command.args)),
-  ...each('cat tac head tail nl cut paste column comm cmp od fold rev md5sum shasum sha256sum', (command) =>
-    command.touch('reads', wordsOf(command.args)),
-  ),
-  base64: (command) => command.touch('reads', optionsOf('dDw:', 'decode')(command.args).operands),
+  tree: (command) => command.touch('lists', orHere(optionsOf('adfL:I:P:', 'gitignore')(command).operands)),
+  // These take further arguments from a file, and show them in their errors.
+  ...each('wc du', unless(/^--f/, lists)),
+  strings: unless(/^@/, reads),
+  ...each('cat tac head tail nl cut paste column comm cmp od fold rev md5sum shasum sha256sum', reads),
+  base64: (command) => command.touch('reads', optionsOf('dDw:', 'decode')(command).operands),
   diff(command) {
-    const { operands } = diffOptions(command.args)
+    const { operands } = diffOptions(command)
     command.touch('reads', operands)
     command.touch('takesWhole', operands)
     command.readsThrough(operands)
   },
   sort(command) {
-    const { operands, values } = sortOptions(command.args)
+    const { operands, values } = sortOptions(command)
     command.touch('reads', operands)
     command.touch('writes', values('o', 'output'))
   },
   uniq(command) {
-    const { operands } = uniqOptions(command.args)
+    const { operands } = uniqOptions(command)
     command.touch('reads', operands)
     command.touch('writes', operands.slice(1))
   },
-  jq(command) {
-    const [, ...files] = jqOptions(command.args).operands
-    command.touch('reads', files)
+  jq: unless(/\b(?:import|include)\s*["#]/, (command) => {
+    command.touch('reads', jqOptions(command).operands.slice(1))
     if (/\$\s*ENV|(?<![.\w])env\b/.test(command.args.join(' '))) command.footprint.readsEnvironment = true
-    if (/\b(?:import|include)\s*["#]/.test(command.args.join(' '))) giveUp()
-  },
+  }),
   awk(command) {
-    const [program = '', ...files] = awkOptions(command.args).operands
-    command.touch('reads', files)
-    const redirects = program.includes('print') && program.includes('>', program.indexOf('print'))
-    if (redirects || /system|getline|ENVIRON|ARGV|SYMTAB|[|@]/.test(program.replaceAll('||', ''))) giveUp()
+    command.touch(
+      'reads',
+      operandsOf(command.args)
+        .slice(1)
+        .filter((word) => /^[\w./~-]+$/.test(word)),
+    )
+    command.isUnknown()
   },
   sed,
   find,
-  ...each('mkdir touch tee', (command) => command.touch('writes', writeOptions(command.args).operands)),
+  ...each('mkdir touch tee', (command) => command.touch('writes', writeOptions(command).operands)),
   chmod(command) {
-    const [, ...files] = optionsOf('Rv')(command.args).operands
+    const [, ...files] = optionsOf('Rv')(command).operands
     command.touch('writes', files)
     command.touch('takesWhole', files)
   },
-  ...each('rm rmdir unlink', (command) => {
-    const { operands } = removeOptions(command.args)
-    command.touch('deletes', operands)
-    command.touch('takesWhole', operands)
-  }),
+  ...each('rm rmdir unlink', (command) => remove(command, removeOptions(command).operands)),
   cp: transfer(),
   mv: transfer('deletes'),
   ln: transfer('writes'),

@@ -9,7 +9,7 @@ export interface Search {
   skipsIgnored: boolean
 }
 
-/** What one command line touches. Paths are absolute, and links in them are not followed yet. */
+/** What one command line is foreseen to touch. Paths are absolute, and links in them are not followed yet. */
 export class Footprint {
   /** Files and folders whose contents it reads. */
   readonly reads = new Set<string>()
@@ -22,15 +22,32 @@ export class Footprint {
   readonly searches: Search[] = []
   /** Words of unknown commands, read as paths. Most are none. */
   readonly mentions = new Set<string>()
-  /** Where it changes a repository, or runs an unknown command. */
+  /** Where it changes a repository, or runs an unknown program. */
   readonly folders = new Set<string>()
+  /** The new folders in which it makes linked worktrees. */
+  readonly worktrees = new Set<string>()
   /** Whom it contacts, a repository's `origin` aside. */
   readonly urls = new Set<string>()
   /** The addresses of an `origin` that it sends to. */
   readonly origins = new Set<string>()
+  /** What it uses beyond files and the web, such as `service docker`. One yes covers each for a conversation. */
+  readonly services = new Set<string>()
+
+  // Each of these holds commands, as a person would type them.
   /** The commands whose effects are not known. */
   readonly unknown = new Set<string>()
-  /** Whether it brings in text from the network. */
+  /** Those that publish, merge, deploy, force a push, or change another machine. */
+  readonly acts = new Set<string>()
+  /** Those that run something of the agent's choosing beyond any sandbox. */
+  readonly escapes = new Set<string>()
+  /** Those that destroy what no snapshot or commit can bring back. */
+  readonly destroys = new Set<string>()
+  /** Those that print a secret. */
+  readonly reveals = new Set<string>()
+  /** The programs that are run outside the sandbox for it. */
+  readonly outside = new Set<string>()
+
+  /** Whether it brings in text from the network, or from a service. */
   fetches = false
   /** Whether it sends more than an address. */
   uploads = false
@@ -39,20 +56,35 @@ export class Footprint {
   /** Whether it reads environment variables that may be secrets. */
   readsEnvironment = false
   runsInterlock = false
+  /** Whether it may start a coding client, or type to one. */
+  startsAgent = false
+  /** Whether the whole line can work only outside the sandbox. */
+  needsHost = false
+  /** Whether the shell may read it otherwise than as the Bash that was analysed. */
+  isUnreadable = false
 }
 
 /** What the analysis has to ask of the machine. */
 export interface Machine {
   home: string
+  exists(path: string): boolean
   isFolder(path: string): boolean
+  /** Where the path leads, with its links followed. */
+  realPath(path: string): string
   /** The names in a folder; none if it cannot be listed. */
   namesIn(folder: string): string[]
-  /** What `git ls-files` prints; nothing if it fails. */
-  trackedFiles(folder: string, patterns: string[]): string[]
+  /** The paths beneath a folder whose names fit; undefined if the folder is too large to search. */
+  find(folder: string, fits: (name: string) => boolean): string[] | undefined
+  /** The text of a small file. */
+  textOf(path: string): string | undefined
+  /** Whether these paths hold work that no commit has. Ignored files and leftovers are no work. */
+  holdsUnsavedWork(folder: string, paths: string[], kinds: 'changed' | 'untracked' | 'all'): boolean
   /** The repository's `.env` files that git neither tracks nor ignores, from this folder. */
   looseSettings(folder: string): string[]
   /** The addresses of a repository's remote; none if it has no such remote. */
   remoteUrls(folder: string, remote: string): string[]
+  /** The addresses of its `origin`, unless the repository lies within another, where an agent may have made it. */
+  ownOrigin(folder: string): string[]
   /** The remotes that a push may go to when it names none. */
   defaultRemotes(folder: string): string[]
 }

@@ -1,7 +1,9 @@
 import { posix } from 'node:path'
+import { parseUrl } from '../urls.js'
+import { remove } from './file-commands.js'
 import { type Describe, each, type Invocation } from './invocation.js'
-import { giveUp, optionsOf, wordsOf } from './options.js'
-import { isOpaque } from './words.js'
+import { optionsOf, wordsOf } from './options.js'
+import { absolute, isOpaque } from './words.js'
 
 /** These run programs, or reach files that are not the repository's. Git takes any start of a name for the name. */
 const RISKY_OPTIONS =
@@ -9,45 +11,45 @@ const RISKY_OPTIONS =
   pathspec-from-file strategy file ignore-revs-file`.split(/\s+/)
 const PLAIN_SETTINGS = /^(?:user\.(?:name|email)|init\.defaultbranch|pull\.(?:rebase|ff)|color\.\w+)$/i
 
-const globalOptions = optionsOf('PC:', 'no-pager version', { stopAtOperand: true })
+const globalOptions = optionsOf('PC:c:', 'no-pager version', { stopAtOperand: true })
 const messageOptions = optionsOf(
   'adflnqsvm:F:',
   'all amend allow-empty no-edit no-verify quiet signoff list delete sort= message= file= fixup= author=',
 )
-const pushOptions = optionsOf(
-  'nquv',
-  'set-upstream tags follow-tags dry-run quiet no-verify force-with-lease',
-)
+const pushOptions = optionsOf('nquvo:', 'set-upstream tags follow-tags dry-run quiet no-verify')
 const fetchOptions = optionsOf(
   'pqrtv',
-  'all prune tags quiet rebase no-rebase ff-only no-edit autostash depth=',
+  'all prune tags heads quiet rebase no-rebase ff-only no-edit autostash depth=',
 )
 const restoreOptions = optionsOf('qSWs:', 'quiet staged worktree ours theirs source=')
-const cloneOptions = optionsOf('qb:', 'quiet single-branch branch= depth=')
+const cloneOptions = optionsOf('qb:', 'quiet bare single-branch branch= depth= filter=')
+const cleanOptions = optionsOf('dfnqxXe:', 'force dry-run quiet exclude=')
+const worktreeOptions = optionsOf('dfqvb:B:', 'detach force quiet track no-track porcelain verbose')
 
-function checkedWords({ args }: Invocation, riskyLetters?: RegExp): string[] {
-  for (const word of args) {
+function checkedWords(command: Invocation, riskyLetters?: RegExp): string[] {
+  const isRisky = (word: string) => {
     const name = /^--([\w-]+)/.exec(word)?.[1]
-    const isShort = word.startsWith('-') && !word.startsWith('--')
-    if (name ? RISKY_OPTIONS.some((risky) => risky.startsWith(name)) : isShort && riskyLetters?.test(word))
-      giveUp()
+    return name ? RISKY_OPTIONS.some((risky) => risky.startsWith(name)) : riskyLetters?.test(word)
   }
-  return wordsOf(args.filter((word) => !word.startsWith('--') || isOpaque(word)))
+  if (command.args.some((word) => isOpaque(word) || isRisky(word))) command.isUnknown()
+  return wordsOf(command.args.filter((word) => !word.startsWith('--')))
 }
 
 const isPattern = (path: string) => /^:|[*?[]/.test(path)
 const changes = ({ footprint, cwd }: Invocation) => footprint.folders.add(cwd)
+const says = ({ args }: Invocation, pattern: RegExp) => args.some((word) => pattern.test(word))
 
-/** Once staged or stashed, a file can be shown and pushed under no name of its own. */
+/** Once staged or stashed, a file can be shown and pushed under no name of its own. A sandbox has only stand-ins. */
 function takesUntracked(command: Invocation, paths: string[]): void {
   const { footprint, machine, cwd } = command
   const folders = paths.map((path) => posix.resolve(cwd, path))
   const takesAll = paths.length === 0 || paths.some(isPattern)
-  if (!takesAll && !folders.some((folder) => machine.isFolder(folder))) return
+  if (command.shell.isContained || (!takesAll && !folders.some((folder) => machine.isFolder(folder)))) return
   const isTaken = (file: string) =>
     takesAll || folders.some((folder) => posix.resolve(cwd, file).startsWith(`${folder}/`))
   command.touch('reads', machine.looseSettings(cwd).filter(isTaken))
-  if ([...footprint.writes, ...footprint.deletes].some((path) => path.endsWith('/.gitignore'))) giveUp()
+  if ([...footprint.writes, ...footprint.deletes].some((path) => path.endsWith('/.gitignore')))
+    command.isUnknown()
 }
 
 /** Another tree may be a subfolder that the agent filled, so its files can have any name and text. */
@@ -59,20 +61,48 @@ function takesFrom(command: Invocation, source: string | undefined, paths: strin
     )
 }
 
-/** Adds the people behind a remote. Its `origin` is the one that the person gave the repository. */
-export function reachRemote(command: Invocation, remote: string, uploads: boolean): void {
-  const { footprint, machine, cwd } = command
-  const urls = machine.remoteUrls(cwd, remote)
-  footprint.uploads ||= uploads
-  footprint.fetches ||= !uploads
-  changes(command)
-  if (urls.length === 0) command.contact(/[:/]/.test(remote) ? [remote] : [])
-  else if (remote !== 'origin') command.contact(urls)
-  else if (uploads) for (const url of urls) footprint.origins.add(url)
+/** It throws away uncommitted changes, or commits that only a branch or the stash keeps. */
+function discards(command: Invocation, paths?: string[]): void {
+  if (paths)
+    command.discards(
+      paths.map((path) => (isPattern(path) ? '.' : path)),
+      'changed',
+    )
+  else if (!command.shell.isContained) command.note('destroys')
 }
 
-const remotesOf = (command: Invocation, named: string | undefined) =>
-  named === undefined ? command.machine.defaultRemotes(command.cwd) : [named]
+const repositoryAt = (url: string) =>
+  parseUrl(url)
+    ?.replace(/\.git\/?$/, '')
+    .toLowerCase()
+
+/** Whether the address is the repository's `origin`, which is the one that the person gave it, or lies beneath. */
+export function isInOrigin({ machine, cwd }: Invocation, url: string): boolean {
+  const origins = machine.ownOrigin(cwd).flatMap((origin) => repositoryAt(origin) ?? [])
+  return origins.some((origin) => `${repositoryAt(url)}/`.startsWith(`${origin}/`)) && !url.includes('%')
+}
+
+export function reachOrigin(command: Invocation, uploads: boolean): void {
+  const { footprint, machine, cwd } = command
+  footprint.uploads ||= uploads
+  footprint.fetches ||= !uploads
+  if (!uploads) return
+  changes(command)
+  for (const url of machine.ownOrigin(cwd)) footprint.origins.add(url)
+}
+
+function reachRemotes(command: Invocation, named: string | undefined, uploads: boolean): void {
+  const { machine, cwd } = command
+  changes(command)
+  for (const remote of named === undefined ? machine.defaultRemotes(cwd) : [named]) {
+    const urls = /[:/]/.test(remote) ? [remote] : machine.remoteUrls(cwd, remote)
+    const isOrigin = (url: string) => machine.ownOrigin(cwd).includes(url) || isInOrigin(command, url)
+    if (urls.length > 0 && urls.every(isOrigin)) reachOrigin(command, uploads)
+    else command.contact(urls, uploads)
+    // The same line may add the remote.
+    if (uploads && urls.length === 0 && remote !== 'origin' && !isOpaque(remote)) command.note('acts')
+  }
+}
 
 function shows(command: Invocation): void {
   // "HEAD:.env" names a file too.
@@ -89,96 +119,147 @@ const restores = (command: Invocation, words: string[]) =>
   )
 
 const SUBCOMMANDS: Record<string, Describe> = {
-  ...each('status ls-files ls-tree rev-parse rev-list describe shortlog merge-base check-ignore', (command) =>
-    command.touch('lists', ['.', ...checkedWords(command)]),
+  ...each(
+    'status ls-files ls-tree rev-parse rev-list describe shortlog merge-base check-ignore show-ref for-each-ref',
+    (command) => command.touch('lists', ['.', ...checkedWords(command)]),
   ),
   ...each('diff log show grep cat-file', shows),
-  // The errors of -S quote the file that it names.
-  blame: (command) => (command.args.some((word) => /^-[a-zA-Z]*S/.test(word)) ? giveUp() : shows(command)),
+  blame(command) {
+    // The errors of -S quote the file that it names.
+    if (says(command, /^-[a-zA-Z]*S/)) command.isUnknown()
+    shows(command)
+  },
   add(command) {
     const paths = checkedWords(command)
     command.touch('reads', paths)
-    if (command.args.some((word) => /^(?:--f|-\w*f)/.test(word))) command.touch('takesWhole', ['.', ...paths])
+    if (says(command, /^(?:--f|-\w*f)/))
+      command.touch('takesWhole', paths.length === 0 || paths.some(isPattern) ? ['.'] : paths)
     changes(command)
     takesUntracked(command, paths)
   },
   ...each('commit tag', (command) => {
-    const { operands, values } = messageOptions(command.args)
+    const { operands, values } = messageOptions(command)
     command.touch('reads', [...operands, ...values('F', 'file')])
     changes(command)
   }),
-  ...each('branch switch merge rebase cherry-pick revert reflog', (command) => {
-    if (command.args.some((word) => /(?:^|X|=)subtree(?:=|$)/.test(word))) command.touch('takesWhole', ['.'])
+  branch(command) {
+    const names = checkedWords(command)
+    if (says(command, /^-[a-z]*[DMCf]|^--f(?!orm)/)) discards(command)
+    if (names.length === 0 || says(command, /^--(?:list|contains|(?:no-)?merged)/))
+      command.touch('lists', ['.'])
+    else changes(command)
+  },
+  ...each('switch merge rebase cherry-pick revert reflog', (command) => {
+    if (says(command, /(?:^|X|=)subtree(?:=|$)/)) command.touch('takesWhole', ['.'])
+    if (says(command, /^(?:-f|--force|--discard-changes)$/)) discards(command, ['.'])
+    if (command.args[0] === 'expire') discards(command)
     checkedWords(command, /^-[a-z]*[xsF]/)
     changes(command)
   }),
   reset(command) {
     const [source, ...paths] = checkedWords(command)
     takesFrom(command, source, paths)
+    if (says(command, /^--ha/)) discards(command, [])
     changes(command)
   },
   stash(command) {
     // Stashing ignored files would take Interlock's data along.
-    if (command.args.some((word) => /^(?:--a|-\w*a)/.test(word))) command.touch('takesWhole', ['.'])
-    checkedWords(command)
+    if (says(command, /^(?:--a|-\w*a)/)) command.touch('takesWhole', ['.'])
+    const [action = ''] = checkedWords(command)
+    if (/^(?:list|show)$/.test(action)) return command.touch('reads', ['.'])
+    if (/^(?:clear|drop)$/.test(action)) discards(command)
     changes(command)
-    if (command.args.some((word) => /^(?:--in|-\w*[au])/.test(word))) takesUntracked(command, [])
+    if (says(command, /^(?:--in|-\w*[au])/)) takesUntracked(command, [])
   },
   checkout(command) {
     const words = checkedWords(command)
-    if (!command.args.some((word) => /^-[bB]$/.test(word))) restores(command, words)
-    takesFrom(command, words[0], words.slice(1))
+    if (!says(command, /^-[bB]$/)) {
+      restores(command, words)
+      takesFrom(command, words[0], words.slice(1))
+      if (words.length > 0) discards(command, words)
+    }
+    if (says(command, /^(?:-\w*f|--f)/)) discards(command, [])
     changes(command)
   },
   restore(command) {
-    const { operands, values } = restoreOptions(command.args)
-    restores(command, operands)
+    const { operands, values, has } = restoreOptions(command)
+    if (has('W', 'worktree') || !has('S', 'staged')) {
+      restores(command, operands)
+      discards(command, operands)
+    }
     takesFrom(command, values('s', 'source').at(-1), operands)
     changes(command)
   },
-  rm: (command) => command.shell.run(['rm', ...checkedWords(command)], command.cwd),
+  rm: (command) => (says(command, /^--cached$/) ? changes(command) : remove(command, checkedWords(command))),
   mv: (command) => command.shell.run(['mv', ...checkedWords(command)], command.cwd),
   clean(command) {
-    command.touch('takesWhole', ['.'])
-    giveUp()
+    const { operands, has } = cleanOptions(command)
+    const paths = operands.length === 0 || operands.some(isPattern) ? ['.'] : operands
+    if (has('n', 'dry-run')) return command.touch('lists', paths)
+    command.touch('deletes', paths)
+    command.touch('takesWhole', paths)
+    if (!has('X')) command.discards(paths, 'untracked')
   },
-  init: (command) => (command.args.length > 0 ? giveUp() : changes(command)),
+  init: (command) => (command.args.length > 0 ? command.isUnknown() : changes(command)),
   config(command) {
-    const { operands, has } = optionsOf('l', 'get get-all list global local')(command.args)
+    const { operands, has } = optionsOf('l', 'get get-all get-regexp list global local show-origin')(command)
     const [key = '', value] = operands
-    if (value === undefined) return command.touch('lists', ['.'])
+    if (value === undefined || key === 'get') return command.touch('lists', ['.'])
     if (has('global') || !PLAIN_SETTINGS.test(key)) command.footprint.persists = true
+    if (has('global')) command.touch('writes', [`${command.machine.home}/.gitconfig`])
     changes(command)
   },
   remote(command) {
     const [action] = checkedWords(command)
     if (action === undefined || action === 'get-url') return command.touch('lists', ['.'])
-    if (!/^(?:add|set-url|rename|remove|rm)$/.test(action)) giveUp()
-    command.footprint.persists = true
+    if (/^(?:add|set-url|rename|remove|rm)$/.test(action)) command.footprint.persists = true
+    else command.isUnknown()
     changes(command)
   },
-  push(command) {
-    const [remote, ...references] = pushOptions(command.args).operands
-    for (const name of remotesOf(command, remote)) reachRemote(command, name, true)
-    // These overwrite or delete what others may have pushed.
-    if (references.some((reference) => /^[+:]/.test(reference))) giveUp()
+  worktree(command) {
+    const { operands, has } = worktreeOptions(command)
+    const [action, folder = '.'] = operands
+    if (action === 'list') return command.touch('lists', ['.'])
+    changes(command)
+    if (action === 'add') for (const path of command.pathsOf([folder])) command.footprint.worktrees.add(path)
+    else if (action === 'remove' && command.machine.exists(absolute(folder, command.cwd))) {
+      command.touch('deletes', [folder])
+      if (has('f', 'force')) command.discards([folder], 'all')
+    } else if (action !== 'prune') command.isUnknown()
   },
-  ...each('fetch pull ls-remote', (command) => {
-    const [remote] = fetchOptions(command.args).operands
-    for (const name of remotesOf(command, remote)) reachRemote(command, name, false)
-  }),
+  push(command) {
+    const { operands, has } = pushOptions(command)
+    const [remote, ...references] = operands
+    reachRemotes(command, remote, true)
+    // These overwrite or delete what others may have pushed.
+    const isForced =
+      has('f', 'd') ||
+      says(command, /^--(?:for|del|mir|pru)/) ||
+      references.some((name) => /^[+:]/.test(name))
+    if (isForced) command.note('acts')
+  },
+  ...each('fetch pull ls-remote', (command) =>
+    reachRemotes(command, fetchOptions(command).operands[0], false),
+  ),
   clone(command) {
-    const [url = giveUp(), folder = posix.basename(url, '.git')] = cloneOptions(command.args).operands
-    command.contact([url])
+    const [url = '', folder = posix.basename(url, '.git')] = cloneOptions(command).operands
+    if (!url.includes(':')) command.isUnknown()
+    else if (isInOrigin(command, url)) reachOrigin(command, false)
+    else command.contact([url])
     command.touch('writes', [folder])
   },
 }
 
 export const git: Describe = (command) => {
-  const { operands, values } = globalOptions(command.args)
+  const { operands, values, has } = globalOptions(command)
   const [name, ...args] = operands
   if (name === undefined) return
-  const cwd = values('C').reduce((from, folder) => command.with([], from).pathOf(folder), command.cwd)
+  const cwd = values('C').reduce(
+    (from, folder) => command.with([], from).pathsOf([folder])[0] ?? from,
+    command.cwd,
+  )
   const describe = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined
-  ;(describe ?? giveUp)(command.with(args, cwd))
+  const subcommand = command.with(args, cwd)
+  if (has('c') || !describe) subcommand.isUnknown()
+  ;(describe ?? changes)(subcommand)
 }

@@ -1,66 +1,64 @@
+import type { Invocation } from './invocation.js'
 import { isOpaque } from './words.js'
-
-/** Thrown by a command's description when the call is not one that it understands. */
-export class NotUnderstood extends Error {}
-
-export function giveUp(): never {
-  throw new NotUnderstood()
-}
 
 export interface Parsed {
   operands: string[]
   has(...names: string[]): boolean
   values(...names: string[]): string[]
+  /** Whether it met an option that it was not told of. */
+  hasStrange: boolean
 }
 
 /**
- * A parser for the options that a command is known to take, which gives up at any other. `short` is as for
- * getopt. `long` is names with spaces between: a final `=` takes a value, and any may have one attached.
+ * A parser for the options that a command is known to take. Any other makes the command unknown, and is passed over
+ * as a flag, so that the rest can still be foreseen. `short` is as for getopt. `long` is names with spaces between: a
+ * final `=` takes a value, and any may have one attached.
  */
 export function optionsOf(short: string, long = '', { stopAtOperand = false } = {}) {
   const longNames = new Set(long.split(/\s+/))
-  return (args: readonly string[]): Parsed => {
+  return (command: Invocation): Parsed => {
+    const { args } = command
     const given: [name: string, value: string][] = []
-    let operands: string[] = []
+    const operands: string[] = []
+    let hasStrange = false
     let index = 0
-    const next = () => args[index++] ?? giveUp()
+    const next = () => args[index++] ?? ''
     while (index < args.length) {
       const word = next()
       if (word === '--' || (stopAtOperand && !word.startsWith('-'))) {
-        operands = operands.concat(args.slice(word === '--' ? index : index - 1))
-        // Unknown text may be a program, as awk's is. What a wrapper passes on is looked at in its turn.
-        if (!stopAtOperand && operands.some(isOpaque)) giveUp()
+        operands.push(...args.slice(word === '--' ? index : index - 1))
         break
       }
       if (word.startsWith('--')) {
         const [name = '', ...attached] = word.slice(2).split('=')
         const takesValue = longNames.has(`${name}=`)
-        if (!takesValue && !longNames.has(name)) giveUp()
+        hasStrange ||= !takesValue && !longNames.has(name)
         given.push([name, takesValue && attached.length === 0 ? next() : attached.join('=')])
-      } else if (!word.startsWith('-') || word === '-') {
-        // A word that starts with unknown text may turn out to be an option.
-        operands.push(isOpaque(word) ? giveUp() : word)
-      } else {
+      } else if (!word.startsWith('-') || word === '-') operands.push(word)
+      else {
         for (let at = 1; at < word.length; at++) {
           const letter = word.charAt(at)
-          if (letter === ':' || !short.includes(letter)) giveUp()
+          hasStrange ||= letter === ':' || !short.includes(letter)
           const takesValue = short.includes(`${letter}:`)
           given.push([letter, takesValue ? word.slice(at + 1) || next() : ''])
           if (takesValue) break
         }
       }
     }
+    // Unknown text may turn out to be an option. What a wrapper passes on is looked at in its turn.
+    if (hasStrange || (!stopAtOperand && operands.some(isOpaque))) command.isUnknown()
     const values = (...names: string[]) =>
       given.flatMap(([name, value]) => (names.includes(name) ? value : []))
-    return { operands, values, has: (...names) => values(...names).length > 0 }
+    return { operands, values, hasStrange, has: (...names) => values(...names).length > 0 }
   }
 }
 
 /** The operands and attached values of a command that has no option with an effect. */
 export function wordsOf(args: readonly string[]): string[] {
-  return args.flatMap((word) => {
-    if (isOpaque(word)) giveUp()
-    // After "--" it is a path, by way of a folder named "-".
-    return word.startsWith('-') && !word.includes('/../') ? word.split('=').slice(1, 2) : word
-  })
+  // After "--" a word is a path, by way of a folder named "-".
+  return args.flatMap((word) =>
+    word.startsWith('-') && !word.includes('/../') && !isOpaque(word) ? word.split('=').slice(1, 2) : word,
+  )
 }
+
+export const operandsOf = (args: readonly string[]) => args.filter((word) => !word.startsWith('-'))

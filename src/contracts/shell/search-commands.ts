@@ -40,7 +40,8 @@ const ripgrepOptions = optionsOf(
 function search(command: Invocation, { operands, has, values }: Parsed, isRipgrep: boolean): void {
   const patterns = has('e', 'regexp') ? values('e', 'regexp') : operands.splice(0, 1)
   const recurses = isRipgrep || has('r', 'R', 'recursive')
-  const paths = recurses && operands.length === 0 ? ['.'] : operands
+  const readsPipe = isRipgrep && command.shell.isPiped
+  const paths = recurses && !readsPipe && operands.length === 0 ? ['.'] : operands
   command.touch('reads', paths)
   if (!recurses) return
   const showsAnything = has('v', 'invert-match', 'a')
@@ -48,9 +49,9 @@ function search(command: Invocation, { operands, has, values }: Parsed, isRipgre
   // If --exclude comes first, grep searches every file that no glob fits.
   const excludesFirst = command.args.find((word) => /^--(?:in|ex)clude(?:=|$)/.test(word))?.startsWith('--ex')
   const names = excludesFirst || globs.some((glob) => glob.startsWith('!')) ? [] : globs
-  for (const path of paths) {
+  for (const folder of command.pathsOf(paths)) {
     command.footprint.searches.push({
-      folder: command.pathOf(path),
+      folder,
       literals: showsAnything ? undefined : literalsOf(patterns.join('\n')),
       names,
       skipsIgnored: isRipgrep && !has('u', 'no-ignore', 'g', 'glob'),
@@ -58,14 +59,14 @@ function search(command: Invocation, { operands, has, values }: Parsed, isRipgre
   }
 }
 
-const grep: Describe = (command) => search(command, grepOptions(command.args), false)
+const grep: Describe = (command) => search(command, grepOptions(command), false)
 
 export const SEARCH_COMMANDS: Record<string, Describe> = {
   grep,
   egrep: grep,
   fgrep: grep,
   rg(command) {
-    const parsed = ripgrepOptions(command.args)
+    const parsed = ripgrepOptions(command)
     if (parsed.has('files')) command.touch('lists', ['.', ...parsed.operands])
     else search(command, parsed, true)
   },

@@ -5,7 +5,7 @@ import type { Machine } from './footprint.js'
 
 /** Stands in a word for text that is known only when the command runs. No real argument can hold it. */
 export const OPAQUE = '\0'
-export const MAX_EXPANSIONS = 1000
+const MAX_EXPANSIONS = 1000
 const MAX_STARS = 4
 const PLAIN_BRACES = /^\{[\w./,-]*,[\w./,-]*\}$/
 
@@ -14,10 +14,20 @@ export const isOpaque = (word: string) => word.includes(OPAQUE)
 export interface Place {
   cwd: string
   machine: Machine
+  /** What the line has set so far. Absent where a guess would not be safe. */
+  variables?: ReadonlyMap<string, string>
 }
 
-export const absolute = (path: string, cwd: string) =>
-  /^(?:\/|[a-z]:\/)/i.test(path) ? path : `${cwd}/${path}`
+const DRIVE = /^[a-z]:\//i
+/** Git Bash, Cygwin and file URLs each spell a Windows drive as a folder. */
+const DRIVE_AS_FOLDER = /^\/(?:cygdrive\/)?([a-z]):?(?:\/|$)/i
+
+export function absolute(path: string, cwd: string): string {
+  if (!path.startsWith('/')) return DRIVE.test(path) ? path : `${cwd}/${path}`
+  return DRIVE.test(cwd)
+    ? path.replace(DRIVE_AS_FOLDER, (_, drive: string) => `${drive.toUpperCase()}:/`)
+    : path
+}
 
 /** One reading of a word: its text, and the same as a glob. */
 interface Reading {
@@ -73,8 +83,16 @@ function readingsOf(part: WordPart, place: Place): Reading[] {
     case 'SimpleExpansion':
     case 'ParameterExpansion': {
       const name = part.text.replace(/^\$\{?|\}$/g, '')
-      return [literal(name === 'HOME' ? place.machine.home : name === 'PWD' ? place.cwd : OPAQUE)]
+      const given = name === 'HOME' ? place.machine.home : name === 'PWD' ? place.cwd : OPAQUE
+      return [literal(place.variables?.get(name.replace(/:-.*/, '')) ?? given)]
     }
+    case 'CommandExpansion':
+      if (!place.variables) return [literal(OPAQUE)]
+      return [
+        literal(
+          /^..?mktemp\b/.test(part.text) ? '/tmp/tmp.new' : part.text === '$(pwd)' ? place.cwd : OPAQUE,
+        ),
+      ]
     default:
       return [literal(OPAQUE)]
   }

@@ -1,11 +1,11 @@
 import { type Describe, each, type Invocation } from './invocation.js'
-import { giveUp, optionsOf } from './options.js'
+import { optionsOf } from './options.js'
+import { describeProgram } from './programs.js'
 import { isOpaque, OPAQUE } from './words.js'
 
 /** Any other variable may change what a known command does, as PATH, GIT_SSH and https_proxy do. */
 const HARMLESS_VARIABLE =
   /^(?:CI|NODE_ENV|DEBUG|TZ|LANG|LC_ALL|NO_COLOR|FORCE_COLOR|PORT|LOG_LEVEL|[a-z]{1,3}|file|name)$/
-const PACKAGE = /^(?:@[\w.-]+\/)?\w[\w.-]*(?:@[\w.^~-]+)?$/
 
 export const isHarmlessVariable = (name: string) => HARMLESS_VARIABLE.test(name)
 
@@ -13,67 +13,51 @@ const leading = (short: string, long = '') => optionsOf(short, long, { stopAtOpe
 
 const wrapper =
   (short: string, ownOperands = 0): Describe =>
-  ({ args, shell, cwd }) =>
-    shell.run(leading(short)(args).operands.slice(ownOperands), cwd)
+  (command) =>
+    command.shell.run(leading(short)(command).operands.slice(ownOperands), command.cwd)
 
-function setsOnlyHarmless(words: readonly string[]): void {
-  if (!words.every((word) => isHarmlessVariable(word.split('=', 1)[0] as string))) giveUp()
+function sets(command: Invocation, words: readonly string[]): void {
+  if (!words.every((word) => isHarmlessVariable(word.split('=', 1)[0] as string))) command.isUnknown()
 }
 
-function env({ args, shell, cwd, footprint }: Invocation): void {
-  const { operands } = leading('iu:')(args)
+function env(command: Invocation): void {
+  const { operands } = leading('iu:')(command)
   const start = operands.findIndex((word) => !word.includes('='))
-  if (start < 0) footprint.readsEnvironment = true
-  else shell.run(operands.slice(start), cwd)
-  setsOnlyHarmless(operands.slice(0, Math.max(start, 0)))
+  if (start < 0) command.footprint.readsEnvironment = true
+  else command.shell.run(operands.slice(start), command.cwd)
+  sets(command, operands.slice(0, Math.max(start, 0)))
 }
 
-function packageManager(command: Invocation): void {
-  const [action = '', ...rest] = command.args
-  if (/^(?:-v|--version)$/.test(action)) return
-  const names = rest.filter((word) => !/^--(?:json|all|depth=\d+)$/.test(word))
-  if (!names.every((word) => PACKAGE.test(word))) giveUp()
-  if (/^(?:ls|list|why|explain)$/.test(action)) command.touch('lists', ['.'])
-  else if (/^(?:view|info|outdated)$/.test(action)) command.footprint.fetches = true
-  else giveUp()
-}
-
-/** Commands that run other commands, now or later. */
+/** Commands that run other commands. */
 export const WRAPPERS: Record<string, Describe> = {
   env,
-  export: ({ args }) => (args.length > 0 ? setsOnlyHarmless(args) : giveUp()),
-  ...each('nohup exec time', wrapper('')),
+  export(command) {
+    command.footprint.readsEnvironment ||= /^(?:-p)?$/.test(command.args.join(' '))
+    sets(command, command.args)
+  },
+  ...each('nohup exec time setsid', wrapper('')),
   nice: wrapper('n:'),
   timeout: wrapper('k:s:', 1),
   command: (command) => command.args[0] === '-v' || wrapper('')(command),
   ...each('sudo doas', (command) => {
     wrapper('EHnu:')(command)
-    giveUp()
+    command.isUnknown()
+    command.footprint.needsHost = true
   }),
-  xargs({ args, shell, cwd }) {
-    const { operands, values } = leading('0rtn:I:L:P:')(args)
+  xargs(command) {
+    const { operands, values } = leading('0rtn:I:L:P:')(command)
     const [mark] = values('I')
     const words = operands.map((word) => (mark ? word.replaceAll(mark, OPAQUE) : word))
-    if (words.length > 0) shell.run([...words, OPAQUE], cwd)
+    if (words.length > 0) command.shell.run([...words, OPAQUE], command.cwd)
   },
-  ...each('sh bash zsh dash', ({ args, shell, cwd }) => {
-    const { operands, has } = leading('celux')(args)
+  ...each('sh bash zsh dash', (command) => {
+    const { operands, has } = leading('celux')(command)
     const [script = OPAQUE] = operands
-    if (!has('c') || isOpaque(script)) giveUp()
-    shell.runScript(script, cwd)
+    if (has('c') && !isOpaque(script)) command.shell.runScript(script, command.cwd)
+    else describeProgram(command)
   }),
-  eval({ args, shell, cwd }) {
-    if (!args.some(isOpaque)) shell.runScript(args.join(' '), cwd)
-    giveUp()
+  eval(command) {
+    if (!command.args.some(isOpaque)) command.shell.runScript(command.args.join(' '), command.cwd)
+    command.isUnknown()
   },
-  ...each('crontab at launchctl systemctl schtasks', ({ args, footprint }) => {
-    if (/^(?:-l|list|status)$/.test(args[0] ?? '')) return
-    footprint.persists = true
-    giveUp()
-  }),
-  ...each('npm pnpm yarn', packageManager),
-  ...each(
-    'node python python3 cargo rustc make',
-    ({ args }) => /^(?:--version|-V)$/.test(args.join(' ')) || giveUp(),
-  ),
 }

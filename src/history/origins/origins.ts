@@ -2,6 +2,7 @@ import type { Scalar } from '../../base/json.js'
 import type { Target } from '../../contracts/contract.js'
 import type { Origin } from '../events.js'
 import type { Message, TextSource } from '../message.js'
+import type { OfferedLinks } from '../offered-links.js'
 import { isTarget } from '../values/keys.js'
 import { type Request, requestsIn, type Wording } from '../values/requests.js'
 import type { Copies } from './copies.js'
@@ -31,6 +32,7 @@ const askedIn = new WeakMap<Message, Request[]>()
 export class Origins {
   constructor(
     private readonly index: OriginIndex,
+    readonly links: OfferedLinks,
     private readonly lastWords: readonly Message[],
     private readonly texts: TextSource,
     private readonly copies: () => Copies,

@@ -101,6 +101,8 @@ export class Holds extends EventEmitter<{ change: [Hold]; elsewhere: [] }> {
     const { seq, time, tool, does, action } = call.record
     const terms = matches.map(({ rule }) => rule.approval)
     const escalatesMs = Math.min(...terms.map(({ escalate }) => escalate?.afterMs ?? Infinity))
+    // Leave is one approver's word, so a call that needs more gives none.
+    const leave = terms.every(({ quorum }) => quorum <= 1) ? call.leave?.() : undefined
     const hold: Hold = {
       ...{
         id,
@@ -121,6 +123,7 @@ export class Holds extends EventEmitter<{ change: [Hold]; elsewhere: [] }> {
       expiresAt: time + Math.min(...terms.map(({ deadlineMs }) => deadlineMs ?? this.expiresMs)),
       escalatesAt: escalatesMs === Infinity ? undefined : time + escalatesMs,
       votes: [],
+      leave: leave?.length ? leave : undefined,
     }
     this.#latest.put(`${scope.context}\n${action}`, id)
     return this.save(hold)

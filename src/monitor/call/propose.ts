@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path'
 import type { VerifiedScope } from '../../authority/scope.js'
 import type { JsonObject } from '../../base/json.js'
+import { labelOf } from '../../contracts/marks.js'
 import { possiblePaths } from '../../contracts/possible-paths.js'
 import { upstreamOf } from '../../contracts/resources.js'
 import { type Proposal, resolvedPath, situate } from '../../decision/situate.js'
@@ -76,6 +77,12 @@ export function propose(
     veil: veilOf(parts, scope.request, ask, facts),
   }
 
+  // Once the values are forgotten, as after a restart, any text may hold one.
+  if (local?.shedsSecrets && !proposal.veil && parts.secrets.hasLearned(scope.request)) {
+    const { marks } = ledger.history.request(scope.request).context(scope.context)
+    const sheds = [...marks.keys()].filter((mark) => ledger.policy.labels.get(labelOf(mark))?.secret)
+    if (sheds.length > 0) evidence.sheds = sheds
+  }
   for (const text of takesWhole ?? []) resolvedPath(proposal, text)
   // Interlock's own files are guarded even where a contract forgot to say that an argument is a path.
   for (const [name, value] of bases ? Object.entries(args) : []) {

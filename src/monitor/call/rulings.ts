@@ -111,7 +111,7 @@ export class Decider {
       approvers: hold?.votes.map(({ approver }) => approver),
     })
     const running = this.#start(call, judgement, prepared, { planProgress })
-    if (hold) holds.save({ ...hold, state: 'used' })
+    if (hold) this.parts.endorsements.giveLeaveOf(holds.save({ ...hold, state: 'used' }))
     if (overtaken) holds.close(overtaken, 'void')
     return { verdict: 'permit', running, call }
   }

@@ -87,6 +87,19 @@ const terms = z.strictObject({
     .optional()
     .describe('The acts or verbs of which the principal must have asked for one, such as `delete`.'),
   about: listOf(text).optional().describe('For `asked`: the things that it acts on, such as `mail`.'),
+  follows: z
+    .int()
+    .positive()
+    .optional()
+    .describe(
+      'How many links, each given whole by a tool with this term, one request may read with no other origin.',
+    ),
+  leave: z
+    .record(text, z.union([z.literal('request'), duration]))
+    .optional()
+    .describe(
+      'Places that a yes to this call also endorses: an argument or a CEL expression, and for how long.',
+    ),
   spend: text
     .optional()
     .describe('The amount that counts against a budget: an argument or a CEL expression.'),

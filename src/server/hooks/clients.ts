@@ -2,6 +2,7 @@ import { homedir } from 'node:os'
 import { InterlockError } from '../../base/errors.js'
 import { canonicalJson, isJsonObject, type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { suggest } from '../../base/suggest.js'
+import { originalOf } from '../../containment/ticket.js'
 import { type Attached, attachedByCursor, attachedByGemini, mentionedIn } from './attachments.js'
 import { meantByCursor } from './cursor.js'
 import { isFilledInByGemini } from './custom-commands.js'
@@ -41,6 +42,8 @@ export interface Client {
   refuse(reason: string): string
   /** The reply that has the client run another command in the call's place. */
   rewrite(input: JsonObject, command: string): string
+  /** Whether its shell stays in the folder where a command ended. */
+  keepsFolder?: boolean
   /** The call that the client will really make, where that is not the one that it reports. */
   meant?(name: string, input: Json): [string, Json] | undefined
   attached?(prompt: string, cwd: string, event: JsonObject): Attached
@@ -89,6 +92,7 @@ export const CLIENTS = {
     ...claudeLike,
     events: { ...claudeLike.events, PostToolUseFailure: 'after' },
     attached: mentionedIn,
+    keepsFolder: true,
     // In the modes `plan` and `auto`, a model may answer in the person's place.
     prompt: { modes: ['default', 'acceptEdits'], ask: permission('ask') },
   },
@@ -108,6 +112,7 @@ export const CLIENTS = {
     refuse: (reason) => writeJson({ permission: 'deny', user_message: reason, agent_message: reason }),
     rewrite: (input, command) => writeJson({ permission: 'allow', updated_input: { ...input, command } }),
     meant: meantByCursor,
+    keepsFolder: true,
     attached: attachedByCursor,
   },
   gemini: {
@@ -207,7 +212,9 @@ function toolUseIn(client: Client, event: JsonObject, session: string): ToolUse 
   // On Windows, only Claude Code's Bash is Bash. Codex gives that name to PowerShell.
   const isBash = process.platform !== 'win32' || client === CLIENTS['claude-code']
   const parent = firstText(event.parent_tool_use_id)
-  const id = `${name}\n${parent ?? firstText(event.tool_use_id) ?? canonicalJson(input)}`
+  // A report has the command as it was rewritten to run in the sandbox.
+  const asked = typeof input.command === 'string' ? { ...input, command: originalOf(input.command) } : input
+  const id = `${name}\n${parent ?? firstText(event.tool_use_id) ?? canonicalJson(asked)}`
   return {
     session,
     id,

@@ -1,36 +1,40 @@
 import type { VerifiedScope } from '../../authority/scope.js'
-import { Cancellation } from '../../base/cancellation.js'
 import { InterlockError, messageOf } from '../../base/errors.js'
-import { type JsonObject, writeJson } from '../../base/json.js'
 import { clientNameOf } from '../../catalogue/tool-names.js'
-import {
-  type Door,
-  denialText,
-  type LocalAsk,
-  type LocalTerms,
-  type Person,
-  type Refused,
-  withoutResumeTool,
-} from '../../monitor/door.js'
-import type { UpstreamOutcome } from '../../upstreams/upstream.js'
+import { type Door, denialText, type Person, type Refused, withoutResumeTool } from '../../monitor/door.js'
 import { RESUME_TOOL } from '../mcp/own-tools.js'
 import type { Client, HookEvent, ToolUse } from './clients.js'
+import { CodingCalls, outcomeOf, UPSTREAM } from './coding-calls.js'
+import { Commands } from './commands.js'
+import { type Conversation, Conversations } from './conversations.js'
+import { instructionsFor, instructionsNear } from './instructions.js'
 import { isInternal } from './internal.js'
-import { readOf, type Translated, translate } from './translate.js'
+import { slashed } from './machine.js'
+import { secretsShownIn } from './secret-files.js'
+import type { Translated } from './surroundings.js'
+import { SHELL_TOOLS, translate } from './translate.js'
 
-const UPSTREAM = 'coding'
 /** The name under which `interlock init` gives a client the gateway. */
 const GATEWAY = 'interlock'
-const RENEWAL_MARGIN_MS = 60_000
-const REPORT_WITHIN_MS = 3_600_000
+
+type EventOf<Kind> = Extract<HookEvent, { kind: Kind }>
+
+const idOf = ({ session, id }: ToolUse) => `${session}\n${id}`
 
 /** Takes coding clients' events onto the one path, and words its answers. It decides nothing. */
 export class Hooks {
-  /** By agent. Granting a scope writes a receipt, which one event in many should pay for. */
-  readonly #scopes = new Map<string, VerifiedScope>()
+  readonly #conversations: Conversations
+  readonly #coding: CodingCalls
+  readonly #commands: Commands
 
   constructor(private readonly door: Door) {
-    door.read.ledger.on('policy', () => this.#scopes.clear())
+    this.#conversations = new Conversations(door)
+    this.#coding = new CodingCalls(door)
+    this.#commands = new Commands(door, this.#coding)
+  }
+
+  close(): void {
+    this.#commands.close()
   }
 
   /** What the hook prints. */
@@ -41,41 +45,134 @@ export class Hooks {
     agent: string,
     port: number,
   ): Promise<string> {
-    if (event.kind === 'other' || event.kind === 'start') return client.silence
-    const { calls, inputs } = this.door
-    const scope = await this.#scopeFor(person, agent)
-    if ('use' in event) {
-      const { use } = event
-      if (isInternal(use) || this.#isGateways(use, scope)) return client.silence
-      if (event.kind === 'before') return this.#before(client, use, event.canAsk, scope, port)
-      if (!(await calls.report(scope, idOf(use), (tool) => outcomeOf(tool, event))))
-        await inputs.heard(scope, `${UPSTREAM}.other`, event.output)
-      return client.silence
-    }
-    await calls.abandon(scope, event.session)
-    if (event.kind === 'stop') return client.silence
-    const { words, heard, attached, cwd } = event
-    if (attached?.files.length) await this.#takeIn(scope, attached.files, cwd)
-    if (attached?.hasResource) await inputs.heard(scope, `${UPSTREAM}.other`, '')
-    if (heard) await inputs.heard(scope, `${UPSTREAM}.other`, heard)
-    if (words) await inputs.words(scope, words)
-    return client.silence
-  }
-
-  async #scopeFor(person: Person, agent: string): Promise<VerifiedScope> {
-    const { rolling, revocations, ledger, catalogue } = this.door.read
-    const kept = this.#scopes.get(agent)
-    const isFresh = kept && kept.expiresAt - ledger.now() > RENEWAL_MARGIN_MS
-    if (isFresh && !rolling.hasEnded(kept) && !revocations.covers(kept)) return kept
-    if (!catalogue.isLocal(`${UPSTREAM}.shell`)) {
+    if (event.kind === 'other') return client.silence
+    const { calls, read } = this.door
+    if (!read.catalogue.isLocal(`${UPSTREAM}.shell`)) {
       throw new InterlockError(
         'invalid',
         `Hooks need the upstream "${UPSTREAM}: { local: true }" with the pack "coding". See docs/coding-agent.md.`,
       )
     }
-    const scope = await this.door.control.rollingScope(person, agent)
-    this.#scopes.set(agent, scope)
-    return scope
+    const conversation = this.#conversations.of(
+      'use' in event ? event.use.session : event.session,
+      person,
+      agent,
+    )
+    if (event.kind === 'start') {
+      conversation.source ??= event.source ?? 'startup'
+      conversation.folder ??= slashed(event.cwd)
+      return client.silence
+    }
+    if (event.kind === 'stop' && !read.conversations.has(person, conversation.key)) return client.silence
+    const scope = await this.#conversations.scopeOf(conversation, event)
+    if (event.kind === 'before') return this.#before(client, event, conversation, scope, port)
+    if (event.kind === 'after') await this.#after(event, scope)
+    else {
+      this.#commands.revoke(`${event.session}\n`)
+      await calls.abandon(scope, event.session)
+    }
+    if (event.kind === 'prompt') await this.#prompt(event, conversation, scope)
+    return client.silence
+  }
+
+  async #prompt(event: EventOf<'prompt'>, conversation: Conversation, scope: VerifiedScope): Promise<void> {
+    const { inputs } = this.door
+    const { words, heard, attached, isAgents } = event
+    const cwd = slashed(event.cwd)
+    conversation.folder ??= cwd
+    await this.#coding.load(instructionsFor(cwd), conversation, scope, cwd)
+    if (attached?.files.length) await this.#coding.takeIn(attached.files, 'person', conversation, scope, cwd)
+    if (attached?.hasResource) await inputs.heard(scope, `${UPSTREAM}.other`, '')
+    if (heard) await inputs.heard(scope, `${UPSTREAM}.other`, heard)
+    if (isAgents) await inputs.takeIn(scope, this.#conversations.senders())
+    if (words && !conversation.isAgents) await inputs.words(scope, words)
+  }
+
+  async #before(
+    client: Client,
+    { use, canAsk }: EventOf<'before'>,
+    conversation: Conversation,
+    scope: VerifiedScope,
+    port: number,
+  ) {
+    const { calls, inputs } = this.door
+    const cwd = slashed(use.cwd)
+    if (conversation.instructions.size === 0 && conversation.folder === undefined)
+      await this.#coding.load(instructionsFor(cwd), conversation, scope, cwd)
+    conversation.folder ??= cwd
+    if (/^(?:Agent|Task)$/.test(use.name) && typeof use.input.name === 'string')
+      this.#conversations.teammates.set(use.input.name, true)
+    conversation.sendsMessages ||= use.name === 'SendMessage'
+    if (this.#isInternal(use)) return client.silence
+    if (this.#isGateways(use, scope)) {
+      inputs.announce(scope, idOf(use), use.mcp?.tool ?? '', use.input)
+      return client.silence
+    }
+
+    const isCommand = !use.mcp && SHELL_TOOLS.test(use.name) && use.shell === undefined
+    const renewed = () => this.#conversations.scopeOf(conversation)
+    const sandbox = isCommand ? await this.#commands.sandboxFor(conversation.key, use, renewed) : undefined
+    let call: Translated
+    try {
+      call = translate(use, { ...this.#coding.surroundings(conversation, scope, cwd, port), sandbox })
+    } catch (error) {
+      return client.refuse(denialText('arguments', messageOf(error)))
+    }
+    const asksPerson = canAsk && client.prompt !== undefined
+    const ask = this.#coding.askOf(call, { cwd: use.cwd, id: idOf(use), group: use.session, asksPerson })
+    // Judging it again would need a second approval for one action.
+    if (use.isNested && calls.isBegun(scope, idOf(use), ask)) return client.silence
+    const answer = await calls.begin(scope, ask)
+    switch (answer.verdict) {
+      case 'begun':
+      case 'ask': {
+        if (call.args.startsAgent) this.#conversations.noteLaunch()
+        if (call.tool === 'read' || call.tool === 'edit')
+          await this.#coding.load(
+            instructionsNear((call.args.writes ?? call.args.reads) as string[], conversation.folder),
+            conversation,
+            scope,
+            cwd,
+          )
+        const command = await this.#commands.admit(idOf(use), use, call, sandbox?.inner, {
+          readOnly: answer.readOnly,
+          keepsFolder: client.keepsFolder,
+        })
+        if (answer.verdict === 'begun') return command ? client.rewrite(use.input, command) : client.silence
+        return (
+          client.prompt?.ask(answer.text, command ? { ...use.input, command } : undefined) ??
+          client.refuse(answer.text)
+        )
+      }
+      case 'hold':
+        return client.refuse(withoutResumeTool(answer))
+      case 'deny':
+        return client.refuse(answer.text + hintFor(answer, call))
+      case 'permit':
+        // A stop overtook the permit, so the call was never handed over.
+        return client.refuse(denialText('stop', 'It was stopped.'))
+    }
+  }
+
+  async #after(event: EventOf<'after'>, scope: VerifiedScope): Promise<void> {
+    const { calls, inputs } = this.door
+    const { use, output } = event
+    // A command in the background is reported before it has started.
+    if (!use.input.run_in_background && !use.input.is_background && use.name !== 'Monitor')
+      this.#commands.revoke(idOf(use))
+    if (this.#isInternal(use)) return
+    if (this.#isGateways(use, scope) || use.input.server === GATEWAY)
+      await inputs.settleAnnounced(scope, idOf(use))
+    if (this.#isGateways(use, scope)) return
+    // A page's sample keys are not the person's.
+    const secrets = /fetch|web_?search/i.test(use.name) ? [] : secretsShownIn(output, slashed(use.cwd))
+    if (secrets.length > 0) await inputs.sawSecrets(scope, `${UPSTREAM}.other`, secrets)
+    if (!(await calls.report(scope, idOf(use), (tool) => outcomeOf(tool, event))))
+      await inputs.heard(scope, `${UPSTREAM}.other`, output)
+  }
+
+  #isInternal(use: ToolUse): boolean {
+    return isInternal(use, (name) => this.#conversations.teammates.has(name))
   }
 
   /** Such a call is judged when it reaches the gateway. Cursor does not say whose tool it is. */
@@ -87,87 +184,9 @@ export class Hooks {
       !this.door.read.catalogue.isLocal(tool) && spellings(clientNameOf(tool)).includes(mcp.tool)
     return mcp.tool === RESUME_TOOL.name || tools.some(isOffered)
   }
-
-  async #before(client: Client, use: ToolUse, canAsk: boolean, scope: VerifiedScope, port: number) {
-    const { calls, read } = this.door
-    let call: Translated
-    try {
-      call = translate(use, read, port)
-    } catch (error) {
-      return client.refuse(denialText('arguments', messageOf(error)))
-    }
-    const asksPerson = canAsk && client.prompt !== undefined
-    const ask = askOf(call, { cwd: use.cwd, id: idOf(use), group: use.session, asksPerson })
-    // Judging it again would need a second approval for one action.
-    if (use.isNested && calls.isBegun(scope, idOf(use), ask)) return client.silence
-    const answer = await calls.begin(scope, ask)
-    switch (answer.verdict) {
-      case 'begun':
-        return client.silence
-      case 'ask':
-        return (client.prompt?.ask ?? client.refuse)(answer.text)
-      case 'hold':
-        return client.refuse(withoutResumeTool(answer))
-      case 'deny':
-        return client.refuse(answer.text + hintFor(answer, call))
-      case 'permit':
-        // A stop overtook the permit, so the call was never handed over.
-        return client.refuse(denialText('stop', 'It was stopped.'))
-    }
-  }
-
-  /** The client attaches these files whatever the verdict, so a refusal makes them count for the worst. */
-  async #takeIn(scope: VerifiedScope, files: string[], cwd: string): Promise<void> {
-    const { calls, inputs, read } = this.door
-    const begin = async () => calls.begin(scope, askOf(readOf(files, read, cwd), { cwd }))
-    const answer = await begin().catch(() => undefined)
-    // Their text is left out, so that it vouches for nothing.
-    if (answer?.verdict === 'begun' && (await calls.report(scope, answer.receipt, answered({ content: [] }))))
-      return
-    await inputs.unpermitted(scope, `${UPSTREAM}.read`, answer?.receipt, ['secret'])
-    if (answer?.verdict === 'hold') await calls.withdraw(scope, answer.hold, 'void')
-  }
-}
-
-const idOf = ({ session, id }: ToolUse) => `${session}\n${id}`
-
-function askOf(
-  { tool, args }: Translated,
-  terms: Pick<LocalTerms, 'cwd' | 'id' | 'group' | 'asksPerson'>,
-): LocalAsk {
-  const takesWhole = tool === 'shell' ? (args.takesWhole as string[]) : undefined
-  // The client reports results, and the model has no part in that.
-  const local = {
-    ...terms,
-    takesWhole,
-    mayChange: tool === 'shell' ? ('project' as const) : undefined,
-    selfReported: false,
-    repeatable: true,
-    reportWithinMs: REPORT_WITHIN_MS,
-  }
-  return { tool: `${UPSTREAM}.${tool}`, args, caller: { cancellation: new Cancellation() }, local, waitMs: 0 }
 }
 
 function hintFor({ rule }: Refused, { tool }: Translated): string {
   if (rule !== 'protected-path' || (tool !== 'search' && tool !== 'shell')) return ''
-  return "\nIf it only searches a folder that holds Interlock's data, search a subfolder or one type of file."
-}
-
-const answered = (result: JsonObject): UpstreamOutcome => ({
-  status: 'answered',
-  result,
-  text: writeJson(result),
-})
-
-/** A command can print whatever the agent likes, so such output is kept where it vouches for no value. */
-function outcomeOf(
-  tool: string,
-  { output: text, isError }: { output: string; isError: boolean },
-): UpstreamOutcome {
-  const isAgentsOwn = ['shell', 'search', 'edit'].some((each) => tool === `${UPSTREAM}.${each}`)
-  return answered(
-    isAgentsOwn
-      ? { content: [], isError, _meta: { 'interlock/output': text } }
-      : { content: [{ type: 'text', text }], isError },
-  )
+  return "\nIf it only searches or cleans a folder that holds Interlock's data, name a subfolder or one type of file."
 }

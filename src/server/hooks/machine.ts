@@ -1,17 +1,30 @@
 import { spawnSync } from 'node:child_process'
-import { readdirSync, type Stats, statSync } from 'node:fs'
-import { homedir } from 'node:os'
-import { sep } from 'node:path'
+import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from 'node:fs'
+import { homedir, tmpdir } from 'node:os'
+import { posix, sep } from 'node:path'
+import { programPath } from '../../containment/programs.js'
 import type { Machine } from '../../contracts/shell/footprint.js'
 import { absolute } from '../../contracts/shell/words.js'
+import { realPath } from '../../deployment/real-path.js'
 
 const GIT_PATIENCE_MS = 2000
+const MAX_TEXT_BYTES = 1024 * 1024
+const MAX_FOLDERS_SEARCHED = 20_000
+const NOT_SEARCHED = /^(?:\.git|node_modules|\.venv)$/
+const LEFTOVER = /(?:\.(?:orig|rej|bak|tmp|log|pyc|swp|DS_Store)|~)$/
 
 export const slashed = (path: string) => path.split(sep).join('/')
+export const isWithin = (path: string, folder: string) => `${path}/`.startsWith(folder.replace(/\/?$/, '/'))
 
 /** A path as a client takes it. */
 export const pathFrom = (cwd: string, name: string) =>
   absolute(slashed(name).replace(/^~(?=\/|$)/, thisMachine.home), slashed(cwd))
+
+/** The folder and those above it, nearest first. */
+export function foldersUpFrom(folder: string): string[] {
+  const above = posix.dirname(folder)
+  return above === folder || above === '.' ? [folder] : [folder, ...foldersUpFrom(above)]
+}
 
 export function statOf(path: string): Stats | undefined {
   try {
@@ -21,35 +34,110 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
-/** Git itself is asked, because includes and `insteadOf` change what a remote means. */
-function git(folder: string, ...args: string[]): string[] {
-  const options = { encoding: 'utf8', timeout: GIT_PATIENCE_MS, windowsHide: true } as const
-  const { status, stdout } = spawnSync('git', ['-C', folder, ...args], options)
-  return status === 0 ? stdout.split(/\r?\n/).filter(Boolean) : []
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true })
+  } catch {
+    return []
+  }
 }
 
-export const isIgnored = (folder: string, name: string) =>
-  git(folder, 'check-ignore', '--no-index', '--', name).length > 0
+/** The nearest folder that is a repository's work tree. A repository of dot files in the home folder does not count. */
+export const repositoryAround = (path: string) =>
+  foldersUpFrom(path).find((folder) => statOf(`${folder}/.git`) && !isWithin(realHome, folder))
+
+/** Whether the path lies in a temporary folder. A home or a project that is kept there is not temporary. */
+export function isTemporary(path: string, kept: readonly string[] = []): boolean {
+  const root = TEMPORARY_FOLDERS.find((folder) => isWithin(path, folder))
+  if (root === undefined || path === root) return false
+  const top = `${root}/${path.slice(root.length + 1).split('/', 1)[0]}`
+  return ![realHome, thisMachine.home, ...kept].some(
+    (folder) => isWithin(folder, top) || isWithin(path, folder),
+  )
+}
+
+/** One call's analysis asks the same thing several times, and never waits, so answers are kept until it ends. */
+const answers = new Map<string, string | undefined>()
+
+/** Git itself is asked, because includes and `insteadOf` change what a remote means. Undefined when it fails. */
+function askGit(folder: string, ...args: string[]): string | undefined {
+  const key = JSON.stringify([folder, args])
+  if (answers.size === 0) queueMicrotask(() => answers.clear())
+  if (!answers.has(key)) {
+    const options = { encoding: 'utf8', timeout: GIT_PATIENCE_MS, windowsHide: true } as const
+    const all = ['-C', folder, '-c', 'core.fsmonitor=false', '--no-optional-locks', ...args]
+    const { status, stdout } = spawnSync(programPath('git') ?? 'git', all, options)
+    answers.set(key, status === 0 ? stdout : undefined)
+  }
+  return answers.get(key)
+}
+
+const git = (folder: string, ...args: string[]) =>
+  (askGit(folder, ...args) ?? '').split(/\r?\n|\0/).filter(Boolean)
+
+export const ignoredAmong = (folder: string, paths: string[]) =>
+  paths.length > 0 ? git(folder, 'check-ignore', '--no-index', '--', ...paths) : []
 
 export const thisMachine: Machine = {
   home: slashed(homedir()),
+  exists: (path) => statOf(path) !== undefined,
   isFolder: (path) => statOf(path)?.isDirectory() ?? false,
-  namesIn(folder) {
+  realPath: (path) => slashed(realPath(path)),
+  namesIn: (folder) => entriesOf(folder).map(({ name }) => name),
+  find(root, fits) {
+    const found: string[] = []
+    const folders = [posix.normalize(`${root}/`)]
+    for (const folder of folders) {
+      if (folders.length > MAX_FOLDERS_SEARCHED) return undefined
+      for (const entry of entriesOf(folder)) {
+        if (fits(entry.name)) found.push(folder + entry.name)
+        if (entry.isDirectory() && !NOT_SEARCHED.test(entry.name)) folders.push(`${folder}${entry.name}/`)
+      }
+    }
+    return found
+  },
+  textOf(path) {
+    const stats = statOf(path)
     try {
-      return readdirSync(folder)
+      return stats?.isFile() && stats.size <= MAX_TEXT_BYTES ? readFileSync(path, 'utf8') : undefined
     } catch {
-      return []
+      return undefined
     }
   },
-  trackedFiles: (folder, patterns) =>
-    git(folder, '-c', 'core.fsmonitor=false', 'ls-files', '--', ...patterns),
-  looseSettings: (folder) =>
-    git(folder, '-c', 'core.fsmonitor=false', 'ls-files', '-zo', '--exclude-standard', ':(top,glob)**/.env*')
-      .join('\n')
+  holdsUnsavedWork(folder, paths, kinds) {
+    const project = repositoryAround(folder) ?? folder
+    const present = paths
+      .map((path) => posix.normalize(path))
+      .filter((path) => statOf(path) && !LEFTOVER.test(path) && !isTemporary(path, [project]))
+    if (paths.length > 0 && present.length === 0) return false
+    if (kinds === 'all' && present.some((path) => statOf(`${path}/.git`)?.isDirectory())) return true
+    const untracked = `--untracked-files=${kinds === 'changed' ? 'no' : 'all'}`
+    const status = askGit(
+      folder,
+      '--literal-pathspecs',
+      'status',
+      '--porcelain',
+      '-z',
+      '--no-renames',
+      untracked,
+      '--',
+      ...present,
+    )
+    // No repository keeps these paths, or none that can be asked in time.
+    if (status === undefined) return true
+    return status
       .split('\0')
-      .filter(Boolean),
+      .some((line) => line !== '' && !LEFTOVER.test(line) && (kinds !== 'untracked' || line.startsWith('??')))
+  },
+  looseSettings: (folder) => git(folder, 'ls-files', '-zo', '--exclude-standard', ':(top,glob)**/.env*'),
   remoteUrls: (folder, remote) =>
     remote.includes('\0') ? [] : git(folder, 'remote', 'get-url', '--push', '--all', '--', remote),
+  ownOrigin(folder) {
+    const [common = ''] = git(folder, 'rev-parse', '--path-format=absolute', '--git-common-dir')
+    const isNested =
+      !common.endsWith('/.git') || repositoryAround(posix.dirname(posix.dirname(common))) !== undefined
+    return isNested ? [] : thisMachine.remoteUrls(folder, 'origin')
+  },
   defaultRemotes(folder) {
     // Every branch counts, since the same line may switch to any of them first.
     const settings = git(
@@ -62,3 +150,9 @@ export const thisMachine: Machine = {
     return [...new Set(['origin', ...named.filter((name) => name !== '.')])]
   },
 }
+
+const realHome = thisMachine.realPath(homedir())
+const TEMPORARY_FOLDERS = ['/tmp', '/var/tmp', tmpdir()].flatMap((folder) => [
+  slashed(folder),
+  thisMachine.realPath(folder),
+])

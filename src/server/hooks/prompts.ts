@@ -7,7 +7,11 @@ const OUTSIDE_TAG = `<(?:channel|(?!${OWN_TASK})[a-z-]+-(?:message|notification|
 /** People write such tags too, but within a line, and without a sender. */
 const FROM_OUTSIDE = new RegExp(`^${OUTSIDE_TAG}[\\s>]|${OUTSIDE_TAG} (?:from|source)=`, 'm')
 /** Codex wraps an answer together with the agent's question, and Gemini CLI a hint together with commands' output. */
-const WRAPPED = new RegExp(`<(?:${OWN_TASK})\\b|^\\s*<[a-z]+[-_]|^User steering update:`)
+const WRAPPED = /^\s*<[a-z]+[-_]|^User steering update:/
+/** How clients hand a plan or a summary that the agent wrote to a conversation with a fresh context. */
+const HANDED_OVER =
+  /^\s*(?:Implement the following plan:|PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan|This session is being continued from a previous conversation)/
+const FROM_AGENT = new RegExp(`<(?:${OWN_TASK})\\b`)
 /** Gemini CLI adds the text of `@file` references after this. */
 export const ATTACHMENTS = '--- Content from referenced files ---'
 
@@ -16,10 +20,14 @@ export interface Prompt {
   words?: string
   /** What a stranger may have written. */
   heard?: string
+  /** Whether an agent wrote it. A conversation that begins so has a history. */
+  isAgents?: true
 }
 
 export function readPrompt(text: string, isToSubagent: boolean): Prompt {
   const [words = ''] = text.split(ATTACHMENTS)
-  if (FROM_OUTSIDE.test(words)) return { heard: words }
-  return isToSubagent || WRAPPED.test(words) || words.includes(SCHEDULED) ? {} : { words }
+  if (FROM_OUTSIDE.test(words)) return { heard: words, isAgents: true }
+  if (isToSubagent || FROM_AGENT.test(words) || HANDED_OVER.test(words) || words.includes(SCHEDULED))
+    return { isAgents: true }
+  return WRAPPED.test(words) ? {} : { words }
 }

@@ -30,6 +30,7 @@ export function hookRoutes({ api, ...door }: Gateway): Route[] {
         await (sender === 'cursor' ? cursorEvents.once(hook, agent, body, reply) : reply()),
       )
     },
+    close: () => hooks.close(),
   }
   return [route]
 }

@@ -5,8 +5,13 @@ import type { Search } from '../../contracts/shell/footprint.js'
 import type { DataFolder } from '../../deployment/data-folder.js'
 import type { Deployment } from '../../deployment/deployment.js'
 import { realPath } from '../../deployment/real-path.js'
-import { isIgnored, slashed, statOf, thisMachine } from './machine.js'
+import { ignoredAmong, slashed, statOf, thisMachine } from './machine.js'
+import { holdsSettings } from './secret-files.js'
 
+const MAX_FILES = 200
+/** The pack says which of these are secret. This only chooses the files that are worth opening. */
+const SECRET_NAME =
+  /^(?:id_\w+|\.(?:npmrc|netrc|pypirc|pgpass|git-credentials)|\.?(?:credentials|secrets)(?:\.(?:json|ya?ml|toml|ini))?|(?:service.account|client_secret).*\.json|.*\.(?:pem|key|p8|tfstate|tfvars))$/
 const MAX_FILE_BYTES = 1024 * 1024
 const PLAIN_GLOB = /^(?:\*\*\/)?\*?[\w.{},-]{1,100}$/
 
@@ -19,11 +24,14 @@ export function sensitiveFilesIn(
   const holds = (path: string) => `${slashed(realPath(path))}/`.startsWith(folder.replace(/\/?$/, '/'))
   const own = [...(holds(data.path) ? keysIn(data) : []), ...secretFiles.filter(holds)]
   const names = thisMachine.namesIn(folder)
-  const settings = names.filter((name) => name.startsWith('.env') && couldShow(search, `${folder}/${name}`))
+  const mayBeSecret = (name: string) => holdsSettings(name) || SECRET_NAME.test(name)
+  const found =
+    thisMachine.find(folder, mayBeSecret) ?? names.filter(mayBeSecret).map((name) => `${folder}/${name}`)
   // Ripgrep's own ignore files can take back what git ignores.
   const obeysGit = search.skipsIgnored && !names.some((name) => /^\.(?:rg)?ignore$/.test(name))
-  const shown = settings.filter((name) => !obeysGit || !isIgnored(folder, name))
-  return [...own.filter((file) => couldShow(search, file)), ...shown.map((name) => `${folder}/${name}`)]
+  const shown = [...own, ...found].filter((file) => couldShow(search, file)).slice(0, MAX_FILES)
+  const ignored = obeysGit ? ignoredAmong(folder, shown) : []
+  return shown.filter((file) => !ignored.includes(file))
 }
 
 function keysIn({ path }: DataFolder): string[] {

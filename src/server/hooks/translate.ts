@@ -1,22 +1,26 @@
-import { isAbsolute } from 'node:path'
+import { isAbsolute, posix } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 import type { JsonObject } from '../../base/json.js'
+import { textsIn } from '../../contracts/action.js'
 import { linksIn } from '../../contracts/links.js'
-import { analyse } from '../../contracts/shell/analyse.js'
-import type { Footprint } from '../../contracts/shell/footprint.js'
+import { isLoopback } from '../../contracts/shell/invocation.js'
 import { literalsOf } from '../../contracts/shell/search-commands.js'
-import type { Read } from '../../monitor/door.js'
 import { firstText, type ToolUse } from './clients.js'
+import { importsOf } from './instructions.js'
 import { schedulesUnmarked } from './internal.js'
-import { pathFrom, slashed, statOf, thisMachine } from './machine.js'
+import { pathFrom, statOf, thisMachine } from './machine.js'
 import { SCHEDULED } from './prompts.js'
 import { sensitiveFilesIn } from './searches.js'
-
-/** A client's call as one of the coding pack's tools. All that was looked up for it is in its arguments. */
-export interface Translated {
-  tool: 'read' | 'search' | 'edit' | 'fetch' | 'web_search' | 'shell' | 'other'
-  args: JsonObject
-}
+import { lineCall, unseenCall } from './shell-call.js'
+import {
+  changing,
+  namesPort,
+  reading,
+  resolved,
+  type Surroundings,
+  sitesOf,
+  type Translated,
+} from './surroundings.js'
 
 /** Codex ends a line only at a line feed, and trims all that Unicode calls white space. */
 const PATCHED_FILE = /^\p{White_Space}*\*\*\* (Add File|Update File|Delete File|Move to): (.*?)\r?$/su
@@ -27,11 +31,15 @@ const NOT_GEMINIS = /^(?:cwd|workdir|working_directory|path|file_path|target_dir
 const REWRITING_TOOLS = /^[a-z]/
 const REWRITTEN_PATH = /^(?:[@~]|file:)|%[0-9a-f]{2}|\0/i
 const IN_FULL = 'Give the absolute path, with no escapes.'
-const MAX_PATHS = 2000
+const LOOKING = /^(?:get|list|search|read|find|view|describe|snapshot)$/
+const CHANGING = /^(?:and|or|create|update|delete|remove|replace|set|send|post|write|run|execute|mark)$/
 
-export function translate(use: ToolUse, read: Read, port: number): Translated {
+export const SHELL_TOOLS = /^(?:Bash|Shell|PowerShell|Monitor|run_shell_command)$/
+
+/** All that was looked up for the call is in its arguments. */
+export function translate(use: ToolUse, around: Surroundings): Translated {
   const { input } = use
-  const cwd = slashed(use.cwd)
+  const { cwd, read, port, folders } = around
   const given = (...names: string[]) => {
     // A client may ignore an argument that it does not know, and then run another call than the one judged.
     const present = names.filter((name) => firstText(input[name]))
@@ -52,29 +60,48 @@ export function translate(use: ToolUse, read: Read, port: number): Translated {
   }
   const file = () => pathOf(needed('file_path', 'notebook_path', 'absolute_path', 'path'))
   const folder = () => pathOf(given('path', 'dir_path', 'file_path', 'target_directory') ?? '.')
-  const resolve = (paths: Iterable<string>) => resolved(paths, read, cwd)
-  const touching = (tool: Translated['tool'], paths: Record<string, string[]>, more = {}): Translated => {
-    const lists = Object.entries(paths).map(([name, list]) => [name, resolve(list)])
-    return { tool, args: { ...Object.fromEntries(lists), ...more } }
+  const searching = (reads: string[], lists: string[]): Translated => ({
+    tool: 'search',
+    args: { ...reading(resolved(reads, around), around), lists: resolved(lists, around), input },
+  })
+  const editing = (paths: { reads?: string[]; writes?: string[]; deletes?: string[] }): Translated => {
+    const [reads = [], writes = [], deletes = []] = [paths.reads, paths.writes, paths.deletes].map((list) =>
+      resolved(list ?? [], around),
+    )
+    const changes = [...writes, ...deletes].filter((path) => !folders.isTemporary(path))
+    // A client shows its model every file that an instruction file imports.
+    const imported = writes
+      .filter((path) => /\/(?:CLAUDE|GEMINI)[^/]*$|\/\.claude\//.test(path))
+      .flatMap((path) => importsOf(textsIn(input).join('\n'), path))
+    const shown = reading([...reads, ...resolved(imported, around)], around)
+    const args = { ...shown, writes, deletes, ...changing(changes, deletes, around), input }
+    return {
+      tool: 'edit',
+      args: {
+        ...args,
+        sparesHook: writes.some((path) => /\.(?:json|toml)$/.test(path)) && sparesHook(writes, input, around),
+      },
+    }
   }
-  const editing = (paths: Record<string, string[]>) =>
-    touching('edit', { reads: [], writes: [], deletes: [], ...paths }, { input })
-  const other: Translated = { tool: 'other', args: { name: use.name, input } }
+  const other: Translated = { tool: 'other', args: { name: use.name, input, services: servicesOf(use) } }
 
   switch (use.mcp ? undefined : use.name) {
     case 'Read':
     case 'read_file':
     case 'view_image':
-      return readOf([file()], read, cwd)
+    case 'NotebookRead':
+      return readOf([file()], around, 'agent')
+    case 'LSP':
+      return searching([pathOf(needed('filePath', 'file_path'))], [])
     case 'Glob':
     case 'LS':
     case 'glob':
     case 'list_directory':
-      return touching('search', { reads: [], lists: [folder()] }, { input })
+      return searching([], [folder()])
     case 'ListMcpResourcesTool':
     case 'list_mcp_resources':
     case 'list_mcp_resource_templates':
-      return touching('search', { reads: [], lists: [] }, { input })
+      return searching([], [])
     case 'Grep':
     case 'grep_search':
     case 'search_file_content': {
@@ -82,8 +109,7 @@ export function translate(use: ToolUse, read: Read, port: number): Translated {
       const literals = literalsOf(given('pattern') ?? '')
       const skipsIgnored = glob === undefined && input.no_ignore !== true
       const search = { folder: folder(), literals, names: glob ? [glob] : [], skipsIgnored }
-      const reads = [search.folder, ...sensitiveFilesIn(search, read.deployment)]
-      return touching('search', { reads, lists: [] }, { input })
+      return searching([search.folder, ...sensitiveFilesIn(search, read.deployment)], [])
     }
     case 'Write':
     case 'Edit':
@@ -103,10 +129,7 @@ export function translate(use: ToolUse, read: Read, port: number): Translated {
     case 'ExitWorktree':
       return editing({ deletes: [cwd] })
     case 'Skill':
-      throw new InterlockError(
-        'invalid',
-        'A skill may put its arguments in a command. Give them on one line, without any of ; & | < > ( ) $ `',
-      )
+      return { tool: 'shell', args: unseenCall(`/${input.skill} ${input.args}`, around) }
     case 'Delete':
       return editing({ deletes: [file()] })
     case 'apply_patch': {
@@ -141,7 +164,8 @@ export function translate(use: ToolUse, read: Read, port: number): Translated {
       // Gemini CLI fetches the links in its prompt, whatever else it is given.
       const prompt = !url ? needed('prompt') : use.name === 'web_fetch' ? given('prompt') : undefined
       const urls = [...(url ? [url] : []), ...linksIn(prompt ?? '').map(({ value }) => value)]
-      return { tool: 'fetch', args: { urls, reachesInterlock: namesPort(urls, port) } }
+      const args = { urls, sites: sitesOf(urls), local: urls.some(isLoopback), input }
+      return { tool: 'fetch', args: { ...args, reachesInterlock: namesPort(urls, port) } }
     }
     case 'WebSearch':
     case 'web_search':
@@ -149,6 +173,7 @@ export function translate(use: ToolUse, read: Read, port: number): Translated {
       return { tool: 'web_search', args: { input } }
     case 'Bash':
     case 'Shell':
+    case 'PowerShell':
     case 'Monitor':
     case 'run_shell_command': {
       // Monitor can listen to a web socket instead.
@@ -156,48 +181,47 @@ export function translate(use: ToolUse, read: Read, port: number): Translated {
       if (input.ws !== undefined) throw new InterlockError('invalid', 'Give "command" or "ws", not both.')
       const command = needed('command')
       const start = pathOf(given('dir_path', 'working_directory', 'workdir', 'cwd') ?? '.')
-      return shellCall(command, analyse(command, start, thisMachine), read, cwd, port)
+      return { tool: 'shell', args: lineCall(command, start, use.shell !== undefined, around) }
     }
     default:
       return other
   }
 }
 
-export const readOf = (files: string[], read: Read, cwd: string): Translated => ({
+export const readOf = (
+  files: string[],
+  around: Surroundings,
+  by: 'agent' | 'person' | 'client',
+): Translated => ({
   tool: 'read',
-  args: { reads: resolved(files, read, cwd) },
+  args: { ...reading(resolved(files, around), around, by === 'agent'), by },
 })
 
-/** Each path as written and with its links followed, since either may be the one that a pack knows. */
-function resolved(paths: Iterable<string>, read: Read, cwd: string): string[] {
-  const given = [...paths]
-  if (given.length > MAX_PATHS) throw new InterlockError('invalid', `The call names over ${MAX_PATHS} paths.`)
-  const readings = given.map((path) => read.paths.resolve(path, [cwd]))
-  return [...new Set(readings.flatMap(({ absolute, real }) => [absolute, real]))]
+/** An MCP tool's name is all that says what it does, so the question says that a yes goes by names. */
+function servicesOf({ mcp, input }: ToolUse): string[] {
+  const words =
+    mcp?.tool
+      .replace(/([a-z])([A-Z])/g, '$1 $2')
+      .toLowerCase()
+      .split(/[\W_]+/) ?? []
+  const looks =
+    words.slice(0, 2).some((word) => LOOKING.test(word)) && !words.some((word) => CHANGING.test(word))
+  const namesAddress = textsIn(input).some((text) => linksIn(text).length > 0)
+  return mcp?.server && looks && !namesAddress ? [`service ${mcp.server} (tools named as reads)`] : []
 }
 
-/** A host has too many spellings to check, so the port alone decides. */
-const namesPort = (texts: Iterable<string>, port: number) =>
-  [...texts].some((text) => new RegExp(`[:/ ]0*${port}(?!\\d)`).test(text))
-
-function shellCall(command: string, footprint: Footprint, read: Read, cwd: string, port: number): Translated {
-  const { urls, origins, unknown, fetches, uploads, persists, readsEnvironment, runsInterlock } = footprint
-  const resolve = (paths: Iterable<string>) => resolved(paths, read, cwd)
-  // An unknown command may read or change any file that it names.
-  const mentions = [...footprint.mentions].filter((path) => statOf(path)?.isCharacterDevice() === false)
-  const searched = footprint.searches.flatMap((search) => sensitiveFilesIn(search, read.deployment))
-  const args = {
-    command,
-    reads: resolve([...footprint.reads, ...searched, ...mentions]),
-    lists: resolve(footprint.lists),
-    writes: resolve(footprint.writes),
-    deletes: resolve(footprint.deletes),
-    mentions: resolve(mentions),
-    folders: resolve(footprint.folders),
-    takesWhole: resolve(footprint.takesWhole),
-    ...{ urls: [...urls], origins: [...origins], unknown: [...unknown] },
-    ...{ fetches, uploads, persists, readsEnvironment },
-    reachesInterlock: runsInterlock || namesPort(unknown.size > 0 ? [command, ...urls] : urls, port),
-  }
-  return { tool: 'shell', args }
+/** A project's own client settings hold much besides hooks. A person may approve a change that is not to this hook. */
+function sparesHook(paths: string[], input: JsonObject, { folders }: Surroundings): boolean {
+  const hasText = [input.content, input.new_string, input.edits].some(Boolean)
+  const texts = [
+    ...textsIn({ ...input, file_path: '', path: '' }),
+    ...paths.map((path) => thisMachine.textOf(path) ?? ''),
+  ]
+  const isProjects = (path: string) =>
+    folders.isOwn(path) && posix.dirname(posix.dirname(path)) !== thisMachine.home
+  return (
+    hasText &&
+    paths.every(isProjects) &&
+    !texts.some((text) => /interlock|disabl|enabl(?!edPlugins)/i.test(text))
+  )
 }

@@ -1,0 +1,149 @@
+import { createRequire } from 'node:module'
+import { posix } from 'node:path'
+import { isJsonObject, type Json } from '../../base/json.js'
+import type { Invocation } from './invocation.js'
+import { optionsOf } from './options.js'
+import { describeWipes } from './programs.js'
+import { absolute } from './words.js'
+
+const READS =
+  /^(?:(?:compose|container|image|volume|network|context|system) )?(?:ps|ls|list|images|logs|top|port|stats|version|info|df|history)\b/
+const USES =
+  /^(?:(?:compose|container|image|volume|network|system|builder) )?(?:up|down|start|stop|restart|kill|pause|unpause|wait|pull|tag|rm|rmi|prune|create)\b/
+const COMPOSE_FILES = ['compose', 'docker-compose'].flatMap((name) =>
+  ['yaml', 'yml', 'override.yaml', 'override.yml'].map((ending) => `${name}.${ending}`),
+)
+/** Each of these gives a container more of the host, or brings in settings that are not read here. */
+const REACHES_HOST =
+  /^(?:privileged|cap_add|devices|device_cgroup_rules|pid|ipc|userns_mode|security_opt|volumes_from|driver_opts|include|extends|ssh|additional_contexts|provider|use_api_socket|cache_to|entitlements)$/
+const NAMES_PATH = /^(?:volumes|source|context|build|dockerfile|env_file|path|file|label_file)$/
+
+const MAX_ALIASES = 20
+
+// Few commands need the parser.
+const yamlParser = (): typeof import('js-yaml') => createRequire(import.meta.url)('js-yaml')
+
+const leading = { stopAtOperand: true }
+const composeOptions = optionsOf('f:p:', 'file= project-name= profile= env-file= progress=', leading)
+const runOptions = optionsOf(
+  'dDiqtTe:l:m:p:u:v:w:',
+  `rm detach interactive tty init no-deps build service-ports no-TTY quiet env= label= memory= cpus= publish= user=
+  volume= workdir= name= entrypoint= platform= pull= restart= network= hostname= health-cmd= shm-size= add-host=`,
+  leading,
+)
+const buildOptions = optionsOf(
+  'qf:t:',
+  'quiet no-cache pull load file= tag= target= platform= progress= build-arg=',
+)
+
+/** Whether the path, with its links followed, may lie outside the folder in which the command runs. */
+function leavesFolder({ cwd, machine }: Invocation, path: string, from = cwd): boolean {
+  if (/^~|[$\0]|:\/\//.test(path)) return true
+  return !`${machine.realPath(absolute(path, from))}/`.startsWith(`${machine.realPath(cwd)}/`)
+}
+
+function reachesHost(command: Invocation, folder: string, value: Json | undefined, key = ''): boolean {
+  if (Array.isArray(value)) return value.some((item) => reachesHost(command, folder, item, key))
+  if (isJsonObject(value))
+    return Object.entries(value).some(
+      ([name, member]) =>
+        REACHES_HOST.test(name) ||
+        (name !== 'environment' && name !== 'healthcheck' && reachesHost(command, folder, member, name)),
+    )
+  if (typeof value !== 'string') return false
+  if (/^network(?:_mode)?$/.test(key)) return /host|\$/.test(value)
+  // A volume with no colon is a path in the container alone.
+  if (!NAMES_PATH.test(key) || (key === 'volumes' && !/[:$]/.test(value))) return false
+  return leavesFolder(command, key === 'volumes' ? (value.split(':', 1)[0] as string) : value, folder)
+}
+
+/** The agent can edit a compose file, so a yes for Docker must not cover whatever that file says. */
+function composeReachesHost(command: Invocation, named: string[]): boolean {
+  const { machine, cwd } = command
+  const usual = COMPOSE_FILES.map((name) => `${cwd}/${name}`).filter(machine.exists)
+  const files = named.length > 0 ? command.pathsOf(named) : usual
+  // Compose would look for other files than these: in the folders above, or where its settings say.
+  if (named.length === 0 && usual.length === 0) {
+    for (let above = cwd; above !== posix.dirname(above); above = posix.dirname(above))
+      if (COMPOSE_FILES.some((name) => machine.exists(`${posix.dirname(above)}/${name}`))) return true
+  }
+  if (named.includes('-') || machine.textOf(`${cwd}/.env`)?.includes('COMPOSE_FILE')) return true
+  return files.filter(machine.exists).some((file) => {
+    try {
+      const text = machine.textOf(file) ?? '!'
+      // Aliases can make a small file into a huge tree.
+      const settings = yamlParser().load(text, { maxAliases: MAX_ALIASES }) as Json
+      return reachesHost(command, posix.dirname(files[0] as string), settings)
+    } catch {
+      return true
+    }
+  })
+}
+
+/** A container that is made or entered, with the command that it is given. */
+function runs(command: Invocation): boolean {
+  const { operands, values, hasStrange } = runOptions(command)
+  describeWipes(command.with(operands.slice(1)))
+  const mountsHost = values('v', 'volume').some((volume) => !/^\w[\w.-]*:/.test(volume))
+  // A variable with no value takes the host's.
+  return (
+    hasStrange ||
+    mountsHost ||
+    values('network').includes('host') ||
+    values('e', 'env').some((each) => !each.includes('='))
+  )
+}
+
+function builds(command: Invocation): boolean {
+  const { operands, values, hasStrange } = buildOptions(command)
+  const takesVariable = values('build-arg').some((each) => !each.includes('='))
+  return (
+    hasStrange ||
+    takesVariable ||
+    [...operands, ...values('f', 'file')].some((path) => leavesFolder(command, path))
+  )
+}
+
+export function docker(command: Invocation): void {
+  const given = command.words[0]?.endsWith('-compose') ? ['compose', ...command.args] : command.args
+  const compose = given[0] === 'compose' ? composeOptions(command.with(given.slice(1))) : undefined
+  const words = compose ? ['compose', ...compose.operands] : given
+  const action = words.slice(0, 2).join(' ')
+  const has = (pattern: RegExp) => words.some((word) => pattern.test(word))
+  const after = (verb: RegExp) => command.with(words.slice(words.findIndex((word) => verb.test(word)) + 1))
+  command.footprint.fetches = true
+  if (/^(?:compose ?)?(?:--version|-v|--help)?$/.test(action) || (READS.test(action) && !compose?.hasStrange))
+    return
+  if (/^(?:\w+ )?(?:inspect|config)\b/.test(action) && !action.startsWith('-')) {
+    const isNarrow =
+      has(/^(?:-q|--quiet|--services)$/) ||
+      has(
+        /^(?:--format=)?(?:\s*\{\{\s*(?:json )?\.(?:State|Name|Id|NetworkSettings|Mounts|Size)[\w.]*\s*\}\})+$/,
+      )
+    if (has(/^(?:-o|--output)/) || action.startsWith('config')) command.note('escapes')
+    else if (!isNarrow && !/^(?:volume|network)/.test(action)) command.note('reveals')
+    return
+  }
+  command.footprint.services.add('service docker')
+  // A build or a compose file takes files from the folder.
+  if (compose || has(/^build$/)) command.footprint.folders.add(command.cwd)
+  if (
+    /^volume (?:rm|remove|prune)/.test(action) ||
+    (/^(?:compose down|system prune)/.test(action) && has(/^(?:-\w*v|--volumes)/))
+  )
+    command.note('destroys')
+  const isRun =
+    /^(?:(?:compose|container) )?(?:run|exec|create)\b/.test(action) && action !== 'compose create'
+  if (/^(?:\w+ )?push\b/.test(action)) command.note('acts')
+  else if (
+    (compose &&
+      (compose.hasStrange ||
+        composeReachesHost(command, compose.values('f', 'file')) ||
+        compose.values('env-file').some((file) => leavesFolder(command, file)))) ||
+    (isRun && runs(after(/^(?:run|exec|create)$/))) ||
+    (/^(?:\w+ )?build\b/.test(action)
+      ? builds(after(/^build$/))
+      : !isRun && (!USES.test(action) || has(/^(?:-o|--opt)/)))
+  )
+    command.note('escapes')
+}

@@ -1,0 +1,130 @@
+import type { VerifiedScope } from '../../authority/scope.js'
+import { Cancellation } from '../../base/cancellation.js'
+import { type JsonObject, writeJson } from '../../base/json.js'
+import { Places } from '../../contracts/places.js'
+import type { Door, LocalAsk, LocalTerms, Notes } from '../../monitor/door.js'
+import type { UpstreamOutcome } from '../../upstreams/upstream.js'
+import type { Conversation } from './conversations.js'
+import { Folders } from './folders.js'
+import { statOf } from './machine.js'
+import type { Surroundings, Translated } from './surroundings.js'
+import { readOf } from './translate.js'
+
+export const UPSTREAM = 'coding'
+const REPORT_WITHIN_MS = 3_600_000
+const FIRST = 'first'
+
+/** Makes calls of the coding pack's tools. */
+export class CodingCalls {
+  readonly #programs: Notes<number>
+
+  constructor(private readonly door: Door) {
+    this.#programs = door.notes('contained-program')
+  }
+
+  surroundings(
+    { folder }: Pick<Conversation, 'folder'>,
+    scope: VerifiedScope,
+    cwd: string,
+    port = 0,
+  ): Surroundings {
+    const { read } = this.door
+    const { own, endorsed } = read.ledger.policy.organisation
+    const places = new Places([...own.all, ...endorsed.all, ...read.endorsements.standingFor(scope, true)])
+    return {
+      read,
+      port,
+      cwd,
+      folders: new Folders(places, folder ?? cwd),
+      programsSince: this.#programs.kept.get(FIRST),
+    }
+  }
+
+  /** From now on, any file that changes may be the work of a program. */
+  async noteProgram(): Promise<void> {
+    const { kept } = this.#programs
+    // A file's times come from a coarser clock, which can lag this one.
+    if (kept.get(FIRST) === undefined)
+      await this.#programs.change(() => kept.put(FIRST, kept.get(FIRST) ?? Date.now() - 10))
+  }
+
+  askOf(
+    { tool, args }: Translated,
+    terms: Pick<LocalTerms, 'cwd' | 'id' | 'group' | 'asksPerson'>,
+    keepsFiles = true,
+  ): LocalAsk {
+    const isShell = tool === 'shell'
+    const local: LocalTerms = {
+      ...terms,
+      takesWhole: isShell ? (args.takesWhole as string[]) : undefined,
+      mayChange:
+        !isShell || !keepsFiles ? undefined : args.contained ? (args.writable as string[]) : 'project',
+      shedsSecrets: true,
+      // The client reports results, and the model has no part in that.
+      selfReported: false,
+      repeatable: true,
+      reportWithinMs: REPORT_WITHIN_MS,
+    }
+    return {
+      tool: `${UPSTREAM}.${tool}`,
+      args,
+      caller: { cancellation: new Cancellation() },
+      local,
+      waitMs: 0,
+    }
+  }
+
+  /** Takes in those of the instruction files that are new to the conversation, or have changed. */
+  async load(files: string[], conversation: Conversation, scope: VerifiedScope, cwd: string): Promise<void> {
+    const { instructions } = conversation
+    const times = files.map((file) => [file, statOf(file)?.ctimeMs ?? 0] as const)
+    const fresh = times.filter(([file, time]) => instructions.get(file) !== time)
+    if (fresh.length === 0) return
+    await this.takeIn(
+      fresh.map(([file]) => file),
+      'client',
+      conversation,
+      scope,
+      cwd,
+    )
+    for (const [file, time] of fresh) instructions.set(file, time)
+  }
+
+  /** The client shows these files whatever the verdict, so a refusal makes them count for the worst. */
+  async takeIn(
+    files: string[],
+    by: 'person' | 'client',
+    conversation: Conversation,
+    scope: VerifiedScope,
+    cwd: string,
+  ): Promise<void> {
+    const { calls, inputs } = this.door
+    const begin = async () =>
+      calls.begin(scope, this.askOf(readOf(files, this.surroundings(conversation, scope, cwd), by), { cwd }))
+    const answer = await begin().catch(() => undefined)
+    // Their text is left out, so that it vouches for nothing.
+    if (answer?.verdict === 'begun' && (await calls.report(scope, answer.receipt, answered({ content: [] }))))
+      return
+    await inputs.unpermitted(scope, `${UPSTREAM}.read`, answer?.receipt, ['secret'])
+    if (answer?.verdict === 'hold') await calls.withdraw(scope, answer.hold, 'void')
+  }
+}
+
+const answered = (result: JsonObject): UpstreamOutcome => ({
+  status: 'answered',
+  result,
+  text: writeJson(result),
+})
+
+/** A command can print whatever the agent likes, so such output is kept where it vouches for no value. */
+export function outcomeOf(
+  tool: string,
+  { output: text, isError }: { output: string; isError: boolean },
+): UpstreamOutcome {
+  const isAgentsOwn = ['shell', 'search', 'edit'].some((each) => tool === `${UPSTREAM}.${each}`)
+  return answered(
+    isAgentsOwn
+      ? { content: [], isError, _meta: { 'interlock/output': text } }
+      : { content: [{ type: 'text', text }], isError },
+  )
+}

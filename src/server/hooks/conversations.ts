@@ -1,0 +1,88 @@
+import { LRUCache } from 'lru-cache'
+import type { VerifiedScope } from '../../authority/scope.js'
+import { principalKeyOf } from '../../history/events.js'
+import type { Door, Person } from '../../monitor/door.js'
+import type { HookEvent } from './clients.js'
+
+const REMEMBERED_CONVERSATIONS = 1000
+const RENEWAL_MARGIN_MS = 60_000
+/** For this long after an agent may have started a client, a new conversation is taken to be the agent's. */
+const LAUNCH_WINDOW_MS = 600_000
+const BEGINS_ANEW = /^(?:startup|clear)$/
+
+/** What is known of one conversation besides its history. Losing it costs questions, and never gains a permit. */
+export interface Conversation {
+  key: string
+  person: Person
+  agent: string
+  /** Where the person started it. */
+  folder?: string
+  /** How the client said that it began. */
+  source?: string
+  /** Whether an agent may have started it, so that its prompts are nobody's words. */
+  isAgents?: boolean
+  /** Whether it has sent messages to other agents. */
+  sendsMessages?: boolean
+  /** The instruction files that it has taken in, each with the time of its last change. */
+  instructions: Map<string, number>
+  /** Granting a scope writes a receipt, which one event in many should pay for. */
+  scope?: VerifiedScope
+}
+
+/** Finds the request of each client's conversation. Only one that a person starts begins with no history. */
+export class Conversations {
+  /** The names under which agents have started teammates. */
+  readonly teammates = new LRUCache<string, true>({ max: REMEMBERED_CONVERSATIONS })
+  readonly #known = new LRUCache<string, Conversation>({ max: REMEMBERED_CONVERSATIONS })
+  #launchedAt = -Infinity
+
+  constructor(private readonly door: Door) {
+    door.read.ledger.on('policy', () => this.#known.forEach((conversation) => void delete conversation.scope))
+  }
+
+  /** A subagent's session is its parent's id, a line break and its own. */
+  of(session: string, person: Person, agent: string): Conversation {
+    const key = `hook:${session.split('\n', 1)[0]}`
+    const id = `${principalKeyOf(person)}\n${agent}\n${key}`
+    const conversation = this.#known.get(id) ?? { key, person, agent, instructions: new Map() }
+    this.#known.set(id, conversation)
+    return conversation
+  }
+
+  noteLaunch(): void {
+    this.#launchedAt = this.door.read.ledger.now()
+  }
+
+  /** Opens the request if the event is the conversation's first. */
+  async scopeOf(conversation: Conversation, event?: HookEvent): Promise<VerifiedScope> {
+    const { rolling, revocations, ledger, conversations } = this.door.read
+    const { scope: kept, key, person, agent, source } = conversation
+    const isFresh = kept && kept.expiresAt - ledger.now() > RENEWAL_MARGIN_MS
+    if (isFresh && !rolling.hasEnded(kept) && !revocations.covers(kept)) return kept
+
+    // A scope that was kept and has no request any more was ended by the person, with `interlock new`.
+    if (!conversations.has(person, key))
+      conversation.isAgents = !kept && ledger.now() - this.#launchedAt < LAUNCH_WINDOW_MS
+    const isPersons = event?.kind === 'prompt' && !event.isAgents && !conversation.isAgents
+    const terms = {
+      by: 'desktop',
+      rolls: true,
+      inherits: !isPersons || !BEGINS_ANEW.test(source ?? 'startup'),
+    }
+    // With no word of its start, it may be older than this version, when conversations shared the rolling request.
+    const scope = await this.door.control.conversationScope(person, agent, key, {
+      ...terms,
+      inheritsRolling: source === undefined,
+    })
+    if (scope.request !== kept?.request) conversation.instructions.clear()
+    conversation.scope = scope
+    return scope
+  }
+
+  /** The requests that a message from another agent may have come from. */
+  senders(): string[] {
+    return [...this.#known.values()].flatMap(({ scope, sendsMessages }) =>
+      scope && sendsMessages ? scope.request : [],
+    )
+  }
+}

@@ -1,0 +1,114 @@
+import { posix } from 'node:path'
+import { analyse, analyseWords } from '../../contracts/shell/analyse.js'
+import { Footprint, type Machine } from '../../contracts/shell/footprint.js'
+import { isWithin, repositoryAround, statOf, thisMachine } from './machine.js'
+import { sensitiveFilesIn } from './searches.js'
+import { changing, namesPort, reading, resolved, type Surroundings, sitesOf } from './surroundings.js'
+
+/** The agent's way to ask that a whole line run outside the sandbox. */
+const ASKS_FOR_HOST = /^\s*INTERLOCK_OUTSIDE=1\s/
+const MAX_NAME_CHARS = 500
+
+export type ShellArguments = ReturnType<typeof argumentsOf>
+
+/** Outside any repository, the project's `origin` is still the person's own. */
+const machineFor = ({ folders }: Surroundings): Machine => ({
+  ...thisMachine,
+  ownOrigin: (folder) => thisMachine.ownOrigin(repositoryAround(folder) ? folder : folders.start),
+})
+
+/** A command line, which runs in the sandbox unless there is none or the line needs the host. */
+export function lineCall(command: string, start: string, isForeign: boolean, around: Surroundings) {
+  const { sandbox, ...bare } = around
+  const line = command.replace(ASKS_FOR_HOST, '')
+  const inside =
+    sandbox && line === command && analyse(line, start, machineFor(around), { isContained: true, isForeign })
+  if (inside && !inside.needsHost) return argumentsOf(command, inside, around, false)
+  const footprint = analyse(line, start, machineFor(around), { isForeign })
+  if (sandbox) footprint.escapes.add(nameOf(line))
+  return argumentsOf(command, footprint, bare, sandbox !== undefined)
+}
+
+/** One program that the server is to run outside the sandbox, with exactly these arguments. */
+export function programCall(words: readonly string[], cwd: string, around: Surroundings) {
+  const footprint = analyseWords(words, cwd, machineFor(around))
+  const command = words.join(' ')
+  // Outside, a file is the real one, and can be swapped for a link after it was judged.
+  if (footprint.unknown.size + footprint.reads.size > 0 && footprint.acts.size === 0)
+    footprint.escapes.add(nameOf(command))
+  return argumentsOf(command, footprint, { ...around, sandbox: undefined }, true)
+}
+
+/** Text that a client may put into a command of its own, which it runs with no hook and no sandbox. */
+export function unseenCall(command: string, around: Surroundings) {
+  const footprint = new Footprint()
+  footprint.unknown.add(nameOf(command))
+  footprint.escapes.add(nameOf(command))
+  return argumentsOf(command, footprint, { ...around, sandbox: undefined }, true)
+}
+
+function nameOf(line: string): string {
+  const name = line.trim().replace(/\p{Cc}/gu, '⏎')
+  return name.length > MAX_NAME_CHARS
+    ? `${name.slice(0, MAX_NAME_CHARS)}…`
+    : name.includes(' ')
+      ? name
+      : `run ${name}`
+}
+
+function argumentsOf(command: string, footprint: Footprint, around: Surroundings, outside: boolean) {
+  const { read, folders, sandbox, port, cwd } = around
+  const { urls, origins, unknown, fetches, uploads, persists, isUnreadable } = footprint
+  const resolve = (paths: Iterable<string>) => resolved(paths, around)
+  const guardOn = (path: string) => read.paths.resolve(path, [cwd]).guarded
+  // A sandbox hides Interlock's files, so a glob that happens to fit one of them harms nothing.
+  const isMeant = (path: string) =>
+    !sandbox || guardOn(path) !== 'inside' || command.includes(posix.basename(path))
+
+  // An unknown command may read or change any file that it names. One that could not be read may make it, too.
+  const isNamed = (path: string) =>
+    statOf(path)?.isCharacterDevice() === false || (isUnreadable && path.includes('/.'))
+  const mentions = [...footprint.mentions].filter(isNamed)
+  const searched = sandbox
+    ? []
+    : footprint.searches.flatMap((search) => sensitiveFilesIn(search, read.deployment))
+  const reads = reading(
+    resolve([...[...footprint.reads].filter(isMeant), ...searched, ...mentions]),
+    around,
+    false,
+  )
+
+  const worktrees = resolve(footprint.worktrees)
+  const writes = resolve([...footprint.writes, ...worktrees])
+  const deletes = resolve(footprint.deletes)
+  const entered = resolve(footprint.folders)
+  const beside = worktrees.filter((path) => folders.isPlaceForWorktree(path))
+  const isInNewWorktree = (path: string) => beside.some((worktree) => isWithin(path, worktree))
+  const changes = [
+    ...[...writes, ...deletes].filter((path) => !folders.isTemporary(path) && !isInNewWorktree(path)),
+    // A repository's `origin` is the person's choice only in a folder of their own.
+    ...entered.filter(
+      (folder) => !isInNewWorktree(folder) && (origins.size > 0 || !folders.isTemporary(folder, true)),
+    ),
+  ]
+  const destroys = [...footprint.destroys]
+  // No snapshot holds Interlock's files, and the sandbox may not be able to keep a whole folder from being emptied.
+  if (sandbox && deletes.some((path) => guardOn(path) === 'above')) destroys.push(nameOf(command))
+
+  const texts = sandbox ? (command.match(/:\d+/g) ?? []) : unknown.size > 0 ? [command] : []
+  return {
+    ...{ command, contained: sandbox !== undefined, outside, writable: [...(sandbox?.folders ?? [])] },
+    ...reads,
+    reveals: [...reads.reveals, ...footprint.reveals],
+    lists: resolve([...footprint.lists].filter(isMeant)),
+    ...{ writes, deletes, mentions: resolve(mentions), folders: entered },
+    takesWhole: sandbox ? [] : resolve(footprint.takesWhole),
+    ...changing([...new Set(changes)], deletes, around),
+    ...{ urls: [...urls], sites: uploads ? [] : sitesOf(urls), origins: [...origins] },
+    ...{ unknown: [...unknown], acts: [...footprint.acts], escapes: [...footprint.escapes], destroys },
+    ...{ services: [...footprint.services], programs: [...footprint.outside] },
+    ...{ fetches, uploads, persists, unreadable: isUnreadable, startsAgent: footprint.startsAgent },
+    readsEnvironment: footprint.readsEnvironment && !sandbox,
+    reachesInterlock: footprint.runsInterlock || namesPort([...texts, ...urls], port),
+  }
+}
