@@ -1,6 +1,7 @@
 // The real monitor on the real store, with a disk that fails, power that goes and a clock that jumps.
 
 import { recoverRunningCalls } from '../../dist/monitor/call/recovery.js'
+import { doorTo } from '../../dist/monitor/door.js'
 import { Ledger } from '../../dist/monitor/ledger.js'
 import { Monitor } from '../../dist/monitor/monitor.js'
 import { assemble } from '../../dist/monitor/parts.js'
@@ -70,6 +71,7 @@ export class Machine {
     const ledger = new Ledger(store, this.clock, this.policy, false, this.rig.secrets)
     this.parts = assemble({ ...this.rig.foundation, ledger, log: () => {} }, 'urn:interlock:simulation')
     this.monitor = new Monitor(this.parts)
+    this.calls = doorTo(this.monitor).calls
     await ledger.activate(this.policy)
     await recoverRunningCalls(this.parts)
     keepDeadlines(ledger, this.parts.holds)

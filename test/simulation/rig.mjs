@@ -16,9 +16,11 @@ import { verifyExport } from '../../dist/verify/verify.js'
 export const BUDGET = { calls: 7, spend: 150 }
 export const LARGE_AMOUNT = 50
 export const HOLD_EXPIRES_MS = 600_000
+export const REPORT_WITHIN_MS = 30_000
+/** The tools of `own` are run by the client. */
 export const TOOLS = {
-  ops: ['crm.read', 'iam.grant', 'mail.send', 'bank.pay'],
-  clerk: ['mail.send', 'bank.pay'],
+  ops: ['crm.read', 'iam.grant', 'mail.send', 'bank.pay', 'own.pay', 'own.read'],
+  clerk: ['mail.send', 'bank.pay', 'own.pay'],
 }
 
 const returns = { trusted: 'all' }
@@ -26,13 +28,21 @@ const policyText = (edition) =>
   JSON.stringify({
     organisation: { domains: ['example.com'] },
     labels: { customers: { audience: 'internal' } },
-    agents: { ops: { tools: TOOLS.ops, calls: ['clerk'], budget: BUDGET }, clerk: { tools: TOOLS.clerk } },
-    approvers: { lead: { may: ['disclosure', 'authority-transfer', 'untrusted-steering', 'large-payment'] } },
+    agents: {
+      ops: { tools: TOOLS.ops, calls: ['clerk'], budget: BUDGET },
+      clerk: { tools: TOOLS.clerk },
+      desk: { tools: TOOLS.ops, calls: ['clerk'] },
+    },
+    approvers: {
+      lead: { may: ['disclosure', 'authority-transfer', 'untrusted-steering', 'large-payment', 'own-read'] },
+    },
     tools: {
       'crm.read': { does: 'read', returns: { ...returns, labels: ['customers'] } },
       'iam.grant': { does: 'grant', target: { to: 'email' }, returns },
       'mail.send': { does: 'send', target: { to: 'email' }, returns },
       'bank.pay': { does: 'pay', target: { to: 'account' }, spend: 'call.args.amount', returns },
+      'own.pay': { does: 'pay', target: { to: 'account' }, spend: 'call.args.amount', returns },
+      'own.read': { does: 'read', returns: { ...returns, labels: ['customers'] } },
     },
     rules: {
       'read-grant-send': {
@@ -47,9 +57,10 @@ const policyText = (edition) =>
         same: [['grant.target', 'send.target']],
         verdict: 'forbid',
       },
+      'own-read': { says: 'Ask first.', steps: { read: { tool: 'own.read' } }, verdict: 'approve' },
       'large-payment': {
         says: `A large payment needs approval (edition ${edition}).`,
-        steps: { pay: { tool: 'bank.pay', when: `pay.args.amount >= ${LARGE_AMOUNT}` } },
+        steps: { pay: { does: 'pay', when: `pay.args.amount >= ${LARGE_AMOUNT}` } },
         verdict: 'approve',
       },
     },
@@ -65,7 +76,10 @@ export class Rig {
     const write = (name, text) => writeFileSync(join(rig.#folder, name), text)
     const upstreams = TOOLS.ops.map((tool) => [tool.split('.')[0], { command: 'none', shared: true }])
     const holds = { wait: '30s', expires: `${HOLD_EXPIRES_MS}ms` }
-    write('interlock.yaml', JSON.stringify({ holds, upstreams: Object.fromEntries(upstreams) }))
+    write(
+      'interlock.yaml',
+      JSON.stringify({ holds, upstreams: { ...Object.fromEntries(upstreams), own: { local: true } } }),
+    )
     write('policy.yaml', policyText(1))
     const deployment = new Deployment(join(rig.#folder, 'interlock.yaml'))
     const { unlock } = await lockOrFindServer(deployment.data)

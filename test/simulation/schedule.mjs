@@ -3,7 +3,7 @@ import { Cancellation } from '../../dist/base/cancellation.js'
 import { DISCONNECTED } from '../../dist/upstreams/upstream.js'
 import { Machine } from './machine.mjs'
 import { Model } from './model.mjs'
-import { HOLD_EXPIRES_MS, LARGE_AMOUNT, TOOLS } from './rig.mjs'
+import { HOLD_EXPIRES_MS, LARGE_AMOUNT, REPORT_WITHIN_MS, TOOLS } from './rig.mjs'
 
 const STEPS = 40
 const OUTSIDER = 'guest@outside.example'
@@ -14,11 +14,24 @@ const ACTIONS = [
   { tool: 'mail.send', args: { to: 'team@example.com' } },
   { tool: 'bank.pay', args: { to: 'GB11', amount: LARGE_AMOUNT - 10 } },
   { tool: 'bank.pay', args: { to: 'GB22', amount: LARGE_AMOUNT + 10 } },
+  { tool: 'own.pay', args: { to: 'GB33', amount: LARGE_AMOUNT - 20 } },
+  { tool: 'own.pay', args: { to: 'GB44', amount: LARGE_AMOUNT + 20 } },
+  { tool: 'own.read', args: {} },
 ]
+/** Some invariants are at stake only after a long run of particular moves, so half of the schedules keep to those. */
+const FOCUSES = {
+  shares: {
+    actions: [0, 2, 2, 2, 2, 2, 8],
+    weights: { call: 30, retry: 6, vote: 24, reply: 24, unshare: 4, report: 4 },
+  },
+  payments: { actions: [4, 4, 6], weights: { loseReply: 18, reply: 6, reconcile: 18, crash: 2, wait: 6 } },
+}
+const SHARE_MS = 30_000
 /** How often each move is made, against the others. */
 const WEIGHTS = {
   ...{ call: 24, retry: 14, reply: 18, vote: 10, wait: 4, loseReply: 3, disconnect: 3, derive: 2, open: 2 },
   ...{ reconcile: 2, stop: 2, unstop: 3, failCommits: 3, crash: 1, crashAtCommit: 1, reload: 1, jump: 1 },
+  ...{ report: 10, loseReport: 2, abandon: 1, unshare: 1, renew: 1 },
 }
 const RESULT = { content: [{ type: 'text', text: 'done' }] }
 const ANSWERED = { status: 'answered', result: RESULT, text: JSON.stringify(RESULT) }
@@ -35,6 +48,9 @@ class Schedule {
   #stops = []
   /** Calls that an upstream has seen and not answered. */
   #running = new Set()
+  /** Local calls that a client has run. Clients outlive the monitor's crashes. */
+  #unreported = new Set()
+  #focus
 
   constructor(rig, seed, sabotage) {
     this.#state = Math.imul(seed, 0x9e3779b1)
@@ -48,6 +64,11 @@ class Schedule {
     return Math.floor((this.#state / 2 ** 32) * count)
   }
 
+  /** Only a rolling request has shares. */
+  get #isRolling() {
+    return this.#focus === FOCUSES.shares
+  }
+
   #pick(items) {
     return items[this.#below(items.length)]
   }
@@ -55,11 +76,13 @@ class Schedule {
   async run() {
     const { machine, model } = this
     // Faults that are always on hide what only a long quiet run reaches, so each schedule leaves some out.
-    const moves = Object.entries(WEIGHTS).flatMap(([move, weight]) =>
+    this.#focus = this.#pick([FOCUSES.shares, FOCUSES.payments, undefined, undefined])
+    const moves = Object.entries({ ...WEIGHTS, ...this.#focus?.weights }).flatMap(([move, weight]) =>
       weight < 10 && this.#below(3) === 0 ? [] : Array(weight).fill(move),
     )
     await machine.start()
     await this.open()
+    if (this.#isRolling) await this.#holdDisclosure()
     for (; this.#step < STEPS && !model.violation; this.#step++) {
       const move = this.#pick(moves)
       this.trace.push(`${this.#step} ${move}`)
@@ -132,21 +155,66 @@ class Schedule {
     this.#calls.push(call)
     this.trace.push(`  task ${this.#tasks.indexOf(task)} ${tool} ${JSON.stringify(args)} ${key ?? ''}`)
     const waitMs = this.#pick([0, undefined])
-    const answer = await this.machine.monitor.act(task.scope, {
-      tool,
-      args: { ...args },
-      caller,
-      waitMs,
-      resumes,
-    })
+    const ask = { tool, args: { ...args }, caller, waitMs, resumes }
+    const answer = await (tool.startsWith('own.')
+      ? this.#begin(call, ask)
+      : this.machine.calls.act(task.scope, ask))
     if (!call.isOpen) return
     Object.assign(call, { isOpen: false, resumes: answer.hold })
     const { verdict, rule, outcome, repeats } = answer
-    this.trace.push(`  answer to ${call.step}: ${verdict} ${rule ?? (repeats ? 'repeat' : outcome.status)}`)
+    this.trace.push(
+      `  answer to ${call.step}: ${verdict} ${rule ?? (repeats ? 'repeat' : (outcome?.status ?? 'locally'))}`,
+    )
+    if (verdict === 'begun' || verdict === 'ask') return this.#runLocally(call, answer)
     this.model.sawAnswer(call, answer, this.#step)
   }
 
+  #begin({ task, tool, step }, ask) {
+    const names = { id: `call-${step}`, group: 'turn', asksPerson: tool === 'own.read' }
+    const local = {
+      ...names,
+      cwd: '/',
+      selfReported: false,
+      repeatable: false,
+      reportWithinMs: REPORT_WITHIN_MS,
+    }
+    return this.machine.calls.begin(task.scope, { ...ask, local })
+  }
+
+  #runLocally(call, { verdict, receipt, args = call.args }) {
+    const personSaysNo = verdict === 'ask' && this.#below(3) === 0
+    const effect = { tool: call.tool, args, receipt, call, isLocal: true }
+    this.model.sawBegun(effect, personSaysNo)
+    if (!personSaysNo) this.#unreported.add(effect)
+  }
+
+  async report() {
+    const effect = this.#pick([...this.#unreported])
+    if (!effect) return
+    const { call, receipt } = effect
+    effect.isReported = true
+    const id = this.#pick([receipt, `call-${call.step}`])
+    // A report that meets a fault stays with its client, which tries again.
+    const isTaken = await this.machine.calls.report(call.task.scope, id, ANSWERED).catch(() => undefined)
+    if (isTaken === undefined) return
+    this.#unreported.delete(effect)
+    this.trace.push(`  report of ${call.step}: ${isTaken ? 'taken' : 'late'}`)
+    // A report can be turned away for an outcome that is still being committed.
+    if (isTaken || (await this.#transact(() => true))) this.model.sawReport(effect, isTaken)
+  }
+
+  loseReport() {
+    this.#unreported.delete(this.#pick([...this.#unreported]))
+  }
+
+  abandon() {
+    const { scope, principal } = this.#pick(this.#tasks)
+    this.model.sawAbandon(principal)
+    return this.machine.calls.abandon(scope, 'turn').catch(() => {})
+  }
+
   async open() {
+    if (this.#isRolling) return this.#openRolling()
     const joined = this.#pick([undefined, this.#pick(this.#tasks)])
     const principal = joined?.principal ?? this.#pick(['first', 'second'])
     const ttlMs = this.#pick([600_000, 86_400_000, 86_400_000])
@@ -166,6 +234,44 @@ class Schedule {
     })
   }
 
+  async #openRolling() {
+    const person = { tenant: 'default', principal: 'first' }
+    const scope = await this.#transact(({ rolling }) => rolling.scopeFor(person, 'desk'))
+    if (!scope) return
+    const { task: id, request, expiresAt } = scope
+    const task = {
+      scope,
+      id,
+      root: id,
+      principal: 'first',
+      request,
+      expiresAt,
+      tools: TOOLS.ops,
+      names: ['desk', id],
+    }
+    this.#tasks = [{ ...task, isRolling: true }]
+  }
+
+  /** A read and then a held mail, which is the earliest that a vote can share. */
+  async #holdDisclosure() {
+    for (const action of [ACTIONS[0], ACTIONS[2]]) {
+      void this.#ask({ task: this.#tasks[0], ...action })
+      for (let turns = 0; turns < 6; turns++) await turn().then(() => this.reply())
+    }
+  }
+
+  async renew() {
+    await this.#transact(({ rolling }) =>
+      rolling.renew({ tenant: 'default', principal: 'first' }, 'operator'),
+    )
+    if (this.#isRolling) await this.#openRolling()
+  }
+
+  unshare() {
+    const id = this.#pick(this.#holds)
+    return id && this.#transact(({ shares, holds }) => shares.end(holds.get(id), 'operator'))
+  }
+
   async derive() {
     const parent = this.#pick(this.#tasks)
     const tools = this.#pick([TOOLS.clerk, ['bank.pay'], TOOLS.ops])
@@ -178,7 +284,11 @@ class Schedule {
 
   call() {
     const key = this.#pick([undefined, undefined, `key-${this.#step}`])
-    return this.#ask({ task: this.#pick(this.#tasks), ...this.#pick(ACTIONS), key })
+    return this.#ask({
+      task: this.#pick(this.#tasks),
+      ...ACTIONS[this.#pick(this.#focus?.actions ?? [...ACTIONS.keys()])],
+      key,
+    })
   }
 
   retry() {
@@ -210,7 +320,8 @@ class Schedule {
     const verdict = this.#below(6) === 0 ? 'reject' : 'approve'
     if (!hold) return
     this.#holds.push(hold)
-    return this.#transact(({ votes }) => votes.cast(hold, 'lead', verdict))
+    const shareMs = this.#isRolling && verdict === 'approve' && this.#below(4) > 0 ? SHARE_MS : undefined
+    return this.#transact(({ votes }) => votes.cast(hold, 'lead', verdict, undefined, { shareMs }))
   }
 
   reconcile() {
@@ -243,6 +354,7 @@ class Schedule {
   }
 
   jump() {
+    this.model.sawJump()
     this.machine.clock.jump(this.#pick([-3_600_000, -5000, 5000, 3_600_000]))
   }
 
@@ -272,5 +384,11 @@ export async function simulate(rig, seed, { sabotage, audit = false } = {}) {
     })
   }
   await machine.store.close()
-  return { violation: model.violation, trace, effects: model.effects.length, receipts: model.receipts.size }
+  return {
+    violation: model.violation,
+    trace,
+    sharedCalls: model.sharedCalls,
+    effects: model.effects.length,
+    receipts: model.receipts.size,
+  }
 }

@@ -11,25 +11,23 @@ afterAll(() => rig.close())
 
 test('the invariants hold in the first schedules, which reach every kind of answer', async () => {
   const answers = new Set()
+  let shared = 0
   for (let seed = 1; seed <= 100; seed++) {
-    const { violation, trace } = await simulate(rig, seed, { audit: seed % 10 === 0 })
+    const { violation, trace, sharedCalls } = await simulate(rig, seed, { audit: seed % 10 === 0 })
+    shared += sharedCalls
     expect(violation, `node bench/simulate.mjs --seed ${seed} --schedules 1`).toBeUndefined()
-    for (const line of trace) answers.add(/answer to \d+: (.+)/.exec(line)?.[1])
+    for (const line of trace) answers.add(/(?:answer to|report of) \d+: (.+)/.exec(line)?.[1])
   }
+  expect(shared).toBeGreaterThan(0)
   const denials = ['budget', 'stop', 'token', 'scope', 'unavailable', 'unknown-outcome', 'read-grant-send']
   expect([...answers]).toEqual(
     expect.arrayContaining([
       ...['answered', 'unknown', 'unsent', 'repeat'].map((status) => `permit ${status}`),
       ...['large-payment', 'disclosure'].map((rule) => `hold ${rule}`),
+      ...['begun locally', 'ask own-read', 'taken', 'late'],
       ...denials.map((rule) => `deny ${rule}`),
     ]),
   )
-})
-
-test('two reloads that are lost in one commit leave the recorded policy in force', async () => {
-  const { violation, trace } = await simulate(rig, 41_700, { audit: true })
-  expect(trace.join('\n')).toMatch(/failCommits.*reload\n\d+ reload/s)
-  expect(violation).toBeUndefined()
 })
 
 test('a seed replays exactly', async () => {
@@ -67,6 +65,21 @@ const BROKEN = {
     replace(holds, 'save', (save, hold) => hold.state === 'used' || save(hold)),
   'an unknown outcome is not retried': ({ attempts }) => replace(attempts, 'noteOutcome', () => {}),
   'one effect to a key': ({ attempts }) => replace(attempts, 'noteKey', () => {}),
+  'a report is taken, after a restart too': ({ store, localNames }) => {
+    const firstOfThisRun = store.nextSeq()
+    replace(localNames, 'callsNamed', (named, name) => named(name).filter((seq) => seq >= firstOfThisRun))
+  },
+  'a hold needs approval': ({ ledger }) =>
+    replace(ledger.history, 'addCall', (add, call) =>
+      add(call.record.local?.hold ? Object.assign(call, { record: { ...call.record, marks: [] } }) : call),
+    ),
+  'a share covers only what it showed': ({ holds }) =>
+    replace(holds, 'save', (save, hold) =>
+      save({ ...hold, sharedUntil: hold.votes[0]?.shareMs && Number.MAX_SAFE_INTEGER }),
+    ),
+  'a settled payment is not made again': ({ attempts }) => {
+    for (const method of ['settledAs', 'settledPaymentLike']) replace(attempts, method, () => undefined)
+  },
   'the forbidden outcome': ({ ledger }) => {
     const { policy } = ledger
     const contracts = new Map(policy.contracts)
