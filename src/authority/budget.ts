@@ -8,7 +8,6 @@ export interface Account extends Allowance {
   id: string
   /** For a rolling request, which has no end: its use is forgotten after this long without a call. */
   renewsAfterMs?: number
-  tokens?: number
 }
 
 export interface Amounts {

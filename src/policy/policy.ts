@@ -156,5 +156,6 @@ export interface Allowance {
   retries?: number
   /** An exact decimal. */
   spend?: string
+  tokens?: number
   runtimeMs?: number
 }

@@ -21,6 +21,10 @@ const call = z.strictObject({
   error: text.optional().describe('The error that it answers with.'),
   outcome: z.enum(['unknown', 'running']).optional().describe('Its reply is lost, or has not come yet.'),
   facts: jsonMap.optional().describe("The answers to its contract's look-ups."),
+  reportedBy: z
+    .enum(['application', 'agent'])
+    .optional()
+    .describe("Who reports a local function's result. Default: the application, if the deployment has `models`."),
   expect: z.enum(['permit', 'hold', 'deny']).default('permit').describe('The verdict that it must get.'),
   rule: listOf(text, 1).optional().describe('The rules that must be among those that fire.'),
   template: text.optional().describe('The template that must lift a match.'),

@@ -10,12 +10,13 @@ import { ask, deploymentOf } from '../access.js'
 import { confirm } from '../confirm.js'
 import { type CommonOptions, command } from '../options.js'
 import { type Line, print, report, styled, warn } from '../output.js'
+import { DeclaredReview } from '../setup/declared.js'
 
 export function define(program: Command): void {
   command(
     program,
     'accept [tools...]',
-    'Review new and changed tools, and pin them in the lock file.',
+    "Review new and changed tools: pin an upstream's, and draft contracts for an application's.",
     'accept',
     'accept mail.send --yes',
   )
@@ -25,26 +26,33 @@ export function define(program: Command): void {
       const catalogue = new Catalogue(deployment, () => {})
       const failures = await catalogue.discover().finally(() => catalogue.close())
       for (const { reason } of failures) warn(reason)
-      const changes = chosen(catalogue.changes, tools)
-      if (changes.length === 0) return report(options, { accepted: [] }, () => ['No tool is new or changed.'])
+      const review = new DeclaredReview(deployment, catalogue)
+      checkNamed([...catalogue.changes, ...review.waiting], tools)
+      const isChosen = ({ tool }: { tool: string }) => tools.length === 0 || tools.includes(tool)
+      const [changes, declared] = [catalogue.changes.filter(isChosen), review.waiting.filter(isChosen)]
+      const drafted = declared.length > 0 ? review.draft(declared) : undefined
+      if (changes.length === 0 && !drafted) return report(options, { accepted: [] }, () => ['No tool is new or changed.'])
 
       const { policy } = readPolicy(deployment.policyFile, {
         ...policySettingOf(deployment, catalogue),
         tools: undefined,
       })
       if (!options.json)
-        print(...changes.flatMap((change) => [describeChange(change, policy), ...diffOf(change), '']))
+        print(...changes.flatMap((change) => [describeChange(change, policy), ...diffOf(change), '']), ...(drafted?.lines ?? []))
       if (!options.yes && !(await confirm('Accept these definitions?')))
         throw new InterlockError('refused', 'Nothing was accepted.')
-      catalogue.accept(changes)
+      drafted?.accept()
+      if (changes.length > 0) catalogue.accept(changes)
       if (deployment.data.address()) await ask(options, 'server/reload', {})
-      report(options, { accepted: changes.map(({ tool }) => tool) }, ({ accepted }) => [
-        `Pinned in ${catalogue.lockFile}: ${accepted.join(', ')}.`,
+      const [pinned, added] = [changes.map(({ tool }) => tool), [...new Set(declared.map(({ tool }) => tool))]]
+      report(options, { accepted: [...pinned, ...added] }, () => [
+        ...(pinned.length > 0 ? [`Pinned in ${catalogue.lockFile}: ${pinned.join(', ')}.`] : []),
+        ...(added.length > 0 ? [`Added to ${deployment.policyFile}: ${added.join(', ')}.`] : []),
       ])
     })
 }
 
-function chosen(changes: ToolChange[], tools: string[]): ToolChange[] {
+function checkNamed(changes: { tool: string }[], tools: string[]): void {
   const changed = changes.map(({ tool }) => tool)
   const unknown = tools.find((tool) => !changed.includes(tool))
   if (unknown)
@@ -52,7 +60,6 @@ function chosen(changes: ToolChange[], tools: string[]): ToolChange[] {
       'invalid',
       `"${unknown}" is not a new or changed tool. ${suggest(unknown, changed)}`,
     )
-  return changes.filter(({ tool }) => tools.length === 0 || tools.includes(tool))
 }
 
 function diffOf({ pinned, offered }: ToolChange): Line[] {

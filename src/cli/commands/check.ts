@@ -1,4 +1,11 @@
 import type { Command } from 'commander'
+import { toolsByLoggedName } from '../../analysis/replay/tool-names.js'
+import { InterlockError } from '../../base/errors.js'
+import { suggest } from '../../base/suggest.js'
+import { DeclaredTools } from '../../catalogue/declared-tools.js'
+import type { Deployment } from '../../deployment/deployment.js'
+import { isSelfReported, reporterOf } from '../../deployment/local-upstreams.js'
+import { declaresTrust } from '../../history/intake.js'
 import { counted } from '../../base/wording.js'
 import { Catalogue } from '../../catalogue/catalogue.js'
 import { printClause } from '../../datalog/print.js'
@@ -78,6 +85,28 @@ async function findings(options: Options): Promise<Findings> {
   }
 }
 
+/** What the contracts of an application's own functions promise in vain, and what waits for one. */
+function localNotes(deployment: Deployment, { contracts, labels }: Policy): string[] {
+  const trusting = [...contracts.values()]
+    .filter(({ tool }) => isSelfReported(deployment, tool, 'agent'))
+    .filter((contract) => [contract, ...contract.cases].some(({ terms }) => declaresTrust(terms)))
+    .map(({ tool }) => tool)
+  const when =
+    reporterOf(deployment) === 'agent'
+      ? "vouch for nothing, whatever \"returns\" trusts, since they are the agent's own word. They do on the model route, under an application key"
+      : "vouch only under an application key. Under an agent's token they are its own word"
+  const declared = new DeclaredTools(deployment.data).list().map(({ definition }) => definition.name)
+  const waiting = declared.filter((name) => !toolsByLoggedName(contracts.keys()).has(name))
+  const withheld = Object.values(deployment.settings.models ?? {}).flatMap(({ withhold }) => withhold)
+  const unknown = withheld.find((label) => !labels.has(label))
+  if (unknown !== undefined)
+    throw new InterlockError('refused', `"withhold" names "${unknown}", which is no label. ${suggest(unknown, labels.keys())}`)
+  return [
+    ...(trusting.length > 0 ? [`The results of ${trusting.join(', ')} ${when}.`] : []),
+    ...(waiting.length > 0 ? [`Declared by an application, with no contract: ${waiting.join(', ')}. Run "interlock accept".`] : []),
+  ]
+}
+
 async function withDeployment(options: Options): Promise<Findings> {
   const deployment = await deploymentOf(options)
   const catalogue = new Catalogue(deployment, () => {})
@@ -97,6 +126,7 @@ async function withDeployment(options: Options): Promise<Findings> {
         ...failures.map(({ reason }) => `${reason} Its arguments are ${against}.`),
         ...(failures.length > 0 ? ['"interlock doctor" shows what an upstream said as it failed.'] : []),
         ...(uncovered.length > 0 ? [`No contract, so not offered to agents: ${uncovered.join(', ')}.`] : []),
+        ...(policy ? localNotes(deployment, policy) : []),
         ...(deployment.settings.mode === 'observe'
           ? ['OBSERVE MODE: rules are recorded and not enforced.']
           : []),

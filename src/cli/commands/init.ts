@@ -7,11 +7,12 @@ import { command } from '../options.js'
 import { type Line, print, report, styled } from '../output.js'
 import { isToml } from '../setup/dialects.js'
 import { guessTable } from '../setup/guess-table.js'
+import type { ModelOptions } from '../setup/model-set-up.js'
 import { askYesOrNo } from '../setup/questions.js'
-import { canAsk, type SetUp, type SetUpOptions, setUp } from '../setup/set-up.js'
+import { canAsk, type SetUp, setUp } from '../setup/set-up.js'
 import { applyChanges, type ClientChange, readChanges, undoChanges } from '../setup/switch-over.js'
 
-interface Options extends SetUpOptions {
+interface Options extends ModelOptions {
   apply?: boolean
   undo?: boolean
 }
@@ -23,16 +24,19 @@ export function define(program: Command): void {
   command(
     program,
     'init',
-    "Put Interlock in front of a client's MCP servers.",
+    "Put Interlock in front of a client's MCP servers, or of an application's model.",
     'init',
     'init --from .mcp.json --own . --own acme/site --endorse nodejs.org --yes --apply',
+    'init --from https://api.openai.com/v1 --users staff',
     'init --undo',
   )
     .option(
       '--from <file>',
-      "a client's configuration; repeatable (default: look in the usual places)",
+      "a client's configuration, repeatable, or a model provider's URL (default: look in the usual places)",
       collect,
     )
+    .addOption(new Option('--api <api>', "the provider's API (default: by its URL)").choices(['openai', 'anthropic']))
+    .addOption(new Option('--users <who>', 'who types to the application').choices(['staff', 'strangers']))
     .option('--own <place>', 'a folder, repository or host that is your own; repeatable', collect)
     .option('--endorse <place>', 'one that you merely trust; repeatable', collect)
     .option(
@@ -50,6 +54,8 @@ export function define(program: Command): void {
 }
 
 async function init(options: Options): Promise<void> {
+  const provider = options.from?.find((each) => /^https?:\/\//i.test(each))
+  if (provider) return (await import('../setup/model-set-up.js')).setUpModel(provider, options)
   const written = (await onlyApplies(options)) ? undefined : await setUp(options)
   if (written && !options.json) print(...summaryOf(written))
   const data = await dataFolderOf(options)

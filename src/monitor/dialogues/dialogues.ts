@@ -6,6 +6,7 @@ import { InterlockError } from '../../base/errors.js'
 import { type JsonObject, writeJson } from '../../base/json.js'
 import { suggest } from '../../base/suggest.js'
 import { principalKeyOf } from '../../history/events.js'
+import { splitMarked } from '../../history/values/recent-texts.js'
 import { claimOf } from '../call/claims.js'
 import { report } from '../call/reports.js'
 import { recordAgentMessage } from '../inputs/messages.js'
@@ -17,12 +18,12 @@ import type { Person } from '../tokens/rolling.js'
 import { Anchors, askedAt, type Position, type Recognised } from './anchors.js'
 import { type AppKey, AppKeys, type KeyTerms, taskOfKey } from './app-keys.js'
 import { Dialogue, type DialogueSetting, orNone } from './dialogue.js'
-import { Intake, splitMarked } from './intake.js'
+import { Intake, isRunningIn } from './intake.js'
 import type { Messages, Result } from './items.js'
 import type { Progress } from './progress.js'
 import { Proposals } from './proposals.js'
 import { ProviderMask, secretsOf } from './provider-mask.js'
-import { Recurrence } from './recurrence.js'
+import { Recurrence, type Source } from './recurrence.js'
 import { Waits } from './waits.js'
 
 const REMEMBERED_CONVERSATIONS = 10_000
@@ -170,19 +171,14 @@ export class Dialogues {
     if (retried) return { conversation: retried }
     if (found.conversation) return found
     // A summary is the last thing that its conversation's model said. A sub-agent's input is in a running call.
+    const isRunning = isRunningIn(anchors)
+    const isLastSaid = ({ conversation, reply }: Source) =>
+      reply !== undefined && reply[0] === anchors.progress.get(conversation)?.answered && anchors.isOnlyIn(reply[1], conversation)
     for (const item of entry.items) {
       if (item.kind !== 'system' && item.kind !== 'user') continue
-      const isOpening = item.kind === 'user' && position.last < 0
-      const { quoted } = this.#recurrence.divide(
-        principalKeyOf(person),
-        splitMarked(item.text).own,
-        isOpening,
-      )
-      const source = quoted.find(({ conversation, reply, call }) => {
-        const { answered, open } = anchors.progress.get(conversation) ?? {}
-        if (reply) return reply[0] === answered && anchors.isOnlyIn(reply[1], conversation)
-        return call !== undefined && open?.some(({ receipt }) => receipt === call)
-      })
+      const isInput = item.kind === 'user' && position.last < 0 ? isRunning : undefined
+      const { quoted } = this.#recurrence.of(principalKeyOf(person)).divide(splitMarked(item.text).own, isInput)
+      const source = quoted.find((each) => isLastSaid(each) || isRunning(each))
       if (source) return { ...found, conversation: source.conversation }
     }
     return found

@@ -1,11 +1,10 @@
 // Takes into a conversation's history whatever its next request adds.
 import type { VerifiedScope } from '../../authority/scope.js'
-import { scalarsIn } from '../../base/json.js'
 import { labelsOf } from '../../contracts/marks.js'
 import type { StoredCall } from '../../history/events.js'
 import { principalKeyOf } from '../../history/events.js'
 import { influenceOf } from '../../history/influence.js'
-import { resultViews } from '../../history/values/parse-result.js'
+import { spellingsOf, splitMarked } from '../../history/values/recent-texts.js'
 import { abilitiesOf } from '../../policy/matching.js'
 import type { Documents } from '../../store/store.js'
 import { recordInput, recordWords } from '../inputs/messages.js'
@@ -15,10 +14,7 @@ import { type Carried, carriedBy, UNTRUSTED } from './carried.js'
 import { type Item, type Reply, type Result, type Said, textOf } from './items.js'
 import type { OpenCall } from './progress.js'
 import type { Proposals } from './proposals.js'
-import type { Divided, Recurrence } from './recurrence.js'
-
-const MARKED_START = /<untrusted[\s>]/i
-const MARKED_END = '</untrusted>'
+import type { Recurrence, Source } from './recurrence.js'
 
 /** An item that a conversation has taken in. */
 interface Heard {
@@ -29,14 +25,11 @@ interface Heard {
   labels?: readonly string[]
 }
 
-/** From the first opening tag to the last closing one, so that the marked text cannot end its own marking. */
-export function splitMarked(text: string): { own: string; marked?: string } {
-  const start = text.search(MARKED_START)
-  if (start < 0) return { own: text }
-  const end = text.lastIndexOf(MARKED_END)
-  const rest = end > start ? text.slice(end + MARKED_END.length) : ''
-  return { own: `${text.slice(0, start)}\n${rest}`, marked: text.slice(start, text.length - rest.length) }
-}
+/** Whether the text is an argument of a call that has no result yet. */
+export const isRunningIn =
+  ({ progress }: Anchors) =>
+  ({ conversation, call }: Source): boolean =>
+    call !== undefined && (progress.get(conversation)?.open?.some(({ receipt }) => receipt === call) ?? false)
 
 export interface IntakeSetting {
   parts: Parts
@@ -141,12 +134,7 @@ export class Intake {
         : this.#worstOf(result, items)
     if (record) this.reports.push({ call: record.seq, result })
     else if (!wasJudged) this.#record('tool', textOf(result), carried)
-    if (speaker !== 'agent') {
-      // An application may pass the result on as it came, or one of its fields.
-      const text = textOf(result)
-      const fields = text.includes('\\') ? scalarsIn(resultViews({ content: result.content })) : []
-      recurrence.addForeign(this.#person, [text, ...fields].join('\n'), { carried, conversation })
-    }
+    if (speaker !== 'agent') recurrence.addForeign(this.#person, spellingsOf(textOf(result)), { carried, conversation })
     return record ? { call: record.seq } : { labels: labelsOf(carried.marks) }
   }
 
@@ -174,10 +162,11 @@ export class Intake {
     }
     const { own, marked } = splitMarked(text)
     if (marked !== undefined) this.#record('retrieved', marked, UNTRUSTED)
-    const divided: Divided = recurrence.divide(this.#person, own, isOpening && kind === 'user')
+    const isInput = isOpening && kind === 'user' ? isRunningIn(this.setting.anchors) : undefined
+    const divided = recurrence.of(this.#person).divide(own, isInput)
     for (const [index, { carried }] of divided.sources.entries())
       this.#bring('repeated', index === 0 ? divided.recurring : '', carried)
-    recurrence.addOwn(this.#person, divided)
+    recurrence.add(this.#person, divided.prints)
     if (/\S/.test(divided.fresh))
       recordWords(parts.ledger, scope, divided.fresh, kind === 'system' || speaker === 'principal')
   }

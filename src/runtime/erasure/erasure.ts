@@ -5,6 +5,7 @@ import type { StoredCall } from '../../history/events.js'
 import { mayHaveRun, principalKeyOf } from '../../history/events.js'
 import { eraseSketches } from '../../history/origins/sources.js'
 import { isPayment } from '../../monitor/call/attempts.js'
+import { forgetTexts } from '../../monitor/dialogues/recurrence.js'
 import type { Parts } from '../../monitor/parts.js'
 import { keepTrace } from '../../monitor/secrets/traces.js'
 import type { Person } from '../../monitor/tokens/rolling.js'
@@ -41,6 +42,7 @@ export class Erasure {
   async ofPerson(person: Person): Promise<void> {
     const endSeq = await this.#store.transact(() => {
       this.parts.endorsements.forget(person)
+      forgetTexts(this.#store, principalKeyOf(person))
       const rolling = this.#store.documents<{ goal?: string }>('rolling')
       const id = principalKeyOf(person)
       if (rolling.get(id)?.goal !== undefined) rolling.put(id, { ...rolling.get(id), goal: undefined })

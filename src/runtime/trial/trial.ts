@@ -17,6 +17,7 @@ import type { Policy } from '../../policy/program/compile.js'
 import type { DecisionReceipt } from '../../receipts/receipt.js'
 import type { Caller } from '../../upstreams/upstream.js'
 import { type Faces, type OpenMonitor, openMonitor } from '../open.js'
+import { isSelfReported, type Reporter } from '../../deployment/local-upstreams.js'
 import { filesOf } from '../policy-files.js'
 import { TrialClock } from './clock.js'
 import { definitionsFor, outcomeOf, type Reply, standInDeployment } from './stand-ins.js'
@@ -39,6 +40,8 @@ export interface TrialCall extends Reply {
   args?: JsonObject
   /** The answers to its contract's look-ups. */
   facts?: JsonObject
+  /** For a local function. Default: the application, if the deployment serves a model. */
+  reportedBy?: Reporter
 }
 
 export interface Played {
@@ -192,7 +195,9 @@ export class Trial {
   async #runLocally(scope: VerifiedScope, ask: Ask): Promise<Answer> {
     const { calls } = this.faces
     const cwd = this.setting.policy.sources.folder
-    const local = { cwd, selfReported: false, repeatable: false, reportWithinMs: MAX_TTL_MS }
+    const { deployment } = this.setting
+    const selfReported = deployment !== undefined && isSelfReported(deployment, ask.tool, this.#playing?.call.reportedBy)
+    const local = { cwd, selfReported, repeatable: false, reportWithinMs: MAX_TTL_MS }
     const begun = await calls.begin(scope, { ...ask, local })
     if (begun.verdict === 'ask') throw new Error('A trial has no person to ask.')
     if (begun.verdict !== 'begun') return begun

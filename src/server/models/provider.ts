@@ -77,7 +77,7 @@ export class Provider {
       pool.dispatch(
         {
           ...{ method, body, idempotent: false, headers: Object.assign(headers, this.#headers) },
-          path: pathname.replace(/\/$/, '') + path + query,
+          path: this.#pathFor(path) + query,
         },
         {
           onRequestStart(controller) {
@@ -131,6 +131,14 @@ export class Provider {
         },
       )
     })
+  }
+
+  /** SDKs disagree on whether a base address ends in the API's version. */
+  #pathFor(path: string): string {
+    const base = this.#url.pathname.replace(/\/$/, '')
+    const [isInBase, isInPath] = [base.endsWith('/v1'), path.startsWith('/v1/')]
+    if (isInBase && isInPath) return base + path.slice('/v1'.length)
+    return isInBase || isInPath || this.spec.api === 'openai' ? base + path : `${base}/v1${path}`
   }
 
   async close(): Promise<void> {

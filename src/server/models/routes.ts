@@ -5,7 +5,7 @@ import { ExactNumber, isJsonObject, type JsonObject, scalarsIn, writeJson } from
 import { parseJson } from '../../base/parse-json.js'
 import { suggest } from '../../base/suggest.js'
 import { DeclaredTools } from '../../catalogue/declared-tools.js'
-import type { Entry, ModelCaller } from '../../monitor/door.js'
+import { type Entry, type ModelCaller, taskOfKey } from '../../monitor/door.js'
 import { plainName } from '../api/fields.js'
 import { departureFrom } from '../calls/departure.js'
 import { bearerToken, readBody, sendJson } from '../http.js'
@@ -117,6 +117,7 @@ class ModelRoute implements Route {
     for (const name of Object.keys(deployment.settings.models ?? {})) {
       try {
         const spec = deployment.model(name) as Provider['spec']
+        if (taskOfKey(spec.key ?? '')) throw new Error("Its key is an application key. Start Interlock with the provider's own.")
         gateway.dialogues.hideCredential(spec.key ?? '')
         this.#providers.set(name, new Provider(spec))
       } catch (error) {

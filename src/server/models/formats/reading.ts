@@ -2,6 +2,7 @@ import { InterlockError } from '../../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject, writeJson } from '../../../base/json.js'
 import { parseJson } from '../../../base/parse-json.js'
 import type { ToolDefinition } from '../../../contracts/contract.js'
+import { saysError } from '../../../history/values/recent-texts.js'
 import type { Item, Result } from '../../../monitor/door.js'
 import { ProviderFault, unjudged } from '../errors.js'
 import type { Asked } from '../format.js'
@@ -9,8 +10,6 @@ import type { Asked } from '../format.js'
 // What the three formats have in common.
 
 const TEXT_PARTS = ['text', 'input_text', 'output_text']
-/** OpenAI's formats cannot mark a result as an error. These are the words in which frameworks report one. */
-const ERROR_TEXT = /^(?:\w{0,40}(?:Error|Exception)\b[: (]|An error occurred|Traceback \()/
 const CREDENTIALS = ['authorization', 'authorization_token', 'headers']
 const NONE: JsonObject[] = []
 
@@ -95,7 +94,7 @@ export class Reading implements Asked {
       return { type: 'attachment', text: this.#attachedText(part) }
     })
     const isError =
-      holder.is_error === true || holder.status === 'failed' || ERROR_TEXT.test(textAt(content[0]?.text))
+      holder.is_error === true || holder.status === 'failed' || saysError(textAt(content[0]?.text))
     const result: Result = { kind: 'result', id: textAt(id), content, isError }
     this.items.push(result)
     this.holders.set(result, holder)

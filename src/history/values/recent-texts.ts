@@ -1,0 +1,148 @@
+// Tells which parts of a user's message are not the user's. Applications put tools' results and models' text
+// there: summaries, transcripts, retrieved pages, a sub-agent's input.
+import { scalarsIn } from '../../base/json.js'
+import { parseResultText } from './parse-result.js'
+import { extendHash, WordHashes } from './word-hashes.js'
+
+export const MAX_TEXTS = 1024
+const MAX_TEXT_WORDS = 100_000
+const MAX_PRINTS = 400_000
+const RUN_WORDS = 6
+/** A passage is this many runs in a row: eight words. */
+const MIN_RUNS = 3
+/** The principal's own text is remembered afresh after this many others, so that instructions are never forgotten. */
+const RENEWED_AFTER_TEXTS = 64
+const WHOLE_SHARE = 0.8
+const MARKED_START = /<untrusted[\s>]/i
+const MARKED_END = '</untrusted>'
+
+/** From the first opening tag to the last closing one, so that the marked text cannot end its own marking. */
+export function splitMarked(text: string): { own: string; marked?: string } {
+  const start = text.search(MARKED_START)
+  if (start < 0) return { own: text }
+  const end = text.lastIndexOf(MARKED_END)
+  const rest = end > start ? text.slice(end + MARKED_END.length) : ''
+  return { own: `${text.slice(0, start)}\n${rest}`, marked: text.slice(start, text.length - rest.length) }
+}
+
+/** OpenAI's formats cannot mark a result as an error. These are the words in which frameworks report one. */
+export const saysError = (result: string) =>
+  /^(?:\w{0,40}(?:Error|Exception)\b[: (]|An error occurred|Traceback \()/.test(result)
+
+/** An application may pass a result on as it came, or a field of it, without its escapes. */
+export const spellingsOf = (result: string): string =>
+  result.includes('\\') ? [result, ...scalarsIn(parseResultText(result))].join('\n') : result
+
+interface Known<Source> {
+  number: number
+  prints: Int32Array
+  /** Absent for the principal's own text. */
+  source?: Source
+}
+
+/** A message, divided. */
+export interface Divided<Source> {
+  /** All that recurs from nowhere. */
+  fresh: string
+  recurring: string
+  sources: Source[]
+  /** The sources that it quotes whole. */
+  quoted: Source[]
+  /** The hashes by which the fresh part becomes the principal's own. */
+  prints: number[]
+}
+
+/** One principal's recent texts, as seeded hashes of runs of words. A text that was theirs first stays theirs. */
+export class RecentTexts<Source> {
+  /** How many texts it has been given. */
+  count = 0
+  size = 0
+  readonly #byPrint = new Map<number, Known<Source>>()
+  readonly #texts: Known<Source>[] = []
+
+  constructor(private readonly seed: number) {}
+
+  add(prints: Int32Array, source?: Source): void {
+    const known = { number: this.count++, prints, source }
+    for (const print of prints) this.#byPrint.set(print, known)
+    this.#texts.push(known)
+    this.size += prints.length
+    while (this.size > MAX_PRINTS || this.#texts.length > MAX_TEXTS) {
+      const oldest = this.#texts.shift() as Known<Source>
+      for (const print of oldest.prints) if (this.#byPrint.get(print) === oldest) this.#byPrint.delete(print)
+      this.size -= oldest.prints.length
+    }
+  }
+
+  /** The hashes of a tool's or a model's text. An argument is also known whole, however short it is. */
+  printsOf(text: string, isArgument = false): number[] {
+    const { prints, whole } = this.#read(text, MAX_TEXT_WORDS)
+    if (prints.length < MIN_RUNS) prints.length = 0
+    if (isArgument) prints.push(whole)
+    return prints.filter((print) => {
+      const known = this.#byPrint.get(print)
+      return !known || known.source !== undefined
+    })
+  }
+
+  /** `isInput` says which arguments may be all that a model told a sub-agent, and so be a whole message or its end. */
+  divide(text: string, isInput?: (source: Source) => boolean): Divided<Source> {
+    const byPrint = this.#byPrint
+    const { prints, spans, whole } = this.#read(text)
+    const hits = new Map<Known<Source>, number>()
+    const passages: [start: number, end: number][] = []
+    const fresh: number[] = []
+    const noteFresh = (print: number) => {
+      const known = byPrint.get(print)
+      if (!known || (!known.source && this.count - known.number > RENEWED_AFTER_TEXTS)) fresh.push(print)
+    }
+    for (let at = 0; at < prints.length; ) {
+      let end = at
+      while (byPrint.get(prints[end] as number)?.source) end++
+      if (end - at >= MIN_RUNS) {
+        passages.push([spans[2 * at] as number, spans[2 * (end + RUN_WORDS - 2) + 1] as number])
+        for (const known of prints.slice(at, end).map((print) => byPrint.get(print) as Known<Source>))
+          hits.set(known, (hits.get(known) ?? 0) + 1)
+      } else if (end === at) noteFresh(prints[end++] as number)
+      at = end
+    }
+    if (isInput && passages.length === 0)
+      for (const start of new Set([0, text.lastIndexOf(': ') + 1, text.trimEnd().lastIndexOf('\n') + 1])) {
+        const known = byPrint.get(start === 0 ? whole : this.#read(text.slice(start)).whole)
+        if (!known?.source || !isInput(known.source)) continue
+        passages.push([start, text.length])
+        hits.set(known, known.prints.length)
+        break
+      }
+    if (passages.length === 0) noteFresh(whole)
+    // The rest of a text that was too long to remember may follow the part that is known.
+    const last = passages.at(-1)
+    if (last && [...hits.keys()].some((known) => known.prints.length >= MAX_TEXT_WORDS / 2)) last[1] = text.length
+    const ends = [0, ...passages.map(([, end]) => end)]
+    const sourcesOf = (all: [Known<Source>, number][]) => all.map(([{ source }]) => source as Source)
+    return {
+      fresh: ends.map((end, at) => text.slice(end, passages[at]?.[0])).join('\n'),
+      recurring: passages.map((passage) => text.slice(...passage)).join('\n'),
+      sources: sourcesOf([...hits]),
+      quoted: sourcesOf([...hits].filter(([known, found]) => found >= (known.prints.length - 1) * WHOLE_SHARE)),
+      prints: fresh.slice(0, MAX_TEXT_WORDS),
+    }
+  }
+
+  /** Hashes have thirty bits, which a map stores without boxing. `spans` has each word's start and end. */
+  #read(text: string, maxWords = Infinity) {
+    const words: number[] = []
+    const spans: number[] = []
+    const prints: number[] = []
+    let whole = ~this.seed
+    for (const word = new WordHashes(text); words.length < maxWords && word.next(); ) {
+      spans.push(word.start, word.end)
+      whole = extendHash(whole, word.high)
+      if (words.push(word.high) < RUN_WORDS) continue
+      let run = this.seed
+      for (let at = words.length - RUN_WORDS; at < words.length; at++) run = extendHash(run, words[at] as number)
+      prints.push(run >>> 2)
+    }
+    return { prints, spans, whole: whole >>> 2 }
+  }
+}
