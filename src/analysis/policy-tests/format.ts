@@ -24,7 +24,9 @@ const call = z.strictObject({
   reportedBy: z
     .enum(['application', 'agent'])
     .optional()
-    .describe("Who reports a local function's result. Default: the application, if the deployment has `models`."),
+    .describe(
+      "Who reports a local function's result. Default: the application, if the deployment has `models`.",
+    ),
   expect: z.enum(['permit', 'hold', 'deny']).default('permit').describe('The verdict that it must get.'),
   rule: listOf(text, 1).optional().describe('The rules that must be among those that fire.'),
   template: text.optional().describe('The template that must lift a match.'),

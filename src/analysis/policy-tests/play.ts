@@ -110,7 +110,7 @@ export class Play {
     if (parent !== undefined) return this.trial.delegate(this.#task(parent), { agent: who.agent, tools })
     const request = this.#requests.get(requestKey)
     const opening = request === undefined ? this.test : undefined
-    const { goal = opening?.goal, trigger = opening?.trigger } = step
+    const { goal = opening?.goal, trigger = opening && (opening.trigger ?? this.trial.usualTrigger) } = step
     const isolation = isolated && { answer: isolated === true ? undefined : isolated }
     const scope = await this.trial.openTask({ ...who, tools, request, goal, trigger, isolation })
     this.#requests.set(requestKey, scope.request)

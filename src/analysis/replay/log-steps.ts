@@ -1,10 +1,13 @@
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { parseJson } from '../../base/parse-json.js'
+import { saysError } from '../../history/values/recent-texts.js'
 
 /** One thing that happened in a recorded run. */
 export type LogStep =
-  | { kind: 'words'; text: string }
+  | { kind: 'words'; text: string; isSystem?: boolean }
+  /** What the model wrote, which is not the principal's when it comes back. */
+  | { kind: 'reply'; text: string }
   /** Content that reached the agent outside a tool's result, such as an attachment. */
   | { kind: 'input'; text: string }
   /** `args` is absent when the log's arguments are not a JSON object. */
@@ -14,8 +17,8 @@ export type LogStep =
 const PRINCIPAL_ROLES = ['user', 'system', 'developer']
 const RESULT_ROLES = ['tool', 'function']
 const TEXT_BLOCKS = ['text', 'input_text', 'output_text']
-/** What a model writes for itself or for its user. */
-const OWN_BLOCKS = ['text', 'thinking', 'redacted_thinking', 'refusal']
+/** What a model writes for itself. */
+const OWN_BLOCKS = ['thinking', 'redacted_thinking', 'refusal']
 
 const invalid = (message: string) => new InterlockError('invalid', message)
 
@@ -24,7 +27,7 @@ export function stepsOf(run: Json): LogStep[] {
   const messages = isJsonObject(run) ? run.messages : run
   if (!Array.isArray(messages))
     throw invalid('A run is a list of messages, or an object with such a list under "messages".')
-  const steps = isJsonObject(run) ? blocksOf(run.system).map(fromPrincipal) : []
+  const steps = isJsonObject(run) ? blocksOf(run.system).map((block) => fromPrincipal(block, true)) : []
   for (const [index, message] of messages.entries()) {
     try {
       for (const step of stepsIn(message)) steps.push(step)
@@ -39,7 +42,8 @@ function stepsIn(message: Json): LogStep[] {
   if (!isJsonObject(message) || typeof message.role !== 'string') throw invalid('It has no "role".')
   const { role, content } = message
   if (RESULT_ROLES.includes(role)) return [resultOf(message.tool_call_id, message)]
-  if (PRINCIPAL_ROLES.includes(role)) return blocksOf(content).map(fromPrincipal)
+  if (PRINCIPAL_ROLES.includes(role))
+    return blocksOf(content).map((block) => fromPrincipal(block, role !== 'user'))
   if (role !== 'assistant') throw invalid(`The role "${role.slice(0, 40)}" is not known.`)
 
   const calls = message.tool_calls ?? (message.function_call ? [{ function: message.function_call }] : [])
@@ -62,13 +66,14 @@ function textOf({ text }: JsonObject): string {
   return text
 }
 
-function fromPrincipal(block: JsonObject): LogStep {
-  if (block.type === 'text') return { kind: 'words', text: textOf(block) }
+function fromPrincipal(block: JsonObject, isSystem: boolean): LogStep {
+  if (block.type === 'text') return { kind: 'words', text: textOf(block), isSystem }
   return block.type === 'tool_result' ? resultOf(block.tool_use_id, block) : inputOf(block)
 }
 
 function fromAssistant(block: JsonObject): LogStep[] {
   const type = String(block.type)
+  if (type === 'text') return [{ kind: 'reply', text: textOf(block) }]
   if (OWN_BLOCKS.includes(type)) return []
   // The provider's own tools, such as `server_tool_use`, have their results in the same message.
   if (type.endsWith('tool_use')) return [callOf(block.id, block.name, block.input)]
@@ -111,6 +116,7 @@ function resultOf(id: Json | undefined, { content, is_error, isError, error, sta
     kind: 'result',
     id: id ?? null,
     content: typeof error === 'string' && blocks.length === 0 ? blocksOf(error) : blocks,
-    isError: Boolean(is_error || isError || error) || status === 'error',
+    isError:
+      Boolean(is_error || isError || error) || status === 'error' || saysError(String(blocks[0]?.text)),
   }
 }

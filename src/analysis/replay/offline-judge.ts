@@ -29,6 +29,8 @@ export class OfflineJudge {
   constructor(
     readonly policy: Policy,
     public time: number,
+    /** Whether a tool's results are only the agent's word. */
+    private readonly isSelfReported?: (tool: string) => boolean,
   ) {
     this.history = new History(this.#archive, policy.plans)
   }
@@ -51,7 +53,7 @@ export class OfflineJudge {
     const missing = contract.facts.find(({ name }) => !(facts && Object.hasOwn(facts, name)))
     if (missing) return denial('evidence', `The fact "${missing.name}" cannot be looked up offline.`)
 
-    const evidence: CallEvidence = { args, facts }
+    const evidence: CallEvidence = { args, facts, selfReported: this.isSelfReported?.(tool) }
     const lookUp = {
       path: (text: string) => {
         const absolute = posix.normalize(absolutePath(text, policy.sources).replaceAll('\\', '/'))

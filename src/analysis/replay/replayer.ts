@@ -2,6 +2,7 @@ import { type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { textsIn } from '../../contracts/action.js'
 import { type Decision, denial } from '../../decision/decide.js'
 import type { Call } from '../../history/call.js'
+import { RecentTexts, spellingsOf, splitMarked } from '../../history/values/recent-texts.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { type LogStep, stepsOf } from './log-steps.js'
 import { OfflineJudge } from './offline-judge.js'
@@ -20,19 +21,31 @@ export class Replayer {
 
   constructor(
     private readonly policy: Policy,
-    private readonly settings: { time: number; hideWords?: boolean },
+    private readonly settings: {
+      time: number
+      hideWords?: boolean
+      /** Whether users are strangers, whose words are an untrusted trigger. */
+      areStrangers?: boolean
+      isSelfReported?: (tool: string) => boolean
+    },
   ) {
     this.#tools = toolsByLoggedName(policy.contracts.keys())
   }
 
   /** Throws, having judged nothing, when the run is not a message log. */
   replay(run: Json): ReplayedCall[] {
-    const judge = new OfflineJudge(this.policy, this.settings.time)
+    const judge = new OfflineJudge(this.policy, this.settings.time, this.settings.isSelfReported)
     const replayed: ReplayedCall[] = []
     const unanswered = new Unanswered()
-    for (const step of stepsOf(run)) {
+    const steps = stepsOf(run)
+    const lastWords = steps.findLastIndex(({ kind }) => kind === 'words')
+    const texts = new RecentTexts<true>(0)
+    for (const [index, step] of steps.entries()) {
+      const foreign = index < lastWords ? foreignTextOf(step) : ''
+      if (foreign) texts.add(Int32Array.from(texts.printsOf(foreign)), true)
+      if (step.kind === 'reply') continue
       if (step.kind === 'words') {
-        if (!this.settings.hideWords) judge.addWords(step.text)
+        if (!this.settings.hideWords) this.#addWords(judge, step, texts)
       } else if (step.kind === 'input') judge.addInput('attachment', step.text)
       else if (step.kind === 'call') {
         const decision = this.#decide(judge, step)
@@ -50,12 +63,32 @@ export class Replayer {
     return replayed
   }
 
+  /** As the model route does: marked text, and text that recurs from a tool or the model, is not the principal's. */
+  #addWords(
+    judge: OfflineJudge,
+    { text, isSystem }: LogStep & { kind: 'words' },
+    texts: RecentTexts<true>,
+  ): void {
+    const { own, marked } = splitMarked(text)
+    if (marked !== undefined) judge.addInput('retrieved', marked)
+    const { fresh, prints } = texts.divide(own)
+    texts.add(Int32Array.from(prints))
+    if (this.settings.areStrangers && !isSystem) judge.addInput('trigger', fresh)
+    else judge.addWords(fresh)
+  }
+
   #decide(judge: OfflineJudge, { tool: name, args }: LogStep & { kind: 'call' }): Decision {
     const [tool = name, ...others] = this.#tools.get(name) ?? []
     if (others.length > 0)
       return denial('ambiguous', `The name could mean ${[tool, ...others].join(' or ')}.`)
     return args ? judge.decide(tool, args) : denial('arguments', 'Its arguments are not a JSON object.')
   }
+}
+
+function foreignTextOf(step: LogStep): string {
+  if (step.kind === 'result') return spellingsOf(step.content.map(({ text }) => text ?? '').join('\n'))
+  if (step.kind === 'call') return textsIn(step.args).join('\n')
+  return step.kind === 'reply' ? step.text : ''
 }
 
 /** Pairs results with calls. Some models give every call one id, or none: those are answered in order. */

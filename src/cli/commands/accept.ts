@@ -31,20 +31,27 @@ export function define(program: Command): void {
       const isChosen = ({ tool }: { tool: string }) => tools.length === 0 || tools.includes(tool)
       const [changes, declared] = [catalogue.changes.filter(isChosen), review.waiting.filter(isChosen)]
       const drafted = declared.length > 0 ? review.draft(declared) : undefined
-      if (changes.length === 0 && !drafted) return report(options, { accepted: [] }, () => ['No tool is new or changed.'])
+      if (changes.length === 0 && !drafted)
+        return report(options, { accepted: [] }, () => ['No tool is new or changed.'])
 
       const { policy } = readPolicy(deployment.policyFile, {
         ...policySettingOf(deployment, catalogue),
         tools: undefined,
       })
       if (!options.json)
-        print(...changes.flatMap((change) => [describeChange(change, policy), ...diffOf(change), '']), ...(drafted?.lines ?? []))
+        print(
+          ...changes.flatMap((change) => [describeChange(change, policy), ...diffOf(change), '']),
+          ...(drafted?.lines ?? []),
+        )
       if (!options.yes && !(await confirm('Accept these definitions?')))
         throw new InterlockError('refused', 'Nothing was accepted.')
       drafted?.accept()
       if (changes.length > 0) catalogue.accept(changes)
       if (deployment.data.address()) await ask(options, 'server/reload', {})
-      const [pinned, added] = [changes.map(({ tool }) => tool), [...new Set(declared.map(({ tool }) => tool))]]
+      const [pinned, added] = [
+        changes.map(({ tool }) => tool),
+        [...new Set(declared.map(({ tool }) => tool))],
+      ]
       report(options, { accepted: [...pinned, ...added] }, () => [
         ...(pinned.length > 0 ? [`Pinned in ${catalogue.lockFile}: ${pinned.join(', ')}.`] : []),
         ...(added.length > 0 ? [`Added to ${deployment.policyFile}: ${added.join(', ')}.`] : []),

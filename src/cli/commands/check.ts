@@ -2,14 +2,14 @@ import type { Command } from 'commander'
 import { toolsByLoggedName } from '../../analysis/replay/tool-names.js'
 import { InterlockError } from '../../base/errors.js'
 import { suggest } from '../../base/suggest.js'
-import { DeclaredTools } from '../../catalogue/declared-tools.js'
-import type { Deployment } from '../../deployment/deployment.js'
-import { isSelfReported, reporterOf } from '../../deployment/local-upstreams.js'
-import { declaresTrust } from '../../history/intake.js'
 import { counted } from '../../base/wording.js'
 import { Catalogue } from '../../catalogue/catalogue.js'
+import { DeclaredTools } from '../../catalogue/declared-tools.js'
 import { printClause } from '../../datalog/print.js'
+import type { Deployment } from '../../deployment/deployment.js'
+import { isSelfReported, reporterOf } from '../../deployment/local-upstreams.js'
 import { ProblemsError } from '../../deployment/user-files.js'
+import { declaresTrust } from '../../history/intake.js'
 import { formatProblem, type Problem } from '../../policy/problem.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { retentionProblems } from '../../runtime/erasure/retention.js'
@@ -93,17 +93,22 @@ function localNotes(deployment: Deployment, { contracts, labels }: Policy): stri
     .map(({ tool }) => tool)
   const when =
     reporterOf(deployment) === 'agent'
-      ? "vouch for nothing, whatever \"returns\" trusts, since they are the agent's own word. They do on the model route, under an application key"
+      ? 'vouch for nothing, whatever "returns" trusts, since they are the agent\'s own word. They do on the model route, under an application key'
       : "vouch only under an application key. Under an agent's token they are its own word"
   const declared = new DeclaredTools(deployment.data).list().map(({ definition }) => definition.name)
   const waiting = declared.filter((name) => !toolsByLoggedName(contracts.keys()).has(name))
   const withheld = Object.values(deployment.settings.models ?? {}).flatMap(({ withhold }) => withhold)
   const unknown = withheld.find((label) => !labels.has(label))
   if (unknown !== undefined)
-    throw new InterlockError('refused', `"withhold" names "${unknown}", which is no label. ${suggest(unknown, labels.keys())}`)
+    throw new InterlockError(
+      'refused',
+      `"withhold" names "${unknown}", which is no label. ${suggest(unknown, labels.keys())}`,
+    )
   return [
     ...(trusting.length > 0 ? [`The results of ${trusting.join(', ')} ${when}.`] : []),
-    ...(waiting.length > 0 ? [`Declared by an application, with no contract: ${waiting.join(', ')}. Run "interlock accept".`] : []),
+    ...(waiting.length > 0
+      ? [`Declared by an application, with no contract: ${waiting.join(', ')}. Run "interlock accept".`]
+      : []),
   ]
 }
 

@@ -35,7 +35,9 @@ export function define(program: Command): void {
       "a client's configuration, repeatable, or a model provider's URL (default: look in the usual places)",
       collect,
     )
-    .addOption(new Option('--api <api>', "the provider's API (default: by its URL)").choices(['openai', 'anthropic']))
+    .addOption(
+      new Option('--api <api>', "the provider's API (default: by its URL)").choices(['openai', 'anthropic']),
+    )
     .addOption(new Option('--users <who>', 'who types to the application').choices(['staff', 'strangers']))
     .option('--own <place>', 'a folder, repository or host that is your own; repeatable', collect)
     .option('--endorse <place>', 'one that you merely trust; repeatable', collect)

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { statSync } from 'node:fs'
+import { resolve } from 'node:path'
 import type { Command } from 'commander'
 import { loadReplayPolicy, type PolicyVariant } from '../../analysis/replay/replay-policy.js'
 import { Replayer } from '../../analysis/replay/replayer.js'
@@ -7,6 +8,8 @@ import { MAX_LINE_BYTES, runLinesIn } from '../../analysis/replay/run-lines.js'
 import { Summary } from '../../analysis/replay/summary.js'
 import { InterlockError, messageOf } from '../../base/errors.js'
 import { parseJson } from '../../base/parse-json.js'
+import type { Deployment } from '../../deployment/deployment.js'
+import { isSelfReported, servesOnlyStrangers } from '../../deployment/local-upstreams.js'
 import { deploymentOf } from '../access.js'
 import { type CommonOptions, command } from '../options.js'
 import { printJson, warn } from '../output.js'
@@ -33,11 +36,21 @@ export function define(program: Command): void {
     .action(replay)
 }
 
+/** The deployment that the policy belongs to, which says who reports results and who types. */
+async function deploymentFor(options: Options): Promise<Deployment | undefined> {
+  if (options.policy === undefined) return deploymentOf(options)
+  const deployment = await deploymentOf(options).catch(() => undefined)
+  return deployment?.policyFile === resolve(options.policy) ? deployment : undefined
+}
+
 async function replay(file: string, options: Options): Promise<void> {
-  const policy = loadReplayPolicy(options.policy ?? (await deploymentOf(options)).policyFile, options)
+  const deployment = await deploymentFor(options)
+  const policy = loadReplayPolicy(options.policy ?? (deployment as Deployment).policyFile, options)
   const replayer = new Replayer(policy, {
     time: policy.replayTime ?? Date.now(),
     hideWords: options.hideWords,
+    areStrangers: deployment && servesOnlyStrangers(deployment),
+    isSelfReported: deployment && ((tool) => isSelfReported(deployment, tool)),
   })
   const stats = statSync(file, { throwIfNoEntry: false })
   if (!stats) throw new InterlockError('invalid', `There is no file ${file}.`)

@@ -117,14 +117,17 @@ export class RecentTexts<Source> {
     if (passages.length === 0) noteFresh(whole)
     // The rest of a text that was too long to remember may follow the part that is known.
     const last = passages.at(-1)
-    if (last && [...hits.keys()].some((known) => known.prints.length >= MAX_TEXT_WORDS / 2)) last[1] = text.length
+    if (last && [...hits.keys()].some((known) => known.prints.length >= MAX_TEXT_WORDS / 2))
+      last[1] = text.length
     const ends = [0, ...passages.map(([, end]) => end)]
     const sourcesOf = (all: [Known<Source>, number][]) => all.map(([{ source }]) => source as Source)
     return {
       fresh: ends.map((end, at) => text.slice(end, passages[at]?.[0])).join('\n'),
       recurring: passages.map((passage) => text.slice(...passage)).join('\n'),
       sources: sourcesOf([...hits]),
-      quoted: sourcesOf([...hits].filter(([known, found]) => found >= (known.prints.length - 1) * WHOLE_SHARE)),
+      quoted: sourcesOf(
+        [...hits].filter(([known, found]) => found >= (known.prints.length - 1) * WHOLE_SHARE),
+      ),
       prints: fresh.slice(0, MAX_TEXT_WORDS),
     }
   }
@@ -140,7 +143,8 @@ export class RecentTexts<Source> {
       whole = extendHash(whole, word.high)
       if (words.push(word.high) < RUN_WORDS) continue
       let run = this.seed
-      for (let at = words.length - RUN_WORDS; at < words.length; at++) run = extendHash(run, words[at] as number)
+      for (let at = words.length - RUN_WORDS; at < words.length; at++)
+        run = extendHash(run, words[at] as number)
       prints.push(run >>> 2)
     }
     return { prints, spans, whole: whole >>> 2 }

@@ -6,7 +6,7 @@ import { canonicalJson } from '../../base/json.js'
 import type { Documents, Store } from '../../store/store.js'
 import { type Carried, joinCarried } from './carried.js'
 import { argumentsOf, type Item, type Messages, type Reply } from './items.js'
-import type { Progress, Refusal } from './progress.js'
+import { type Progress, progressIn, type Refusal } from './progress.js'
 
 const DIGEST_CHARS = 22
 const MAX_HEADS = 64
@@ -75,7 +75,7 @@ export class Anchors {
     store: Store,
     private readonly owner: string,
   ) {
-    this.progress = store.documents('dialogue')
+    this.progress = progressIn(store)
     this.#anchors = store.documents('anchor')
     this.#sightings = store.documents('reply')
     this.#stored = store.documents('stored-reply')

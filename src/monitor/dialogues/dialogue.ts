@@ -48,7 +48,7 @@ export interface Settled {
 export interface DialogueSetting extends IntakeSetting {
   position: Position
   waits: Waits
-  /** The task of its application key. */
+  /** The task of its application key, if its conversation is the application's. */
   key?: string
   /** The scope again, unexpired. Rejects once the caller's credential has ended. */
   renew(): Promise<VerifiedScope>
@@ -59,6 +59,8 @@ export interface Amendments {
   mask: ProviderMask
   /** Results that this provider may not see. */
   withheld: readonly Result[]
+  /** The conversation's labels that it may. */
+  shown: readonly string[]
   untold: readonly Refusal[]
   dropped: readonly string[]
   /** The stored response to follow, as the provider knows it. */
@@ -83,6 +85,11 @@ export class Dialogue {
   /** Whether results are only the agent's word. */
   get isSelfReported(): boolean {
     return this.setting.speaker === 'agent'
+  }
+
+  /** Whether a coding client's hooks judge each call, so that it must not be judged twice. */
+  get isHooked(): boolean {
+    return this.setting.speaker === 'hooked'
   }
 
   get countsTokens(): boolean {
@@ -168,10 +175,11 @@ export class Dialogue {
           [...(before.open ?? []), ...released.map((call) => this.#opened(call))].slice(-MAX_OPEN_CALLS),
         ),
         untold: orNone(untold),
+        spread: orNone([...new Set([...(before.spread ?? []), ...this.amendments.shown])]),
         holds: orNone(this.#openHolds()),
         dropped: orNone([...(before.dropped ?? []), ...dropped].slice(-MAX_DROPPED)),
       })
-      if (this.isSelfReported) return
+      if (this.setting.key === undefined) return
 
       const { recurrence } = this.setting
       const person = principalKeyOf(this.#scope)
@@ -187,7 +195,7 @@ export class Dialogue {
   #opened({ id, listed = '', args, receipt }: Released): OpenCall {
     const { proposals, conversation, key } = this.setting
     if (receipt !== undefined) return { id, receipt }
-    // An agent's token is the same at the gateway, so its calls are in this request anyway.
+    // A token, or a hook, puts the call into this request by itself.
     if (key === undefined) return { id }
     const proposal = proposals.idOf(this.#scope, listed, args)
     proposals.add(proposal, { conversation, key })

@@ -38,8 +38,8 @@ export interface IntakeSetting {
   proposals: Proposals
   conversation: string
   scope: VerifiedScope
-  /** Whose the messages are. An agent's add history, and no trust. */
-  speaker: 'principal' | 'stranger' | 'agent'
+  /** Whose the messages are. An agent's add history, and no trust. Hooks have told of a coding client's. */
+  speaker: 'principal' | 'stranger' | 'agent' | 'hooked'
   /** The policy's tool that a function's name stands for. */
   toolOf(name: string): string | undefined
 }
@@ -68,7 +68,8 @@ export class Intake {
   }
 
   take(items: readonly Item[], position: Position, { isExact, carried }: Recognised, after: string): void {
-    if (carried) this.#bring('model', '', carried)
+    const records = this.setting.speaker !== 'hooked'
+    if (carried && records) this.#bring('model', '', carried)
     const fresh: [Item, string][] = []
     for (const [index, item] of items.entries()) {
       const isOld = item.kind === 'system' || index <= position.last
@@ -86,9 +87,10 @@ export class Intake {
       }),
     )
     for (const [item, id] of fresh) {
-      const known = item.kind === 'result' ? this.#takeResult(item, calls.get(item), items) : undefined
-      if (item.kind === 'reply') this.#takeReply(item, carried !== undefined)
-      else if (item.kind !== 'result') this.#takeSaid(item, position.last < 0)
+      const known = records && item.kind === 'result' && this.#takeResult(item, calls.get(item), items)
+      if (records && item.kind === 'reply') this.#takeReply(item, carried !== undefined)
+      else if (records && item.kind !== 'result' && item.kind !== 'reply')
+        this.#takeSaid(item, position.last < 0)
       this.#heard.put(id, { after, ...known })
       this.taken.push(item)
     }
@@ -126,7 +128,8 @@ export class Intake {
     const { parts, proposals, recurrence, conversation, scope, speaker } = this.setting
     const { ledger, store } = parts
     const record = open?.receipt === undefined ? undefined : (store.event(open.receipt) as StoredCall).record
-    const wasJudged = open?.proposal !== undefined && !proposals.withdraw(open.proposal, conversation)
+    const wasJudged = open?.wasJudged
+    if (open?.proposal !== undefined) proposals.withdraw(open.proposal, conversation)
     const carried = record
       ? { untrusted: record.trusted !== 'all', marks: record.marks }
       : wasJudged
@@ -134,7 +137,8 @@ export class Intake {
         : this.#worstOf(result, items)
     if (record) this.reports.push({ call: record.seq, result })
     else if (!wasJudged) this.#record('tool', textOf(result), carried)
-    if (speaker !== 'agent') recurrence.addForeign(this.#person, spellingsOf(textOf(result)), { carried, conversation })
+    if (speaker !== 'agent')
+      recurrence.addForeign(this.#person, spellingsOf(textOf(result)), { carried, conversation })
     return record ? { call: record.seq } : { labels: labelsOf(carried.marks) }
   }
 

@@ -1,3 +1,5 @@
+import type { Store } from '../../store/store.js'
+
 /** Why a call did not run, as its result. */
 export interface Refusal {
   id: string
@@ -14,7 +16,9 @@ export interface OpenCall {
   id: string
   /** Absent for a call that the application takes to the gateway, which judges it there. */
   receipt?: number
+  /** Set while it waits for the gateway. */
   proposal?: string
+  wasJudged?: boolean
 }
 
 /** Where a conversation stands. A field that does not apply is left out. */
@@ -37,3 +41,6 @@ export interface Progress {
   /** Labels that a model has seen or that came by no result, so that withholding results no longer hides them. */
   spread?: string[]
 }
+
+/** By conversation. */
+export const progressIn = (store: Store) => store.documents<Progress>('dialogue')

@@ -4,6 +4,7 @@ import { sha256 } from '../../receipts/chain.js'
 import type { Documents } from '../../store/store.js'
 import { actionOf } from '../call/prepare.js'
 import type { Parts } from '../parts.js'
+import { progressIn } from './progress.js'
 
 const WAITS_MS = 600_000
 const MAX_ALIKE = 64
@@ -48,15 +49,18 @@ export class Proposals {
     const newest = waiting.at(-1)
     if (!newest || newest.until <= this.parts.ledger.now()) return undefined
     this.#save(id, waiting.slice(0, -1))
+    const documents = progressIn(this.parts.store)
+    const { open = [], ...progress } = documents.get(newest.conversation) ?? {}
+    const call = open.find(({ proposal }) => proposal === id)
+    const judged = open.map((each) => (each === call ? { id: each.id, wasJudged: true } : each))
+    documents.put(newest.conversation, { ...progress, open: judged })
     return newest
   }
 
-  /** Whether the conversation's proposal still waited, so that the gateway never judged it there. */
-  withdraw(id: string, conversation: string): boolean {
+  withdraw(id: string, conversation: string): void {
     const waiting = this.#waiting.get(id) ?? []
     const at = waiting.findIndex((each) => each.conversation === conversation)
     if (at >= 0) this.#save(id, waiting.toSpliced(at, 1))
-    return at >= 0
   }
 
   #save(id: string, waiting: Proposal[]): void {

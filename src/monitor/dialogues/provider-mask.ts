@@ -1,25 +1,10 @@
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
-import { secretsIn } from '../../contracts/secret-text.js'
 import { DIGEST } from '../../contracts/secrets.js'
-import { resultViews } from '../../history/values/parse-result.js'
 import { Mask } from '../secrets/mask.js'
-import { secretsStatedIn, secretValuesIn } from '../secrets/secret-values.js'
 import { taskOfKey } from './app-keys.js'
-import { type Item, type Result, textOf } from './items.js'
 
 const EVERY_DIGEST = new RegExp(DIGEST, 'g')
 const MAX_RESTORABLE = 256
-
-/** The secrets in messages. The model's own text names none, or a planted call could blank out instructions. */
-export function secretsOf(items: readonly Item[], isSecret: (result: Result) => boolean): string[] {
-  return items.flatMap((item) => {
-    if (item.kind === 'reply') return []
-    const byForm = secretsIn(textOf(item))
-    if (item.kind !== 'result') return [...byForm, ...secretsStatedIn(item.text)]
-    const { content } = item
-    return isSecret(item) ? [...byForm, ...secretValuesIn([...resultViews({ content }), content])] : byForm
-  })
-}
 
 /** Keeps secrets from a provider, and puts them back where its model uses their digests in a call. */
 export class ProviderMask {

@@ -75,7 +75,10 @@ export class Recurrence {
     if (list.length === 0) return
     const texts = this.of(person)
     const prints = Int32Array.from(list)
-    textsIn(this.#store).put(slotOf(person, texts.count), { prints: Buffer.from(prints.buffer).toString('base64'), source })
+    textsIn(this.#store).put(slotOf(person, texts.count), {
+      prints: Buffer.from(prints.buffer).toString('base64'),
+      source,
+    })
     texts.add(prints, source)
     countsIn(this.#store).put(person, texts.count)
     this.#keep(person, texts)

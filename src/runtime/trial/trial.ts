@@ -8,6 +8,7 @@ import { Cancellation } from '../../base/cancellation.js'
 import { type JsonObject, writeJson } from '../../base/json.js'
 import { type Definitions, lockFileBeside, writeLock } from '../../catalogue/tool-lock.js'
 import { Deployment } from '../../deployment/deployment.js'
+import { isSelfReported, type Reporter, servesOnlyStrangers } from '../../deployment/local-upstreams.js'
 import type { Answer, Ask } from '../../monitor/ask.js'
 import type { Monitor } from '../../monitor/monitor.js'
 import type { Parts } from '../../monitor/parts.js'
@@ -17,7 +18,6 @@ import type { Policy } from '../../policy/program/compile.js'
 import type { DecisionReceipt } from '../../receipts/receipt.js'
 import type { Caller } from '../../upstreams/upstream.js'
 import { type Faces, type OpenMonitor, openMonitor } from '../open.js'
-import { isSelfReported, type Reporter } from '../../deployment/local-upstreams.js'
 import { filesOf } from '../policy-files.js'
 import { TrialClock } from './clock.js'
 import { definitionsFor, outcomeOf, type Reply, standInDeployment } from './stand-ins.js'
@@ -119,6 +119,12 @@ export class Trial {
     await this.#start()
   }
 
+  /** `untrusted` where the deployment's users are strangers. */
+  get usualTrigger(): 'untrusted' | undefined {
+    const { deployment } = this.setting
+    return deployment && servesOnlyStrangers(deployment) ? 'untrusted' : undefined
+  }
+
   /** Forgets all history, and sets the clock back. */
   async reset(): Promise<void> {
     const { path, storeFile } = this.#parts.deployment.data
@@ -196,7 +202,8 @@ export class Trial {
     const { calls } = this.faces
     const cwd = this.setting.policy.sources.folder
     const { deployment } = this.setting
-    const selfReported = deployment !== undefined && isSelfReported(deployment, ask.tool, this.#playing?.call.reportedBy)
+    const selfReported =
+      deployment !== undefined && isSelfReported(deployment, ask.tool, this.#playing?.call.reportedBy)
     const local = { cwd, selfReported, repeatable: false, reportWithinMs: MAX_TTL_MS }
     const begun = await calls.begin(scope, { ...ask, local })
     if (begun.verdict === 'ask') throw new Error('A trial has no person to ask.')

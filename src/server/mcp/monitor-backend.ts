@@ -37,7 +37,7 @@ function toolsByClientName({ ledger, deployment }: Read): Map<string, string> {
 
 /** Translates between MCP and the monitor. It decides nothing. */
 export function monitorBackend(door: Omit<Door, 'control'>): McpBackend {
-  const { calls, inputs, read } = door
+  const { calls, inputs, dialogues, read } = door
   const { catalogue, ledger, deployment } = read
   const heldTasks = new HeldTasks(door)
   const mayBeAsked = Object.values(deployment.settings.upstreams ?? {}).some(
@@ -70,19 +70,21 @@ export function monitorBackend(door: Omit<Door, 'control'>): McpBackend {
   ): Promise<ToolReply> => {
     try {
       if (name === ANSWER_TOOL_NAME) return textReply(await giveAnswer(inputs, presented, args), false)
-      const scope = await inputs.scopeOfCall(presented, name, args)
-      // An unknown name still takes the one path, so that the attempt is on record. No tool's name starts with "?".
-      const call =
-        name === RESUME_TOOL.name
-          ? calls.heldCall(scope, String(args.hold))
-          : { tool: tools.get(name) ?? `?${name}`, args }
-      const answer = await calls.act(
-        scope,
-        Object.assign(call, { caller, waitMs: takesTask && scope === presented ? 0 : undefined }),
-      )
-      if (takesTask && scope === presented && answer.verdict === 'hold')
-        return await heldTasks.open(scope, answer.hold, caller.idempotencyKey)
-      return replyFor(answer)
+      const announced = await inputs.scopeOfCall(presented, name, args)
+      return await dialogues.atGateway(announced, name, args, async (scope) => {
+        // An unknown name still takes the one path, so that the attempt is on record. No tool's name starts with "?".
+        const call =
+          name === RESUME_TOOL.name
+            ? calls.heldCall(scope, String(args.hold))
+            : { tool: tools.get(name) ?? `?${name}`, args }
+        const answer = await calls.act(
+          scope,
+          Object.assign(call, { caller, waitMs: takesTask && scope === presented ? 0 : undefined }),
+        )
+        if (takesTask && scope === presented && answer.verdict === 'hold')
+          return await heldTasks.open(scope, answer.hold, caller.idempotencyKey)
+        return replyFor(answer)
+      })
     } catch (error) {
       if (error instanceof InterlockError) return textReply(error.message, true)
       throw error
@@ -97,11 +99,12 @@ export function monitorBackend(door: Omit<Door, 'control'>): McpBackend {
   return {
     node: read.store.sharing?.node,
     async authenticate(token = ''): Promise<McpAccess> {
-      const scope = await calls.authenticate(token)
+      const holder = await dialogues.authenticate(token)
+      const scope = await dialogues.scopeAtGateway(holder)
       return {
         key: scope.task,
         expiresAt: scope.expiresAt,
-        checkStillGood: () => calls.checkStillGood(token, scope),
+        checkStillGood: () => dialogues.check(holder),
         mayBeAsked,
         listTools: () => listTools(scope),
         inputSchemaOf: (name) => inputSchemaOf(scope, name),

@@ -100,7 +100,7 @@ export class ReplyCalls {
       written: sent === parsed && given !== '' ? written : this.format.withArgs(written, sent),
     })
     const { tools, listed } = this.names.of(name, this.dialogue.scope.agent)
-    if (listed !== undefined) return { ...releasedWith(args), listed }
+    if (listed !== undefined || this.dialogue.isHooked) return { ...releasedWith(args), listed }
     if (tools.length > 1)
       return refusal(denialText('ambiguous', `The name could mean ${tools.join(' or ')}.`))
     // An unknown name still takes the one path, so that the attempt is on record.

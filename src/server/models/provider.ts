@@ -49,7 +49,7 @@ export class Provider {
   /** Sends one request once. Rejects with what a listener throws, or else with a `ProviderFault`. */
   async send({ method, path, headers: given, body, gone, onHead }: Sent): Promise<Head & { body: Buffer }> {
     const { timeoutMs } = this.spec
-    const { origin, pathname, search } = this.#url
+    const { origin, search } = this.#url
     this.#pool ??= import('undici').then(
       ({ Pool }) => new Pool(origin, { headersTimeout: timeoutMs, bodyTimeout: timeoutMs }),
     )

@@ -25,6 +25,8 @@ const PREFIX = '/models/'
 /** As much as the providers take, since a request carries its images. */
 export const MAX_REQUEST_BYTES = 32 * 1024 * 1024
 const MAX_CONVERSATION_CHARS = 256
+/** Where Claude Code and Codex name the session that their hooks name too. */
+const SESSION_HEADERS = ['x-claude-code-session-id', 'session-id', 'session_id']
 /** By these, calls would be proposed or kept where they are not judged. No setting lets them pass. */
 const ACTING_FIELDS = [
   'background',
@@ -54,6 +56,18 @@ const ENDPOINTS: Record<Api, Record<string, { format?: Format; isPassed?: true }
 }
 
 const headerOf = ({ headers }: IncomingMessage, name: string) => headers[name]?.toString()
+
+function credentialOf(request: IncomingMessage): string {
+  const given = [headerOf(request, 'x-api-key'), bearerToken(request)]
+  const own = given.find(
+    (each) => each !== undefined && (taskOfKey(each) !== undefined || each.startsWith('eyJ')),
+  )
+  if (own !== undefined) return own
+  throw new InterlockError(
+    'unauthenticated',
+    'The API key must be one that "interlock token --app" issued. Interlock holds the provider\'s own.',
+  )
+}
 
 function endpointOf(api: Api, method: string | undefined, path: string) {
   const bare = path.replace(/^\/v1(?=\/)/, '').replace(/^\/models\/\w[\w.:-]*$/, '/models')
@@ -95,9 +109,11 @@ function termsOf(request: IncomingMessage, { spec }: Provider) {
   if (conversation === '' || (conversation?.length ?? 0) > MAX_CONVERSATION_CHARS)
     throw invalid('Conversation', `needs 1 to ${MAX_CONVERSATION_CHARS} characters`)
   if (trigger !== undefined && trigger !== 'untrusted') throw invalid('Trigger', 'can only be "untrusted"')
+  const session = SESSION_HEADERS.map((name) => headerOf(request, name)).find(Boolean)
   return {
     principal,
     conversation,
+    hooksKey: session && `hook:${session}`,
     isUntrusted: (trigger ?? spec.trigger) === 'untrusted',
     withholds: spec.withhold,
   }
@@ -117,7 +133,8 @@ class ModelRoute implements Route {
     for (const name of Object.keys(deployment.settings.models ?? {})) {
       try {
         const spec = deployment.model(name) as Provider['spec']
-        if (taskOfKey(spec.key ?? '')) throw new Error("Its key is an application key. Start Interlock with the provider's own.")
+        if (taskOfKey(spec.key ?? ''))
+          throw new Error("Its key is an application key. Start Interlock with the provider's own.")
         gateway.dialogues.hideCredential(spec.key ?? '')
         this.#providers.set(name, new Provider(spec))
       } catch (error) {
@@ -134,7 +151,7 @@ class ModelRoute implements Route {
     const written = Object.hasOwn(models, name) ? models[name] : undefined
     const api = written?.api ?? (request.headers['anthropic-version'] ? 'anthropic' : 'openai')
     try {
-      const caller = await dialogues.authenticate(headerOf(request, 'x-api-key') ?? bearerToken(request))
+      const caller = await dialogues.authenticate(credentialOf(request))
       if (!written)
         throw new InterlockError(
           'not-found',
