@@ -23,6 +23,7 @@ const PARTS = [
   { group: 'growth', name: 'growth-rules' },
   { group: 'startup', name: 'startup' },
   { group: 'memory', name: 'memory', onlyWhenNamed: true },
+  { group: 'memory', name: 'long-request', onlyWhenNamed: true },
   { group: 'interfaces', name: 'interfaces-cli' },
   { group: 'interfaces', name: 'interfaces-api' },
   { group: 'interfaces', name: 'interfaces-results' },

@@ -21,8 +21,16 @@ export async function startEcho() {
   return { url, upstream: { url: `${url}/mcp` } }
 }
 
-export function deploymentOf({ upstreams, policy = policyOf(), data = join(temporaryFolder(), 'data') }) {
-  return { data, folder: temporaryFolder({ 'policy.yaml': policy, 'interlock.yaml': { upstreams, data } }) }
+export function deploymentOf({
+  upstreams,
+  policy = policyOf(),
+  data = join(temporaryFolder(), 'data'),
+  ...more
+}) {
+  return {
+    data,
+    folder: temporaryFolder({ 'policy.yaml': policy, 'interlock.yaml': { upstreams, data, ...more } }),
+  }
 }
 
 export async function serve({ folder, data }, label = 'serve') {

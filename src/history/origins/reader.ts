@@ -102,7 +102,7 @@ export class SourceReader {
   }
 
   #keep(id: string, haystack: Haystack, chars: number): Haystack {
-    const size = chars + haystack.size + ENTRY_OVERHEAD_CHARS
+    const size = chars + 2 * haystack.size + ENTRY_OVERHEAD_CHARS
     if (size > CACHED_CHARS) this.#large = { id, haystack }
     else this.#haystacks.set(id, haystack, { size })
     return haystack

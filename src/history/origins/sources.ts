@@ -7,7 +7,7 @@ import type { Origin } from '../events.js'
 import type { Intake } from '../intake.js'
 import type { Shelf } from '../projection.js'
 import { Needle } from '../values/haystack.js'
-import { CHARS_PER_SKETCH_BYTE, type Sketch } from '../values/sketch.js'
+import type { Sketch } from '../values/sketch.js'
 import type { OriginIndex } from './origins.js'
 import {
   charsIn,
@@ -21,7 +21,7 @@ import {
 
 /** Of each tool, and of the principal, this many of the newest sources vouch. To forget one can cost only a hold. */
 const MAX_SOURCES = 1000
-const MAX_SKETCH_BYTES = 16_000_000 / CHARS_PER_SKETCH_BYTE
+const MAX_SKETCH_BYTES = 3_000_000
 /** A larger result is sketched when a question first needs it, so that recording it keeps nobody waiting. */
 const MAX_CHARS_SKETCHED_AT_ONCE = 200_000
 const PAGE_BYTES = 64 * 1024

@@ -5,7 +5,16 @@ import type { Json, Scalar } from '../../base/json.js'
 import type { Target } from '../../contracts/contract.js'
 import { COST, type Effort, Resumable } from '../effort.js'
 import { isTarget, soughtKeys } from './keys.js'
-import { composed, hashOf, mayHold, type Sketch, sketchOf, tokensIn } from './sketch.js'
+import {
+  composed,
+  hashOf,
+  hashOfTail,
+  mayHold,
+  type Sketch,
+  sketchOf,
+  TAIL_DIGITS,
+  tokensIn,
+} from './sketch.js'
 import { ValueIndex } from './value-index.js'
 
 /** A longer value is compared as it is written, so its start is enough to find it. */
@@ -17,6 +26,10 @@ const LINE_REACH = 600
 /** How much of one result is indexed for one value, in places that turn out not to hold it. */
 const MAX_INDEXED_CHARS = 64 * 1024
 
+/** Lower case makes two characters of a dotted capital I, and that would shift every offset after it. */
+const DOT_ABOVE = '\u0307'
+const lowered = (text: string) => text.replaceAll('İ', 'I').toLowerCase()
+
 const ACCOUNT = /^(?:\+?\d{9,}|[a-z]{2}\d{2}[a-z\d]{11,30})$/
 const DATE = /^(\d{4})-\d\d-\d\d(?:t[\d:]+)?$/
 const NUMBER = /^-?(\d+)(?:\.\d+)?[$€£¥₹]?$/
@@ -25,31 +38,56 @@ const RESPELT = /[^/.@?&=#:]*(?:%|xn--)[^/.@?&=#:]*/g
 /** No date or account has a space between two words, so a cut there makes no new value. */
 const BETWEEN_WORDS = /(?<=\s\p{L}{1,40}[.,;:]?) (?=\p{L}+\s)/gu
 
-/** One way in which a value may be written: all of these must be near each other. */
+/** The offset of the next match in a text that is in lower case, or -1. */
+type Anchor = (text: string, from: number) => number
+
+/** One way in which a value may be written: all of its anchors must be near each other. */
 interface Spelling {
+  id: string
   hashes: number[]
-  sources: string[]
-  patterns?: RegExp[]
+  anchors: Anchor[]
 }
 
-const apart = (token: string, separator: string) => [...token].join(separator)
-const alone = (token: string) =>
-  /^\d/.test(token) ? `(?<!\\d)${token}(?!\\d)` : `(?<![a-z])${token}(?![a-z])`
+const isDigit = (code: number) => code >= 0x30 && code <= 0x39
+const isLetter = (code: number) => code >= 0x61 && code <= 0x7a
 
-function spellingOf(key: string, isAccount: boolean): Spelling {
+/** Compiling a pattern for each token would cost more than the search. */
+function alone(token: string): Anchor {
+  const continues = isDigit(token.charCodeAt(0)) ? isDigit : isLetter
+  return (text, from) => {
+    let at = text.indexOf(token, from)
+    while (at >= 0 && (continues(text.charCodeAt(at - 1)) || continues(text.charCodeAt(at + token.length))))
+      at = text.indexOf(token, at + 1)
+    return at
+  }
+}
+
+function accountSpelling(compact: string): Spelling {
+  const tail = compact.replace(/\D/g, '').slice(-TAIL_DIGITS)
+  let pattern: RegExp | undefined
+  const anchor: Anchor = (text, from) => {
+    pattern ??= new RegExp([...compact].join('[^a-z0-9]{0,3}'), 'g')
+    pattern.lastIndex = from
+    return pattern.exec(text)?.index ?? -1
+  }
+  const hashes = tail.length === TAIL_DIGITS ? [hashOfTail(Number(tail))] : []
+  return { id: `account ${compact}`, hashes, anchors: [anchor] }
+}
+
+function spellingsOf(key: string, isAccount: boolean): Spelling[] {
   const text = composed(key.slice(0, SEARCHED_CHARS)).toLowerCase()
   const bare = text.replace(/^\p{Cc}+/u, '')
-  // The groups of an account's number can be set apart anywhere, so no token is sure to be in the sketch.
-  if (isAccount || ACCOUNT.test(bare))
-    return { hashes: [], sources: [apart(tokensIn(bare).join(''), '[^\\p{L}\\p{N}]{0,3}')] }
+  if (isAccount || ACCOUNT.test(bare)) return [accountSpelling(tokensIn(bare).join(''))]
   const digits = (DATE.exec(bare) ?? NUMBER.exec(bare))?.[1]
-  if (digits) return { hashes: [hashOf(digits)], sources: [`(?<!\\d)${apart(digits, ',?')}(?!\\d)`] }
+  if (digits) {
+    const grouped = digits.replace(/\B(?=(?:\d{3})+$)/g, ',')
+    return [digits, grouped].map((id) => ({ id, hashes: [hashOf(digits)], anchors: [alone(id)] }))
+  }
   const all = tokensIn(bare.replace(RESPELT, ''))
   if (key.length > SEARCHED_CHARS) all.pop()
   const tokens = [...new Set(all)].sort((first, second) => second.length - first.length).slice(0, MAX_ANCHORS)
-  // Lower case makes two characters of a dotted capital I, which no pattern then meets.
-  const patterns = tokens.filter((token) => token.isWellFormed() && !token.includes('\u0307')).map(alone)
-  return { hashes: tokens.map(hashOf), sources: patterns }
+  const anchors = tokens.filter((token) => !token.includes(DOT_ABOVE)).map(alone)
+  return [{ id: tokens.join(' '), hashes: tokens.map(hashOf), anchors }]
 }
 
 /** A value that is looked for. */
@@ -62,8 +100,8 @@ export class Needle {
   constructor(readonly value: Scalar | Target) {
     const keys = soughtKeys(value)
     const isAccount = isTarget(value) && value.kind === 'account'
-    const all = keys.map((key) => spellingOf(key, isAccount))
-    this.spellings = [...new Map(all.map((each) => [each.sources.join(), each])).values()]
+    const all = keys.flatMap((key) => spellingsOf(key, isAccount))
+    this.spellings = [...new Map(all.map((each) => [each.id, each])).values()]
     this.overhang = keys[0]?.includes(' ') ? 2 * keys[0].length : 0
   }
 
@@ -99,6 +137,7 @@ export class Haystack {
   readonly #starts: number[] = []
   readonly #prose: string
   readonly #args: Json | undefined
+  #lowered: { listed: string; prose: string } | undefined
 
   constructor({ values, prose, args }: { values: readonly Scalar[]; prose: string; args?: Json }) {
     let length = 0
@@ -134,12 +173,13 @@ export class Haystack {
       // Arguments can be long, so they are read only for a value that is there.
       return finds() && (this.#args === undefined || finds(this.#args))
     }
-    for (const spelling of needle.spellings) {
-      spelling.patterns ??= spelling.sources.map((source) => new RegExp(source, 'giu'))
+    this.#lowered ??= { listed: lowered(this.#listed), prose: lowered(this.#prose) }
+    const { listed, prose } = this.#lowered
+    for (const { anchors } of needle.spellings) {
       const tried = new Set<string>()
       const isNew = (text: string) => tried.size < tried.add(text).size
 
-      for (const [start] of spansWithAll(spelling.patterns, this.#listed, (at) => this.#valueAround(at))) {
+      for (const [start] of spansWithAll(anchors, listed, (at) => this.#valueAround(at))) {
         const value = String(this.#values[this.#placeOf(start)])
         if (indexedChars > MAX_INDEXED_CHARS) break
         const chars = Math.min(value.length, MAX_NORMALISED_CHARS)
@@ -147,7 +187,7 @@ export class Haystack {
           return true
       }
       const around = (at: number) => this.#proseAround(at, needle.overhang)
-      for (const span of spansWithAll(spelling.patterns, this.#prose, around, needle.overhang)) {
+      for (const span of spansWithAll(anchors, prose, around, needle.overhang)) {
         const text = this.#prose.slice(...span)
         if (indexedChars > 2 * MAX_INDEXED_CHARS) break
         if (isNew(text) && decides(text.length, (index, echoes) => index.addText(text, true, echoes)))
@@ -190,9 +230,9 @@ export class Haystack {
   }
 }
 
-/** Each pattern in turn leaps to its next match, so the search goes at the pace of the rarest. */
+/** Each anchor in turn leaps to its next match, so the search goes at the pace of the rarest. */
 function* spansWithAll(
-  patterns: readonly RegExp[],
+  anchors: readonly Anchor[],
   text: string,
   around: (offset: number) => Span,
   overhang = 0,
@@ -200,13 +240,11 @@ function* spansWithAll(
   for (let from = 0; from < text.length; ) {
     let offset = from
     let span: Span | undefined
-    for (let turn = 0, agreeing = 0; agreeing < patterns.length; turn++) {
-      const pattern = patterns[turn % patterns.length] as RegExp
-      pattern.lastIndex = span?.[0] ?? from
-      const match = pattern.exec(text)
-      if (!match) return
-      if (span && match.index < span[1]) agreeing++
-      else [offset, span, agreeing] = [match.index, around(match.index), 1]
+    for (let turn = 0, agreeing = 0; agreeing < anchors.length; turn++) {
+      const at = (anchors[turn % anchors.length] as Anchor)(text, span?.[0] ?? from)
+      if (at < 0) return
+      if (span && at < span[1]) agreeing++
+      else [offset, span, agreeing] = [at, around(at), 1]
     }
     span ??= around(from)
     yield span

@@ -6,14 +6,19 @@ import { extendHash } from './word-hashes.js'
 /** Six bits to a printable character, so that it is stored as it is kept. */
 export type Sketch = string
 
-export const CHARS_PER_SKETCH_BYTE = 8
-const MIN_BYTES = 24
+/** About one token in 800 is then wrongly taken to be there. */
+const BYTES_PER_TOKEN = 2.5
+/** A text of few different tokens still takes time to search, so its size counts too. */
+const MAX_CHARS_PER_BYTE = 32
+const MIN_BYTES = 16
 const BITS_PER_BYTE = 6
 /** This bit makes every byte printable. */
 const BASE = 0x40
-const PROBES = 3
+const PROBES = 6
 const STEP_CHARS = 65_536
+const GAP = /[ \n]/g
 const SEED = 0x811c9dc5 | 0
+const ZERO = 0x30
 const COMMA = 0x2c
 
 const NONE = 0
@@ -52,6 +57,10 @@ export function hashOf(token: string): number {
   return hash
 }
 
+/** An account's number can be set apart anywhere, so it is known by its last digits, whatever stands between them. */
+export const TAIL_DIGITS = 4
+export const hashOfTail = (digits: number) => hashOn(~SEED, digits)
+
 export function mayHold(sketch: Sketch, hash: number): boolean {
   for (let probe = 0; probe < PROBES; probe++) {
     const bit = bitFor(hash, probe, sketch.length)
@@ -60,32 +69,46 @@ export function mayHold(sketch: Sketch, hash: number): boolean {
   return true
 }
 
-/** The texts must be composed already. `1,200` gives the token `1200` as well as its two parts. */
+/** The texts must be composed already. */
 export function* sketchOf(texts: readonly string[]): Generator<number, Sketch> {
-  const chars = texts.reduce((sum, text) => sum + text.length, 0)
-  const bytes = Buffer.alloc(Math.max(MIN_BYTES, Math.ceil(chars / CHARS_PER_SKETCH_BYTE)), BASE)
+  const steps: Int32Array[] = []
+  let [chars, tokens] = [0, 0]
   for (const text of texts) {
+    chars += text.length
     for (let start = 0; start < text.length; ) {
-      const space = text.indexOf(' ', start + STEP_CHARS)
-      const end = space < 0 ? text.length : space
-      addTokens(bytes, text.slice(start, end).toLowerCase())
+      GAP.lastIndex = start + STEP_CHARS
+      const end = GAP.exec(text)?.index ?? text.length
+      const hashes = hashesIn(text.slice(start, end).toLowerCase())
+      steps.push(hashes)
+      tokens += hashes.length
       yield (end - start) * COST.charHashed
       start = end
     }
   }
+  const size = Math.ceil(Math.max(MIN_BYTES, tokens * BYTES_PER_TOKEN, chars / MAX_CHARS_PER_BYTE))
+  const bytes = Buffer.alloc(size, BASE)
+  for (const hashes of steps) {
+    for (const hash of hashes) setBits(bytes, hash)
+    yield hashes.length * PROBES * COST.probe
+  }
   return bytes.toString('latin1')
 }
 
-function addTokens(bytes: Buffer, text: string): void {
-  const add = (hash: number) => {
-    for (let probe = 0; probe < PROBES; probe++) {
-      const bit = bitFor(hash, probe, bytes.length)
-      const at = (bit / BITS_PER_BYTE) | 0
-      bytes[at] = (bytes[at] as number) | (1 << (bit % BITS_PER_BYTE))
-    }
+function setBits(bytes: Buffer, hash: number): void {
+  for (let probe = 0; probe < PROBES; probe++) {
+    const bit = bitFor(hash, probe, bytes.length)
+    const at = (bit / BITS_PER_BYTE) | 0
+    bytes[at] = (bytes[at] as number) | (1 << (bit % BITS_PER_BYTE))
   }
+}
+
+/** The distinct hashes of a text's tokens. `1,200` gives the token `1200` as well as its two parts. */
+function hashesIn(text: string): Int32Array {
+  const hashes = new Set<number>()
+
   let numberHash = SEED
   let numberEnd = -2
+  let tail = 0
   for (let at = 0; at < text.length; ) {
     const start = at
     const kind = classOf(text.charCodeAt(at))
@@ -93,12 +116,16 @@ function addTokens(bytes: Buffer, text: string): void {
     do hash = hashOn(hash, text.charCodeAt(at++))
     while (at < text.length && classOf(text.charCodeAt(at)) === kind)
     if (kind === NONE) continue
-    add(hash)
+    hashes.add(hash)
     if (kind !== DIGIT) continue
     if (numberEnd === start - 1 && text.charCodeAt(numberEnd) === COMMA) {
       for (let digit = start; digit < at; digit++) numberHash = hashOn(numberHash, text.charCodeAt(digit))
-      add(numberHash)
+      hashes.add(numberHash)
     } else numberHash = hash
     numberEnd = at
+    for (let digit = Math.max(start, at - TAIL_DIGITS); digit < at; digit++)
+      tail = (tail * 10 + text.charCodeAt(digit) - ZERO) % 10 ** TAIL_DIGITS
+    hashes.add(hashOfTail(tail))
   }
+  return Int32Array.from(hashes)
 }

@@ -1,0 +1,119 @@
+// One rolling request that reads distinct, trusted and labelled results of 5 to 50 KB, and is then restarted and reloaded.
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { bearer, connect, post } from '../support/clients.mjs'
+import { deploymentOf, serve, startEcho } from '../support/interlock.mjs'
+import { residentMb, stop, whyNoUsage } from '../support/processes.mjs'
+import { randomOf } from '../support/random.mjs'
+import { compared, figure } from '../support/rows.mjs'
+import { settings, sized } from '../support/settings.mjs'
+import { drive, median, percentile, timeMs } from '../support/timing.mjs'
+import { agentOf, policyOf } from '../support/workload.mjs'
+
+const CALLS = sized(100_000, 2000)
+const STAGES = 10
+const REPEATS = sized(5, 1)
+const SIZES = [5000, 12_000, 18_000, 24_000, 31_000, 37_000, 44_000, 50_000]
+
+// The policy vouches for no name, so each send has its recipient looked for in what was read.
+const trusted = 'all'
+const policy = policyOf({
+  tools: {
+    'echo.read': { does: 'read', reads: {}, returns: { labels: ['customer-data'], trusted } },
+    'echo.send': {
+      ...{ does: 'send', target: { to: 'name' }, content: ['body'], writes: {}, returns: { trusted } },
+      cases: [{ when: 'call.args.to == "outsider"', external: true }],
+      external: false,
+    },
+  },
+})
+
+const credentialOf = ({ data }, name) => bearer(readFileSync(join(data, 'credentials', name), 'utf8').trim())
+
+async function rollingClient(deployment, { url }) {
+  const asked = { agent: 'bench' }
+  const { token } = await post(url, '/api/rolling/token', asked, credentialOf(deployment, 'desktop'))
+  return connect(url, { token, prefix: 'echo__' })
+}
+
+/** Times a send whose recipient is in no result, so that every place where it could be is searched. */
+function timeSend(callTool, random, to = random.word(14)) {
+  return timeMs(async () => {
+    const { isError = false } = await callTool('send', { to, body: random.words(12) })
+    if (isError !== (to === 'outsider')) throw new Error(`The send to ${to} got the wrong verdict.`)
+  })
+}
+
+export async function* rows() {
+  if (whyNoUsage) return yield { measure: 'Resident memory', skipped: whyNoUsage }
+  const deployment = deploymentOf({
+    upstreams: { echo: (await startEcho()).upstream },
+    policy,
+    holds: { wait: '0s' },
+    notifications: { desktop: 'never' },
+  })
+  const random = randomOf(settings.seed, 'long request')
+  let server = await serve(deployment)
+  const emptyMs = await timeSend(await rollingClient(deployment, server), random)
+
+  const levelsMb = []
+  for (let stage = 1; stage <= STAGES; stage++) {
+    const samplesMb = []
+    for (let part = 0; part < STAGES; part++) {
+      const callTool = await rollingClient(deployment, server)
+      const agents = SIZES.map((bytes) => agentOf(random, callTool, { bytes }))
+      await drive(agents, { calls: CALLS / STAGES ** 2 })
+      samplesMb.push(residentMb(server.child).now)
+    }
+    levelsMb.push(median(samplesMb))
+    const measure = `Resident memory by ${figure((CALLS * stage) / STAGES)} calls`
+    yield { measure, unit: 'MB', value: levelsMb.at(-1) }
+  }
+  yield { measure: 'Peak', unit: 'MB', value: residentMb(server.child).peak, target: { atMost: 300 } }
+  const levels = { last: levelsMb.at(-1), halfway: levelsMb[STAGES / 2 - 1] }
+  yield compared('Levels off: resident memory at the end', 'MB', levels, Object.keys(levels), { atMost: 1.1 })
+
+  let callTool = await rollingClient(deployment, server)
+  const timings = { warm: [], reload: [], restart: [] }
+  for (let count = 0; count < 200; count++) timings.warm.push(await timeSend(callTool, random))
+  for (let count = 0; count < REPEATS; count++) {
+    writeFileSync(join(deployment.folder, 'policy.yaml'), JSON.stringify({ ...policy, values: { count } }))
+    await post(server.url, '/api/server/reload', {}, credentialOf(deployment, 'operator'))
+    timings.reload.push(await timeSend(callTool, random))
+  }
+  for (let count = 0; count < REPEATS; count++) {
+    await stop(server.child)
+    server = await serve(deployment, 'restarted')
+    callTool = await rollingClient(deployment, server)
+    timings.restart.push(await timeSend(callTool, random))
+  }
+  const ms = {
+    warm: median(timings.warm),
+    reload: median(timings.reload),
+    restart: median(timings.restart),
+    'an empty store': emptyMs,
+  }
+  yield compared('The first call after a reload', 'ms', ms, ['reload', 'warm'], { atMost: 20 })
+  yield compared('The first call after a restart', 'ms', ms, ['restart', 'warm'], { atMost: 20 })
+  yield compared('The same, against the first call ever', 'ms', ms, ['restart', 'an empty store'])
+
+  // A disclosure hold names the result that the call copies, so the first has every recalled result read for it.
+  const bystander = agentOf(random, await server.connect({ principal: 'bystander' }))
+  await drive([bystander], { calls: 500 })
+  const { p99Us } = await drive([bystander], { calls: 500 })
+  let holdMs
+  const besideMs = []
+  const hold = async () => {
+    holdMs = await timeSend(callTool, random, 'outsider')
+  }
+  const goOn = async () => {
+    while (holdMs === undefined) besideMs.push(await timeMs(bystander))
+  }
+  await Promise.all([hold(), goOn()])
+  yield { measure: 'The first disclosure hold after a restart', unit: 'ms', value: holdMs }
+  const laterMs = []
+  for (let count = 0; count < REPEATS; count++) laterMs.push(await timeSend(callTool, random, 'outsider'))
+  yield { measure: 'A later one', unit: 'ms', value: median(laterMs) }
+  const p99 = { beside: percentile(besideMs, 0.99), alone: p99Us / 1000 }
+  yield compared("Another caller's p99 beside the first", 'ms', p99, Object.keys(p99), { atMost: 5 })
+}
