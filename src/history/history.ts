@@ -35,7 +35,7 @@ import { resultViews } from './values/parse-result.js'
 import { View, type ViewPlan } from './view.js'
 import { ViewCache } from './view-cache.js'
 
-const CACHED_REQUEST_EVENTS = 20_000
+const CACHED_REQUEST_EVENTS = 8000
 const CACHED_WIDE_EVENTS = 30_000
 
 export type WideScope = 'principal' | 'tenant'
@@ -65,7 +65,7 @@ export class History {
   readonly effort = new Effort()
   readonly evidence: EvidenceReader
   readonly resources: Resources
-  readonly #plans: ViewPlans
+  #plans: ViewPlans
   readonly #flow: Flow
   readonly #follower: Follower | undefined
   readonly #workshop: Workshop
@@ -87,6 +87,14 @@ export class History {
     const shelf = { archive, evidence: this.evidence, effort: this.effort }
     this.#workshop = { ...shelf, plan: plans.request, flows: this.#flows, reader: new SourceReader(shelf) }
     this.#recall = new Recall(shelf)
+  }
+
+  /** For a new policy. What has been read of the evidence stays, since no policy bears on it. */
+  replan(plans: ViewPlans): void {
+    this.#plans = plans
+    this.#workshop.plan = plans.request
+    this.#requests.clear()
+    this.#wide.clear()
   }
 
   request(id: string): RequestView {

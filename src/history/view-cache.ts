@@ -40,6 +40,10 @@ export class ViewCache<View> {
     this.#entries.set(key, { view, usedAt: this.#uses })
   }
 
+  clear(): void {
+    this.#entries.clear()
+  }
+
   delete(key: string): void {
     this.#entries.delete(key)
   }

@@ -99,7 +99,7 @@ export class Ledger extends EventEmitter<{ policy: []; newVersion: []; discard: 
     const switchTo = (next: Policy) => {
       if (next === this.policy) return
       this.policy = next
-      this.history = new History(this.store, next.plans)
+      this.history.replan(next.plans)
       this.emit('policy')
     }
     try {

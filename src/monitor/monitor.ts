@@ -22,6 +22,8 @@ import type { Parts } from './parts.js'
 
 const MAX_OVERTAKINGS = 2
 
+const BETWEEN_SLICES_MS = 1
+
 /** The one path. Every action takes it, by whatever route it came, and whoever asks. */
 export class Monitor {
   constructor(readonly parts: Parts) {}
@@ -133,7 +135,7 @@ export class Monitor {
       throw error
     }
     if (ruling?.verdict !== 'unready') return ruling ?? this.#commitRuling(scope, ask, prepared, true)
-    await letOthersPass()
+    await letOthersPass(BETWEEN_SLICES_MS)
     return this.#commitRuling(scope, ask, prepared)
   }
 

@@ -22,7 +22,7 @@ export interface StoredAhead {
 export const isLarge = (outcome: UpstreamOutcome) =>
   outcome.status === 'answered' && outcome.text.length > LARGE_CHARS
 
-export const letOthersPass = () => sleep(PAUSE_MS)
+export const letOthersPass = (ms = PAUSE_MS) => sleep(ms)
 
 /**
  * Stores a large result a piece to a commit, so that other calls are served in between. Undefined when it must
