@@ -4,8 +4,9 @@ import { existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { commandLine, programIn } from '../../src/cli/hook/command-line.js'
+import { withHook } from '../../src/cli/hook/settings.js'
 import { CodingProject } from '../support/coding.js'
-import { needsFolder } from '../support/needs.js'
+import { needsFolder, needsProgram } from '../support/needs.js'
 import { MAIN } from '../support/project.js'
 
 const project = new CodingProject()
@@ -50,6 +51,40 @@ describe('doctor', () => {
     expect(await withHookEdited(planted, '--project')).toMatchObject([{ status: 'warn' }])
     expect(existsSync(project.path('ran'))).toBe(false)
   })
+})
+
+describe('install and doctor', () => {
+  const bothSay = async () => {
+    const { stdout } = await project.run('hook', 'install', 'cursor')
+    const { findings } = await project.json('doctor')
+    await project.json('hook', 'uninstall', 'cursor')
+    return [stdout, findings.find(({ subject }) => subject === 'Containment')]
+  }
+
+  test('say that commands are contained', async (context) => {
+    if (process.platform === 'linux') needsProgram(context, 'bwrap')
+    expect(await bothSay()).toMatchObject([expect.stringContaining('run in a sandbox'), { status: 'ok' }])
+  })
+
+  test.runIf(process.platform === 'linux')('name the missing program, and endorse nothing', async () => {
+    const { PATH } = project.env
+    project.env.PATH = project.home
+    const said = await bothSay().finally(() => Object.assign(project.env, { PATH }))
+    expect(said).toMatchObject([
+      expect.stringMatching(/NOT CONTAINED: .*"bwrap".* Fix: Install the package bubblewrap.*\nNo command is endorsed/),
+      { status: 'warn', fix: expect.stringContaining('bubblewrap') },
+    ])
+  })
+})
+
+test("Claude Code's own sandbox is opened to the tickets once, and closed again", () => {
+  const own = { sandbox: { enabled: true, filesystem: { allowWrite: ['~/.kube'] } } }
+  const edit = (text, words) => withHook(text, 'settings.json', 'claude-code', words, '/tmp/tickets')
+  const words = ['node', 'main.js', 'hook', 'claude-code']
+  const installed = edit(edit(JSON.stringify(own), words), words)
+  expect(JSON.parse(installed).sandbox.filesystem.allowWrite).toEqual(['~/.kube', '/tmp/tickets'])
+  expect(JSON.parse(edit(installed, undefined)).sandbox).toEqual(own.sandbox)
+  expect(JSON.parse(edit('', words)).sandbox).toEqual({ filesystem: { allowWrite: ['/tmp/tickets'] } })
 })
 
 test.each(['posix', 'powershell'] as const)('a %s line gives back the program that it starts', (shell) => {

@@ -2,6 +2,7 @@ import type { Command } from 'commander'
 import { CLIENTS, clientNamed } from '../../server/hooks/clients.js'
 import { ask, deploymentOf } from '../access.js'
 import { confirm } from '../confirm.js'
+import { whyUncontained } from '../hook/containment.js'
 import { movedPathsOf, settingsFileOf } from '../hook/places.js'
 import { type CommonOptions, command } from '../options.js'
 import { report, warn } from '../output.js'
@@ -15,7 +16,7 @@ interface InstallOptions extends CommonOptions {
 
 const PROJECT = "use this folder's settings instead of your user's"
 const WARNING =
-  'Project commands run code that the agent wrote. Once you endorse one, it goes through after untrusted input too, and Interlock cannot see what it does.'
+  'Project commands run code that the agent wrote. Where it is not contained, one that you endorse goes through after untrusted input too, and Interlock cannot see what it does.'
 
 export function define(program: Command): void {
   const clients = Object.keys(CLIENTS).join(', ')
@@ -32,11 +33,11 @@ export function define(program: Command): void {
     hook,
     'install <client>',
     `Add the hook to a client's settings: ${clients}.`,
-    'hook install claude-code --allow "npm test"',
+    'hook install claude-code',
   )
     .option('--project', PROJECT)
     .option('--agent <name>', 'the agent that the client acts as', 'desktop')
-    .option('--allow <command>', 'endorse a project command; may be repeated', (text, all: string[] = []) => [
+    .option('--allow <command>', 'endorse a command for where nothing contains it; repeatable', (text, all: string[] = []) => [
       ...all,
       text,
     ])
@@ -68,7 +69,8 @@ async function install(name: string, options: InstallOptions): Promise<void> {
   const client = clientNamed(name)
   const deployment = await deploymentOf(options)
   checkReadyForHooks(deployment, options.agent)
-  const endorsed = await commandsToEndorse(options)
+  const uncontained = await whyUncontained()
+  const endorsed = await commandsToEndorse(options, uncontained !== undefined)
   const change = installHook(
     settingsFileOf(client, options.project ?? false),
     client,
@@ -79,25 +81,30 @@ async function install(name: string, options: InstallOptions): Promise<void> {
   if (addValues(deployment, values).changed && deployment.data.address())
     await ask(options, 'server/reload', {})
   const obstacles = obstaclesIn(change.file, client, deployment) ?? []
-  report(options, { ...change, endorsed, obstacles }, ({ file, changed, backup, config }) => [
+  report(options, { ...change, endorsed, obstacles, contained: !uncontained, uncontained }, ({ file, changed, backup, config }) => [
     changed ? `Added the hook to ${file}. Restart the client.` : `${file} already has the hook.`,
     ...(backup ? [`Your earlier settings are in ${backup}.`] : []),
     ...(config?.changed
       ? [`Switched off in ${config.file} what calls no hook: see the lines marked "interlock hook".`]
       : []),
-    endorsed.length > 0
-      ? `Endorsed in ${deployment.policyFile}: ${endorsed.join(', ')}.`
-      : 'To endorse a project command, run this again with --allow "npm test" or --allow-found.',
+    uncontained
+      ? `NOT CONTAINED: ${uncontained.says} Fix: ${uncontained.fix}`
+      : 'Commands run in a sandbox. "interlock undo last" takes back what one did to your files.',
+    ...(endorsed.length > 0 ? [`Endorsed in ${deployment.policyFile}: ${endorsed.join(', ')}.`] : []),
+    ...(uncontained && endorsed.length === 0
+      ? ['No command is endorsed. To let one through, run this again with --allow "npm test".']
+      : []),
     ...obstacles.map(
       ({ says, fix, isPartial }) => `${isPartial ? 'Unseen' : 'NOT PROTECTED YET'}: ${says} ${fix}`,
     ),
   ])
 }
 
-async function commandsToEndorse({ allow = [], allowFound }: InstallOptions): Promise<string[]> {
+/** A contained command needs no endorsement, so one is offered only where nothing contains. */
+async function commandsToEndorse({ allow = [], allowFound }: InstallOptions, offers: boolean): Promise<string[]> {
   const { commandsFoundIn, endorsable } = await import('../hook/project-commands.js')
   const named = allow.map(endorsable)
-  const mayAsk = named.length === 0 && process.stdin.isTTY
+  const mayAsk = offers && named.length === 0 && process.stdin.isTTY
   const found = allowFound || mayAsk ? commandsFoundIn('.') : []
   if (named.length + found.length === 0) return []
   warn(WARNING)

@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { parseDocument } from 'yaml'
 import { InterlockError } from '../../base/errors.js'
+import { ticketsFolder } from '../../containment/ticket.js'
 import { writeDurably } from '../../deployment/data-folder.js'
 import type { Deployment } from '../../deployment/deployment.js'
 import { realPath } from '../../deployment/real-path.js'
@@ -47,7 +48,9 @@ export function checkReadyForHooks({ settings, policyFile, file }: Deployment, a
 
 /** Codex keeps the settings that go with its hook in a second file. Neither changes unless both can. */
 function rewriteSettings(file: string, client: ClientName, editConfig: Edit, words?: string[]) {
-  const edit = (text: string) => withHook(text, file, client, words)
+  // On Linux, Claude Code's own sandbox lets a command use the tickets as it is.
+  const tickets = process.platform === 'darwin' ? ticketsFolder() : undefined
+  const edit = (text: string) => withHook(text, file, client, words, tickets)
   const keepsCopy = words !== undefined
   edit(readUserFile(file) ?? '')
   const configFile = join(dirname(file), 'config.toml')

@@ -2,9 +2,11 @@ import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseEr
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import { CLIENTS, type Client, type ClientName } from '../../server/hooks/clients.js'
+import { valueAt } from './codex-config.js'
 import { commandLine, quoted, SHELL } from './command-line.js'
 
 const TIMEOUT_SECONDS = 30
+const WRITABLE = ['sandbox', 'filesystem', 'allowWrite']
 
 /** Claude Code would use Git Bash if it found one, and Cursor runs the same entries in PowerShell. */
 const CLAUDE_CODES_SHELL = SHELL === 'powershell' ? { shell: SHELL } : {}
@@ -52,8 +54,11 @@ export function hooksAsking(text: string, file: string, client: ClientName, conf
   return found.some(({ event }) => events[event] === 'before') ? found : []
 }
 
-/** The settings with the hook that `words` run in place of any earlier one, or with none. The rest is kept. */
-export function withHook(text: string, file: string, client: ClientName, words?: string[]): string {
+/**
+ * The settings with the hook that `words` run in place of any earlier one, or with none. The rest is kept.
+ * `tickets` is a folder that Claude Code's own sandbox must let a command write.
+ */
+export function withHook(text: string, file: string, client: ClientName, words?: string[], tickets?: string): string {
   let edited = text.trim() === '' ? '{}\n' : text
   const insertSpaces = !/^\t/m.test(edited)
   const set = (path: JSONPath, value: unknown) => {
@@ -63,6 +68,12 @@ export function withHook(text: string, file: string, client: ClientName, words?:
   const isOurs = (hook: Json) => isHookOf(client, hook)
 
   if (words && client === 'cursor' && settingsIn(edited, file).version === undefined) set(['version'], 1)
+  if (tickets && client === 'claude-code') {
+    const listed = valueAt(settingsIn(edited, file), WRITABLE) ?? []
+    const at = [listed].flat().indexOf(tickets)
+    if (words && at < 0 && Array.isArray(listed)) set([...WRITABLE, -1], tickets)
+    if (!words && at >= 0) set([...WRITABLE, at], undefined)
+  }
   for (const [event, kind] of Object.entries(CLIENTS[client].events)) {
     const entries = entriesIn(edited, file, event)
     const wanted = words && ENTRIES[client](commandLine(words, kind === 'before'), kind === 'before')

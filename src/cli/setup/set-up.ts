@@ -10,6 +10,7 @@ import { Deployment } from '../../deployment/deployment.js'
 import { draftPolicy } from '../../drafts/draft.js'
 import { absolutePath } from '../../policy/folders.js'
 import { loadPolicy, packNames } from '../../runtime/policy-files.js'
+import { whyUncontained } from '../hook/containment.js'
 import { commandsFoundIn, endorsable } from '../hook/project-commands.js'
 import type { CommonOptions } from '../options.js'
 import { warn } from '../output.js'
@@ -44,7 +45,8 @@ export const canAsk = ({ yes }: SetUpOptions) => !yes && process.stdin.isTTY && 
 /** What tests, checks and builds the person's own projects is offered. Only the person's own answer endorses it. */
 async function chosenCommands(own: readonly string[], options: SetUpOptions): Promise<string[]> {
   if (options.allow !== undefined) return (options.allow || []).map(endorsable)
-  if (!canAsk(options)) return []
+  // A contained command needs no endorsement.
+  if (!canAsk(options) || !(await whyUncontained())) return []
   const folders = own.map((place) => absolutePath(place, { folder: '.', home: homedir() }))
   const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory()
   const found = [...new Set(folders.filter(isFolder).flatMap(commandsFoundIn))]

@@ -44,6 +44,6 @@ export async function examine(options: CommonOptions & { from?: string[] }): Pro
     ...(checked?.findings ?? []),
     ...(await checkServer(deployment, checked?.policy)),
     ...checkClients(deployment, checked?.policy, options.from),
-    ...checkHooks(deployment),
+    ...(await checkHooks(deployment)),
   ]
 }
