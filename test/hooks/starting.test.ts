@@ -71,7 +71,9 @@ describe('install and doctor', () => {
     project.env.PATH = project.home
     const said = await bothSay().finally(() => Object.assign(project.env, { PATH }))
     expect(said).toMatchObject([
-      expect.stringMatching(/NOT CONTAINED: .*"bwrap".* Fix: Install the package bubblewrap.*\nNo command is endorsed/),
+      expect.stringMatching(
+        /NOT CONTAINED: .*"bwrap".* Fix: Install the package bubblewrap.*\nNo command is endorsed/,
+      ),
       { status: 'warn', fix: expect.stringContaining('bubblewrap') },
     ])
   })

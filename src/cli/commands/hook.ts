@@ -37,10 +37,11 @@ export function define(program: Command): void {
   )
     .option('--project', PROJECT)
     .option('--agent <name>', 'the agent that the client acts as', 'desktop')
-    .option('--allow <command>', 'endorse a command for where nothing contains it; repeatable', (text, all: string[] = []) => [
-      ...all,
-      text,
-    ])
+    .option(
+      '--allow <command>',
+      'endorse a command for where nothing contains it; repeatable',
+      (text, all: string[] = []) => [...all, text],
+    )
     .option('--allow-found', "endorse the test, lint and build commands of this folder's project")
     .action(install)
 
@@ -81,27 +82,34 @@ async function install(name: string, options: InstallOptions): Promise<void> {
   if (addValues(deployment, values).changed && deployment.data.address())
     await ask(options, 'server/reload', {})
   const obstacles = obstaclesIn(change.file, client, deployment) ?? []
-  report(options, { ...change, endorsed, obstacles, contained: !uncontained, uncontained }, ({ file, changed, backup, config }) => [
-    changed ? `Added the hook to ${file}. Restart the client.` : `${file} already has the hook.`,
-    ...(backup ? [`Your earlier settings are in ${backup}.`] : []),
-    ...(config?.changed
-      ? [`Switched off in ${config.file} what calls no hook: see the lines marked "interlock hook".`]
-      : []),
-    uncontained
-      ? `NOT CONTAINED: ${uncontained.says} Fix: ${uncontained.fix}`
-      : 'Commands run in a sandbox. "interlock undo last" takes back what one did to your files.',
-    ...(endorsed.length > 0 ? [`Endorsed in ${deployment.policyFile}: ${endorsed.join(', ')}.`] : []),
-    ...(uncontained && endorsed.length === 0
-      ? ['No command is endorsed. To let one through, run this again with --allow "npm test".']
-      : []),
-    ...obstacles.map(
-      ({ says, fix, isPartial }) => `${isPartial ? 'Unseen' : 'NOT PROTECTED YET'}: ${says} ${fix}`,
-    ),
-  ])
+  report(
+    options,
+    { ...change, endorsed, obstacles, contained: !uncontained, uncontained },
+    ({ file, changed, backup, config }) => [
+      changed ? `Added the hook to ${file}. Restart the client.` : `${file} already has the hook.`,
+      ...(backup ? [`Your earlier settings are in ${backup}.`] : []),
+      ...(config?.changed
+        ? [`Switched off in ${config.file} what calls no hook: see the lines marked "interlock hook".`]
+        : []),
+      uncontained
+        ? `NOT CONTAINED: ${uncontained.says} Fix: ${uncontained.fix}`
+        : 'Commands run in a sandbox. "interlock undo last" takes back what one did to your files.',
+      ...(endorsed.length > 0 ? [`Endorsed in ${deployment.policyFile}: ${endorsed.join(', ')}.`] : []),
+      ...(uncontained && endorsed.length === 0
+        ? ['No command is endorsed. To let one through, run this again with --allow "npm test".']
+        : []),
+      ...obstacles.map(
+        ({ says, fix, isPartial }) => `${isPartial ? 'Unseen' : 'NOT PROTECTED YET'}: ${says} ${fix}`,
+      ),
+    ],
+  )
 }
 
 /** A contained command needs no endorsement, so one is offered only where nothing contains. */
-async function commandsToEndorse({ allow = [], allowFound }: InstallOptions, offers: boolean): Promise<string[]> {
+async function commandsToEndorse(
+  { allow = [], allowFound }: InstallOptions,
+  offers: boolean,
+): Promise<string[]> {
   const { commandsFoundIn, endorsable } = await import('../hook/project-commands.js')
   const named = allow.map(endorsable)
   const mayAsk = offers && named.length === 0 && process.stdin.isTTY

@@ -58,7 +58,13 @@ export function hooksAsking(text: string, file: string, client: ClientName, conf
  * The settings with the hook that `words` run in place of any earlier one, or with none. The rest is kept.
  * `tickets` is a folder that Claude Code's own sandbox must let a command write.
  */
-export function withHook(text: string, file: string, client: ClientName, words?: string[], tickets?: string): string {
+export function withHook(
+  text: string,
+  file: string,
+  client: ClientName,
+  words?: string[],
+  tickets?: string,
+): string {
   let edited = text.trim() === '' ? '{}\n' : text
   const insertSpaces = !/^\t/m.test(edited)
   const set = (path: JSONPath, value: unknown) => {

@@ -39,5 +39,8 @@ export async function checkHooks(deployment: Deployment): Promise<Finding[]> {
   // `init` always adds the coding tools, so no hook is a fault only where they are all that there is.
   return upstreamNames.length > 1
     ? [fine('Hook', UNHOOKED)]
-    : [warning('Hook', UNHOOKED, 'Run "interlock hook install claude-code" (or codex, cursor or gemini).'), await checkContainment()]
+    : [
+        warning('Hook', UNHOOKED, 'Run "interlock hook install claude-code" (or codex, cursor or gemini).'),
+        await checkContainment(),
+      ]
 }
