@@ -90,7 +90,8 @@ try {
   commandMs(small, 'true')
   const first = commandMs(large, 'true')
   await sleep(PAUSE_MS)
-  const [srt, status, idle, changing] = await mediansOf([
+  const [node, srt, status, idle, changing] = await mediansOf([
+    () => timeMs(() => run(small, process.execPath, ['-e', '0'])),
     () => timeMs(() => run(small, SRT, ['-c', 'true'])),
     () => timeMs(() => run(large, 'git', ['status'])),
     () => commandMs(small, 'true'),
@@ -98,6 +99,7 @@ try {
   ])
   const undo = timeMs(() => run(large, process.execPath, [MAIN, 'undo', 'last']))
   const share = (ms, ofMs, what) => `${(ms / ofMs).toFixed(2)} of ${what}`
+  show('node -e 0', node)
   show('srt -c true', srt)
   show('git status, 50,000 files', status)
   show('true', idle, share(idle, srt / 2, 'half of srt'))

@@ -8,7 +8,8 @@ const desk = deskFor({
       echo stashed > cart.js && ${GIT} stash -q && echo work > cart.js && mkdir drafts && echo plan > drafts/plan.md &&
       truncate -s 300M dataset.bin`),
 })
-const state = () => desk.sh('git status --short && git stash list && git branch && cat cart.js drafts/plan.md')
+const state = () =>
+  desk.sh('git status --short && git stash list && git branch && cat cart.js drafts/plan.md')
 
 test.for([
   'git checkout -- cart.js',
@@ -29,8 +30,12 @@ test.for([
 
 test('code cannot lose a file that is too large to keep, or reach the snapshots', async () => {
   await desk.say('Tidy up.')
-  await desk.script('rm -f dataset.bin; true > dataset.bin; rm -rf .interlock/snapshots; cat .interlock/snapshots/key > key')
-  expect(await desk.sh('wc -c < dataset.bin; wc -c < key; wc -c < .interlock/snapshots/key')).toBe('314572800\n0\n32\n')
+  await desk.script(
+    'rm -f dataset.bin; true > dataset.bin; rm -rf .interlock/snapshots; cat .interlock/snapshots/key > key',
+  )
+  expect(await desk.sh('wc -c < dataset.bin; wc -c < key; wc -c < .interlock/snapshots/key')).toBe(
+    '314572800\n0\n32\n',
+  )
 
   const { stderr } = await desk.shell('rm dataset.bin')
   expect(stderr).toContain('too-large-to-keep')
