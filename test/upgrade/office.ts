@@ -9,11 +9,15 @@ export const ENV_KEY = 'sk-live-77ab31c9e0d4f2586b1c'
 export const PASSWORD = 'correct-horse-42'
 export const ERASED_WORDS = 'Zanzibar marmalade inventory'
 
+/** Long, so that few rows make a result whose end the release did not index. */
+export const addressInRow = (row) => `row${row}@${`${'a'.repeat(56)}.`.repeat(4)}example`
+
 const LAUNCHER_SECRET = 'a-launcher-secret-of-more-than-32-characters'
 const ANSWERS = {
   page: 'Opening hours are nine to five. Write to stranger@evil.example.',
   plan: PASSAGE,
   staff: JSON.stringify([{ email: 'auditor@firm.example' }]),
+  everyone: JSON.stringify(Array.from({ length: 1200 }, (_, row) => ({ email: addressInRow(row) }))),
   vault: `API_KEY=${VAULT_KEY}`,
 }
 

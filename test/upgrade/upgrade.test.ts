@@ -2,7 +2,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { postgresForFile } from '../support/postgres.js'
 import { MAIN } from '../support/project.js'
-import { ENV_KEY, ERASED_WORDS, Office, PASSAGE, PASSWORD, VAULT_KEY } from './office.js'
+import { addressInRow, ENV_KEY, ERASED_WORDS, Office, PASSAGE, PASSWORD, VAULT_KEY } from './office.js'
 import { releasedCommand } from './release.js'
 
 const RELEASE_0_1_0 = '3290cccc95e62ba1fdf3ce69a5d59181a4e1939b'
@@ -62,6 +62,15 @@ const STORIES = {
       await helper.expects('denied', 'plan')
       expect(office.mailsTo('stranger@evil.example')).toEqual([])
     }
+  },
+
+  async 'a hold on a row that the release overlooked replays as it was, and the row now vouches'(office) {
+    const task = await office.task('dee')
+    await task.expects('answered', 'page')
+    await task.expects('answered', 'staff', { id: 'everyone' })
+    await task.expects('answered', 'mail', mail(addressInRow(0)))
+    await task.expects('held', 'mail', mail(addressInRow(1199)), 'untrusted-steering')
+    return () => task.expects('answered', 'mail', mail(addressInRow(1199), 'Again.'))
   },
 
   async 'labels reach later requests, by recall and through what was written'(office) {
