@@ -1,4 +1,5 @@
 import type { Argument, Fact } from '../../../src/analysis/question/question.js'
+import { counted } from '../../../src/base/wording.js'
 import type { OutputOf } from '../api.js'
 import { both, useAnswer } from '../data.js'
 import { Decision } from '../parts/decision.js'
@@ -7,6 +8,9 @@ import { Answered, Badge } from '../parts/states.js'
 import { Folded, Text } from '../parts/text.js'
 import { TimeLeft } from '../parts/time.js'
 import { Link, withQuery } from '../router.js'
+
+/** A long list of recipients must not push what they are sent out of view. */
+const ORIGINS_IN_VIEW = 4
 
 export function HoldPage({ id }: { id: string }) {
   return (
@@ -83,6 +87,7 @@ function FactRow({ heading, concerns, lines }: Fact) {
 }
 
 function ArgumentRow({ name, text, origins }: Argument) {
+  const rest = origins.slice(ORIGINS_IN_VIEW)
   return (
     <div>
       <dt>
@@ -91,13 +96,33 @@ function ArgumentRow({ name, text, origins }: Argument) {
       <dd>
         <Folded className="code">{text}</Folded>
       </dd>
-      {origins.map(({ trusted, says, passage }) => (
-        <dd key={says} className="origin">
-          <Badge tone={trusted ? 'good' : 'bad'}>{trusted ? 'Trusted' : 'Not trusted'}</Badge>{' '}
-          <Text>{says}</Text>
-          {passage && <Folded className="quote untrusted">{passage}</Folded>}
+      {origins.slice(0, ORIGINS_IN_VIEW).map((origin) => (
+        <dd key={origin.says}>
+          <Origin {...origin} />
         </dd>
       ))}
+      {rest.length > 0 && (
+        <dd>
+          <details className="origin">
+            <summary>
+              {counted(rest.length, 'more value')}, {rest.filter(({ trusted }) => !trusted).length} not
+              trusted
+            </summary>
+            {rest.map((origin) => (
+              <Origin key={origin.says} {...origin} />
+            ))}
+          </details>
+        </dd>
+      )}
+    </div>
+  )
+}
+
+function Origin({ trusted, says, passage }: Argument['origins'][number]) {
+  return (
+    <div className="origin">
+      <Badge tone={trusted ? 'good' : 'bad'}>{trusted ? 'Trusted' : 'Not trusted'}</Badge> <Text>{says}</Text>
+      {passage && <Folded className="quote untrusted">{passage}</Folded>}
     </div>
   )
 }

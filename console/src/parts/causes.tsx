@@ -47,12 +47,13 @@ export function Readers({ call }: { call: number }) {
   const [beforeSeq, setBeforeSeq] = useState<number>()
   return (
     <Answered by={useAnswer('receipts/readers', { call, beforeSeq })}>
-      {({ readers, older }) => (
+      {({ readers, older, hasErasures }) => (
         <div className="readers">
           <p className="quiet">
             {readers.length === 0 && !older && !beforeSeq
               ? 'No other request read it.'
               : `Also read by ${counted(readers.length, beforeSeq ? 'earlier request' : 'other request')}${older ? `, back to #${older}` : ''}:`}
+            {hasErasures && ' (Erased calls are left out.)'}
           </p>
           <ul>
             {readers.map(({ request, principal, agent, time }) => (

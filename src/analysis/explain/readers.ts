@@ -1,9 +1,10 @@
 import { isNamedKey } from '../../contracts/resources.js'
-import type { CallRecord } from '../../history/events.js'
+import { type CallRecord, mayHaveRun } from '../../history/events.js'
 import type { Read } from '../../monitor/door.js'
+import type { DecisionReceipt } from '../../receipts/receipt.js'
 import type { Found } from '../../store/search/index.js'
 import type { SearchQuery } from '../../store/search/search.js'
-import { pageOf } from '../search/pages.js'
+import { pageOf, wasErasedFrom } from '../search/pages.js'
 
 const MOST_REQUESTS = 100
 const MOST_KEYS = 8
@@ -28,13 +29,14 @@ export async function readersOf(read: Read, source: CallRecord, beforeSeq?: numb
   let older: number | undefined
   for (const [query, isSame] of waysToRead(source)) {
     const seen = new Set([source.request])
-    const isNew = ({ call, outcome }: Found) =>
+    const isNew = ({ receipt, call, outcome }: Found) =>
       call &&
+      mayHaveRun(receipt as DecisionReceipt) &&
       outcome?.status !== 'unsent' &&
       isSame(call) &&
       !seen.has(call.request) &&
       seen.add(call.request)
-    const within = { tenant: source.tenant, verdict: 'permit', newestFirst: true, beforeSeq } as const
+    const within = { tenant: source.tenant, newestFirst: true, beforeSeq } as const
     const { found, next } = await pageOf(read, { ...query, ...within }, { limit: MOST_REQUESTS }, isNew)
     for (const { seq, request, principal, agent, time } of found.flatMap(({ call }) => call ?? []))
       readers.push({ call: seq, request, principal, agent, time })
@@ -48,5 +50,6 @@ export async function readersOf(read: Read, source: CallRecord, beforeSeq?: numb
       (a, b) => b.call - a.call,
     ),
     older,
+    hasErasures: await wasErasedFrom(read, { tenant: source.tenant }),
   }
 }

@@ -4,6 +4,7 @@ import { marksOf } from '../../history/influence.js'
 import type { Read, WorkRequest } from '../../monitor/door.js'
 import { decisionAt, type EventSummary, explain, type Hop } from '../explain/explain.js'
 import { remembered } from '../remembered.js'
+import { pageOf } from '../search/pages.js'
 
 export interface PathNode extends EventSummary {
   /** How the path reaches it. Absent for an event that is beside the path. */
@@ -17,9 +18,9 @@ export interface PathNode extends EventSummary {
 }
 
 /** A request, with the part of its graph that bears on one call. The rest is only counted. */
-export function requestOverview(read: Read, request: WorkRequest, wanted: number | undefined) {
+export async function requestOverview(read: Read, request: WorkRequest, wanted: number | undefined) {
   const { id, principal, openedAt, tenant } = request
-  const seq = wanted ?? lastRefused(read, id)
+  const seq = wanted ?? (await lastRefused(read, id))
   if (seq !== undefined && decisionAt(read, seq, tenant).request !== id)
     throw new InterlockError('not-found', `Call ${seq} is not of this request.`)
   return {
@@ -33,11 +34,11 @@ export function requestOverview(read: Read, request: WorkRequest, wanted: number
   }
 }
 
-function lastRefused({ store }: Read, request: string): number | undefined {
-  const last = (['deny', 'hold'] as const)
-    .flatMap((verdict) => store.receipts({ request, verdict, newestFirst: true, limit: 1 }))
-    .map(({ seq }) => seq)
-  return last.length > 0 ? Math.max(...last) : undefined
+async function lastRefused(read: Read, request: string): Promise<number | undefined> {
+  const last = async (verdict: 'deny' | 'hold') =>
+    (await pageOf(read, { request, verdict, newestFirst: true }, { limit: 1, patienceMs: Infinity })).found[0]
+      ?.receipt.seq ?? 0
+  return Math.max(await last('deny'), await last('hold')) || undefined
 }
 
 function pathOf(read: Read, wanted: number) {

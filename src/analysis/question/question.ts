@@ -136,7 +136,10 @@ function argumentsIn({ args = {}, steering, partial }: Explanation, { principal 
   const rank = ({ origins }: Argument) =>
     origins.some(({ trusted }) => !trusted) ? 0 : origins.length > 0 ? 1 : 2
   for (const { origins } of byName.values())
-    origins.sort((first, second) => Number(first.trusted) - Number(second.trusted))
+    origins.sort(
+      (first, second) =>
+        Number(first.trusted) - Number(second.trusted) || Number(!first.passage) - Number(!second.passage),
+    )
   return [...byName.values()].sort((first, second) => rank(first) - rank(second))
 }
 

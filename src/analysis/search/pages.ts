@@ -24,6 +24,12 @@ export async function pageOf(
   return { found }
 }
 
+/** Whether a search by target or resource may miss calls, in which case an empty answer is no all-clear. */
+export async function wasErasedFrom(read: Read, { tenant, sinceTime }: SearchQuery): Promise<boolean> {
+  const erasures = { kind: 'erasure', tenant, orNoTenant: true, sinceTime, newestFirst: true } as const
+  return (await pageOf(read, erasures, { limit: 1 })).found.length > 0
+}
+
 /** Whether a tenant's people may see the receipt. With no tenant, it is the operator who asks. */
 export function isShownTo({ ledger }: Read, tenant: string | undefined, receipt: Receipt): boolean {
   if (tenant === undefined) return true

@@ -12,6 +12,7 @@ import { type CommonOptions, command } from '../options.js'
 import { print, printJson } from '../output.js'
 import { lineOf, moment } from '../receipt-lines.js'
 
+const PAGE_RECEIPTS = 1000
 const FOLLOW_POLL_MS = 200
 
 interface Options extends CommonOptions, SearchQuery {
@@ -91,7 +92,7 @@ async function printAfter(afterSeq: number, index: SearchIndex, options: Options
     afterSeq,
     beforeSeq: lastSeq + 1,
   }
-  for await (const { found } of search(index, query)) {
+  for await (const { found } of search(index, query, PAGE_RECEIPTS)) {
     if (found.length > 0)
       printRows(
         found.map((each) => rowOf(each, options.target)),

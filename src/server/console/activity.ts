@@ -1,6 +1,6 @@
 import { CSV_HEAD, csvOf } from '../../analysis/search/csv.js'
 import { ocsfOf } from '../../analysis/search/ocsf.js'
-import { isShownTo, pageOf } from '../../analysis/search/pages.js'
+import { isShownTo, pageOf, wasErasedFrom } from '../../analysis/search/pages.js'
 import { rowOf } from '../../analysis/search/rows.js'
 import { writeJson } from '../../base/json.js'
 import type { Read } from '../../monitor/door.js'
@@ -35,16 +35,7 @@ export async function activityPage(read: Read, query: SearchQuery) {
       ...{ resources: resources.slice(0, MOST_PLACES), resourceCount: resources.length },
     }
   })
-  // Without this, an empty answer would be an all-clear that may be false.
-  const erasures = {
-    kind: 'erasure',
-    tenant: query.tenant,
-    orNoTenant: true,
-    sinceTime: query.sinceTime,
-  } as const
-  const hasErasures =
-    (query.target ?? query.resource) !== undefined &&
-    (await pageOf(read, erasures, { limit: 1 })).found.length > 0
+  const hasErasures = (query.target ?? query.resource) !== undefined && (await wasErasedFrom(read, query))
   return { rows, older: next, hasErasures }
 }
 

@@ -12,8 +12,8 @@ import {
 import { FIELDS, type Field, soughtTerm, TERMS } from './terms.js'
 
 /** Calls wait during one step of a search, so each step is small. */
-const STEP_RECEIPTS = 128
-const STEP_SEGMENTS = 64
+const STEP_RECEIPTS = 32
+const STEP_SEGMENTS = 32
 
 export interface SearchQuery extends Omit<ReceiptQuery, 'limit' | 'seqs'> {
   /** In any spelling. A domain, a site or a folder also finds what is in it. */
@@ -52,7 +52,11 @@ function clausesOf(query: SearchQuery): Clause[] {
 }
 
 /** The receipts that match, in order, a step at a time. Other work runs between the steps. */
-export async function* search(index: SearchIndex, query: SearchQuery): AsyncGenerator<Step> {
+export async function* search(
+  index: SearchIndex,
+  query: SearchQuery,
+  stepReceipts = STEP_RECEIPTS,
+): AsyncGenerator<Step> {
   const { request, newestFirst, sinceTime = 0, untilTime = Infinity } = query
   const range = {
     afterSeq: query.afterSeq ?? 0,
@@ -75,14 +79,14 @@ export async function* search(index: SearchIndex, query: SearchQuery): AsyncGene
 
   async function* read(part: Range, seqs?: number[]): AsyncGenerator<Step> {
     for (let left = part; ; await nextTurn()) {
-      const some = seqs?.splice(0, STEP_RECEIPTS)
+      const some = seqs?.splice(0, stepReceipts)
       const rows = (
-        await index.rows({ ...left, ...(some ? { seqs: some } : narrowing), limit: STEP_RECEIPTS })
+        await index.rows({ ...left, ...(some ? { seqs: some } : narrowing), limit: stepReceipts })
       ).map(foundIn)
       const reachedSeq = rows.at(-1)?.receipt.seq
       if (reachedSeq === undefined) return
       yield { found: rows.filter(isWanted), reachedSeq }
-      if (seqs ? seqs.length === 0 : rows.length < STEP_RECEIPTS) return
+      if (seqs ? seqs.length === 0 : rows.length < stepReceipts) return
       left = past(left, reachedSeq)
     }
   }
@@ -113,8 +117,7 @@ export async function* search(index: SearchIndex, query: SearchQuery): AsyncGene
     }
   }
 
-  // A request has an index of its own.
-  const indexedSeq = request === undefined ? await index.indexedSeq() : 0
+  const indexedSeq = await index.indexedSeq()
   const indexed = lookUp({ ...range, beforeSeq: Math.min(range.beforeSeq, indexedSeq + 1) })
   const recent = read({ ...range, afterSeq: Math.max(range.afterSeq, indexedSeq) })
   if (indexedSeq <= range.afterSeq) yield* recent
@@ -143,8 +146,14 @@ function common(clauses: readonly string[][], afterSeq: number): number[] | unde
   let seqs: number[] | undefined
   for (const lists of clauses) {
     if (seqs?.length === 0) break
-    const kept = seqs && new Set(seqs)
-    seqs = lists.flatMap((list) => unpacked(list, afterSeq).filter((seq) => kept?.has(seq) ?? true))
+    const [first = [], ...more] = lists.map((list) => unpacked(list, afterSeq))
+    const own = more.length > 0 ? first.concat(...more).sort((a, b) => a - b) : first
+    let at = 0
+    seqs =
+      seqs?.filter((seq) => {
+        while (at < own.length && (own[at] as number) < seq) at++
+        return own[at] === seq
+      }) ?? own
   }
-  return seqs?.sort((first, second) => first - second)
+  return seqs
 }

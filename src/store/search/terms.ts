@@ -63,7 +63,7 @@ const ofCalls = (receipt: Named, value: string | undefined) =>
   receipt.kind === 'decision' ? one(value) : NONE
 
 type Named = Pick<Receipt, 'kind'> &
-  Partial<Record<'hold' | 'rule' | 'tool' | 'principal' | 'agent' | 'verdict' | 'tenant', string>>
+  Partial<Record<'hold' | 'request' | 'rule' | 'tool' | 'principal' | 'agent' | 'verdict' | 'tenant', string>>
 
 /** What a search can ask for, the most selective first, with the terms that lead to a receipt. */
 export const TERMS = {
@@ -73,6 +73,7 @@ export const TERMS = {
   resource: (_, call) =>
     call ? resourcesOf(call).flatMap((key) => [...withFolders(key), key.slice(key.indexOf(':') + 1)]) : NONE,
   hold: ({ hold }) => one(hold),
+  request: ({ request }) => one(request),
   rule: ({ rule }) => one(rule),
   tool: (receipt) => ofCalls(receipt, receipt.tool),
   principal: ({ principal }) => one(principal),

@@ -16,6 +16,8 @@ const CONDITIONS = {
   agent: 'agent = ?',
   verdict: 'verdict = ?',
   rule: 'rule = ?',
+  // For a short span, in which the index would cost more: it lists all of a request.
+  scannedRequest: 'request = ?',
   // Outcomes are left out of the request index, which halves its cost; they are found through their calls.
   request: `seq IN (
     WITH own AS (SELECT seq FROM by_request WHERE request = ?)
@@ -30,7 +32,11 @@ interface ReceiptRow {
 }
 
 /** `what` is the statement between SELECT and WHERE. */
-export function selectReceipts<Row>(connection: Connection, what: string, query: ReceiptQuery): Row[] {
+export function selectReceipts<Row>(
+  connection: Connection,
+  what: string,
+  query: ReceiptQuery & { scannedRequest?: string },
+): Row[] {
   const stated = (Object.keys(CONDITIONS) as (keyof typeof CONDITIONS)[]).filter(
     (name) => query[name] !== undefined,
   )

@@ -38,16 +38,16 @@ export class SqliteSearchIndex implements SearchIndex {
     const what = `${columnsFor(query)} FROM receipts`
     let { afterSeq, beforeSeq } = query
     beforeSeq = Math.min(beforeSeq, (await this.settledSeq()) + 1)
-    if (query.seqs || query.request !== undefined)
-      return selectReceipts(this.connection, what, { ...query, beforeSeq })
+    if (query.seqs) return selectReceipts(this.connection, what, { ...query, beforeSeq })
     const rows: Row[] = []
+    const filter = { ...query, request: undefined, scannedRequest: query.request }
     for (; ; await nextTurn()) {
       const span = query.newestFirst
         ? { afterSeq: Math.max(afterSeq, beforeSeq - SCANNED_RECEIPTS - 1), beforeSeq }
         : { afterSeq, beforeSeq: Math.min(beforeSeq, afterSeq + SCANNED_RECEIPTS + 1) }
       rows.push(
         ...selectReceipts<Row>(this.connection, what, {
-          ...query,
+          ...filter,
           ...span,
           limit: query.limit - rows.length,
         }),
