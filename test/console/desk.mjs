@@ -14,6 +14,7 @@ serveStandIn({
     read: tool(({ id }) =>
       existsSync(`pages/${id}`) ? readFileSync(`pages/${id}`, 'utf8') : `Page ${id} is blank.`,
     ),
+    fetch: tool(() => 'A page.'),
     save: tool(({ id, text }) => writeFileSync(`pages/${id}`, text) ?? 'Saved.'),
     customer: tool(({ id }) => ({ email: `${id}@customer.example`, iban: 'DE44500105175407324931' })),
     ...{ send: effect, pay: effect, grant: effect },

@@ -4,6 +4,7 @@ import { Project, ROOT, withVerdict } from '../support/project.js'
 const trusted = { returns: { trusted: 'all' } }
 const CONTRACTS = {
   'desk.read': { does: 'read', reads: { id: 'page' } },
+  'desk.fetch': { does: 'read', target: { url: 'url' }, leave: { '["read:docs.example.org"]': 'request' } },
   'desk.save': {
     does: 'write',
     reversibility: 'reversible',

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { afterAll, beforeEach, expect, test } from 'vitest'
+import { tieOf } from '../../src/containment/edge/crossings.js'
 import {
   browserForFile,
   button,
@@ -192,4 +193,31 @@ test('all standing leave is on one page, with its uses, and each can be ended th
   await visit('activity')
   await see("approver:security-lead ended colleague's loan to finance-lead")
   await see('approver:security-lead ended the endorsement of page:index')
+})
+
+test('a yes that covers the rest of a conversation says so, and is listed beside a tied secret', async () => {
+  const { call, principal } = await desk.agent('ops')
+  const fetchPage = (name) => call('desk__fetch', { url: `https://docs.example.org/${name}` })
+  await call('desk__read', { id: 'news' })
+  const { hold } = await fetchPage('one')
+  await visit(`holds/${hold}`)
+  await see('A yes also covers reading docs.example.org for the rest of this conversation.')
+  await press('Approve and allow later calls')
+  await see('Approved. It runs once')
+  await call('interlock__resume', { hold })
+  expect((await fetchPage('two')).verdict).toBe('permit')
+  const place = `name:${tieOf({ name: 'API_KEY', source: '/work/.env' }, 'api.example.org')}`
+  await desk.as('colleague', 'endorsements/place', { place, principal, for: '1h' })
+
+  await visit('leave')
+  await see(/^Secret tied to a host\s*api_key from \/work\/\.env for api\.example\.org/)
+  await page
+    .locator('li', { hasText: /Once per conversation.*reading docs\.example\.org.*Used 1 time/ })
+    .waitFor()
+  for (const what of ['api_key', 'reading']) {
+    await press(`End: ${what}`)
+    await press('Confirm')
+    await button(`End: ${what}`).waitFor({ state: 'detached' })
+  }
+  expect([(await fetchPage('three')).verdict, desk.got('fetch').length]).toEqual(['hold', 2])
 })

@@ -16,6 +16,7 @@ import {
   expectAccessible,
   follow,
   page,
+  placeOf,
   press,
   see,
   seeNo,
@@ -44,7 +45,9 @@ test("the demo's mail goes when it is approved, and its denied mail shows what p
   const command = await page.locator('.code', { hasText: '--as security-lead' }).innerText()
   await expectAccessible()
   await follow(linkIn((await promisify(exec)(command, { cwd: ROOT })).stdout))
-  await press('Approve once')
+  const approve = await placeOf('Approve once')
+  await expectAccessible()
+  await page.mouse.click(...approve)
   await see('Approved, and the call was made.')
   expect(project.read('my demo/calls.jsonl').match(/review@auditors/g)).toHaveLength(1)
   await expectAccessible()

@@ -1,4 +1,4 @@
-import { useState } from 'react'
+import { useEffect, useRef, useState } from 'react'
 import { voteStatement } from '../../../src/authority/statements.js'
 import { parseDuration } from '../../../src/base/duration.js'
 import { listed } from '../../../src/base/wording.js'
@@ -34,7 +34,7 @@ async function vote(hold: string, ballot: Ballot) {
 
 /** A decided hold has other controls than an open one, and nothing typed or chosen carries over to them. */
 export const Decision = (props: { hold: Standing; outcome: Outcome }) =>
-  props.hold.state === 'pending' ? <Open key={props.hold.votes.length} {...props} /> : <Decided {...props} />
+  props.hold.state === 'pending' ? <Open {...props} /> : <Decided {...props} />
 
 function Open({ hold, outcome }: { hold: Standing; outcome: Outcome }) {
   const [reason, setReason] = useState<string>()
@@ -46,14 +46,18 @@ function Open({ hold, outcome }: { hold: Standing; outcome: Outcome }) {
     (verb) => verb || [],
   )
 
+  const cast = async (ballot: Ballot) => {
+    await vote(hold.id, ballot)
+    setReason(undefined)
+  }
   const choices: Choice[] = []
   if (hold.mayReject)
-    choices.push({ label: 'Reject', kind: 'danger', run: () => vote(hold.id, { verdict: 'reject', reason }) })
+    choices.push({ label: 'Reject', kind: 'danger', run: () => cast({ verdict: 'reject', reason }) })
   if (!hold.problem)
     choices.push({
       label: besides.length > 0 ? listed(['Approve', ...besides]) : 'Approve once',
       kind: 'primary',
-      run: () => vote(hold.id, { verdict: 'approve', reason, endorse, share }),
+      run: () => cast({ verdict: 'approve', reason, endorse, share }),
     })
   const others = !hold.fate && hold.approvers.length > 0 && `Its approvers: ${listed(hold.approvers, 10)}.`
   const notes = [
@@ -107,6 +111,11 @@ function Open({ hold, outcome }: { hold: Standing; outcome: Outcome }) {
 
 function Decided({ hold, outcome }: { hold: Standing; outcome: Outcome }) {
   const { id, fate, sharedUntil, endorsed } = hold
+  const status = useRef<HTMLParagraphElement>(null)
+  // The button that had the focus is gone, and a screen reader should say why.
+  useEffect(() => {
+    if (document.activeElement === document.body) status.current?.focus({ preventScroll: true })
+  }, [])
   const choices: Choice[] = []
   if (hold.mayReject)
     choices.push({
@@ -123,7 +132,7 @@ function Decided({ hold, outcome }: { hold: Standing; outcome: Outcome }) {
     choices.push({ label: 'Stop sharing', kind: 'danger', run: () => ask('holds/unshare', { hold: id }) })
   return (
     <section className="card decision decided" aria-label="Decision">
-      <p role="status">
+      <p ref={status} role="status" tabIndex={-1}>
         <strong>{fate?.says} </strong>
         <Text>{votesOn(hold).join(' ')}</Text>
       </p>

@@ -18,6 +18,7 @@ export const VERDICTS = {
 export const REPEAT = { label: 'Repeat', tone: 'plain' } as const
 
 const STATUSES = { ok: '', error: 'the tool gave an error', unsent: 'never sent', unknown: 'outcome unknown' }
+const VIA = { prompt: "at the client's prompt", slack: 'in Slack' }
 const MOST_NAMED = 3
 
 export const dotted = (...pieces: unknown[]) => pieces.filter(Boolean).join(' · ')
@@ -66,6 +67,7 @@ export function describe(row: ActivityRow): Description {
         label: 'Vote',
         says: `${receipt.approver} ${receipt.verdict === 'approve' ? 'approved' : 'rejected'} a hold`,
         note: dotted(
+          receipt.via && VIA[receipt.via],
           receipt.onBehalfOf && `for ${receipt.onBehalfOf}`,
           receipt.shareMs && `and shared for ${roughly(receipt.shareMs)}`,
           words,

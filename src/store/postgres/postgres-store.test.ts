@@ -1,5 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, onTestFinished, test } from 'vitest'
 import { postgresForFile } from '../../../test/support/postgres.js'
+import { SEGMENT_RECEIPTS } from '../search/indexer.js'
+import { search } from '../search/search.js'
 import { storeContract } from '../testing/contract.js'
 import { MAX_UNSENT_BYTES } from './mailbox.js'
 import { PostgresReader } from './postgres-reader.js'
@@ -31,6 +34,33 @@ test('two stores lose no update under one claim', async () => {
   }
   await Promise.all([...stores, ...stores].map(add))
   expect(stores[0].documents('count').get('n')).toBe(80)
+})
+
+test('two nodes that index at once agree, and miss no receipt that was committed late', async () => {
+  const url = await postgres.newDatabase()
+  const stores = await Promise.all([open(url), open(url)])
+  const add = (store, principal, count) =>
+    store.transact(() => {
+      for (let n = 0; n < count; n++)
+        store.addReceipt({ kind: 'renewal', principal, seq: store.nextSeq(), time: 1 })
+    }, claimOf(principal))
+  // A lock on its row keeps the first receipt's commit waiting, while later numbers are committed.
+  const other = await postgres.connect(url)
+  await add(stores[0], 'late', 1)
+  await other.query("BEGIN; SELECT FROM interlock.marks WHERE key LIKE '%late' FOR UPDATE")
+  const late = add(stores[0], 'late', 1)
+  const blocked = async () => (await other.query('SELECT FROM pg_locks WHERE NOT granted')).rowCount
+  await expect.poll(blocked, PATIENT).toBe(1)
+  await add(stores[1], 'early', SEGMENT_RECEIPTS + 100)
+  const indexing = Promise.all(stores.map(({ indexer }) => indexer.catchUp()))
+  await Promise.race([indexing, sleep(500)])
+  await other.query('COMMIT')
+  await Promise.all([late, indexing])
+
+  expect((await other.query('SELECT FROM interlock.search_segments')).rowCount).toBe(1)
+  const found = []
+  for await (const step of search(stores[1].searchIndex, { principal: 'late' })) found.push(...step.found)
+  expect(found).toHaveLength(2)
 })
 
 test.each([
