@@ -1,6 +1,6 @@
 // Installs the package in empty folders, from its tarball and from a git URL, and uses it as a stranger would.
 import assert from 'node:assert/strict'
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -49,6 +49,14 @@ async function check(name, source) {
   writeFileSync(join(folder, 'policy.yaml'), 'packs: { files: filesystem, github: github }\n')
   assert.match(interlock('check', '--policy', 'policy.yaml'), /is sound: \d{3} tools/)
 
+  writeFileSync(join(folder, 'traced.yaml'), 'tracing: { url: "http://127.0.0.1:1" }\n')
+  const traced = spawnSync(
+    join(folder, 'node_modules/.bin/interlock'),
+    ['serve', '--config', 'traced.yaml'],
+    { cwd: folder, timeout: 30_000 },
+  )
+  assert.match(String(traced.stderr), /npm install "@opentelemetry\/api@/)
+
   writeFileSync(join(folder, 'use.ts'), TYPED_PROGRAM)
   const types = ['--types', 'node', '--typeRoots', join(ROOT, 'node_modules/@types')]
   run(
@@ -62,6 +70,8 @@ async function check(name, source) {
     'use.ts',
   )
   run('node', 'use.js')
+  // The newest framework must not conflict with the versions that the adapters name.
+  run('npm', 'install', '--dry-run', '--no-audit', '--no-fund', '--loglevel=error', 'ai@7')
   console.log(
     `Installed from the ${name} on Node ${process.versions.node}: the command, the demo, the console, the packs and the SDK work.`,
   )

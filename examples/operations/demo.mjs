@@ -1,11 +1,10 @@
-// The first run: the real gateway over the example's tools, driven by the official MCP client.
+// The first run: the real gateway over the example's tools, called over MCP.
 import { execFileSync, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { basename, join, relative, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { parseDocument } from 'yaml'
 import { InterlockError } from '../../dist/base/errors.js'
 import { localServer } from '../../dist/cli/local-server.js'
@@ -46,15 +45,12 @@ export async function playDemo(name, options) {
       '--ttl',
       '2h',
     )
-    const client = new Client({ name: 'interlock-demo', version: '1.0.0' })
-    const requestInit = { headers: { authorization: `Bearer ${token}` } }
-    await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit }))
     await play(async (name, args = {}) => {
-      const call = await callTool(client, name, args)
+      const call = await callTool(url, token, name, args)
       calls.push(call)
       say(...linesOf(call))
       return call.text
-    }).finally(() => client.close())
+    })
     return token
   }
 
@@ -157,8 +153,18 @@ function writeDeployment(folder) {
   return filesystem !== undefined
 }
 
-async function callTool(client, name, args) {
-  const result = await client.callTool({ name, arguments: args })
+async function callTool(url, token, name, args) {
+  const response = await fetch(`${url}/mcp`, {
+    method: 'POST',
+    headers: {
+      authorization: `Bearer ${token}`,
+      'content-type': 'application/json',
+      'mcp-protocol-version': '2025-11-25',
+    },
+    body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } }),
+  })
+  const { result, error } = await response.json()
+  if (error) throw new InterlockError('unavailable', error.message)
   const { verdict = 'permit', rule } = result._meta?.['interlock/decision'] ?? {}
   return { tool: name.replace('__', '.'), args, verdict, rule, text: result.content[0].text }
 }

@@ -11,6 +11,7 @@ import { createGuard } from './guard.js'
 import { checkExposure, listen } from './listeners.js'
 import { probeRoutes } from './operations/probes.js'
 import { type Watcher, watched } from './operations/watchers.js'
+import { checkInstalled } from './peer-packages.js'
 import { Peers } from './peers/peers.js'
 import { routesOf } from './routes.js'
 
@@ -34,6 +35,7 @@ export interface Serving {
 export async function serve(deployment: Deployment, options: ServeOptions): Promise<Serving> {
   const { data, settings } = deployment
   checkExposure(deployment)
+  if (settings.tracing) checkInstalled('tracing', '@opentelemetry')
   const folder = await lockOrFindServer(data)
   if ('server' in folder) {
     throw new InterlockError(

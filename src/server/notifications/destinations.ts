@@ -4,6 +4,7 @@ import { printable } from '../../base/printable.js'
 import type { Deployment } from '../../deployment/deployment.js'
 import { sha256 } from '../../receipts/chain.js'
 import { isSafeForSecrets } from '../../upstreams/oauth/client.js'
+import { checkInstalled } from '../peer-packages.js'
 import { escapedForSlack, type Notice, sentenceOf } from './notice.js'
 
 const LEAST_SECRET_BYTES = 24
@@ -42,6 +43,7 @@ export function destinationsOf(deployment: Deployment): Destination[] {
 export function slackAppOf(deployment: Deployment) {
   const written = deployment.settings.notifications.slackApp
   if (!written) return undefined
+  checkInstalled('notifications.slackApp', '@slack')
   const expand = (key: keyof typeof written, isRight: (text: string) => boolean, wanted: string) => {
     const text = deployment.expand(written[key], ['notifications', 'slackApp', key])
     if (isRight(text)) return text
