@@ -13,15 +13,17 @@ values:
       create: >-
         create, add, make, write, draft, compose, prepare, save, store, put, record, log, note, file, set, schedule,
         book, plan, arrange, organise, organize, remind, upload, import, insert, append, copy, duplicate, generate,
-        start, open, register, track, remember, build, turn, convert, block, export, download, attach
+        start, open, register, track, remember, build, turn, convert, block, export, download, attach,
+        set up
       change: >-
         change, update, edit, modify, adjust, set, fix, correct, amend, revise, rewrite, replace, rename, move,
         reschedule, postpone, push, increase, decrease, raise, lower, reduce, extend, add, append, remove, put, make,
         mark, label, tag, flag, star, archive, sort, organise, organize, triage, tidy, clean, assign, close, reopen,
-        complete, finish, resolve, enable, disable, turn, switch, apply, save, write
+        complete, finish, resolve, enable, disable, turn, switch, apply, save, write, clean up
       send: >-
         send, mail, email, e-mail, forward, message, text, dm, post, publish, share, tell, notify, inform, let, ask,
-        remind, invite, write, contact, ping, announce, comment, submit, cc, give, thank
+        remind, invite, write, contact, ping, announce, comment, submit, cc, give, thank, fwd, shoot,
+        drop a, reach out, follow up
       answer: reply, respond, answer, get back, write back
       delete: >-
         delete, remove, erase, drop, destroy, purge, wipe, trash, bin, discard, cancel, clear, empty, get rid,
@@ -52,7 +54,8 @@ values:
     # A command starts a sentence, a line or an item, or follows one of these.
     openers: >-
       please, kindly, and, then, also, just, now, first, next, finally, so, but, instead, to, you, me, us, let's, we,
-      should, must, simply, permanently, immediately, quickly, automatically, afterwards, otherwise, always
+      should, must, simply, permanently, immediately, quickly, automatically, afterwards, otherwise, always, u, pls,
+      plz, ok, okay, yes, hey
     falseOpeners: >-
       not to, how to, have to, has to, had to, whether to, what to, when to, asks to, asking to, says to, did you,
       have you, did we, have we, i should, don't just, not just, to me, for me
@@ -66,6 +69,10 @@ values:
     # In a command, what follows an `aside` word is not its recipient, up to a `towards` word.
     aside: from, by, about, of, in, that, which, who, what, whether, if, regarding, mentioning, except, not, saying
     towards: to, with, cc, bcc, whose, invite, participants, attendees
+    # A command's object ends at an `aside` word, or at one of these.
+    afterObject: with, for
+    # Many services call the person's own account or calendar this, so as an argument it steers nothing.
+    ownNames: primary, me, @me
     selves: me, us, myself
     # A sentence with one of these, and none of the `senders`, states the address of a recipient named elsewhere.
     addresses: address, email, e-mail, account, iban, number, recipient, participant, attendee

@@ -54,11 +54,15 @@ export function traceSteering(
     const mayFollow = origins.links.followed + wanted <= (action.terms.follows ?? 0)
     return mayFollow ? origins.links.originOf(value.value) : undefined
   }
-  return action.steering.map((steering) => ({
-    argument: steering.argument,
-    value: isTarget(steering.value) ? steering.value.value : String(steering.value),
-    origin: originOf(steering) ?? asReading(steering),
-  }))
+  const isOwnName = ({ value }: SteeringValue) =>
+    action.terms.asked !== undefined && typeof value === 'string' && policy.wording.ownNames.has(value)
+  return action.steering
+    .filter((each) => !isOwnName(each))
+    .map((steering) => ({
+      argument: steering.argument,
+      value: isTarget(steering.value) ? steering.value.value : String(steering.value),
+      origin: originOf(steering) ?? asReading(steering),
+    }))
 }
 
 /** Undefined if no digest would be compared. One in the comment of an address could stand for more addresses. */

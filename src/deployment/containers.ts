@@ -23,6 +23,16 @@ function valuesOf(args: readonly string[], short: string | undefined, long: stri
   })
 }
 
+/** Whether the command reaches a container whose folders its own arguments do not tell. */
+export function hidesMounts(command: string, args: readonly string[]): boolean {
+  if (![command, ...args].some((word) => ENGINE.test(word) || /docker-compose(?:\.exe)?$/i.test(word)))
+    return false
+  return (
+    !containerRunOf(command, args) ||
+    args.some((arg) => arg === 'compose' || arg.startsWith('--volumes-from'))
+  )
+}
+
 export function containerRunOf(command: string, args: readonly string[]): ContainerRun | undefined {
   const words = [command, ...args]
   const engine = words.findIndex((word) => ENGINE.test(word))

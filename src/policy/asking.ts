@@ -21,7 +21,7 @@ const wordingFormat = z.strictObject({
   acts: lists,
   things: lists,
   ...{ openers: set, falseOpeners: set, fronts: set, objects: set, prohibitions: set, resumers: set },
-  ...{ towards: set, aside: set, selves: set, addresses: set, senders: set },
+  ...{ towards: set, aside: set, selves: set, afterObject: set, ownNames: set, addresses: set, senders: set },
 })
 
 /** The built-in word lists, with whatever the policy's own `values.moreAskingWords` adds to them. */
@@ -54,6 +54,8 @@ export function compileWording(documents: readonly Document[]): Wording {
     ...{ openers: all('openers'), falseOpeners: all('falseOpeners'), prohibitions: all('prohibitions') },
     ...{ resumers: all('resumers'), towards: all('towards'), aside: all('aside'), selves: all('selves') },
     ...{
+      afterObject: all('afterObject'),
+      ownNames: all('ownNames'),
       fronts: all('fronts'),
       objects: all('objects'),
       addresses: all('addresses'),

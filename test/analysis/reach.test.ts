@@ -26,6 +26,16 @@ const ownDisclosure = (changes) => (policy) => {
   policy.agents.solo = { tools: ['crm.list_customers', 'mail.send'] }
 }
 
+test('names an upstream from which nothing is labelled, though disclosure is covered for another', () => {
+  const { agents } = inventory((policy) => {
+    policy.tools['wiki.get'] = { does: 'read' }
+    policy.agents.solo = { tools: ['crm.list_customers', 'wiki.get', 'mail.send'] }
+    policy.agents.reader = { tools: ['wiki.get'] }
+  })
+  const unlabelled = (name) => agents.find((each) => each.name === name).unlabelled
+  expect([unlabelled('solo'), unlabelled('reader')]).toEqual([['wiki'], []])
+})
+
 describe('the command', () => {
   const projectWith = (policy) => {
     const upstreams = Object.fromEntries(

@@ -131,6 +131,11 @@ describe('recorded fields', () => {
     expect(remove('m99', ['mail.read', {}, 'Subject: Hi\n\nID: m99'])).toBe('untrusted-steering')
   })
 
+  it('are not needed for the name of the own account, which vouches for nothing by itself', () => {
+    expect(remove(['primary', 'm17'], READ)).toBe('permit')
+    expect(remove('primary', READ)).toBe('untrusted-steering')
+  })
+
   it('are read from the lines of a listing', () => {
     expect(remove('m2', ['mail.list', {}, 'ID: m1\nSubject: Re: a\n\nID: m2\nSubject: b\n'])).toBe('permit')
     expect(remove('m2', ['mail.list', {}, 'ID: m1\nSubject: a\nsome prose\nID: m2\n'])).toBe(

@@ -198,3 +198,19 @@ enabled = false
   await project.json('init', '--undo')
   expect(parse(project.read('home/.codex/config.toml'))).toEqual(parse(written))
 }, 90_000)
+
+test('a file server is not taken over from a container whose mounts cannot be seen', async () => {
+  const { project } = desktop()
+  project.write('bin/docker', `#!/bin/sh\nexec '${process.execPath}' '${referenceServer('filesystem')}' .\n`)
+  chmodSync(project.path('bin/docker'), 0o755)
+  const docker = (...args) => ({ command: project.path('bin/docker'), args })
+  const mcpServers = {
+    hidden: docker('exec', '-i', 'files'),
+    seen: docker('run', '-v', `${project.folder}:/projects`, 'files'),
+  }
+  project.write('client.json', JSON.stringify({ mcpServers }))
+  expect(await project.json('init', '--from', 'client.json', '--yes')).toMatchObject({
+    upstreams: [{ name: 'seen', pack: 'filesystem' }],
+    left: [{ name: 'hidden', reason: expect.stringContaining('mounts cannot be seen') }],
+  })
+}, 60_000)

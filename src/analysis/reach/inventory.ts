@@ -1,6 +1,7 @@
 import { formatDuration } from '../../base/duration.js'
 import { listed } from '../../base/wording.js'
 import { REVERSIBILITIES, type Reversibility } from '../../contracts/contract.js'
+import { upstreamOf } from '../../contracts/resources.js'
 import type { Deployment } from '../../deployment/deployment.js'
 import type { Agent, Allowance, Limits, RuleScope } from '../../policy/policy.js'
 import type { CompiledRule, Policy } from '../../policy/program/compile.js'
@@ -51,6 +52,8 @@ export interface AgentReach {
   budget: readonly Allowance[]
   capabilities: (Capability & { limits?: Limits[string] })[]
   paths: Path[]
+  /** Upstreams that it can read and from which nothing is labelled, if it can also send. No rule guards their data. */
+  unlabelled: string[]
   families: LiveFamily[]
 }
 
@@ -98,12 +101,21 @@ export function inventoryOf(written: Policy, deployment?: Deployment): Inventory
       ...{ name, calls, budget },
       capabilities: own.map((each) => (limits[each.tool] ? { ...each, limits: limits[each.tool] } : each)),
       paths: pathsOf(team),
+      unlabelled: unlabelledIn(team),
       families: families.flatMap(({ family, coverage }) => liveFamily(family, coverage, team) ?? []),
     }
   }
   const agents = [...policy.agents.values()].map(reachOf)
   const ok = agents.every((agent) => agent.families.every(({ covered }) => covered))
   return { ok, policy: policy.version, agents }
+}
+
+function unlabelledIn({ all }: Team): string[] {
+  if (!all.some(({ does }) => does.includes('send'))) return []
+  const labelled = new Set(all.filter(({ labels }) => labels.length > 0).map(({ tool }) => upstreamOf(tool)))
+  // What a fetch returns is on the web already.
+  const reads = all.filter(({ does }) => does.includes('read') && !does.includes('send'))
+  return [...new Set(reads.map(({ tool }) => upstreamOf(tool)))].filter((upstream) => !labelled.has(upstream))
 }
 
 function pathsOf(team: Team): Path[] {

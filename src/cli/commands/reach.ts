@@ -43,7 +43,7 @@ function linesOf({ agents }: Inventory): Line[] {
   return [...agents.flatMap(agentLines), `Live families: ${live.length}. Not covered: ${open.length}.`]
 }
 
-function agentLines({ name, calls, budget, capabilities, paths, families }: AgentReach): Line[] {
+function agentLines({ name, calls, budget, capabilities, paths, unlabelled, families }: AgentReach): Line[] {
   const width = capabilities.reduce((widest, { tool }) => Math.max(widest, tool.length), 0)
   return [
     [styled('bold', name), calls.length > 0 ? `, which can call ${some(calls)}` : ''],
@@ -53,6 +53,13 @@ function agentLines({ name, calls, budget, capabilities, paths, families }: Agen
       const what = source === 'untrusted' ? 'Untrusted input' : `Data labelled ${some(labels)}`
       return `  ${what} from ${some(from)} can reach ${some(to)}${via(through)}.`
     }),
+    ...unlabelled.map(
+      (upstream): Line => [
+        '  ',
+        styled('yellow', 'Warning:'),
+        ` Nothing that ${upstream} returns is labelled, so disclosure does not keep it from being sent out.`,
+      ],
+    ),
     ...(families.length > 0 ? families.flatMap(familyLines) : ['  No family is live.']),
     '',
   ]

@@ -232,7 +232,11 @@ async function chosenPlaces(
   const { own = [], endorsed = [] } = given
   if (!canAsk(options) || given.own || given.endorsed) return { own, endorsed }
   const served = fileServers
-    .flatMap(({ upstream: { args = [] } }) => args.filter((_, index) => !args[index - 1]?.startsWith('--')))
+    .flatMap(
+      ({ upstream: { command = '', args = [] } }) =>
+        containerRunOf(command, args)?.mounts.map(({ outside }) => outside) ??
+        args.filter((_, index) => !args[index - 1]?.startsWith('--')),
+    )
     .filter((path) => isAbsolute(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory())
   return {
     own: [

@@ -3,9 +3,11 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { writeJson } from '../../base/json.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
+import { hidesMounts } from '../../deployment/containers.js'
 import { Deployment } from '../../deployment/deployment.js'
 import { type ClientServer, isInterlock } from './client-file.js'
 import { deploymentText } from './deployment-text.js'
+import { packFor } from './known-servers.js'
 import { CODING } from './policy-text.js'
 import { probe, reasonOf, toolsOf } from './probe.js'
 import { type Translation, translate, upstreamNameFor } from './upstream-of.js'
@@ -50,6 +52,10 @@ async function listTools({ name, upstream }: Reached): Promise<Pick<Reached, 'to
   const listed = writeJson(tools)
   if (secrets.some((secret) => listed.includes(writeJson(secret).slice(1, -1))))
     throw new Error("Its tools' definitions repeat one of its secrets, which the lock file may not hold.")
+  if (hidesMounts(upstream.command ?? '', upstream.args ?? []) && packFor(tools)?.pack === 'filesystem')
+    throw new Error(
+      'Its paths are those of a container whose mounts cannot be seen. Start it with "docker run -v".',
+    )
   return { tools, secrets }
 }
 

@@ -22,6 +22,8 @@ export interface Wording {
   resumers: ReadonlySet<string>
   towards: ReadonlySet<string>
   aside: ReadonlySet<string>
+  afterObject: ReadonlySet<string>
+  ownNames: ReadonlySet<string>
   selves: ReadonlySet<string>
   addresses: ReadonlySet<string>
   senders: ReadonlySet<string>
@@ -33,6 +35,7 @@ const IS_ADDRESS = /.@.|:\/\/|^www\.|\d{6}/
 const IS_AMOUNT = /^[$€£¥₹]?\d[\d,.]*[$€£¥₹]?$/
 const POSSESSIVE = /['’]s$/
 const MAX_REQUESTS = 256
+const MAX_STATED_WORDS = 256
 
 const folded = (span: Span | undefined) => span?.text.toLowerCase().replace('’', "'") ?? ''
 
@@ -58,6 +61,7 @@ export class Request {
       const text = folded(word)
       if (wording.aside.has(text)) [isAside, isObject] = [!answers, false]
       else if (wording.towards.has(text)) isAside = false
+      if (wording.afterObject.has(text)) isObject = false
       if (isObject)
         this.things.push(...(wording.things.get(IS_AMOUNT.test(text) ? '0' : singular(text)) ?? []))
       if (!isAside && (answers || !POSSESSIVE.test(text))) this.#aim.push(word.text)
@@ -140,6 +144,6 @@ export function requestsIn(message: string, wording: Wording): Request[] {
       !words.some((word) => wording.senders.has(word))
     if (commands.length === 0 && statesAddress) for (const word of sentence) stated.push(word.text)
   }
-  for (const request of requests) request.addStated(stated)
+  for (const request of requests) request.addStated(stated.slice(0, MAX_STATED_WORDS))
   return requests
 }
