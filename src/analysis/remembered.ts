@@ -7,14 +7,15 @@ const byHistory = new WeakMap<object, LRUCache<string, object>>()
 
 /**
  * For what is slow to work out, is asked again by every open page, and changes only with the policy or an erasure.
- * Either of those replaces the ledger's history, and so forgets it.
+ * An erasure replaces the ledger's history, and so forgets it.
  */
 export function remembered<Value extends object>(
-  { ledger: { history } }: Read,
-  key: string,
+  { ledger: { history, policy } }: Read,
+  name: string,
   workOut: () => Value,
   isFinal: (value: Value) => boolean = () => true,
 ): Value {
+  const key = `${policy.version} ${name}`
   const known = byHistory.get(history) ?? new LRUCache<string, object>({ max: MOST_REMEMBERED })
   byHistory.set(history, known)
   const value = (known.get(key) as Value | undefined) ?? workOut()
