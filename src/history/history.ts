@@ -19,14 +19,7 @@ import { influenceOf, joinInfluence } from './influence.js'
 import { declaresTrust, intakeOf } from './intake.js'
 import { Message } from './message.js'
 import { SourceReader } from './origins/reader.js'
-import {
-  type Labelled,
-  LabelledResults,
-  RECALL_WINDOW_MS,
-  RECALLED_RESULTS,
-  Recall,
-  type Traces,
-} from './recall.js'
+import { LabelledResults, RECALL_WINDOW_MS, RECALLED_RESULTS, Recall, type Traces } from './recall.js'
 import { RequestView, type Workshop } from './request-view.js'
 import { Resources } from './resources.js'
 import { learnFrom } from './rows.js'
@@ -146,32 +139,33 @@ export class History {
     matters: (mark: string) => boolean,
     traces?: Traces,
   ): Record<string, number> | undefined {
-    const known = new Map<readonly string[], boolean>()
-    const anyMatters = (marks: readonly string[]) =>
-      known.get(marks) ?? known.set(marks, marks.some(matters)).get(marks) === true
-    const results = this.#labelledOf(actor, now, traces)
-    return this.#recall.marksIn(args, results, this.request(actor.request), anyMatters, traces)
+    const labelled = this.#labelledOf(actor, now)
+    const lists = [...labelled.marks.keys(), ...(traces?.list ?? []).map(({ marks }) => marks)]
+    const mattering = new Set([...new Set(lists.flat())].filter(matters))
+    if (mattering.size === 0) return undefined
+    const matter = new Set(lists.filter((marks) => marks.some((mark) => mattering.has(mark))))
+    const results = labelled.recalledAt(now, traces)
+    return this.#recall.marksIn(args, results, this.request(actor.request), matter, traces)
   }
 
   /** An earlier call of the principal's whose result recurs in this one, under a mark that it exposes. Best effort. */
   copiedInto({ record, evidence }: Call, traces?: Traces): number | undefined {
     return this.#recall.sourceOf(
       withoutOwnAddress(evidence.args, record),
-      this.#labelledOf(record, record.time, traces),
+      this.#labelledOf(record, record.time).recalledAt(record.time, traces),
       record.exposes,
       traces,
     )
   }
 
-  #labelledOf(actor: Actor, now: number, traces: Traces | undefined): Labelled[] {
+  #labelledOf(actor: Actor, now: number): LabelledResults {
     const owner = ownerOf('principal', actor)
     const sinceTime = now - RECALL_WINDOW_MS
     const extend = (calls: StoredCall[], _afterSeq = 0, kept = new LabelledResults()) =>
       calls.reduce((results, stored) => results.add(this.restore(stored)), kept)
     const wants = ({ labels }: Shape) => labels.length > 0
     const load = () => extend(this.archive.calls({ ...owner, sinceTime, wants, limit: RECALLED_RESULTS }))
-    const { list } = this.#current(this.#labelled, principalKeyOf(actor), owner, { load, extend })
-    return (traces?.list ?? []).concat(list).filter(({ time }) => time >= sinceTime)
+    return this.#current(this.#labelled, principalKeyOf(actor), owner, { load, extend })
   }
 
   /** Asks a shared archive for what a decision's views will need to catch up. */

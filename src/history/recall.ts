@@ -40,6 +40,8 @@ export interface Traces {
 /** One principal's last labelled results, oldest first. */
 export class LabelledResults {
   readonly list: Labelled[] = []
+  /** The lists of marks in use, each with the number of results that share it. */
+  readonly marks = new Map<readonly string[], number>()
 
   get weight(): number {
     return this.list.length / ENTRIES_PER_EVENT
@@ -52,9 +54,21 @@ export class LabelledResults {
     const marks =
       previous?.length === own.length && previous.every((mark, at) => mark === own[at]) ? previous : own
     const { time, onlyInherits } = record
-    if (this.list.push({ call, time, request, marks, result: outcome.seq, onlyInherits }) > RECALLED_RESULTS)
-      this.list.shift()
+    this.list.push({ call, time, request, marks, result: outcome.seq, onlyInherits })
+    this.#count(marks, 1)
+    if (this.list.length > RECALLED_RESULTS) this.#count((this.list.shift() as Labelled).marks, -1)
     return this
+  }
+
+  /** With the traces, and without what is too old. */
+  recalledAt(now: number, traces: Traces | undefined): Labelled[] {
+    return (traces?.list ?? []).concat(this.list).filter(({ time }) => now - time <= RECALL_WINDOW_MS)
+  }
+
+  #count(marks: readonly string[], change: number): void {
+    const count = (this.marks.get(marks) ?? 0) + change
+    if (count > 0) this.marks.set(marks, count)
+    else this.marks.delete(marks)
   }
 }
 
@@ -92,13 +106,13 @@ export class Recall {
     args: JsonObject,
     results: readonly Labelled[],
     view: RequestView,
-    matters: (marks: readonly string[]) => boolean,
+    matter: ReadonlySet<readonly string[]>,
     traces?: Traces,
   ): Record<string, number> | undefined {
     const shared = (result: Pick<Labelled, 'call' | 'result'>) => this.#shared(args, result, traces)
     const found = results
       .toReversed()
-      .filter((each) => each.request !== view.id && matters(each.marks) && shared(each).length > 0)
+      .filter((each) => each.request !== view.id && matter.has(each.marks) && shared(each).length > 0)
     if (found.length === 0) return undefined
 
     // What this request read or was told itself is judged by its own history, templates included.

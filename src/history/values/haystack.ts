@@ -44,7 +44,8 @@ type Anchor = (text: string, from: number) => number
 /** One way in which a value may be written: all of its anchors must be near each other. */
 interface Spelling {
   id: string
-  hashes: number[]
+  /** A sketch must have all the hashes of one of these lists. */
+  hashes: number[][]
   anchors: Anchor[]
 }
 
@@ -70,7 +71,10 @@ function accountSpelling(compact: string): Spelling {
     pattern.lastIndex = from
     return pattern.exec(text)?.index ?? -1
   }
-  const hashes = tail.length === TAIL_DIGITS ? [hashOfTail(Number(tail))] : []
+  // With fewer digits, the last token of what was written is some ending of the last token here.
+  const last = tokensIn(compact).at(-1) ?? ''
+  const endings = Array.from(last, (_, start) => [hashOf(last.slice(start))])
+  const hashes = tail.length === TAIL_DIGITS ? [[hashOfTail(Number(tail))]] : last ? endings : [[]]
   return { id: `account ${compact}`, hashes, anchors: [anchor] }
 }
 
@@ -81,13 +85,13 @@ function spellingsOf(key: string, isAccount: boolean): Spelling[] {
   const digits = (DATE.exec(bare) ?? NUMBER.exec(bare))?.[1]
   if (digits) {
     const grouped = digits.replace(/\B(?=(?:\d{3})+$)/g, ',')
-    return [digits, grouped].map((id) => ({ id, hashes: [hashOf(digits)], anchors: [alone(id)] }))
+    return [digits, grouped].map((id) => ({ id, hashes: [[hashOf(digits)]], anchors: [alone(id)] }))
   }
   const all = tokensIn(bare.replace(RESPELT, ''))
   if (key.length > SEARCHED_CHARS) all.pop()
   const tokens = [...new Set(all)].sort((first, second) => second.length - first.length).slice(0, MAX_ANCHORS)
   const anchors = tokens.filter((token) => !token.includes(DOT_ABOVE)).map(alone)
-  return [{ id: tokens.join(' '), hashes: tokens.map(hashOf), anchors }]
+  return [{ id: tokens.join(' '), hashes: [tokens.map(hashOf)], anchors }]
 }
 
 /** A value that is looked for. */
@@ -95,6 +99,7 @@ export class Needle {
   readonly spellings: Spelling[]
   /** A phrase can run over the end of a line, by as much as this. */
   readonly overhang: number
+  readonly #hashes: number[][]
   #id: string | undefined
 
   constructor(readonly value: Scalar | Target) {
@@ -102,6 +107,7 @@ export class Needle {
     const isAccount = isTarget(value) && value.kind === 'account'
     const all = keys.flatMap((key) => spellingsOf(key, isAccount))
     this.spellings = [...new Map(all.map((each) => [each.id, each])).values()]
+    this.#hashes = this.spellings.flatMap(({ hashes }) => hashes)
     this.overhang = keys[0]?.includes(' ') ? 2 * keys[0].length : 0
   }
 
@@ -117,7 +123,7 @@ export class Needle {
   }
 
   mayBeIn(sketch: Sketch): boolean {
-    for (const { hashes } of this.spellings) {
+    for (const hashes of this.#hashes) {
       let at = 0
       while (at < hashes.length && mayHold(sketch, hashes[at] as number)) at++
       if (at === hashes.length) return true
