@@ -82,11 +82,11 @@ export class History {
     this.#recall = new Recall(shelf)
   }
 
-  /** For a new policy. What has been read of the evidence stays, since no policy bears on it. */
+  /** For a new policy. Summaries and what has been read of the evidence stay, since no policy bears on them. */
   replan(plans: ViewPlans): void {
     this.#plans = plans
     this.#workshop.plan = plans.request
-    this.#requests.clear()
+    for (const view of this.#requests.views()) view.forgetFacts()
     this.#wide.clear()
   }
 

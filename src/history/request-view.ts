@@ -139,6 +139,12 @@ export class RequestView extends Projection {
     return context
   }
 
+  /** Facts are those that one policy's rules need. */
+  forgetFacts(): void {
+    this.#details.delete('whole')
+    this.#details.delete('recent')
+  }
+
   /** The facts of all its events. */
   whole(): WholeView {
     return this.#detail('whole', () => new WholeView(this.workshop.plan, this.workshop.flows))

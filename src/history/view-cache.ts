@@ -40,6 +40,10 @@ export class ViewCache<View> {
     this.#entries.set(key, { view, usedAt: this.#uses })
   }
 
+  views(): View[] {
+    return Array.from(this.#entries.values(), ({ view }) => view)
+  }
+
   clear(): void {
     this.#entries.clear()
   }

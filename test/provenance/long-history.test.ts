@@ -181,6 +181,20 @@ describe('after a restart, a long request is judged on all of its history withou
   })
 })
 
+test('a rule that a reload brings sees the first call of a long request', async () => {
+  const stage = await open()
+  const clerk = await stage.clerk()
+  await readMany(clerk, 'docs.own', 600)
+  expect(await mail(clerk, 'Hello.')).toMatchObject({ verdict: 'permit' })
+  const steps = { read: { tool: 'docs.own', when: 'read.args.id == 0' }, send: { does: 'send' } }
+  stage.project.write('policy.yaml', {
+    ...policy,
+    rules: { quiet: { says: 'No.', steps, verdict: 'forbid' } },
+  })
+  await stage.faces.upkeep.reload()
+  expect(await mail(clerk, 'Again.')).toMatchObject({ verdict: 'deny', rule: 'quiet' })
+})
+
 test('erasure takes the sketches of results with it', async () => {
   const stage = await open(Array.from({ length: 30 }, (_, id) => `${textOf(id, 30_000)} p${id}@firm.example`))
   const clerk = await stage.clerk()

@@ -26,7 +26,7 @@ const spaced = (text: string) =>
     ?.join(' ') ?? ''
 
 const saidIn = new WeakMap<Source, string>()
-const askedIn = new WeakMap<Message, Request[]>()
+const askedIn = new WeakMap<Message, { wording: Wording; requests: Request[] }>()
 
 /** Where the values that one request has seen came from. */
 export class Origins {
@@ -45,8 +45,10 @@ export class Origins {
   /** What the principal's last messages ask for. */
   requests(wording: Wording): Request[] {
     return this.lastWords.slice(-ASKING_MESSAGES).flatMap((message) => {
-      const requests = askedIn.get(message) ?? requestsIn(this.texts.messageText(message.id) ?? '', wording)
-      askedIn.set(message, requests)
+      const known = askedIn.get(message)
+      if (known?.wording === wording) return known.requests
+      const requests = requestsIn(this.texts.messageText(message.id) ?? '', wording)
+      askedIn.set(message, { wording, requests })
       return requests
     })
   }
