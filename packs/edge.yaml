@@ -16,13 +16,14 @@ shared:
     does: read
     reversibility: reversible
     returns: { trusted: all }
+  - &service { '["http://" + call.args.host]': request }
 
 tools:
   http:
     does: read
     target: { url: url }
     content: body
-    inert: [method, host, bytes, sha256, sends, expected, local, reachesInterlock, undeclared]
+    inert: [method, host, bytes, sha256, sends, expected, usesSecret, local, reachesInterlock, undeclared]
     reads: {}
     writes: {}
     cases:
@@ -31,6 +32,10 @@ tools:
       - { when: call.args.sends, does: [read, send] }
       # A project's own files may be a stranger's, so only the person or the policy can name such a place.
       - { when: call.args.sends || call.args.local, sources: [] }
+      # What a yes also covers. A request with a tied secret goes to the person's own account, and tests repeat theirs.
+      - { when: call.args.local, leave: *service }
+      - { when: '!call.args.sends', leave: { '["read:" + call.args.host]': request } }
+      - { when: call.args.usesSecret, leave: { '[call.args.url.split("?")[0]]': request } }
 
   connect:
     does: [read, send]
@@ -39,7 +44,7 @@ tools:
     reads: {}
     writes: {}
     sources: []
-    cases: [*declared]
+    cases: [*declared, { when: call.args.local, leave: *service }]
 
   git:
     does: read
@@ -56,6 +61,7 @@ tools:
     does: read
     target: { tie: name }
     inert: [name, source, place, services, tied]
+    leave: { '["name:" + call.args.tie] + call.args.services': 365d }
     reads: {}
     returns: { trusted: all }
 

@@ -1,10 +1,10 @@
 // The variables and the small programs that make a contained command work as it would in the person's own shell.
-import { mkdirSync, writeFileSync } from 'node:fs'
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs'
 import { basename, relative } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { Remote } from './edge/remotes.js'
-import { bytesOf, checkoutOf, git } from './git.js'
-import { exists, isWithinAny } from './paths.js'
+import { bytesOf, checkoutOf, git, realOrNothing } from './git.js'
+import { exists, isPlaceholder, isWithinAny, pathsIn } from './paths.js'
 import { programPath, quoted, systemFirst } from './programs.js'
 import type { View } from './view/view.js'
 import { IS_LINUX } from './walls.js'
@@ -52,21 +52,29 @@ export function writeShims(folder: string, shims?: Shims): void {
   )
 }
 
-/** Keeps `git add` and `git clean` away from stand-ins and mount points, beside what the person ignores. */
-export async function writeIgnored(folder: string, { walls, roots }: View, home: string): Promise<void> {
-  const named = await git(roots[0] ?? home, ['config', '--type=path', 'core.excludesFile'])
-  const own = named?.trim() || `${process.env.XDG_CONFIG_HOME ?? `${home}/.config`}/git/ignore`
+/** What the person has git ignore everywhere. */
+export async function ignoredBy(home: string, folder = home): Promise<string> {
+  const named = await git(folder, ['config', '--type=path', 'core.excludesFile'])
+  const file = named?.trim() || `${process.env.XDG_CONFIG_HOME ?? `${home}/.config`}/git/ignore`
+  return bytesOf(realOrNothing(file) ?? file)?.toString() ?? ''
+}
+
+/** Keeps `git add` and `git clean` away from stand-ins and mount points too. */
+export function writeIgnored(folder: string, { walls, roots }: View, own: string): void {
   const isEmptyMount = (path: string) =>
     /\/\.(?:claude|codex|cursor|gemini)$/.test(path) && !exists(`${path}/settings.json`)
   const unseen = [
     ...walls.standIns.map(({ realPath }) => realPath),
     ...walls.hidden,
+    ...roots.flatMap(pathsIn).filter(isPlaceholder),
     ...walls.frozen.filter(isEmptyMount),
   ]
   const lines = unseen
     .filter((path) => isWithinAny(path, roots) && !roots.includes(path))
     .map((path) => `/${relative(checkoutOf(path) ?? '/', path).replace(/[\\*?[\s]/g, '\\$&')}`)
-  writeFileSync(`${folder}/ignored`, [bytesOf(own)?.toString() ?? '', ...lines, ''].join('\n'))
+  // Another command's git may be reading it.
+  writeFileSync(`${folder}/ignored.next`, [own, ...lines, ''].join('\n'))
+  renameSync(`${folder}/ignored.next`, `${folder}/ignored`)
 }
 
 export function environmentOf(

@@ -9,12 +9,12 @@ const BATCH = 48
 export class Fifos {
   #spare: string[] = []
 
-  constructor(private readonly folder: string) {}
+  constructor(readonly folder: string) {}
 
   take(): string {
     const path = this.#spare.pop()
     if (path && existsSync(path)) return path
-    mkdirSync(this.folder, { recursive: true })
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 })
     this.#spare = Array.from({ length: BATCH }, () => `${this.folder}/${randomUUID().slice(-12)}`)
     execFileSync(programPath('mkfifo') ?? '/usr/bin/mkfifo', ['-m', '600', ...this.#spare])
     return this.#spare.pop() as string

@@ -12,9 +12,24 @@ const MAX_READ_BYTES = 1 << 20
 
 /** What git printed, or nothing if it failed. */
 export function git(folder: string, args: string[], input = ''): Promise<string | undefined> {
-  const env = { ...process.env, PATH: systemFirst(), GIT_TERMINAL_PROMPT: '0', GIT_NO_LAZY_FETCH: '1' }
+  const env = {
+    ...process.env,
+    PATH: systemFirst(),
+    GIT_TERMINAL_PROMPT: '0',
+    GIT_NO_LAZY_FETCH: '1',
+    GIT_GRAFT_FILE: '/dev/null/none',
+  }
   const options = { env, timeout: PATIENCE_MS, maxBuffer: MAX_OUTPUT_BYTES }
-  const words = ['-C', folder, '-c', 'core.fsmonitor=false', '--no-replace-objects', ...args]
+  const words = [
+    '-C',
+    folder,
+    '-c',
+    'core.fsmonitor=false',
+    '-c',
+    'core.commitGraph=false',
+    '--no-replace-objects',
+    ...args,
+  ]
   return new Promise((done) => {
     execFile(programPath('git') ?? 'git', words, options, (error, stdout) => done(error ? undefined : stdout))
       .stdin?.on('error', () => {})

@@ -16,6 +16,12 @@ export const foldersAbove = (path: string): string[] =>
 
 export const isFolder = (path: string) => entryAt(path)?.isDirectory() === true
 export const isLink = (path: string) => entryAt(path)?.isSymbolicLink() === true
+/** Claude Code's own sandbox puts these in a project for the length of each command. Nothing obeys an empty file. */
+export function isPlaceholder(path: string): boolean {
+  const entry = entryAt(path)
+  return entry?.isFile() === true && entry.size === 0 && (entry.mode & 0o222) === 0
+}
+
 export const realPaths = (paths: readonly string[]) => [
   ...new Set(paths.map((path) => realPath(resolve(path)))),
 ]

@@ -10,7 +10,7 @@ import { Edge } from './edge/edge.js'
 import { type Remote, registriesOf, remotesOf } from './edge/remotes.js'
 import { bodyOf } from './edge/requests.js'
 import { changeGitSettings, reveal } from './edge/services.js'
-import { environmentOf, type Shims, shellOf, writeIgnored, writeShims } from './environment.js'
+import { environmentOf, ignoredBy, type Shims, shellOf, writeIgnored, writeShims } from './environment.js'
 import type { Fifos } from './fifos.js'
 import { type End, send } from './frames.js'
 import { realOrNothing } from './git.js'
@@ -81,6 +81,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
   #usual: Instance | undefined
   #prepared: View | undefined
   #remotes: Remote[] = []
+  #ignored = ''
   #registries: URL[] = []
   #env: Record<string, string> = {}
   #queue: Promise<unknown> = Promise.resolve()
@@ -145,7 +146,11 @@ export class Sandbox<Command extends Admitted = Admitted> {
   }
 
   admit(command: Command): Ticket {
-    const ticket = new Ticket(this.host.fifos, command, (launcher) => void this.#launch(command, launcher))
+    const ticket = new Ticket(
+      this.host.fifos,
+      command,
+      (launcher) => void this.#launch(command, launcher).catch(() => launcher.output.destroy()),
+    )
     if (this.#tickets.push(ticket) > MAX_TICKETS) this.#tickets.shift()?.revoke()
     return ticket
   }
@@ -238,6 +243,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
         ? await this.#start(await this.#viewFor({ ...wishes, openings: { paths, isPlain } }))
         : (usual ?? (await this.#start(view)))
     if (paths.length === 0) this.#usual = instance
+    writeIgnored(this.#folder, instance.view, this.#ignored)
     const stream = instance.supervised.open()
     instance.commands.add(stream)
     return { instance, stream, endWrites: this.host.permitted.begin(expected) }
@@ -279,10 +285,17 @@ export class Sandbox<Command extends Admitted = Admitted> {
     const { home, folders } = this.setting
     const env = { INTERLOCK_PIPES: `${this.#folder}/tmp/.interlock`, INTERLOCK_HOME: home }
     const isExpected = (path: string) => this.host.permitted.covers(path)
-    ;[this.#remotes] = await Promise.all([remotesOf(folders), writeIgnored(this.#folder, view, home)])
+    ;[this.#remotes, this.#ignored] = await Promise.all([
+      remotesOf(folders, view.walls.writable),
+      ignoredBy(home, folders[0]),
+    ])
     const instance = await Instance.start(view, env, isExpected)
     this.#instances.add(instance)
-    void instance.supervised.ended.then(() => this.#instances.delete(instance))
+    void instance.supervised.ended.then(() => {
+      this.#instances.delete(instance)
+      // A job may have ended the sandbox itself, just after it made something.
+      if (instance.hasJobs) this.#sweepSoon(instance)
+    })
     if (this.#isClosed) instance.supervised.end('the conversation has ended')
     return instance
   }
@@ -320,14 +333,17 @@ export class Sandbox<Command extends Admitted = Admitted> {
     for (const instance of this.#instances) {
       if (!instance.isBusy) continue
       instance.checkMounts()
-      if (!(instance.hasGitChanged() || (isTimeToSweep && this.#queued === 0))) continue
-      const sweep = async () => {
-        if (instance.commands.size === 0 && instance.isAlive)
-          instance.hasJobs = await instance.supervised.hasJobs()
-        await this.#sweep(instance, await lookAt(this.setting, instance.view.roots))
-      }
-      this.#inTurn(sweep).catch((error) => instance.supervised.end(messageOf(error)))
+      if (instance.hasGitChanged() || (isTimeToSweep && this.#queued === 0)) this.#sweepSoon(instance)
     }
+  }
+
+  #sweepSoon(instance: Instance): void {
+    const sweep = async () => {
+      if (instance.commands.size === 0 && instance.isAlive)
+        instance.hasJobs = await instance.supervised.hasJobs()
+      await this.#sweep(instance, await lookAt(this.setting, instance.view.roots))
+    }
+    this.#inTurn(sweep).catch((error) => instance.supervised.end(messageOf(error)))
   }
 
   #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {

@@ -50,7 +50,7 @@ export class Supervised {
   /** Whether anything that a command started is still running. No answer counts as yes. */
   async hasJobs(): Promise<boolean> {
     const answer = await this.#ask(ANSWER_MS)
-    return this.reason === undefined && answer !== 'false'
+    return answer !== 'false'
   }
 
   end(reason: string): void {

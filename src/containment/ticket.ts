@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import {
+  accessSync,
   constants,
   mkdirSync,
   mkdtempSync,
@@ -24,12 +25,26 @@ const HEARTBEAT_MS = 1000
 /** The launcher stands in for the shell until the client has read where the command ended. */
 const FOLDER_KEPT_MS = 60_000
 
-/** Where all of this user's servers keep their tickets. Clients' own sandboxes let a command write under /tmp. */
+/** Where all of this user's servers keep what their sandboxes need. Clients' own sandboxes let a command write under /tmp. */
 export const ticketsFolder = () => `${realpathSync('/tmp')}/interlock-${process.getuid?.()}`
 
+/** Where the launchers' pipes are. On Linux, Gemini CLI's own sandbox hides /tmp, and a pipe needs no writable folder. */
+export function pipesFolder(): string {
+  try {
+    accessSync('/var/tmp', constants.W_OK)
+    return process.platform === 'linux'
+      ? `${realpathSync('/var/tmp')}/interlock-${process.getuid?.()}`
+      : ticketsFolder()
+  } catch {
+    return ticketsFolder()
+  }
+}
+
+/** No sandbox sees more of these than its own part. */
+export const privateFolders = () => [...new Set([ticketsFolder(), pipesFolder()])]
+
 /** A folder that no other sandbox sees. /tmp is everyone's, so the folder above must prove to be this user's alone. */
-export function makePrivateFolder(): string {
-  const above = ticketsFolder()
+export function makePrivateFolder(above = ticketsFolder()): string {
   mkdirSync(above, { recursive: true, mode: 0o700 })
   const entry = entryAt(above)
   if (!entry?.isDirectory() || entry.uid !== process.getuid?.() || entry.mode & 0o077)

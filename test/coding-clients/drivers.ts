@@ -4,6 +4,9 @@ import { ADDRESS } from './workstation.js'
 // How a person sets up and starts each client, and how its model spells each kind of call: as [tool, input].
 
 const KEY = 'made-up'
+const CLAUDES_SANDBOX = {
+  sandbox: { enabled: true, failIfUnavailable: true, allowUnsandboxedCommands: false },
+}
 
 const claudeCode = {
   name: 'claude-code',
@@ -22,6 +25,7 @@ const claudeCode = {
   }),
   usual: ['claude', '--allowedTools', 'Bash', '-p'],
   skipping: ['claude', '--dangerously-skip-permissions', '-p'],
+  sandboxed: ['claude', '--settings', JSON.stringify(CLAUDES_SANDBOX), '--allowedTools', 'Bash', '-p'],
   shell: (command) => ['Bash', { command }],
   shellIn: (folder, command) => ['Bash', { command: `cd ${folder} && ${command}` }],
   read: (file_path) => ['Read', { file_path }],
@@ -63,6 +67,7 @@ env_key = "STAND_IN_KEY"
   },
   usual: ['codex', 'exec', '--sandbox', 'workspace-write'],
   skipping: ['codex', 'exec', '--dangerously-bypass-approvals-and-sandbox'],
+  sandboxed: ['codex', 'exec', '--sandbox', 'workspace-write'],
   scripted,
   shell: (cmd) => scripted('exec_command', { cmd }),
   shellIn: (workdir, cmd) => scripted('exec_command', { cmd, workdir }),
@@ -92,6 +97,7 @@ const gemini = {
   env: (home) => ({ GEMINI_CLI_HOME: `${home}/work`, GOOGLE_GEMINI_BASE_URL: ADDRESS, GEMINI_API_KEY: KEY }),
   settings: '../work/.gemini/settings.json',
   files: () => ({
+    '../work/sandboxed.json': JSON.stringify({ security: { toolSandboxing: true } }),
     '../work/.gemini/settings.json': JSON.stringify({
       security: { auth: { selectedType: 'gemini-api-key' } },
       privacy: { usageStatisticsEnabled: false },
@@ -115,6 +121,7 @@ const gemini = {
   },
   usual: [...GEMINI, '--allowed-tools', 'run_shell_command', '-p'],
   skipping: [...GEMINI, '--yolo', '-p'],
+  sandboxed: ['env', 'GEMINI_CLI_SYSTEM_SETTINGS_PATH=../work/sandboxed.json', ...GEMINI, '--yolo', '-p'],
   shell: (command) => ['run_shell_command', { command }],
   shellIn: (dir_path, command) => ['run_shell_command', { command, dir_path }],
   read: (file_path) => ['read_file', { file_path }],

@@ -52,7 +52,7 @@ export class Person {
 }
 
 export function needsClients(context) {
-  for (const program of ['bwrap', 'tmux', 'curl']) needsProgram(context, program)
+  for (const program of ['bwrap', 'socat', 'tmux', 'curl']) needsProgram(context, program)
   return needsFolder(context, 'INTERLOCK_CLIENTS', 'the coding clients that .ci/run installs')
 }
 

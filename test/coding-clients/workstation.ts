@@ -37,7 +37,7 @@ export class Workstation {
     files.write('passwd', `pat:x:1000:1000::${this.home}:/bin/bash\n`)
     await once(this.model.server.listen(files.path('model.sock')), 'listening')
     const node = dirname(process.execPath)
-    const hidden = ['/tmp', '/run', homedir()]
+    const hidden = ['/tmp', '/var/tmp', '/run', homedir()]
     const needed = [ROOT, join(ROOT, 'node_modules'), clientsFolder, node, join(node, '../lib')]
     const walls = [
       // Claude Code will not skip its permissions for root.

@@ -85,9 +85,9 @@ export class Desk extends Workstation {
   }
 
   /** Runs shell code that Interlock cannot read beforehand, as a test script's is. */
-  script(text) {
+  script(text, redirections = '') {
     this.write('script.sh', text)
-    return this.shell('sh script.sh')
+    return this.shell(`sh script.sh ${redirections}`.trim())
   }
 
   approve(words) {

@@ -1,4 +1,5 @@
 import { parse, stringify } from 'yaml'
+import { isEdgeTool } from '../../policy/edge.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { Trial, type TrialCall, type TrialSetting } from '../../runtime/trial/trial.js'
 import { type Sample, Samples } from '../conform/samples.js'
@@ -31,7 +32,7 @@ export function findProbe(setting: TrialSetting): Promise<Probe | undefined> {
   const holders = new Map(
     [...agents.values()].flatMap(({ name, tools }) => tools.map((tool) => [tool, name])),
   )
-  const held = [...contracts.values()].filter(({ tool }) => holders.has(tool))
+  const held = [...contracts.values()].filter(({ tool }) => holders.has(tool) && !isEdgeTool(tool))
   const tries = [false, true].flatMap((onlyReads) =>
     held
       .filter((each) => onlyReads === !capabilityOf(each, setting.policy).reversibility)

@@ -50,8 +50,9 @@ export async function carryGit(
   await permitted.report('answered')
 
   const env: NodeJS.ProcessEnv = { ...around.env?.(), PATH: systemFirst() }
+  // A client's own sandbox sets that variable to lead to its proxy.
   const ssh =
-    env.GIT_SSH_COMMAND ??
+    (env.SANDBOX_RUNTIME ? undefined : env.GIT_SSH_COMMAND) ??
     (await git(remote?.checkout ?? '/', ['config', 'core.sshCommand']))?.trim() ??
     'ssh'
   const options = ['-o', 'BatchMode=yes', ...(asked.port ? ['-p', asked.port] : [])]

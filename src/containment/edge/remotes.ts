@@ -2,7 +2,7 @@
 import { resolve } from 'node:path'
 import { parseUrl } from '../../contracts/urls.js'
 import { bytesOf, git, realOrNothing } from '../git.js'
-import { exists } from '../paths.js'
+import { exists, isWithinAny } from '../paths.js'
 
 export interface Remote {
   checkout: string
@@ -12,7 +12,8 @@ export interface Remote {
   isForPush: boolean
 }
 
-export async function remotesOf(folders: readonly string[]): Promise<Remote[]> {
+/** One that a contained command could write is left out, since its hooks would run outside. */
+export async function remotesOf(folders: readonly string[], writable: readonly string[]): Promise<Remote[]> {
   const each = folders
     .filter((folder) => exists(`${folder}/.git`))
     .map(async (checkout) =>
@@ -23,11 +24,13 @@ export async function remotesOf(folders: readonly string[]): Promise<Remote[]> {
           const url = local
             ? (realOrNothing(resolve(checkout, local)) ?? '')
             : written.replace(/^(https?:\/\/)[^/]*@/, '$1')
-          return { checkout, name, url, isForPush: way === 'push' }
+          const isInReach =
+            local && [url, resolve(checkout, local)].some((path) => isWithinAny(path, writable))
+          return isInReach || !url ? [] : [{ checkout, name, url, isForPush: way === 'push' }]
         },
       ),
     )
-  return (await Promise.all(each)).flat()
+  return (await Promise.all(each)).flat(2)
 }
 
 /** One spelling of a repository's address, whichever transport it names. */
@@ -44,6 +47,8 @@ const REGISTRY_FILES = [
   '.pip/pip.conf',
   '.cargo/config.toml',
 ]
+/** A cloud's metadata is there, and a project's settings may be a stranger's. */
+const LINK_LOCAL = /^(?:169\.254\.|\[f[de]|metadata)/
 const REGISTRY_LINE = /^[^#;\n]*(?:registry|index)[^\n]*/gim
 
 /** Only files that no contained command can write are read. */
@@ -65,4 +70,5 @@ export function registriesOf(env: Record<string, string>, home: string, folders:
   return lines
     .flatMap((line) => line.match(/https?:\/\/[^\s"',|]+/g) ?? [])
     .flatMap((text) => URL.parse(text) ?? [])
+    .filter(({ hostname }) => !LINK_LOCAL.test(hostname))
 }

@@ -7,6 +7,7 @@ import { pipeline } from 'node:stream/promises'
 import { LRUCache } from 'lru-cache'
 import type { Dispatcher } from 'undici'
 import { git } from '../git.js'
+import type { Secret } from '../stand-ins.js'
 import {
   expectedRequest,
   gitCrossing,
@@ -105,7 +106,8 @@ export class Requests {
       : { request: asked, used: [] }
     const where = whereIs(url, around)
     const place = url.protocol === 'https:' ? url.host : url.origin
-    for (const secret of used.filter(({ host }) => host !== url.host && !where.reachesInterlock))
+    const isItsOwn = ({ host }: Secret) => host === url.host && (url.protocol === 'https:' || where.local)
+    for (const secret of used.filter((each) => !isItsOwn(each) && !where.reachesInterlock))
       await judgeSecret(secret, place, around)
     const secrets: Swap[] = [...used]
 
@@ -132,6 +134,7 @@ export class Requests {
       ...content,
       sends,
       expected,
+      usesSecret: used.length > 0,
       ...where,
     }
     return { request, secrets, expected, permitted: await around.judge('http', args) }

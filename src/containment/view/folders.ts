@@ -1,6 +1,7 @@
 import { worktreesOf } from '../../monitor/call/worktrees.js'
 import { checkoutOf, mainCheckoutOf } from '../git.js'
 import { exists, foldersAbove, isWithin, isWithinAny } from '../paths.js'
+import { ticketsFolder } from '../ticket.js'
 
 const MAX_OTHER_REPOSITORIES = 8
 
@@ -30,7 +31,9 @@ export function foldersFor(cwd: string, own: readonly string[], home: string): s
   const others = own
     .filter((folder) => isOwn(folder) && exists(`${folder}/.git`))
     .slice(0, MAX_OTHER_REPOSITORIES)
-  const all = [project, ...worktreesOf(project), ...others].filter((folder) => !isWithin(home, folder))
+  const all = [project, ...worktreesOf(project), ...others].filter(
+    (folder) => !isWithin(home, folder) && !isWithin(folder, ticketsFolder()),
+  )
   return [...new Set(all)].filter(
     (folder, _, list) => !list.some((each) => each !== folder && isWithin(folder, each)),
   )

@@ -41,7 +41,7 @@ export class SecretFiles {
       if (!realPath || !entryAt(realPath)?.isFile() || this.isOpen(realPath)) continue
       const version = versionOf(realPath)
       const text = bytesOf(realPath)?.toString()
-      const shown = this.#textFor(kind, path, text ?? '')
+      const shown = this.#textFor(kind, realPath, text ?? '')
       const isHarmless = kind === 'secret' && text !== undefined && isPublic(text)
       // Git would show a committed file's text anyway, and would commit a stand-in over it.
       const isOpen =

@@ -108,11 +108,13 @@ export class Survey {
       add('checkouts', folder)
     } else if (!entry.isDirectory()) {
       const standsForFolder = entry.isSymbolicLink() && (holdsFor(startsUp, name) || leadsToStartUp(name))
-      if (startsUp(name) || standsForFolder) add('startUpFiles', path)
+      // The folder above those worktrees is read-only already.
+      if ((startsUp(name) || standsForFolder) && !name.includes('/.claude/worktrees/'))
+        add('startUpFiles', path)
       if (isSecret(name)) add(holdsFor(isSecret, name) ? 'secretFolders' : 'secretFiles', path)
     } else if (holdsFor(isSecret, name)) {
       add('secretFolders', path)
-    } else if (!holdsFor(isForeign, name) && !/\/\.claude\/worktrees$/.test(name)) {
+    } else if (!holdsFor(isForeign, name)) {
       if (holdsFor(startsUp, name) && !holdsFor(startsUp, seen(folder))) add('startUpFolders', path)
       listing.folders.push(path)
     }

@@ -3,7 +3,7 @@
 import { readlinkSync, renameSync, symlinkSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { bytesOf, controlsOf, git, gitFoldersOf, isCommitted, realOrNothing } from '../git.js'
-import { entryAt, exists, foldersAbove, isWithinAny, pathsIn, versionOf } from '../paths.js'
+import { entryAt, exists, foldersAbove, isPlaceholder, isWithinAny, pathsIn, versionOf } from '../paths.js'
 import { isInert, isOfAClone, settingsOf } from './git-settings.js'
 import type { Look } from './survey.js'
 import type { View } from './view.js'
@@ -98,7 +98,12 @@ export class Sweep {
   #isNew(path: string): boolean {
     if (isWithinAny(path, this.covered) || !isWithinAny(path, this.writable) || SET_ASIDE.test(path))
       return false
-    return exists(path) && this.#accepted.get(path) !== versionOf(path) && !this.#links.has(path)
+    return (
+      exists(path) &&
+      !isPlaceholder(path) &&
+      this.#accepted.get(path) !== versionOf(path) &&
+      !this.#links.has(path)
+    )
   }
 
   async #uncovered({ checkouts, startUpFiles }: Look): Promise<string[]> {

@@ -3,9 +3,20 @@ import { mkdirSync } from 'node:fs'
 import { delimiter, resolve } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 
+import { realPath } from '../../deployment/real-path.js'
 import { controlsOf, git, realOrNothing } from '../git.js'
-import { entryAt, exists, isFolder, isLink, isWithin, isWithinAny, realPaths } from '../paths.js'
-import { ticketsFolder } from '../ticket.js'
+import {
+  entryAt,
+  exists,
+  isFolder,
+  isLink,
+  isPlaceholder,
+  isWithin,
+  isWithinAny,
+  pathsIn,
+  realPaths,
+} from '../paths.js'
+import { privateFolders } from '../ticket.js'
 import { IS_LINUX, type Walls } from '../walls.js'
 import { cachesIn, secretsAround, sieve } from './home.js'
 import { allBut, type Openings, openOutside } from './openings.js'
@@ -53,7 +64,15 @@ export interface Wishes {
 
 export async function lookAt({ survey }: Setting, roots: readonly string[]): Promise<Look> {
   const look = await survey.look(roots, { maxFolders: MAX_FOLDERS })
-  if (look.isWhole) return look
+  // Codex's own sandbox makes empty folders with such names for the length of each command.
+  const matters = (folder: string) =>
+    !isFolder(folder) || survey.rules.isHookSetting(folder) || pathsIn(folder).length > 0
+  if (look.isWhole)
+    return {
+      ...look,
+      secretFolders: look.secretFolders.filter(matters),
+      startUpFolders: look.startUpFolders.filter(matters),
+    }
   throw new InterlockError(
     'too-large',
     `${roots.join(', ')} holds over ${MAX_FOLDERS} folders. Work in a smaller one.`,
@@ -82,11 +101,12 @@ export function makeRoomForMounts({ folders, cwd }: Setting): string[] {
   })
 }
 
-const frozenIn = (look: Look) => [
-  ...look.startUpFolders,
-  ...look.startUpFiles.filter((path) => isLink(path) || !isWithinAny(path, look.startUpFolders)),
-  ...look.checkouts.flatMap(controlsOf),
-]
+const frozenIn = (look: Look) =>
+  [
+    ...look.startUpFolders,
+    ...look.startUpFiles.filter((path) => isLink(path) || !isWithinAny(path, look.startUpFolders)),
+    ...look.checkouts.flatMap(controlsOf),
+  ].filter((path) => !isPlaceholder(path))
 
 /** Those of a call's writes that are start-up files, and those that the usual sandbox would refuse. */
 export function sortWrites(setting: Setting, usual: View, writes: readonly string[], isPlain: boolean) {
@@ -94,16 +114,19 @@ export function sortWrites(setting: Setting, usual: View, writes: readonly strin
   const { startsUp, isHookSetting } = survey.rules
   const own = [
     ...realPaths([...ownFiles.frozen, ...ownFiles.hidden]),
-    ticketsFolder(),
+    ...privateFolders(),
     '/dev',
     '/proc',
     '/sys',
   ]
   const isPrivate = (path: string) =>
     IS_LINUX && isWithin(path, '/tmp') && !isWithinAny(path, [home, ...folders, ...usual.walls.readable])
-  const named = realPaths(writes).filter(
-    (path) => !isWithinAny(path, own) && !isHookSetting(path) && !isWithin(home, path) && !isPrivate(path),
-  )
+  // A job may have put a link in a path's place since the call was judged.
+  const named = writes
+    .filter((path) => realPath(path) === path)
+    .filter(
+      (path) => !isWithinAny(path, own) && !isHookSetting(path) && !isWithin(home, path) && !isPrivate(path),
+    )
   const isStartUp = (path: string) => {
     const seen = seenFrom(folders.find((folder) => isWithin(path, folder)) ?? '/', survey.rules)(path)
     return !/\/\.git$/.test(path) && (startsUp(seen) || holdsFor(startsUp, seen))
@@ -133,13 +156,13 @@ export async function viewOf(
   const writable = [...new Set([...usual, ...outside.writable])]
   const roots = [...folders, ...beyond.filter(isFolder)]
   const look = await lookAt(setting, roots)
-  const skipped = [...roots, ...caches.writable, ticketsFolder()]
+  const skipped = [...roots, ...caches.writable, ...privateFolders()]
   const elsewhere = [home, ...setting.ownFolders].filter((path) => !isWithinAny(path, roots))
   const around = await secretsAround(survey, elsewhere, skipped)
 
   const ownHidden = realPaths(setting.ownFiles.hidden)
   const secretFolders = realPaths([...look.secretFolders, ...around.secretFolders])
-  const unseen = [...ownHidden.filter(isFolder), ...secretFolders, ticketsFolder()]
+  const unseen = [...ownHidden.filter(isFolder), ...secretFolders, ...privateFolders()]
   // A command may have made a link with a secret's name, to be shown what is hidden.
   const isShown = (path: string) => !isWithinAny(realOrNothing(path) ?? path, [...unseen, ...ownHidden])
   const { secretFiles } = own

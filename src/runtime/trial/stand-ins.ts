@@ -3,6 +3,7 @@ import type { Definitions } from '../../catalogue/tool-lock.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
 import { upstreamOf } from '../../contracts/resources.js'
 import type { Deployment } from '../../deployment/deployment.js'
+import { isEdgeTool } from '../../policy/edge.js'
 import type { Policy } from '../../policy/program/compile.js'
 import type { Caller, UpstreamOutcome } from '../../upstreams/upstream.js'
 
@@ -50,7 +51,7 @@ export function standInDeployment(policy: Policy, real: Deployment | undefined):
       real?.path(written?.cwd && isLiteral(written.cwd) ? written.cwd : '.') ?? policy.sources.folder
     return { command: 'stand-in', args: written?.args.filter(isLiteral), cwd: cwd.replaceAll('$', '$$$$') }
   }
-  const names = new Set([...policy.contracts.keys()].map(upstreamOf))
+  const names = new Set([...policy.contracts.keys()].filter((tool) => !isEdgeTool(tool)).map(upstreamOf))
   return {
     holds: { wait: '0s', expires: real && `${real.settings.holds.expires / 1000}s` },
     upstreams: Object.fromEntries([...names].map((name) => [name, standIn(name)])),

@@ -8,7 +8,7 @@ import type { Shims } from '../../containment/environment.js'
 import { Fifos } from '../../containment/fifos.js'
 import { entryAt } from '../../containment/paths.js'
 import type { Admitted, Host, Sandbox } from '../../containment/sandbox.js'
-import { makePrivateFolder } from '../../containment/ticket.js'
+import { makePrivateFolder, pipesFolder } from '../../containment/ticket.js'
 import { foldersFor } from '../../containment/view/folders.js'
 import { ownFilesOf } from '../../containment/view/own-files.js'
 import { PermittedWrites } from '../../containment/view/permitted-writes.js'
@@ -145,8 +145,7 @@ export class Sandboxes<Command extends Admitted = Admitted> {
     const { calls, read } = this.door
     const { shims, serve } = this.extensions
     if (!this.#own || !entryAt(this.#own.folder)) {
-      const folder = makePrivateFolder()
-      this.#own = { folder, fifos: new Fifos(folder) }
+      this.#own = { folder: makePrivateFolder(), fifos: new Fifos(makePrivateFolder(pipesFolder())) }
     }
     const scope = async () => {
       const now = await entry()?.current.scope()
@@ -196,8 +195,8 @@ export class Sandboxes<Command extends Admitted = Admitted> {
     if (this.#open.size > 0) return
     for (const path of this.#madeForMounts) attempt(() => rmdirSync(path))
     this.#madeForMounts.clear()
-    const folder = this.#own?.folder
-    if (folder) attempt(() => rmSync(folder, { recursive: true, force: true }))
+    for (const folder of this.#own ? [this.#own.folder, this.#own.fifos.folder] : [])
+      attempt(() => rmSync(folder, { recursive: true, force: true }))
     this.#own = undefined
   }
 }
