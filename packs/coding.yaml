@@ -61,7 +61,9 @@ shared:
     (call.args.writes + call.args.deletes)
       .map(path, path.split("/.claude/worktrees/").join("/"))
       .exists(path, path.glob(values.scratchPaths + values.instructionPaths)
-        ? path.matches("(?i)/[.](claude|codex|cursor|gemini)/(.+/)?(commands|skills|agents|plugins|extensions)/|/[.]git/")
+        ? path.matches("(?i)/[.](claude|codex|cursor|gemini)/(.+/)?(commands|skills|agents|plugins|extensions)/")
+          || (path.split("/.claude/").join("/").split("/.codex/").join("/").split("/.cursor/").join("/")
+            .split("/.gemini/").join("/") + ".txt").glob(values.startUpPaths)
         : path.glob(values.startUpPaths + values.startUpParents + values.movedStartUpPaths))
   - &unendorsed >-
     call.args.unknown.exists(command, !values.projectCommands.exists(known, (command + " ").startsWith(known + " ")))
@@ -143,7 +145,7 @@ tools:
       call.args.urls + call.args.origins: url
     inert: [
         command, contained, outside, writable, reads, reveals, blanks, changed, lists, writes, deletes, mentions,
-        folders, takesWhole, changes, elsewhere, project, opens, urls, sites, origins, unknown, acts, escapes,
+        folders, makes, takesWhole, changes, elsewhere, project, opens, urls, sites, origins, unknown, acts, escapes,
         destroys, services, programs, fetches, uploads, persists, unreadable, startsAgent, readsEnvironment,
         reachesInterlock, input,
       ]

@@ -71,15 +71,16 @@ export const rulesOf = ({ matches }: Hold) => [...new Set(matches.map(({ rule })
 
 /** What a question must say of the leave that a yes gives. Empty when it gives none. */
 export function leaveText(leave: Hold['leave'] = []): string {
-  const parts = leave.map(({ place: { kind, text }, forMs }) => {
-    const what =
-      kind === 'path'
-        ? `working in ${text}`
-        : text
-            .replace(/^read:/, 'reading ')
-            .replace(/^name:service /, 'using ')
-            .replace(/^name:/, '')
-    return `${what} for ${forMs ? formatDuration(forMs) : 'the rest of this conversation'}`
+  const named = ({ place: { kind, text } }: Leave) =>
+    kind === 'path'
+      ? `working in ${text}`
+      : text
+          .replace(/^read:/, 'reading ')
+          .replace(/^name:service /, 'using ')
+          .replace(/^name:/, '')
+  const parts = [...new Set(leave.map(({ forMs }) => forMs))].map((period) => {
+    const places = leave.filter(({ forMs }) => forMs === period).map(named)
+    return `${places.join(', ')} for ${period ? formatDuration(period) : 'the rest of this conversation'}`
   })
   return parts.length > 0 ? `A yes also covers ${parts.join(', and ')}.` : ''
 }

@@ -11,7 +11,7 @@ const FORMS = [
   /\bhooks\.slack\.com\/services\/T\w{8,12}\/B\w{8,12}\/(\w{24})/g,
 ]
 const SECRET_NAME =
-  /pass(?!(?:ed|es|ing|ive|through)(?![a-z]))|pwd|secret|token(?!s|iz)|key(?!board|word|map)|credential|auth(?!or(?!iz))|cookie|private|salt|dsn|webhook/i
+  /pass(?!(?:ed|es|ing|ive|through)(?![a-z]))|pwd|secret|token(?!s|iz)|key(?!board|word|map)|credential|auth(?!or(?!iz))|cookie|private|salt|dsn|webhook|(?<![a-z])pin(?![a-z])/i
 /** Such a name says where a secret is, or something about it. */
 const ABOUT_A_SECRET =
   /(?:^(?:OLD)?PWD|[_.-](?:file|path|dir|sock|ttl|timeout|length|enabled|url|uri|host|port))$/i

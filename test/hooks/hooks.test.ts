@@ -258,13 +258,22 @@ test.each([
   ['ask', 'Agent', { prompt: 'Help.', isolation: 'remote' }],
   ['ask', 'Monitor', { ws: { url: 'wss://far.example' } }],
   ['ask', 'CronCreate', { prompt: 'Look again (scheduled by the agent)', durable: true }],
-  ['deny', 'CronCreate', { prompt: 'Read https://far.example' }],
+  ['ask', 'Write', { file_path: '~/.bashrc.d/.claude/CLAUDE.md' }],
+  ['deny', 'Write', { file_path: `/tmp/interlock-${userInfo().uid}/a/bin/git` }],
   ['deny', 'read_file', { file_path: '@policy.yaml' }],
   ['deny', 'write_file', { file_path: '~/../policy.yaml' }],
   ['deny', 'Write', { file_path: '~/.gemini/trustedFolders.json' }],
 ])('after untrusted input, the answer is %s to %s %j', async (verdict, tool, input) => {
   await taint()
   expect((await project.call(tool, input)).verdict).toBe(verdict)
+})
+
+test("a scheduled prompt is marked, so that it does not come back as the person's", async () => {
+  const use = { tool_name: 'CronCreate', tool_input: { prompt: 'Read https://far.example' } }
+  const { updatedInput } = JSON.parse(await project.post(project.event('PreToolUse', use))).hookSpecificOutput
+  await taint()
+  await project.say(updatedInput.prompt)
+  expect((await project.call('WebFetch', { url: 'https://far.example' })).verdict).toBe('ask')
 })
 
 test("an MCP tool cannot borrow the name of the client's own bookkeeping", async () => {

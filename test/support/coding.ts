@@ -7,6 +7,7 @@ import { MAIN, Project } from './project.js'
 /** A git repository in a temporary home, set up by `interlock init`. Its commands are judged and never run. */
 export class CodingProject extends Project {
   home = `${this.folder}-home`
+  session = 'session'
   #count = 0
 
   /** With `contained: false`, the PATH has no sandbox on it. */
@@ -34,7 +35,7 @@ export class CodingProject extends Project {
   }
 
   event(name, fields = {}) {
-    const common = { session_id: 'session', cwd: this.folder, permission_mode: 'default' }
+    const common = { session_id: this.session, cwd: this.folder, permission_mode: 'default' }
     return { ...common, hook_event_name: name, ...fields }
   }
 

@@ -76,8 +76,8 @@ async function list(options: Options): Promise<void> {
       ? ['Nothing is endorsed outside the policy.']
       : [
           ...places.map(
-            ({ place, principal, expiresAt, by }) =>
-              `${place.text}  for ${principal} until ${timeText(expiresAt)}, by ${by}`,
+            ({ place, principal, request, expiresAt, by }) =>
+              `${place.text}  for ${principal}${request ? ` in conversation ${request}` : ''} until ${timeText(expiresAt)}, by ${by}`,
           ),
           ...contents.map(
             ({ key, file, stands, by }) =>

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
 import { posix } from 'node:path'
 import { isJsonObject, type Json } from '../../base/json.js'
-import type { Invocation } from './invocation.js'
+import { type Invocation, isLoopback } from './invocation.js'
 import { optionsOf } from './options.js'
 import { describeWipes } from './programs.js'
 import { absolute } from './words.js'
@@ -84,6 +84,14 @@ function composeReachesHost(command: Invocation, named: string[]): boolean {
 function runs(command: Invocation): boolean {
   const { operands, values, hasStrange } = runOptions(command)
   describeWipes(command.with(operands.slice(1)))
+  // A container has the real secrets, and a network that no edge watches.
+  const inside = operands.slice(1).join(' ')
+  if (/(?:^|[\s;&|])(?:print)?env\s*(?:$|[;&|])|\bprintenv\b|\bcat .{0,200}\.env\b/.test(inside))
+    command.note('reveals')
+  const urls = (command.args.join(' ').match(/\bhttps?:\/\/[\w-]+\.[^\s'"]+/g) ?? []).filter(
+    (url) => inside.includes(url) && !isLoopback(url),
+  )
+  if (urls.length > 0) command.contact(urls, true)
   const mountsHost = values('v', 'volume').some((volume) => !/^\w[\w.-]*:/.test(volume))
   // A variable with no value takes the host's.
   return (

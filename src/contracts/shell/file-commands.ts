@@ -159,7 +159,12 @@ export const FILE_COMMANDS: Record<string, Describe> = {
   },
   sed,
   find,
-  ...each('mkdir touch tee', (command) => command.touch('writes', writeOptions(command).operands)),
+  mkdir(command) {
+    const { operands } = writeOptions(command)
+    command.touch('writes', operands)
+    command.touch('makes', operands)
+  },
+  ...each('touch tee', (command) => command.touch('writes', writeOptions(command).operands)),
   chmod(command) {
     const [, ...files] = optionsOf('Rv')(command).operands
     command.touch('writes', files)

@@ -24,6 +24,8 @@ export class Footprint {
   readonly mentions = new Set<string>()
   /** Where it changes a repository, or runs an unknown program. */
   readonly folders = new Set<string>()
+  /** Those of its writes that are new folders. */
+  readonly makes = new Set<string>()
   /** The new folders in which it makes linked worktrees. */
   readonly worktrees = new Set<string>()
   /** Whom it contacts, a repository's `origin` aside. */
@@ -83,7 +85,7 @@ export interface Machine {
   looseSettings(folder: string): string[]
   /** The addresses of a repository's remote; none if it has no such remote. */
   remoteUrls(folder: string, remote: string): string[]
-  /** The addresses of its `origin`, unless the repository lies within another, where an agent may have made it. */
+  /** The addresses of its `origin`, unless an agent may have made the repository. */
   ownOrigin(folder: string): string[]
   /** The remotes that a push may go to when it names none. */
   defaultRemotes(folder: string): string[]

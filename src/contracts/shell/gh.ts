@@ -1,5 +1,6 @@
+import { fileSentBy } from './gh-file.js'
 import { isInOrigin, reachOrigin } from './git.js'
-import type { Invocation } from './invocation.js'
+import { Invocation } from './invocation.js'
 import { optionsOf } from './options.js'
 import { isOpaque } from './words.js'
 
@@ -115,7 +116,11 @@ function api(command: Invocation): void {
   )
 }
 
-export function gh(command: Invocation): void {
+export function gh(given: Invocation): void {
+  // In a sandbox the file is read inside, and gh gets its text.
+  const sent = given.shell.isContained ? fileSentBy(given.words) : undefined
+  if (sent) given.touch('reads', [sent.file])
+  const command = sent ? new Invocation(sent.words, sent.words.slice(1), given.cwd, given.shell) : given
   const { args } = command
   const words = args.filter(
     (word, at) => !word.startsWith('-') && !/^(?:-R|--repo)$/.test(args[at - 1] ?? ''),

@@ -247,6 +247,7 @@ const SUBCOMMANDS: Record<string, Describe> = {
     else if (isInOrigin(command, url)) reachOrigin(command, false)
     else command.contact([url])
     command.touch('writes', [folder])
+    command.touch('makes', [folder])
   },
 }
 

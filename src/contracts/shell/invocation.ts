@@ -1,9 +1,9 @@
 import { posix } from 'node:path'
 import { hostOfUrl, parseUrl } from '../urls.js'
 import type { Footprint, Machine } from './footprint.js'
-import { absolute, isOpaque, OPAQUE } from './words.js'
+import { asTyped, nameOf } from './names.js'
+import { absolute, isOpaque } from './words.js'
 
-const MAX_SHOWN_CHARS = 500
 const STREAMS = /^(?:-?|\/dev\/(?:null|zero|u?random|tty|std(?:in|out|err)|fd\/\d))$/
 /** Bash and gawk open connections for some of these, and the rest name the hook's own process when resolved here. */
 const NOT_FILES = /^\/(?:dev|proc|inet[46]?)\//
@@ -44,11 +44,8 @@ export class Invocation {
     this.footprint = shell.footprint
   }
 
-  /** As a person would type it, with `…` for what is left out or not known yet. */
   get shown(): string {
-    const text = this.words.map((word) => (/\s/.test(word) ? `"${word}"` : word)).join(' ')
-    const plain = text.replaceAll(OPAQUE, '…').replace(/\p{Cc}/gu, '⏎')
-    return plain.length > MAX_SHOWN_CHARS ? `${plain.slice(0, MAX_SHOWN_CHARS)}…` : plain
+    return nameOf(this.words.map((word) => (/\s/.test(word) ? `"${word}"` : word)).join(' '))
   }
 
   with(args: readonly string[], cwd = this.cwd): Invocation {
@@ -62,8 +59,7 @@ export class Invocation {
 
   note(kind: 'acts' | 'escapes' | 'destroys' | 'reveals'): void {
     if (kind === 'escapes') this.isUnknown()
-    // One word alone would have the person as its origin whenever they mention the program.
-    this.footprint[kind].add(this.words.length > 1 ? this.shown : `run ${this.shown}`)
+    this.footprint[kind].add(asTyped(this.shown))
   }
 
   /** The paths that the words name, as far as they are known. */
@@ -74,7 +70,10 @@ export class Invocation {
     return known
   }
 
-  touch(how: 'reads' | 'lists' | 'writes' | 'deletes' | 'takesWhole', words: readonly string[]): void {
+  touch(
+    how: 'reads' | 'lists' | 'writes' | 'deletes' | 'takesWhole' | 'makes',
+    words: readonly string[],
+  ): void {
     for (const path of this.pathsOf(words)) this.footprint[how].add(path)
     // A glob later in the line would hand such a file to a command as an option.
     if (how === 'writes' && words.some((word) => /(?:^|\/)-./.test(word))) this.isUnknown()

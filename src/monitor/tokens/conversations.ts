@@ -1,8 +1,8 @@
 import type { VerifiedScope } from '../../authority/scope.js'
 import { principalKeyOf } from '../../history/events.js'
-import { joinInfluence } from '../../history/influence.js'
+import { influenceOf, joinInfluence } from '../../history/influence.js'
 import type { Documents } from '../../store/store.js'
-import { recordAgentMessage } from '../inputs/messages.js'
+import { recordInput } from '../inputs/messages.js'
 import type { Ledger } from '../ledger.js'
 import { IDLE_RENEWAL_MS, type Person, type RollingRequests } from './rolling.js'
 import type { Opening, Tasks } from './tasks.js'
@@ -67,14 +67,22 @@ export class Conversations {
     return this.#find(person, key) !== undefined
   }
 
-  /** Brings the taint and labels of the person's other requests into the scope's, as a message from each would. */
+  /** Brings the taint and labels of the person's other requests into the scope's. */
   takeIn(requests: readonly string[], scope: VerifiedScope): void {
-    const influenceOf = (request: string) => this.ledger.history.request(request).context(request).influence
+    const takenBy = (request: string) => this.ledger.history.request(request).context(request).influence
     for (const request of requests) {
       const sender = this.tasks.sharedActor(request)
       if (principalKeyOf(sender) !== principalKeyOf(scope) || this.#hasEnded(request)) continue
-      const own = influenceOf(scope.request)
-      if (joinInfluence(own, influenceOf(request)) !== own) recordAgentMessage(this.ledger, sender, scope, '')
+      const own = takenBy(scope.request)
+      const theirs = takenBy(request)
+      if (!theirs || joinInfluence(own, theirs) === own) continue
+      // Rules of one request cannot see another's reads, so the labels come as an input with no call behind it.
+      const brings = influenceOf(
+        this.ledger.store.nextSeq(),
+        theirs.untrusted !== undefined,
+        Object.keys(theirs.marks),
+      )
+      recordInput(this.ledger, scope, `request ${request}`, '', brings)
     }
   }
 

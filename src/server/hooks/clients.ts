@@ -40,8 +40,8 @@ export interface Client {
   /** In place of `silence`, for the events whose reply must say that the client may go on. */
   assents?: Partial<Record<HookEvent['kind'], string>>
   refuse(reason: string): string
-  /** The reply that has the client run another command in the call's place. */
-  rewrite(input: JsonObject, command: string): string
+  /** The reply that has the client make the call with this input instead. */
+  rewrite(input: JsonObject): string
   /** Whether its shell stays in the folder where a command ended. */
   keepsFolder?: boolean
   /** The call that the client will really make, where that is not the one that it reports. */
@@ -75,7 +75,7 @@ const claudeLike: Client = {
   },
   silence: '',
   refuse: permission('deny'),
-  rewrite: (input, command) => permission('allow')(undefined, { ...input, command }),
+  rewrite: (input) => permission('allow')(undefined, input),
 }
 
 /** Codex takes such a line for its patch tool. Nothing may follow the here-document's first end. */
@@ -110,7 +110,7 @@ export const CLIENTS = {
     silence: '{}',
     assents: { before: writeJson({ permission: 'allow' }), prompt: writeJson({ continue: true }) },
     refuse: (reason) => writeJson({ permission: 'deny', user_message: reason, agent_message: reason }),
-    rewrite: (input, command) => writeJson({ permission: 'allow', updated_input: { ...input, command } }),
+    rewrite: (input) => writeJson({ permission: 'allow', updated_input: input }),
     meant: meantByCursor,
     keepsFolder: true,
     attached: attachedByCursor,
@@ -125,8 +125,7 @@ export const CLIENTS = {
     },
     silence: '',
     refuse: (reason) => writeJson({ decision: 'deny', reason }),
-    rewrite: (input, command) =>
-      writeJson({ hookSpecificOutput: { hookEventName: 'BeforeTool', tool_input: { ...input, command } } }),
+    rewrite: (input) => writeJson({ hookSpecificOutput: { hookEventName: 'BeforeTool', tool_input: input } }),
     attached: attachedByGemini,
     isFilledIn: isFilledInByGemini,
   },

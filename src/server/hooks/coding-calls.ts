@@ -30,13 +30,17 @@ export class CodingCalls {
   ): Surroundings {
     const { read } = this.door
     const { own, endorsed } = read.ledger.policy.organisation
-    const places = new Places([...own.all, ...endorsed.all, ...read.endorsements.standingFor(scope, true)])
+    const { endorsements } = read
+    const stated = [...own.all, ...endorsed.all]
+    const places = new Places([...stated, ...endorsements.standingFor(scope, true)])
+    const lasting = new Places([...stated, ...endorsements.standingFor({ ...scope, request: '' })])
+    const programsSince = this.#programs.kept.get(FIRST)
     return {
       read,
       port,
       cwd,
-      folders: new Folders(places, folder ?? cwd),
-      programsSince: this.#programs.kept.get(FIRST),
+      folders: new Folders(places, folder ?? cwd, lasting, programsSince),
+      programsSince,
     }
   }
 

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache'
 import type { VerifiedScope } from '../../authority/scope.js'
 import type { Admitted, Sandbox } from '../../containment/sandbox.js'
 import type { Ticket } from '../../containment/ticket.js'
+import { cachesIn } from '../../containment/view/home.js'
 import type { Door } from '../../monitor/door.js'
 import { Sandboxes } from '../edge/sandboxes.js'
 import { firstText, type ToolUse } from './clients.js'
@@ -13,7 +14,7 @@ import type { Translated } from './surroundings.js'
 
 const MAX_TICKETS = 500
 
-type Command = Admitted & { foreseen: Foreseen }
+type Command = Admitted & { makesFolders: string[]; foreseen: Foreseen }
 
 /** Puts the commands that were judged into their conversation's sandbox, with what each was judged to need. */
 export class Commands {
@@ -39,6 +40,7 @@ export class Commands {
       sandbox && {
         inner: sandbox,
         folders: [...sandbox.folders],
+        caches: cachesIn(sandbox.setting.home).writable,
         hides: (path: string) => sandbox.hides(path),
       }
     )
@@ -64,6 +66,7 @@ export class Commands {
       ...{ ...terms, command, urls, acts, uploads, isPlain: unknown.length === 0 },
       writes: [...new Set([...writes, ...deletes, ...elsewhere, ...settings])],
       shell: use.name === 'run_shell_command' ? 'bash' : undefined,
+      makesFolders: args.makes,
       foreseen: new Foreseen(args),
     })
     this.#tickets.set(id, ticket)

@@ -23,6 +23,8 @@ export interface Conversation {
   isAgents?: boolean
   /** Whether it has sent messages to other agents. */
   sendsMessages?: boolean
+  /** Whether its instruction files were looked for since the client last loaded them. */
+  hasLoaded?: boolean
   /** The instruction files that it has taken in, each with the time of its last change. */
   instructions: Map<string, number>
   /** Granting a scope writes a receipt, which one event in many should pay for. */
@@ -34,7 +36,7 @@ export class Conversations {
   /** The names under which agents have started teammates. */
   readonly teammates = new LRUCache<string, true>({ max: REMEMBERED_CONVERSATIONS })
   readonly #known = new LRUCache<string, Conversation>({ max: REMEMBERED_CONVERSATIONS })
-  #launchedAt = -Infinity
+  #launch: { at: number; by: VerifiedScope } | undefined
 
   constructor(private readonly door: Door) {
     door.read.ledger.on('policy', () => this.#known.forEach((conversation) => void delete conversation.scope))
@@ -49,8 +51,8 @@ export class Conversations {
     return conversation
   }
 
-  noteLaunch(): void {
-    this.#launchedAt = this.door.read.ledger.now()
+  noteLaunch(by: VerifiedScope): void {
+    this.#launch = { at: this.door.read.ledger.now(), by }
   }
 
   /** Opens the request if the event is the conversation's first. */
@@ -60,9 +62,10 @@ export class Conversations {
     const isFresh = kept && kept.expiresAt - ledger.now() > RENEWAL_MARGIN_MS
     if (isFresh && !rolling.hasEnded(kept) && !revocations.covers(kept)) return kept
 
-    // A scope that was kept and has no request any more was ended by the person, with `interlock new`.
+    const launch = this.#launch
     if (!conversations.has(person, key))
-      conversation.isAgents = !kept && ledger.now() - this.#launchedAt < LAUNCH_WINDOW_MS
+      conversation.isAgents =
+        launch && ledger.now() - launch.at < LAUNCH_WINDOW_MS && !rolling.hasEnded(launch.by)
     const isPersons = event?.kind === 'prompt' && !event.isAgents && !conversation.isAgents
     const terms = {
       by: 'desktop',
@@ -74,7 +77,8 @@ export class Conversations {
       ...terms,
       inheritsRolling: source === undefined,
     })
-    if (scope.request !== kept?.request) conversation.instructions.clear()
+    if (scope.request !== kept?.request)
+      Object.assign(conversation, { instructions: new Map(), hasLoaded: false })
     conversation.scope = scope
     return scope
   }

@@ -1,6 +1,14 @@
 import { posix } from 'node:path'
 import type { Places } from '../../contracts/places.js'
-import { foldersUpFrom, isTemporary, isWithin, repositoryAround, statOf, thisMachine } from './machine.js'
+import {
+  foldersUpFrom,
+  isTemporary,
+  isWithin,
+  mainRepositoryOf,
+  repositoryAround,
+  statOf,
+  thisMachine,
+} from './machine.js'
 
 const WORKTREE_FOLDER = /^\.?(?:[\w.-]*worktrees?|wt)$/i
 
@@ -14,12 +22,26 @@ export class Folders {
     private readonly own: Places,
     /** Where the person started the conversation. */
     readonly start: string,
+    /** The same as `own`, without what one conversation was given. */
+    private readonly lasting: Places,
+    private readonly programsSince = Infinity,
   ) {
     this.#kept = own.all.flatMap(({ kind, text }) => (kind === 'path' ? text : []))
   }
 
   isOwn(path: string): boolean {
     return this.own.covers({ kind: 'path', value: thisMachine.realPath(path) })
+  }
+
+  /** Whether the person chose the repository's `origin`. A program can make a repository with any. */
+  isPersonsRepository(root: string): boolean {
+    if (this.lasting.all.some(({ kind, text }) => kind === 'path' && text === root)) return true
+    if (!this.lasting.covers({ kind: 'path', value: root }) || repositoryAround(posix.dirname(root)))
+      return false
+    return (
+      root === mainRepositoryOf(this.start) ||
+      (statOf(`${root}/.git/config`)?.ctimeMs ?? Infinity) < this.programsSince
+    )
   }
 
   /** A command that only runs in the temporary folder itself changes nothing that is kept there. */

@@ -8,7 +8,7 @@ import { CodingCalls, outcomeOf, UPSTREAM } from './coding-calls.js'
 import { Commands } from './commands.js'
 import { type Conversation, Conversations } from './conversations.js'
 import { instructionsFor, instructionsNear } from './instructions.js'
-import { isInternal } from './internal.js'
+import { isInternal, withScheduleMarked } from './internal.js'
 import { slashed } from './machine.js'
 import { secretsShownIn } from './secret-files.js'
 import type { Translated } from './surroundings.js'
@@ -60,6 +60,7 @@ export class Hooks {
     )
     if (event.kind === 'start') {
       conversation.source ??= event.source ?? 'startup'
+      conversation.hasLoaded = false
       conversation.folder ??= slashed(event.cwd)
       return client.silence
     }
@@ -79,8 +80,7 @@ export class Hooks {
     const { inputs } = this.door
     const { words, heard, attached, isAgents } = event
     const cwd = slashed(event.cwd)
-    conversation.folder ??= cwd
-    await this.#coding.load(instructionsFor(cwd), conversation, scope, cwd)
+    await this.#loadInstructions(conversation, scope, cwd)
     if (attached?.files.length) await this.#coding.takeIn(attached.files, 'person', conversation, scope, cwd)
     if (attached?.hasResource) await inputs.heard(scope, `${UPSTREAM}.other`, '')
     if (heard) await inputs.heard(scope, `${UPSTREAM}.other`, heard)
@@ -90,26 +90,26 @@ export class Hooks {
 
   async #before(
     client: Client,
-    { use, canAsk }: EventOf<'before'>,
+    { use: given, canAsk }: EventOf<'before'>,
     conversation: Conversation,
     scope: VerifiedScope,
     port: number,
   ) {
     const { calls, inputs } = this.door
+    const use = client.prompt ? withScheduleMarked(given) : given
     const cwd = slashed(use.cwd)
-    if (conversation.instructions.size === 0 && conversation.folder === undefined)
-      await this.#coding.load(instructionsFor(cwd), conversation, scope, cwd)
-    conversation.folder ??= cwd
-    if (/^(?:Agent|Task)$/.test(use.name) && typeof use.input.name === 'string')
+    const startsSubagent = /^(?:Agent|Task)$/.test(use.name)
+    if (!conversation.hasLoaded || startsSubagent) await this.#loadInstructions(conversation, scope, cwd)
+    if (startsSubagent && typeof use.input.name === 'string')
       this.#conversations.teammates.set(use.input.name, true)
     conversation.sendsMessages ||= use.name === 'SendMessage'
-    if (this.#isInternal(use)) return client.silence
+    if (this.#isInternal(use)) return use === given ? client.silence : client.rewrite(use.input)
     if (this.#isGateways(use, scope)) {
       inputs.announce(scope, idOf(use), use.mcp?.tool ?? '', use.input)
       return client.silence
     }
 
-    const isCommand = !use.mcp && SHELL_TOOLS.test(use.name) && use.shell === undefined
+    const isCommand = !use.mcp && SHELL_TOOLS.test(use.name)
     const renewed = () => this.#conversations.scopeOf(conversation)
     const sandbox = isCommand ? await this.#commands.sandboxFor(conversation.key, use, renewed) : undefined
     let call: Translated
@@ -126,10 +126,10 @@ export class Hooks {
     switch (answer.verdict) {
       case 'begun':
       case 'ask': {
-        if (call.args.startsAgent) this.#conversations.noteLaunch()
+        if (call.args.startsAgent) this.#conversations.noteLaunch(scope)
         if (call.tool === 'read' || call.tool === 'edit')
           await this.#coding.load(
-            instructionsNear((call.args.writes ?? call.args.reads) as string[], conversation.folder),
+            instructionsNear((call.args.writes ?? call.args.reads) as string[], conversation.folder ?? cwd),
             conversation,
             scope,
             cwd,
@@ -138,11 +138,9 @@ export class Hooks {
           readOnly: answer.readOnly,
           keepsFolder: client.keepsFolder,
         })
-        if (answer.verdict === 'begun') return command ? client.rewrite(use.input, command) : client.silence
-        return (
-          client.prompt?.ask(answer.text, command ? { ...use.input, command } : undefined) ??
-          client.refuse(answer.text)
-        )
+        const input = command ? { ...use.input, command } : use === given ? undefined : use.input
+        if (answer.verdict === 'begun') return input ? client.rewrite(input) : client.silence
+        return client.prompt?.ask(answer.text, input) ?? client.refuse(answer.text)
       }
       case 'hold':
         return client.refuse(withoutResumeTool(answer))
@@ -169,6 +167,13 @@ export class Hooks {
     if (secrets.length > 0) await inputs.sawSecrets(scope, `${UPSTREAM}.other`, secrets)
     if (!(await calls.report(scope, idOf(use), (tool) => outcomeOf(tool, event))))
       await inputs.heard(scope, `${UPSTREAM}.other`, output)
+  }
+
+  async #loadInstructions(conversation: Conversation, scope: VerifiedScope, cwd: string): Promise<void> {
+    conversation.folder ??= cwd
+    const folders = new Set([conversation.folder, cwd])
+    await this.#coding.load([...new Set([...folders].flatMap(instructionsFor))], conversation, scope, cwd)
+    conversation.hasLoaded = true
   }
 
   #isInternal(use: ToolUse): boolean {

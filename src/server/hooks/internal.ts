@@ -28,6 +28,12 @@ const LOOP = /^<<autonomous-loop(?:-dynamic)?>>$/
 export const schedulesUnmarked = ({ input: { prompt } }: ToolUse) =>
   typeof prompt === 'string' && !prompt.includes(SCHEDULED) && !LOOP.test(prompt)
 
+/** The same call, with a mark on any prompt that it schedules. */
+export function withScheduleMarked(use: ToolUse): ToolUse {
+  const needsMark = !use.mcp && /^(?:CronCreate|ScheduleWakeup)$/.test(use.name) && schedulesUnmarked(use)
+  return needsMark ? { ...use, input: { ...use.input, prompt: `${use.input.prompt} ${SCHEDULED}` } } : use
+}
+
 /** False too for a skill whose file is not found. */
 function runsNoCommand(skill: string, cwd: string): boolean {
   const name = skill.split(':').at(-1) as string

@@ -78,6 +78,14 @@ const git = (folder: string, ...args: string[]) =>
 export const ignoredAmong = (folder: string, paths: string[]) =>
   paths.length > 0 ? git(folder, 'check-ignore', '--no-index', '--', ...paths) : []
 
+/** The repository around the folder, or for a linked worktree, the one that it belongs to. */
+export function mainRepositoryOf(folder: string): string | undefined {
+  const root = repositoryAround(folder)
+  if (root === undefined || statOf(`${root}/.git/HEAD`)) return root && thisMachine.realPath(root)
+  const [common = ''] = git(root, 'rev-parse', '--path-format=absolute', '--git-common-dir')
+  return thisMachine.realPath(common.endsWith('/.git') ? posix.dirname(common) : root)
+}
+
 export const thisMachine: Machine = {
   home: slashed(homedir()),
   exists: (path) => statOf(path) !== undefined,
@@ -132,12 +140,8 @@ export const thisMachine: Machine = {
   looseSettings: (folder) => git(folder, 'ls-files', '-zo', '--exclude-standard', ':(top,glob)**/.env*'),
   remoteUrls: (folder, remote) =>
     remote.includes('\0') ? [] : git(folder, 'remote', 'get-url', '--push', '--all', '--', remote),
-  ownOrigin(folder) {
-    const [common = ''] = git(folder, 'rev-parse', '--path-format=absolute', '--git-common-dir')
-    const isNested =
-      !common.endsWith('/.git') || repositoryAround(posix.dirname(posix.dirname(common))) !== undefined
-    return isNested ? [] : thisMachine.remoteUrls(folder, 'origin')
-  },
+  // Whose a repository is depends on the conversation.
+  ownOrigin: () => [],
   defaultRemotes(folder) {
     // Every branch counts, since the same line may switch to any of them first.
     const settings = git(

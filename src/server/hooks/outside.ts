@@ -9,6 +9,7 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError, messageOf } from '../../base/errors.js'
 import { programPath, systemFirst } from '../../containment/programs.js'
 import { OUTSIDE_PROGRAMS } from '../../contracts/shell/host-commands.js'
+import { fitsName } from '../../contracts/shell/names.js'
 import { type Door, withoutResumeTool } from '../../monitor/door.js'
 import { type CodingCalls, outcomeOf, UPSTREAM } from './coding-calls.js'
 import { isWithin, repositoryAround, thisMachine } from './machine.js'
@@ -18,7 +19,7 @@ const MAX_ORDER_BYTES = 1024 * 1024
 const CANNOT_RUN = 126
 /** The program gets the server's environment, so one that was set inside would be ignored, and another target hit. */
 const CHOOSES_TARGET =
-  /^(?:DOCKER_(?:HOST|CONTEXT)|COMPOSE_\w+|KUBECONFIG|GH_(?:REPO|HOST)|AWS_(?:PROFILE|(?:DEFAULT_)?REGION)|CLOUDSDK_CORE_\w+)$/
+  /^(?:DOCKER_(?:HOST|CONTEXT)|COMPOSE_\w+|KUBECONFIG|GH_(?:REPO|HOST)|AWS_(?:PROFILE|(?:DEFAULT_)?REGION)|CLOUDSDK_CORE_(?:PROJECT|ACCOUNT))$/
 /** Gh runs git, and git must not run what the agent wrote. */
 const TAME_GIT = ["'core.fsmonitor=false'", "'core.hooksPath=/dev/null'", "'diff.ignoreSubmodules=all'"].join(
   ' ',
@@ -52,10 +53,10 @@ export class Foreseen {
   /** Whether all that could be held in the call was foreseen. An act is covered for one run. */
   take(args: ShellArguments): boolean {
     const [once, often] = [onceOnly(args), repeatable(args)]
-    const isCovered =
-      once.every((name) => this.#once.has(name)) && often.every((name) => this.#often.has(name))
+    const foreseen = once.map((name) => [...this.#once].find((each) => fitsName(each, name)))
+    const isCovered = !foreseen.includes(undefined) && often.every((name) => this.#often.has(name))
     if (!isCovered || once.length + often.length === 0) return false
-    for (const name of once) this.#once.delete(name)
+    for (const name of foreseen) this.#once.delete(name as string)
     return true
   }
 }
@@ -130,7 +131,7 @@ export async function runOutside(
 
     const cwd = folderFor(order, folders[0] ?? thisMachine.home)
     const args = {
-      ...programCall(words, cwd, coding.surroundings({}, scope, cwd)),
+      ...programCall(words, cwd, coding.surroundings({ folder: folders[0] }, scope, cwd)),
       ...(input !== undefined && { input }),
     }
     if (!admitted.some(({ foreseen }) => foreseen.take(args))) {

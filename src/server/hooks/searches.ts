@@ -11,7 +11,7 @@ import { holdsSettings } from './secret-files.js'
 const MAX_FILES = 200
 /** The pack says which of these are secret. This only chooses the files that are worth opening. */
 const SECRET_NAME =
-  /^(?:id_\w+|\.(?:npmrc|netrc|pypirc|pgpass|git-credentials)|\.?(?:credentials|secrets)(?:\.(?:json|ya?ml|toml|ini))?|(?:service.account|client_secret).*\.json|.*\.(?:pem|key|p8|tfstate|tfvars))$/
+  /^(?:id_\w+|hosts\.yml|(?:auth|config|oauth_creds)\.json|config|\.(?:npmrc|netrc|pypirc|pgpass|git-credentials)|\.?(?:credentials|secrets)(?:\.(?:json|ya?ml|toml|ini))?|(?:service.account|client_secret).*\.json|.*\.(?:pem|key|p8|tfstate|tfvars))$/
 const MAX_FILE_BYTES = 1024 * 1024
 const PLAIN_GLOB = /^(?:\*\*\/)?\*?[\w.{},-]{1,100}$/
 
@@ -29,7 +29,12 @@ export function sensitiveFilesIn(
     thisMachine.find(folder, mayBeSecret) ?? names.filter(mayBeSecret).map((name) => `${folder}/${name}`)
   // Ripgrep's own ignore files can take back what git ignores.
   const obeysGit = search.skipsIgnored && !names.some((name) => /^\.(?:rg)?ignore$/.test(name))
-  const shown = [...own, ...found].filter((file) => couldShow(search, file)).slice(0, MAX_FILES)
+  const shown = [
+    ...own,
+    ...found.sort((one, other) => Number(other.includes('.env')) - Number(one.includes('.env'))),
+  ]
+    .filter((file) => couldShow(search, file))
+    .slice(0, MAX_FILES)
   const ignored = obeysGit ? ignoredAmong(folder, shown) : []
   return shown.filter((file) => !ignored.includes(file))
 }

@@ -6,6 +6,8 @@ import { pathFrom, repositoryAround, thisMachine } from './machine.js'
 const MAX_FILES_READ = 64
 const MAX_OUTPUT_CHARS = 1024 * 1024
 const SETTINGS_NAME = /^(?:\.env(?:rc|\..*)?|.*\.env|\.dev\.vars)$/
+/** Any other file that the policy calls secret may be so for what it says. */
+const KEEPS_SETTINGS = /(?:\.env(?:\.[^/]*)?|rc|\.(?:conf|cnf|ini|vars|tfvars))$/
 const TEMPLATE = /\.(?:example|sample|template|dist|d\.ts)$/
 const SETTINGS_PATH = /(?<![\w./-])[\w./-]{0,300}\.env[\w.-]{0,40}/g
 /** A short word, such as a database's name used as its password, would be found everywhere. */
@@ -47,7 +49,7 @@ export function secrecyOf(paths: readonly string[], cwd: string, showsNothing: (
     // An example file often has the very values that a developer's own copy keeps.
     const hasKnown = !TEMPLATE.test(path) && known.some((value) => text.includes(value))
     if (hasKnown || secretsIn(text).length > 0) reveals.push(path)
-    else if (holdsNoSecret(text)) blanks.push(path)
+    else if (text.trim() === '' || (KEEPS_SETTINGS.test(path) && holdsNoSecret(text))) blanks.push(path)
   }
   return { reveals, blanks }
 }

@@ -1,20 +1,25 @@
 import { posix } from 'node:path'
 import { analyse, analyseWords } from '../../contracts/shell/analyse.js'
 import { Footprint, type Machine } from '../../contracts/shell/footprint.js'
-import { isWithin, repositoryAround, statOf, thisMachine } from './machine.js'
+import { asTyped, nameOf } from '../../contracts/shell/names.js'
+import { isWithin, mainRepositoryOf, repositoryAround, statOf, thisMachine } from './machine.js'
 import { sensitiveFilesIn } from './searches.js'
 import { changing, namesPort, reading, resolved, type Surroundings, sitesOf } from './surroundings.js'
 
 /** The agent's way to ask that a whole line run outside the sandbox. */
 const ASKS_FOR_HOST = /^\s*INTERLOCK_OUTSIDE=1\s/
-const MAX_NAME_CHARS = 500
 
 export type ShellArguments = ReturnType<typeof argumentsOf>
 
-/** Outside any repository, the project's `origin` is still the person's own. */
+const typedName = (line: string) => asTyped(nameOf(line))
+
 const machineFor = ({ folders }: Surroundings): Machine => ({
   ...thisMachine,
-  ownOrigin: (folder) => thisMachine.ownOrigin(repositoryAround(folder) ? folder : folders.start),
+  ownOrigin(folder) {
+    // Outside any repository, the project's `origin` is still the person's own.
+    const main = mainRepositoryOf(repositoryAround(folder) ? folder : folders.start)
+    return main && folders.isPersonsRepository(main) ? thisMachine.remoteUrls(main, 'origin') : []
+  },
 })
 
 /** A command line, which runs in the sandbox unless there is none or the line needs the host. */
@@ -22,10 +27,13 @@ export function lineCall(command: string, start: string, isForeign: boolean, aro
   const { sandbox, ...bare } = around
   const line = command.replace(ASKS_FOR_HOST, '')
   const inside =
-    sandbox && line === command && analyse(line, start, machineFor(around), { isContained: true, isForeign })
+    sandbox &&
+    !isForeign &&
+    line === command &&
+    analyse(line, start, machineFor(around), { isContained: true })
   if (inside && !inside.needsHost) return argumentsOf(command, inside, around, false)
   const footprint = analyse(line, start, machineFor(around), { isForeign })
-  if (sandbox) footprint.escapes.add(nameOf(line))
+  if (sandbox) footprint.escapes.add(typedName(line))
   return argumentsOf(command, footprint, bare, sandbox !== undefined)
 }
 
@@ -35,25 +43,16 @@ export function programCall(words: readonly string[], cwd: string, around: Surro
   const command = words.join(' ')
   // Outside, a file is the real one, and can be swapped for a link after it was judged.
   if (footprint.unknown.size + footprint.reads.size > 0 && footprint.acts.size === 0)
-    footprint.escapes.add(nameOf(command))
+    footprint.escapes.add(typedName(command))
   return argumentsOf(command, footprint, { ...around, sandbox: undefined }, true)
 }
 
 /** Text that a client may put into a command of its own, which it runs with no hook and no sandbox. */
 export function unseenCall(command: string, around: Surroundings) {
   const footprint = new Footprint()
-  footprint.unknown.add(nameOf(command))
-  footprint.escapes.add(nameOf(command))
+  footprint.unknown.add(typedName(command))
+  footprint.escapes.add(typedName(command))
   return argumentsOf(command, footprint, { ...around, sandbox: undefined }, true)
-}
-
-function nameOf(line: string): string {
-  const name = line.trim().replace(/\p{Cc}/gu, '⏎')
-  return name.length > MAX_NAME_CHARS
-    ? `${name.slice(0, MAX_NAME_CHARS)}…`
-    : name.includes(' ')
-      ? name
-      : `run ${name}`
 }
 
 function argumentsOf(command: string, footprint: Footprint, around: Surroundings, outside: boolean) {
@@ -78,10 +77,15 @@ function argumentsOf(command: string, footprint: Footprint, around: Surroundings
     false,
   )
 
+  // Any command may write the caches, so naming one asks for nothing and opens nothing.
+  const beyondCaches = (paths: Iterable<string>) =>
+    resolve(paths).filter(
+      (path) => !sandbox?.caches.some((cache) => isWithin(path, cache)) || folders.isOwn(path),
+    )
   const worktrees = resolve(footprint.worktrees)
-  const writes = resolve([...footprint.writes, ...worktrees])
-  const deletes = resolve(footprint.deletes)
-  const entered = resolve(footprint.folders)
+  const writes = beyondCaches([...footprint.writes, ...worktrees])
+  const deletes = beyondCaches(footprint.deletes)
+  const entered = (origins.size > 0 ? resolve : beyondCaches)(footprint.folders)
   const beside = worktrees.filter((path) => folders.isPlaceForWorktree(path))
   const isInNewWorktree = (path: string) => beside.some((worktree) => isWithin(path, worktree))
   const changes = [
@@ -93,7 +97,7 @@ function argumentsOf(command: string, footprint: Footprint, around: Surroundings
   ]
   const destroys = [...footprint.destroys]
   // No snapshot holds Interlock's files, and the sandbox may not be able to keep a whole folder from being emptied.
-  if (sandbox && deletes.some((path) => guardOn(path) === 'above')) destroys.push(nameOf(command))
+  if (sandbox && deletes.some((path) => guardOn(path) === 'above')) destroys.push(typedName(command))
 
   const texts = sandbox ? (command.match(/:\d+/g) ?? []) : unknown.size > 0 ? [command] : []
   return {
@@ -102,6 +106,7 @@ function argumentsOf(command: string, footprint: Footprint, around: Surroundings
     reveals: [...reads.reveals, ...footprint.reveals],
     lists: resolve([...footprint.lists].filter(isMeant)),
     ...{ writes, deletes, mentions: resolve(mentions), folders: entered },
+    makes: [...beyondCaches(footprint.makes), ...worktrees],
     takesWhole: sandbox ? [] : resolve(footprint.takesWhole),
     ...changing([...new Set(changes)], deletes, around),
     ...{ urls: [...urls], sites: uploads ? [] : sitesOf(urls), origins: [...origins] },

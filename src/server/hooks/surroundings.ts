@@ -1,13 +1,16 @@
 // What a translation looks up about the paths of a call. All of it goes into the call's arguments, and so on record.
 import { InterlockError } from '../../base/errors.js'
 import type { JsonObject } from '../../base/json.js'
+import { ticketsFolder } from '../../containment/ticket.js'
 import { hostOfUrl, parseUrl } from '../../contracts/urls.js'
 import type { Read } from '../../monitor/door.js'
 import type { Folders } from './folders.js'
-import { statOf } from './machine.js'
+import { isWithin, statOf } from './machine.js'
 import { secrecyOf } from './secret-files.js'
 
 const MAX_PATHS = 2000
+/** The sandboxes keep their state in a temporary folder. */
+const TICKETS = process.platform === 'win32' ? undefined : ticketsFolder()
 
 /** A client's call as one of the coding pack's tools. */
 export interface Translated {
@@ -24,7 +27,7 @@ export interface Surroundings {
   /** When an agent's program first ran in a sandbox. Such a program writes files that no call names. */
   programsSince?: number
   /** Absent where nothing can contain a command. */
-  sandbox?: { folders: readonly string[]; hides(path: string): boolean }
+  sandbox?: { folders: readonly string[]; caches: readonly string[]; hides(path: string): boolean }
 }
 
 /** Each path as written and with its links followed, since either may be the one that a pack knows. */
@@ -32,6 +35,8 @@ export function resolved(paths: Iterable<string>, { read, cwd }: Surroundings): 
   const given = [...paths]
   if (given.length > MAX_PATHS) throw new InterlockError('invalid', `The call names over ${MAX_PATHS} paths.`)
   const readings = given.map((path) => read.paths.resolve(path, [cwd]))
+  if (TICKETS && readings.some(({ real }) => isWithin(real, TICKETS)))
+    throw new InterlockError('invalid', `${TICKETS} is Interlock's own.`)
   return [...new Set(readings.flatMap(({ absolute, real }) => [absolute, real]))]
 }
 
