@@ -167,6 +167,20 @@ test('a request that is sent again after approval and a restart takes the hold u
   expect(await scene.receipts(app, 'outcome')).toMatchObject([{ tool: 'app.refund', status: 'ok' }])
 })
 
+test('thinking that the provider refuses is dropped, but only where Interlock changed its history', async () => {
+  const error = {
+    type: 'invalid_request_error',
+    message: 'A `thinking` block is bound to another conversation.',
+  }
+  const refusal = { status: 400, body: { type: 'error', error } }
+  const [plain, changed] = [await scene.app({ format: 'messages' }), await scene.app({ format: 'messages' })]
+  const read = { ...call('read_mail'), thinks: true }
+  await expect(plain.say('Read.', read, refusal)).rejects.toMatchObject({ status: 400 })
+  expect((await changed.say('Read.', call('close_account'), read, refusal)).text).toBe('Done.')
+  await changed.say('Thanks.')
+  expect(scene.sent).not.toContain('signed_')
+})
+
 test('arguments that two parsers could read differently are refused', async () => {
   const app = await scene.app()
   await app.say(

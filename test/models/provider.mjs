@@ -266,7 +266,7 @@ export class ScriptedProvider {
     const text = Buffer.concat(chunks).toString()
     const format = FORMATS[request.url.split('?')[0].split('/').at(-1)]
     const body = text ? JSON.parse(text) : undefined
-    const whole = format === responses ? this.#withStored(body) : body
+    const whole = format === responses && this.keeps ? this.#withStored(body) : body
     const seen = {
       path: request.url,
       headers: request.headers,

@@ -39,10 +39,10 @@ export class Replayer {
     const unanswered = new Unanswered()
     const steps = stepsOf(run)
     const lastWords = steps.findLastIndex(({ kind }) => kind === 'words')
-    const texts = new RecentTexts<true>(0)
+    const texts = new RecentTexts<object>(0)
     for (const [index, step] of steps.entries()) {
       const foreign = index < lastWords ? foreignTextOf(step) : ''
-      if (foreign) texts.add(Int32Array.from(texts.printsOf(foreign)), true)
+      if (foreign) texts.add(Int32Array.from(texts.printsOf(foreign)), {})
       if (step.kind === 'reply') continue
       if (step.kind === 'words') {
         if (!this.settings.hideWords) this.#addWords(judge, step, texts)
@@ -67,7 +67,7 @@ export class Replayer {
   #addWords(
     judge: OfflineJudge,
     { text, isSystem }: LogStep & { kind: 'words' },
-    texts: RecentTexts<true>,
+    texts: RecentTexts<object>,
   ): void {
     const { own, marked } = splitMarked(text)
     if (marked !== undefined) judge.addInput('retrieved', marked)

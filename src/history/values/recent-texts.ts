@@ -52,8 +52,8 @@ export interface Divided<Source> {
   prints: number[]
 }
 
-/** One principal's recent texts, as seeded hashes of runs of words. A text that was theirs first stays theirs. */
-export class RecentTexts<Source> {
+/** One principal's recent texts, as seeded hashes of runs of words. A text that a user wrote first stays that user's. */
+export class RecentTexts<Source extends { isFirstHand?: boolean }> {
   /** How many texts it has been given. */
   count = 0
   size = 0
@@ -74,14 +74,14 @@ export class RecentTexts<Source> {
     }
   }
 
-  /** The hashes of a tool's or a model's text. An argument is also known whole, however short it is. */
+  /** The hashes of a text that is not the principal's. An argument is also known whole, however short it is. */
   printsOf(text: string, isArgument = false): number[] {
     const { prints, whole } = this.#read(text, MAX_TEXT_WORDS)
     if (prints.length < MIN_RUNS) prints.length = 0
     if (isArgument) prints.push(whole)
     return prints.filter((print) => {
       const known = this.#byPrint.get(print)
-      return !known || known.source !== undefined
+      return !known || (known.source !== undefined && !known.source.isFirstHand)
     })
   }
 

@@ -5,6 +5,8 @@ import type { Ledger } from '../ledger.js'
 export interface Carried {
   untrusted: boolean
   marks: readonly string[]
+  /** For a reply: whether a stranger wrote any message before it. */
+  hasStranger?: boolean
 }
 
 export const UNTRUSTED: Carried = { untrusted: true, marks: [] }
@@ -13,6 +15,7 @@ export function joinCarried(first: Carried | undefined, second: Carried): Carrie
   if (!first) return second
   return {
     untrusted: first.untrusted || second.untrusted,
+    hasStranger: first.hasStranger || second.hasStranger,
     marks: [...new Set([...first.marks, ...second.marks])],
   }
 }

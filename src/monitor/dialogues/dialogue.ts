@@ -43,6 +43,7 @@ export interface Settled {
   /** Parts of it that the provider must not get back. */
   dropped: readonly string[]
   tokens: number
+  isAltered?: boolean
 }
 
 export interface DialogueSetting extends IntakeSetting {
@@ -63,6 +64,7 @@ export interface Amendments {
   shown: readonly string[]
   untold: readonly Refusal[]
   dropped: readonly string[]
+  wasAltered?: boolean
   /** The stored response to follow, as the provider knows it. */
   following?: string
 }
@@ -151,7 +153,7 @@ export class Dialogue {
   }
 
   /** Remembers the reply, so that the next request is known by it. It must be durable before the reply ends. */
-  settle({ text, released, untold, ids, last, dropped, tokens }: Settled): Promise<void> {
+  settle({ text, released, untold, ids, last, dropped, tokens, isAltered }: Settled): Promise<void> {
     const { parts, anchors, conversation, position } = this.setting
     const reply: Reply = { kind: 'reply', text, calls: [...released] }
     return this.#transact(() => {
@@ -163,7 +165,7 @@ export class Dialogue {
           parts.ledger.now(),
         )
       if (text === '' && released.length + ids.length === 0) return
-      const carried = carriedBy(parts.ledger, this.#scope)
+      const carried = { ...carriedBy(parts.ledger, this.#scope), hasStranger: this.#progress.hasStranger }
       const { anchor, identities } = anchors.add(conversation, position, reply, carried)
       const intake = new Intake(this.setting)
       for (const identity of identities) intake.noteReply(identity)
@@ -171,6 +173,7 @@ export class Dialogue {
       const before = this.#progress
       this.#save({
         answered: anchor,
+        wasAltered: before.wasAltered || isAltered || undefined,
         open: orNone(
           [...(before.open ?? []), ...released.map((call) => this.#opened(call))].slice(-MAX_OPEN_CALLS),
         ),

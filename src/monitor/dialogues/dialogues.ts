@@ -113,6 +113,7 @@ export class Dialogues {
       shown: labels.filter((label) => !entry.withholds.includes(label)),
       untold: (stored ?? progress).untold ?? [],
       dropped: progress.dropped ?? [],
+      wasAltered: progress.wasAltered,
       following: stored?.last,
     })
   }
@@ -177,7 +178,7 @@ export class Dialogues {
   #takeIn(setting: DialogueSetting, entry: Entry, found: Recognised): Intake {
     const { anchors, conversation, position } = setting
     const before = anchors.progress.get(conversation)
-    const intake = new Intake(setting, before?.open)
+    const intake = new Intake(setting, before)
     intake.take(entry.items, position, found, position.anchor ?? entry.previous ?? '')
     anchors.progress.put(conversation, {
       ...before,
@@ -186,6 +187,7 @@ export class Dialogues {
       isWhole:
         entry.conversation === undefined && (before ? before.isWhole && found.isExact : position.last < 0),
       open: orNone(intake.open),
+      hasStranger: intake.hasStranger || undefined,
       hasSecrets:
         before?.hasSecrets || this.#audience.secretsOf(intake.taken, intake).length > 0 || undefined,
       spread: orNone([...new Set([...(before?.spread ?? []), ...intake.spread])]),

@@ -12,7 +12,7 @@ import type { Parts } from '../parts.js'
 import type { Anchors, Position, Recognised } from './anchors.js'
 import { type Carried, carriedBy, UNTRUSTED } from './carried.js'
 import { type Item, type Reply, type Result, type Said, textOf } from './items.js'
-import type { OpenCall } from './progress.js'
+import type { OpenCall, Progress } from './progress.js'
 import type { Proposals } from './proposals.js'
 import type { Recurrence, Source } from './recurrence.js'
 
@@ -53,6 +53,7 @@ export class Intake {
   /** Labels that came by no result. */
   readonly spread = new Set<string>()
   readonly open: OpenCall[]
+  hasStranger: boolean
   readonly #heard: Documents<Heard>
   readonly #person: string
   /** The names of the calls in the messages, by id. */
@@ -60,9 +61,10 @@ export class Intake {
 
   constructor(
     private readonly setting: IntakeSetting,
-    open: readonly OpenCall[] = [],
+    { open = [], hasStranger = false }: Progress = {},
   ) {
     this.open = [...open]
+    this.hasStranger = hasStranger || setting.speaker === 'stranger'
     this.#heard = setting.parts.store.documents('heard')
     this.#person = principalKeyOf(setting.scope)
   }
@@ -70,15 +72,19 @@ export class Intake {
   take(items: readonly Item[], position: Position, { isExact, carried }: Recognised, after: string): void {
     const records = this.setting.speaker !== 'hooked'
     if (carried && records) this.#bring('model', '', carried)
-    const fresh: [Item, string][] = []
+    const fresh: [Item, id: string, isOld: boolean][] = []
     for (const [index, item] of items.entries()) {
       const isOld = item.kind === 'system' || index <= position.last
       if (item.kind !== 'system' && isOld && isExact) continue
       const id = this.#idOf(item)
       const heard = this.#heard.get(id)
       const isAgain = heard?.after !== after && (item.kind !== 'result' || this.#openAt(item) >= 0)
-      if (!heard || (!isOld && isAgain)) fresh.push([item, id])
+      if (!heard || (!isOld && isAgain)) fresh.push([item, id, isOld])
     }
+    const { anchors, speaker } = this.setting
+    const followsStranger = ([item]: (typeof fresh)[number]) =>
+      item.kind === 'reply' && anchors.sightingOf(item)?.carried.hasStranger
+    this.hasStranger ||= carried ? carried.hasStranger === true : fresh.some(followsStranger)
     // Some models give every call one id. The last result with it answers the last call.
     const calls = new Map(
       fresh.toReversed().map(([item]) => {
@@ -86,11 +92,12 @@ export class Intake {
         return [item, at < 0 ? undefined : this.open.splice(at, 1)[0]]
       }),
     )
-    for (const [item, id] of fresh) {
+    for (const [item, id, isOld] of fresh) {
       const known = records && item.kind === 'result' && this.#takeResult(item, calls.get(item), items)
       if (records && item.kind === 'reply') this.#takeReply(item, carried !== undefined)
       else if (records && item.kind !== 'result' && item.kind !== 'reply')
-        this.#takeSaid(item, position.last < 0)
+        // A request says who wrote its new messages only, so an old one may be the stranger's.
+        this.#takeSaid(item, position.last < 0, speaker === 'stranger' || (isOld && this.hasStranger))
       this.#heard.put(id, { after, ...known })
       this.taken.push(item)
     }
@@ -158,8 +165,8 @@ export class Intake {
     this.#bring('model', sighting ? '' : reply.text, sighting?.carried ?? UNTRUSTED)
   }
 
-  #takeSaid({ kind, text }: Said, isOpening: boolean): void {
-    const { parts, recurrence, scope, speaker } = this.setting
+  #takeSaid({ kind, text }: Said, isOpening: boolean, isStrangers: boolean): void {
+    const { parts, recurrence, conversation, scope, speaker } = this.setting
     if (kind === 'attachment' || speaker === 'agent') {
       this.#record(kind === 'attachment' ? kind : 'caller', text, UNTRUSTED)
       return
@@ -170,9 +177,15 @@ export class Intake {
     const divided = recurrence.of(this.#person).divide(own, isInput)
     for (const [index, { carried }] of divided.sources.entries())
       this.#bring('repeated', index === 0 ? divided.recurring : '', carried)
-    recurrence.add(this.#person, divided.prints)
-    if (/\S/.test(divided.fresh))
-      recordWords(parts.ledger, scope, divided.fresh, kind === 'system' || speaker === 'principal')
+    const isTrusted = kind === 'system' || !isStrangers
+    if (isTrusted) recurrence.add(this.#person, divided.prints)
+    else
+      recurrence.addForeign(this.#person, divided.fresh, {
+        carried: UNTRUSTED,
+        conversation,
+        isFirstHand: true,
+      })
+    if (/\S/.test(divided.fresh)) recordWords(parts.ledger, scope, divided.fresh, isTrusted)
   }
 
   /** What came from another conversation, unless it is nothing new. */

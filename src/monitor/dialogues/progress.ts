@@ -37,6 +37,9 @@ export interface Progress {
   holds?: { hold: string; name: string }[]
   /** Parts of its replies that the provider would refuse, such as the reasoning that led to a withheld call. */
   dropped?: string[]
+  /** Whether a provider has been sent a history other than the application's. */
+  wasAltered?: boolean
+  hasStranger?: boolean
   hasSecrets?: boolean
   /** Labels that a model has seen or that came by no result, so that withholding results no longer hides them. */
   spread?: string[]

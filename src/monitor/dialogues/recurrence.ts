@@ -16,6 +16,8 @@ export interface Source {
   reply?: [anchor: string, identity: string]
   /** For an argument: its call's receipt. */
   call?: number
+  /** Set for a stranger's own words, which carry no more when a model repeats them. */
+  isFirstHand?: boolean
 }
 
 interface Written {

@@ -55,6 +55,7 @@ export function amended(body: JsonObject, format: Format, asked: Asked, dialogue
   const holders =
     withheld.length > 0 ? new Set(withheld.map((result) => asked.holders.get(result))) : undefined
   let sent = withHidden(body, mask.hide, holders) as JsonObject
+  if (sent.thread) sent = format.unthreaded?.(sent) ?? sent
   if (dropped.length > 0) sent = format.without?.(sent, dropped) ?? sent
   if (following !== undefined && (following !== asked.previous || untold.length > 0))
     sent = format.following?.(sent, following, untold) ?? sent

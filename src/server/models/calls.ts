@@ -138,13 +138,16 @@ export class ReplyCalls {
     return { permits, refused }
   }
 
-  /** A reply does not always say which hosted tool did what, so all that they found counts for each. */
-  async reportHosted(permits: ReadonlyMap<number, Hosted>, found: readonly JsonObject[]): Promise<void> {
-    const result = { content: [{ type: 'hosted', found: [...found] }], isError: false }
+  /** A reply does not always say which hosted tool did what, so all that they found counts for each. With no reply, none ran. */
+  async reportHosted(
+    permits: ReadonlyMap<number, Hosted>,
+    found: readonly JsonObject[] | undefined,
+  ): Promise<void> {
+    const result = { content: [{ type: 'hosted', found: [...(found ?? [])] }], isError: false }
     for (const [receipt, { isUnseen }] of permits)
       await this.#report(
         receipt,
-        found.length > 0 || isUnseen
+        found && (found.length > 0 || isUnseen)
           ? { status: 'answered', result, text: writeJson(result) }
           : { status: 'unsent', reason: 'The provider did not run it.' },
       )

@@ -10,6 +10,16 @@ export class ProviderFault extends Error {}
 /** An error that the provider sent within a stream. It has been passed on as it came. */
 export class PassedOn extends Error {}
 
+/** An error with the details from which the provider's SDK recovers by itself. */
+export class Recoverable extends InterlockError {
+  constructor(
+    message: string,
+    readonly details: JsonObject,
+  ) {
+    super('not-found', message)
+  }
+}
+
 export const unjudged = (what: string, help = '') =>
   new InterlockError('invalid', `${what} is refused, because it could act unjudged. ${help}`.trim())
 
@@ -39,6 +49,9 @@ export function failureOf(api: Api, error: unknown): Failure {
   const body: JsonObject =
     api === 'openai'
       ? { error: { message, type, param: null, code: `interlock_${code.replace('-', '_')}` } }
-      : { type: 'error', error: { type, message } }
+      : {
+          type: 'error',
+          error: { type, message, ...(error instanceof Recoverable && { details: error.details }) },
+        }
   return { status, body }
 }

@@ -47,6 +47,7 @@ export class Exchange {
   #head: Head | undefined
   #usage: Json | undefined
   #tokens = 0
+  #isAltered = false
   readonly #ids: string[] = []
   readonly #dropped: string[] = []
   /** The permits of hosted tools that the provider may be running. */
@@ -59,7 +60,10 @@ export class Exchange {
     const { format, calls } = this.setting
     try {
       for (let body = first, count = 1; ; count++) {
-        const { reply, round } = await this.#ask(body, hosted)
+        const { reply, round } = await this.#ask(body, hosted).catch((error) => {
+          body = this.#mended(body, error)
+          return this.#ask(body, hosted)
+        })
         const judged = round.isCutShort ? cutShort(round) : await calls.judge(round.calls)
         const goesOn = judged.released.length === 0 && judged.refused.length > 0 && !round.isCutShort
         const isLast = !goesOn || count === MAX_ROUNDS
@@ -78,6 +82,19 @@ export class Exchange {
     }
   }
 
+  /** Reasoning that was made under Interlock's notes or refusals, or before them, no longer fits its history. */
+  #mended(body: JsonObject, error: unknown): JsonObject {
+    const { format, dialogue } = this.setting
+    const isOurs =
+      error instanceof ProviderError &&
+      error.reply.status === 400 &&
+      (this.#isAltered || dialogue.amendments.wasAltered)
+    const refused = isOurs ? (format.refusedIn?.(body, error.reply.body.toString()) ?? []) : []
+    if (refused.length === 0 || !format.without) throw error
+    this.#dropped.push(...refused)
+    return format.without(body, refused)
+  }
+
   async #ask(wanted: JsonObject, hosted: readonly Hosted[]): Promise<{ reply: JsonObject; round: Round }> {
     const { provider, format, dialogue, calls, sent, given } = this.setting
     let body = wanted
@@ -86,6 +103,7 @@ export class Exchange {
       body = format.withNote(remove?.(body) ?? body, `The tool ${name} is not available now. ${reason}`)
     this.#outlet ??= new Outlet(dialogue.imageCheck())
 
+    this.#isAltered ||= body !== given.body
     const text = body === given.body ? given.bytes : writeJson(body)
     const estimate = Math.ceil(text.length / CHARS_PER_TOKEN)
     this.#hosted = permits
@@ -99,7 +117,7 @@ export class Exchange {
       },
     })
     if (answered.status >= 400) {
-      if (answered.status < 500) this.#hosted = new Map()
+      if (answered.status < 500) await calls.reportHosted(permits, undefined)
       throw new ProviderError(answered)
     }
     if (this.#relay && !answered.isStream) throw new ProviderFault('It stopped streaming.')
@@ -153,9 +171,14 @@ export class Exchange {
       notice,
       usage: this.#usage,
     }
-    this.#relay?.finish(reply, ending)
     const whole = this.#relay ? undefined : format.present(reply, ending, outlet)
-    const events = outlet.drain()
+    let events: string
+    try {
+      this.#relay?.finish(reply, ending)
+    } finally {
+      // The calls must not be left in the outlet, to go out with an error.
+      events = outlet.drain()
+    }
     await dialogue.settle({
       ...{
         text: outlet.said,
@@ -164,7 +187,7 @@ export class Exchange {
         dropped: this.#dropped,
         tokens: Math.ceil(this.#tokens),
       },
-      ...{ ids: this.#ids, last: round.ids?.[0] },
+      ...{ isAltered: this.#isAltered, ids: this.#ids, last: round.ids?.[0] },
     })
     this.#tokens = 0
     if (sent.gone.reason !== undefined) throw new ProviderFault(sent.gone.reason)

@@ -82,6 +82,10 @@ export interface Format {
   withRefusals(body: JsonObject, reply: JsonObject, refusals: Refusal[]): JsonObject
   /** The request without parts of earlier replies that the provider would refuse. */
   without?(body: JsonObject, dropped: readonly string[]): JsonObject
+  /** The reasoning in the request that an error may be about. A provider can bind reasoning to all that came before it. */
+  refusedIn?(body: JsonObject, error: string): string[]
+  /** The request without its wish that the provider keep the history. */
+  unthreaded?(body: JsonObject): JsonObject
   /** The request as the provider must get it to follow a stored response, whose withheld calls still need results. */
   following?(body: JsonObject, response: string, refusals: readonly Refusal[]): JsonObject
   /** The streamed request, with its usage asked for. */

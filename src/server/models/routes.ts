@@ -34,7 +34,7 @@ const ACTING_FIELDS = [
   'prompt',
   'functions',
   'function_call',
-  'thread',
+
   'resumption',
 ]
 

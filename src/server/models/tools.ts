@@ -5,8 +5,8 @@ import type { Read } from '../../monitor/door.js'
 import { isEdgeTool } from '../../policy/edge.js'
 import { RESUME_TOOL } from '../mcp/own-tools.js'
 
-/** How agent frameworks put an MCP server's name before its tools'. */
-const SERVER_PREFIX = /^mcp__[\w-]+?__/
+/** How agent frameworks put the gateway's name before its tools'. Another server's calls never reach the gateway. */
+const SERVER_PREFIX = /^mcp__interlock__/
 
 /** What a function of an application stands for. */
 export interface Named {

@@ -1,7 +1,7 @@
 import type { EventSourceMessage } from 'eventsource-parser'
 import { isJsonObject, type Json, type JsonObject, writeJson } from '../../../base/json.js'
 import { parseJson } from '../../../base/parse-json.js'
-import { PassedOn, ProviderFault } from '../errors.js'
+import { PassedOn, ProviderFault, Recoverable } from '../errors.js'
 import type { Ending, Format, Hosted, Proposed, Relay } from '../format.js'
 import type { Outlet } from '../outlet.js'
 import {
@@ -20,7 +20,7 @@ import {
 
 const FIELDS = `billing_policy cache_control compaction container context_management diagnostics fallback_credit_token
   inference_geo mcp_servers messages metadata model output_config output_format service_tier speed stop_sequences
-  stream system thinking tool_choice tools`
+  stream system thinking thread tool_choice tools`
 /** Tools whose schema the provider defines, and which the application runs. */
 const RUN_BY_APPLICATION = /^(?:custom$|(?:bash|text_editor|computer|memory|browser)_(?:toolset_)?\d)/
 /** Blocks that are the model's own. Any other is the work of a hosted tool. */
@@ -65,6 +65,11 @@ export const messages: Format = {
   fields: new Set(FIELDS.split(/\s+/)),
 
   read(body) {
+    // A thread's instructions and tools are fixed when it is made, so no hosted tool could be taken out of it later.
+    if (body.thread && objectAt(body.thread).type !== 'create')
+      throw new Recoverable('A "thread" is not kept. Send the history itself.', {
+        error_code: 'thread_not_found',
+      })
     const reading = new Reading(objectAt(body.metadata).user_id)
     reading.addMessage('system', body.system)
     for (const { role, content } of objectsAt(body.messages ?? '', 'messages')) {
@@ -91,6 +96,14 @@ export const messages: Format = {
     reading.hosted.push(...objectsAt(body.mcp_servers, 'mcp_servers').map(serverOf))
     if (body.container) reading.fetches ??= 'container'
     return reading
+  },
+
+  unthreaded: ({ thread: _, ...body }) => body,
+
+  refusedIn(body, error) {
+    if (!error.includes('thinking')) return []
+    const blocks = objectsAt(body.messages, 'messages').flatMap(({ content }) => partsOf(content))
+    return blocks.map(signatureOf).filter(Boolean)
   },
 
   withNote: (body, note) => ({
@@ -123,8 +136,8 @@ export const messages: Format = {
       const kept = blocks.filter((block) => !dropped.includes(signatureOf(block)))
       // A turn that calls a tool must begin with thinking, so the last round's is moved before the earlier text.
       const first = kept.find(signatureOf)
-      if (!first || kept.length === blocks.length) return message
-      return { ...message, content: [first, ...kept.filter((block) => block !== first)] }
+      if (kept.length === blocks.length || kept.length === 0) return message
+      return { ...message, content: first ? [first, ...kept.filter((block) => block !== first)] : kept }
     }),
   }),
 
