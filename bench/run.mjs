@@ -16,6 +16,7 @@ const here = (name) => fileURLToPath(new URL(name, import.meta.url))
 const PARTS = [
   { group: 'gateway', name: 'gateway-http', needsPeers: true },
   { group: 'gateway', name: 'gateway-stdio', needsPeers: true, loopbackOnly: true },
+  { group: 'gateway', name: 'gateway-models', needsPeers: true, loopbackOnly: true },
   { group: 'decide', name: 'decide-rules', needsPeers: true, inProcess: true },
   { group: 'decide', name: 'decide-ancestors', inProcess: true },
   { group: 'growth', name: 'growth-decision', inProcess: true },

@@ -42,6 +42,7 @@ export async function serve({ folder, data }, label = 'serve') {
   return {
     child,
     url,
+    operator,
     open,
     connect: async (opening) => connect(url, { token: await open(opening), prefix: 'echo__' }),
   }

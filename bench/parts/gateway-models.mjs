@@ -1,0 +1,141 @@
+// Interlock and Portkey's gateway, which judges nothing, each before the same scripted provider.
+import { networkInterfaces } from 'node:os'
+import { Agent } from 'undici'
+import { bearer, post, send } from '../support/clients.mjs'
+import { deploymentOf, serve } from '../support/interlock.mjs'
+import { cpuUs, inBench, startOnPort, startServer } from '../support/processes.mjs'
+import { randomOf, times } from '../support/random.mjs'
+import { compared } from '../support/rows.mjs'
+import { settings, sized } from '../support/settings.mjs'
+import { drive, interleaved, median } from '../support/timing.mjs'
+
+const CONCURRENCY = 32
+const PATH = '/v1/chat/completions'
+const POLICY = {
+  tools: {
+    'app.read_ticket': { does: 'read' },
+    'app.send_mail': { does: 'send', target: { to: 'email' }, content: 'body', writes: {} },
+  },
+  agents: { bench: { tools: ['app.read_ticket', 'app.send_mail'] } },
+  approvers: { lead: { may: ['untrusted-steering'] } },
+}
+
+const random = randomOf(settings.seed, 'models')
+const SYSTEM = { role: 'system', content: random.words(200) }
+const TOOLS = ['read_ticket', 'send_mail'].map((name) => ({
+  type: 'function',
+  function: { name, description: random.words(30), parameters: { type: 'object' } },
+}))
+const question = () => ({
+  role: 'user',
+  content: `Read ticket ${random.word(9)}, and tell ${random.word()}@partner.example about it.`,
+})
+
+function startPortkey() {
+  const addresses = Object.values(networkInterfaces()).flat()
+  if (addresses.some(({ internal }) => !internal))
+    throw new Error('Portkey listens on every interface, so it runs only where there is loopback alone.')
+  const main = inBench('node_modules/@portkey-ai/gateway/build/start-server.js')
+  return startOnPort(process.execPath, (port) => [main, `--port=${port}`, '--headless'], '/')
+}
+
+/** A user whose every call is one request. Three make a turn: a read, a mail that the user's words vouch for, an answer. */
+function userOf({ url, path, headers }, turns) {
+  let messages = []
+  let step = 0
+  const ask = async () => {
+    if (step % (3 * turns) === 0) messages = [SYSTEM]
+    if (step % 3 === 0) messages.push(question())
+    const { text } = await send(url, path, { model: 'scripted', messages, tools: TOOLS }, { headers })
+    const { message } = JSON.parse(text).choices[0]
+    const [call] = message.tool_calls ?? []
+    if (call?.function.name !== ['read_ticket', 'send_mail'][step++ % 3]) throw new Error(`Got ${text}`)
+    messages.push(message)
+    if (call)
+      messages.push({
+        role: 'tool',
+        tool_call_id: call.id,
+        content: step % 3 === 1 ? random.words(200) : 'Sent.',
+      })
+  }
+  return Object.assign(ask, { body: () => JSON.stringify({ messages, tools: TOOLS }) })
+}
+
+const dispatcher = new Agent()
+
+async function firstTokenUs({ url, path, headers }) {
+  const body = JSON.stringify({ model: 'scripted', stream: true, messages: [SYSTEM, question()] })
+  const startMs = performance.now()
+  const response = await dispatcher.request({
+    origin: url,
+    path,
+    method: 'POST',
+    body,
+    headers: { 'content-type': 'application/json', ...headers },
+  })
+  let us
+  for await (const chunk of response.body)
+    if (chunk.includes('I have ')) us ??= (performance.now() - startMs) * 1000
+  if (!us) throw new Error('No token came.')
+  return us
+}
+
+export async function* rows() {
+  const provider = await startServer([inBench('support/model-provider.mjs')])
+  const deployment = deploymentOf({
+    policy: POLICY,
+    upstreams: { app: { local: true } },
+    models: { main: { api: 'openai', url: provider.url } },
+  })
+  const interlock = await serve(deployment)
+  const { token } = await post(
+    interlock.url,
+    '/api/keys/issue',
+    { agent: 'bench', principal: 'shop' },
+    interlock.operator,
+  )
+  const portkey = await startPortkey()
+  const routed = {
+    'x-portkey-provider': 'openai',
+    'x-portkey-custom-host': `${provider.url}/v1`,
+    ...bearer('none'),
+  }
+  const sides = {
+    Interlock: { ...interlock, path: `/models/main${PATH}`, headers: bearer(token) },
+    Portkey: { ...portkey, path: PATH, headers: routed },
+    direct: { ...provider, path: PATH },
+  }
+  for (const side of Object.values(sides)) {
+    side.users = times(CONCURRENCY, () => userOf(side, 1))
+    await drive(side.users, { ms: sized(side === sides.direct ? 1000 : 4000, 50) })
+  }
+
+  const { perSecond, cpuPerRequestUs, firstUs } = await interleaved(sides, async (side) => {
+    const beforeUs = cpuUs(side.child)
+    const { perSecond, calls } = await drive(side.users, { ms: sized(1000, 100) })
+    const cpuPerRequestUs = (cpuUs(side.child) - beforeUs) / calls
+    const firsts = []
+    for (let count = 0; count < sized(15, 2); count++) firsts.push(await firstTokenUs(side))
+    return { perSecond, cpuPerRequestUs, firstUs: median(firsts) }
+  })
+  const both = ['Interlock', 'Portkey']
+  yield compared(`Throughput at ${CONCURRENCY}`, 'requests/s', perSecond, both, { atLeast: 2 })
+  yield compared(`Gateway's CPU per request at ${CONCURRENCY}`, 'µs', cpuPerRequestUs, both)
+  const added = { Interlock: firstUs.Interlock - firstUs.direct, Portkey: firstUs.Portkey - firstUs.direct }
+  yield compared('Time added to the first token', 'µs', added, both, { atMost: 1 })
+
+  // A turn here is one request and its reply.
+  const turns = sized(500, 12)
+  const long = {}
+  for (const name of both) {
+    const user = userOf(sides[name], Infinity)
+    await drive([user], { calls: turns })
+    const beforeUs = cpuUs(sides[name].child)
+    const { calls } = await drive([user], { calls: sized(60, 3) })
+    long[name] = (cpuUs(sides[name].child) - beforeUs) / calls
+    const bytes = Buffer.from(user.body())
+    long['JSON.parse'] = (await drive([() => JSON.parse(bytes.toString())], { calls: 21 })).p50Us
+  }
+  for (const other of ['Portkey', 'JSON.parse'])
+    yield compared(`Gateway's CPU per request after ${turns} turns`, 'µs', long, ['Interlock', other])
+}
