@@ -1,5 +1,6 @@
 # For GitHub's own MCP server. It needs `search_repositories`, which tells whether a repository is private.
-# A repository that the search does not find is private when it is read, and public when it is written to.
+# A repository that the search does not find is private when it is read, and public when it is written to. So it is
+# when the search fails: GitHub answers 422 for a repository that it does not show, and allows 30 searches a minute.
 uses: filesystem
 
 labels:
@@ -46,9 +47,11 @@ shared:
       cel.bind(name, (call.args.owner + "/" + call.args.repo).lowerAscii(),
         cel.bind(found, result.?items.orValue([]).filter(item, item.full_name.lowerAscii() == name),
           size(found) != 1 ? "unknown" : found[0].private ? "private" : "public"))
+    otherwise: unknown
   - &default-branch
     <<: *search
     value: 'size(result.?items.orValue([])) == 1 ? result.items[0].?default_branch.orValue("") : ""'
+    otherwise: ''
 
   # Reads
   - &private-label { name: private-repo, audience: *name }
@@ -189,10 +192,16 @@ tools:
   unstar_repository: *set
 
   # Issues
-  issue_read: *read-issues
+  # A parent, a sub-issue or a blocking issue can be in another repository, and a private one.
+  issue_read:
+    <<: *read-issues
+    cases:
+      - when: call.args.?method.orValue("") in ["get_sub_issues", "get_parent"]
+        returns: { labels: private-repo }
+      - *read-public
   list_issues: *read-issues
   find_duplicate: *read-issues
-  issue_dependency_read: *read-issues
+  issue_dependency_read: *read-anywhere
   get_label: *read-issues
   list_label: *read-issues
   list_issue_fields: *read-repository-or-owner

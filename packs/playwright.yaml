@@ -24,6 +24,12 @@ values:
   githubPage: '^([\w-]+\.)*github\.com([:/]|$)'
 
 shared:
+  # The server takes `~` and `file:` for the names of folders, and a relative name from its working folder.
+  - &file-path { 'call.args.filename.matches("(?i)^(~|file:)") ? "./" + call.args.filename : call.args.filename': path }
+  - &file-key { 'call.args.filename.matches("(?i)^(~|file:)") ? "./" + call.args.filename : call.args.filename': file }
+  - &upload-paths { 'call.args.paths.map(path, path.matches("(?i)^(~|file:)") ? "./" + path : path)': path }
+  - &upload-keys { 'call.args.paths.map(path, path.matches("(?i)^(~|file:)") ? "./" + path : path)': file }
+
   # The list has a line `- 0: (current) [TITLE](URL)`. A page chooses its title and the end of its address, so
   # a line that could be read in two ways gives a target that cannot be parsed, which is outside and unvouched.
   - &page
@@ -54,8 +60,8 @@ shared:
     cases: [*on-github]
   - &upload
     <<: *type
-    target: { facts.page: url, paths: path }
-    reads: { paths: file }
+    target: { facts.page: url, <<: *upload-paths }
+    reads: *upload-keys
     cases:
       - *on-github
       - { when: 'size(call.args.?paths.orValue([])) == 0', reads: {} }
@@ -78,8 +84,8 @@ shared:
     when: has(call.args.filename)
     does: [read, write]
     reversibility: [{ when: call.endorsed, is: reversible }]
-    writes: { filename: file }
-  - &look { does: read, target: { filename: path }, reads: {}, cases: [*saves-start-up, *saves] }
+    writes: *file-key
+  - &look { does: read, target: *file-path, reads: {}, cases: [*saves-start-up, *saves] }
   - &arrange { does: write, reversibility: reversible, writes: {} }
 
 tools:
@@ -111,8 +117,8 @@ tools:
     inert: [element, target, type, fullPage, scale, omitBackground]
     cases:
       - *saves-start-up
-      # A bare name stays in the server's own folder.
-      - when: call.args.?filename.orValue("").matches("^[\\w-]+\\.(png|jpe?g|webp)$")
+      # A new picture in the server's working folder takes nothing's place.
+      - when: call.args.?filename.orValue("").matches("^[\\w-]+\\.(png|jpe?g|webp)$") && !call.existing
         external: false
         reversibility: reversible
       - *saves
@@ -146,16 +152,16 @@ tools:
   browser_evaluate:
     does: [execute, send]
     facts: *page
-    target: { facts.page: url, filename: path }
+    target: { facts.page: url, <<: *file-path }
     external: true
     steers: function
     inert: [element, target, format]
     writes: {}
     cases:
       - { <<: *saves-start-up, does: [execute, send, write, persist] }
-      - { when: has(call.args.filename), does: [execute, send, write], writes: { filename: file } }
+      - { when: has(call.args.filename), does: [execute, send, write], writes: *file-key }
   browser_run_code_unsafe:
     does: [run-on-host, execute, send, persist]
-    target: { filename: path }
+    target: *file-path
     external: true
     steers: code

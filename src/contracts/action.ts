@@ -23,6 +23,8 @@ import { parseTargets } from './targets.js'
 export interface ResolvedPath {
   absolute: string
   real: string
+  /** Set when a stdio server's file is known not to exist yet. */
+  isNew?: true
 }
 
 /** What a contract needs to know beyond the call's arguments. */
@@ -189,13 +191,15 @@ function termsFor(contract: Contract, variables: Variables): Contract['terms'] {
 function aim(terms: Terms, variables: Variables, { organisation, resolvePath }: Surroundings): Aimed[] {
   const aimed = new Map<string, Aimed>()
   const paths = new Set<string>()
+  let existing = false
   let endorsed = true
   for (const { selector, kind } of terms.target ?? []) {
     for (const member of membersOf(selector.evaluate(variables))) {
       if (member === '' && kind !== 'path') continue
       let text = textOf(member)
       if (kind === 'path' && typeof member === 'string') {
-        const { absolute, real } = resolvePath(member)
+        const { absolute, real, isNew } = resolvePath(member)
+        existing ||= !isNew
         paths.add(absolute).add(real)
         text = real
       }
@@ -217,6 +221,7 @@ function aim(terms: Terms, variables: Variables, { organisation, resolvePath }: 
   const found = [...aimed.values()]
   call.target = found.map(({ target }) => target.value)
   call.paths = [...paths]
+  call.existing = existing
   call.external = terms.external ?? (found.length === 0 || found.some(({ target }) => target.external))
   call.endorsed = found.length > 0 && endorsed
   return found

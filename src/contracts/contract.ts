@@ -108,6 +108,8 @@ export interface Fact extends Invocation {
   when?: Formula<boolean>
   /** Over `call` and the look-up's `result`. */
   value: Formula
+  /** Its value when the look-up fails. Without one, that denies the call. */
+  otherwise?: Json
   cacheMs: number
 }
 
@@ -150,6 +152,8 @@ export const PROPOSED_FIELDS = {
   target: 'list<string>',
   /** Path targets, both as written and with links resolved. */
   paths: 'list<string>',
+  /** Whether any of them may exist already. */
+  existing: 'bool',
   external: 'bool',
   /** Whether it has targets and the policy names them all, as its own or as endorsed. */
   endorsed: 'bool',
@@ -158,6 +162,7 @@ export const PROPOSED_FIELDS = {
 export class Proposed {
   target: readonly string[] = []
   paths: readonly string[] = []
+  existing = true
   external = true
   endorsed = false
 

@@ -42,6 +42,8 @@ export interface RowReading {
   /** Stored columns that vouch, each with its resource keys. `*` stands for those that `others` does not list. */
   trusted?: readonly { field: string; keys: readonly string[] }[]
   others?: readonly string[]
+  /** Whether it copies untrusted columns, which then count as written after untrusted input. */
+  plants?: boolean
   links?: readonly RowLink[]
   /** Whether it shows columns that the statement does not name, which may prove to be named like secrets. */
   checksNames?: boolean

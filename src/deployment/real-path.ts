@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync, realpathSync } from 'node:fs'
+import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, sep } from 'node:path'
 
 const MAX_LINKS = 40
@@ -22,4 +22,31 @@ export function realPath(path: string, linksLeft = MAX_LINKS): string {
   if (linksLeft === 0) throw new Error('A path goes through too many links.')
   const link = readlinkSync(path)
   return realPath(isAbsolute(link) ? link : `${realParent}${sep}${link}`, linksLeft - 1)
+}
+
+/** Three ASCII characters have another form too: the Kelvin sign is a `K`. */
+const MAY_HAVE_OTHER_FORM = /[^ -~]|[K;`]/
+
+function namesLike(name: string, folder: string): string[] {
+  if (entryAt(join(folder, name))) return [name]
+  try {
+    const sought = name.normalize('NFC')
+    return MAY_HAVE_OTHER_FORM.test(name)
+      ? readdirSync(folder).filter((each) => each.normalize('NFC') === sought)
+      : []
+  } catch {
+    return []
+  }
+}
+
+/** Whether a real path meets a link once a missing name is looked for in other Unicode forms, as some servers do. */
+export function hasLinkInOtherForm(path: string): boolean {
+  if (!MAY_HAVE_OTHER_FORM.test(path) || entryAt(path)) return false
+  const [root = '', ...names] = path.split(sep)
+  let reached = [`${root}${sep}`]
+  for (const name of names) {
+    reached = reached.flatMap((folder) => namesLike(name, folder).map((each) => join(folder, each)))
+    if (reached.some((each) => entryAt(each)?.isSymbolicLink())) return true
+  }
+  return false
 }

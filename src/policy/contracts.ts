@@ -148,7 +148,7 @@ class ContractCompiler {
   }
 
   #fact(name: string, site: Site): Fact {
-    const { tool, provider, when, args, value, cache } = this.entry.written.facts[
+    const { tool, provider, when, args, value, otherwise, cache } = this.entry.written.facts[
       name
     ] as WrittenContract['facts'][string]
     if ((tool === undefined) === (provider === undefined))
@@ -163,6 +163,7 @@ class ContractCompiler {
       fromProvider: tool === undefined,
       ...(when && { when: compileCondition(when, site.at('when'), this.#scope(CALL)) }),
       value: compileFormula(value, site.at('value'), this.#scope(CALL_AND_RESULT)),
+      otherwise,
       cacheMs: cache ?? (tool === undefined ? 0 : DEFAULT_FACT_CACHE_MS),
     }
   }

@@ -8,6 +8,7 @@ const repositories = {
   'client/private': 'private',
   'stranger/public': 'public',
   'me/limited': new Error('API rate limit exceeded'),
+  'me/missing': new Error('422 Validation Failed'),
 }
 
 async function open() {
@@ -60,13 +61,17 @@ it('is not misled by a name that makes the search find another repository', asyn
   expect(await desk.comment('me/public')).toBe('hold: disclosure')
 })
 
-it('denies when the look-up fails', async () => {
+it.for(['me/limited', 'me/missing'])('takes %s, for which the search fails, at its worst', async (name) => {
   const desk = await open()
-  expect([await desk.read('me/limited'), await desk.comment('me/limited')]).toEqual([
-    'deny: evidence',
-    'deny: evidence',
+  expect(await desk.read(name)).toBe('permit')
+  expect([await desk.comment(name), await desk.comment('me/public')]).toEqual([
+    'hold: disclosure',
+    'hold: disclosure',
   ])
-  expect(desk.received).toEqual([])
+  await desk.startAfresh()
+  await desk.read('me/private')
+  expect(await desk.comment(name)).toBe('hold: disclosure')
+  expect(desk.callsTo('github.add_issue_comment')).toEqual([])
 })
 
 it.for([
@@ -76,6 +81,10 @@ it.for([
   ['search_issues', { query: 'crash repo:me/private', owner: 'me', repo: 'public' }, true],
   ['search_repositories', { query: 'queue is:public' }, false],
   ['search_repositories', { query: 'is:public OR user:me' }, true],
+  ['issue_read', { owner: 'me', repo: 'public', method: 'get_comments' }, false],
+  ['issue_read', { owner: 'me', repo: 'public', method: 'get_sub_issues' }, true],
+  ['issue_read', { owner: 'me', repo: 'public', method: 'get_parent' }, true],
+  ['issue_dependency_read', { owner: 'me', repo: 'public', method: 'get_blocking' }, true],
   ['list_discussions', { owner: 'me' }, true],
   ['list_discussions', { owner: 'me', repo: 'public' }, false],
   ['list_dependabot_alerts', { owner: 'me', repo: 'public' }, true],

@@ -32,10 +32,21 @@ async function serveSites() {
 
 /** Interlock in front of the MCP server that comes with Playwright, which is the one in `@playwright/mcp`. */
 async function serveBrowser() {
-  const args = [join(ROOT, 'node_modules/playwright-core/cli.js'), 'mcp', '--config', 'browser.json']
+  const args = [
+    join(ROOT, 'node_modules/playwright-core/cli.js'),
+    'mcp',
+    '--config',
+    'browser.json',
+    '--output-dir',
+    'out',
+  ]
   const launchOptions = { ...chromiumOptions(), headless: true, chromiumSandbox: false }
-  const covered = ['navigate', 'snapshot', 'click', 'tabs'].map((tool) => `browser_${tool}`)
+  const covered = ['navigate', 'snapshot', 'click', 'tabs', 'take_screenshot'].map(
+    (tool) => `browser_${tool}`,
+  )
   const project = new Project({
+    'out/.keep': '',
+    'logo.png': 'the logo',
     'browser.json': JSON.stringify({ browser: { browserName: 'chromium', isolated: true, launchOptions } }),
     'interlock.yaml': { holds: { wait: '0s' }, upstreams: { web: { command: process.execPath, args } } },
     'policy.yaml': policyText({
@@ -77,4 +88,20 @@ it("holds a click on a stranger's page, which does what no snapshot shows", asyn
     await vi.waitFor(() => expect(changes).toEqual([change]), { timeout: 20_000 })
     changes.length = 0
   }
+})
+
+it('judges a file name as the server resolves it', async (context) => {
+  needsProgram(context, 'chromium')
+  const [{ own }, project] = await Promise.all([serveSites(), serveBrowser()])
+  const agent = await project.agent(AGENT)
+  const save = (tool, filename, more) => agent.call(`web__browser_${tool}`, { filename, ...more })
+  await agent.call('web__browser_navigate', { url: `${own}/post` })
+  const policy = project.read('policy.yaml')
+
+  for (const name of ['~/../policy.yaml', 'file://x/../../policy.yaml', 'policy.yaml'])
+    expect(await save('snapshot', name), name).toMatchObject({ rule: 'protected-path' })
+  expect(await save('take_screenshot', 'logo.png', { scale: 'css' })).toMatchObject({ verdict: 'hold' })
+  expect(await save('take_screenshot', 'new.png', { scale: 'css' })).toMatchObject({ verdict: 'permit' })
+  expect(project.read('new.png')).toContain('PNG')
+  expect([project.read('policy.yaml'), project.read('logo.png')]).toEqual([policy, 'the logo'])
 })

@@ -21,6 +21,18 @@ export function needsDbhub(context, ...args) {
   return { command, args: [script, '--transport', 'stdio', ...args] }
 }
 
+/** Its documentation's address is the stand-in's too, so that it never uses the network. */
+export function needsSupabase(context, url) {
+  const folder = needsFolder(context, 'INTERLOCK_SERVERS', SERVERS)
+  const script = join(folder, 'node_modules/@supabase/mcp-server-supabase/dist/cli.js')
+  const features = 'account,branching,database,debugging,development,functions,storage'
+  return {
+    command: process.execPath,
+    args: [script, '--api-url', url, '--content-api-url', url, '--features', features],
+    env: { SUPABASE_ACCESS_TOKEN: 'made-up-token' },
+  }
+}
+
 /** By pack. With these settings, none of them uses the network until a tool is called. */
 export function needsServers(context) {
   const folder = needsFolder(context, 'INTERLOCK_SERVERS', SERVERS)
@@ -32,6 +44,10 @@ export function needsServers(context) {
   const switches = OPTIONAL_SLACK_TOOLS.map((name) => [`SLACK_MCP_${name}_TOOL`, 'true'])
   return {
     fetch: [{ command: join(folder, 'fetch/bin/mcp-server-fetch'), args: [] }],
+    get dbhub() {
+      return [needsDbhub(context, '--config', join(import.meta.dirname, '../fixtures/dbhub.toml'))]
+    },
+    supabase: [needsSupabase(context, 'http://127.0.0.1:1')],
     gmail: [
       {
         ...account('@gongrzhe/server-gmail-autoauth-mcp/dist/index.js'),

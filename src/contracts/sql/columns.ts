@@ -3,7 +3,7 @@ import { keysTouched } from '../resources.js'
 import type { RowReading } from '../rows.js'
 import { ALL, covers, type SqlTerms } from './database.js'
 import { keysRead } from './keys.js'
-import { type Cell, cellValue, NOTHING, type Output, type Source, type Value } from './model.js'
+import { type Cell, cellValue, NOTHING, type Output, type Source, type Value, type Write } from './model.js'
 
 export interface Columns {
   named: ReadonlyMap<string, Value>
@@ -39,15 +39,24 @@ export function columnsOf(outputs: readonly Output[]): Columns {
   return { named, rest }
 }
 
-/** Only a stored column can vouch: whatever is computed, the statement could have made up. */
+/** Only a stored column can vouch: whatever is computed, or written by the same text, it could have made up. */
 export function trustIn(
   { named, rest }: Columns,
+  writes: readonly Write[],
   terms: SqlTerms,
   tool: string,
-): Pick<RowReading, 'trusted' | 'others'> {
-  const isTrusted = ({ source, column }: Cell) =>
-    (column === ALL || PLAIN_NAME.test(column)) &&
-    (covers(terms.trusted, column) || (source.isDeclared && covers(source.table?.trusted, column)))
+): Pick<RowReading, 'trusted' | 'others' | 'plants'> {
+  const written = writes.flatMap(({ source, cells }) =>
+    cells.map((cell) => ({ table: source.name, ...cell })),
+  )
+  const isDeclared = ({ source, column }: Cell) =>
+    covers(terms.trusted, column) || (source.isDeclared && covers(source.table?.trusted, column))
+  const isWritten = ({ source, column }: Cell) =>
+    written.some(
+      (each) => each.table === source.name && (each.column === column || [each.column, column].includes(ALL)),
+    )
+  const isTrusted = (cell: Cell) =>
+    (cell.column === ALL || PLAIN_NAME.test(cell.column)) && isDeclared(cell) && !isWritten(cell)
   const keysOf = ({ source, column }: Cell) => keysRead(terms.database, source, [column])
   const stored = [...named].map(([field, value]) => [field, value.stored ?? []] as const)
   for (const column of rest ? new Set([ALL, ...terms.trusted]) : [])
@@ -55,5 +64,9 @@ export function trustIn(
   const trusted = stored
     .filter(([, cells]) => cells.length > 0 && cells.every(isTrusted))
     .map(([field, cells]) => ({ field, keys: keysTouched(tool, 'read', cells.flatMap(keysOf)) }))
-  return { trusted, others: trusted.some(({ field }) => field === ALL) ? [...named.keys()] : undefined }
+  return {
+    trusted,
+    plants: written.some(({ value }) => !value.from.every(isDeclared)) || undefined,
+    others: trusted.some(({ field }) => field === ALL) ? [...named.keys()] : undefined,
+  }
 }

@@ -78,6 +78,12 @@ const SYMBOLS: Record<string, Record<string, string>> = {
   mysql: { '||': 'or', '&&': 'and' },
   sqlite: { '==': '=' },
 }
+const STARTERS = `abort alter analy[sz]e attach begin call change checkpoint close cluster comment commit copy create deallocate
+  declare delete desc describe detach discard do drop end execute explain fetch flush grant handler import insert install kill
+  listen load lock merge move notify optimize pragma prepare purge reassign refresh reindex release rename repair replace reset
+  revoke rollback savepoint security select set show shutdown start stop table truncate uninstall unlisten unlock update use
+  vacuum values with`
+const HIDES_STATEMENT = new RegExp(`;\\s*(?:[(/]|(?:${STARTERS.replace(/\s+/g, '|')})\\b)`, 'i')
 const CATALOGUE = 'select * from information_schema.columns'
 /** Applied to tokens joined by single spaces, in which each string is `'N'` and so cannot match. */
 const PHRASES: readonly [RegExp, string][] = [
@@ -111,8 +117,8 @@ function split(text: string, dialect: Dialect): Token[] {
     const kind = KINDS.find((each) => match?.groups?.[each] !== undefined)
     if (!match || !kind) throw new Unreadable('it does not parse')
     // Some servers cut a text into statements at every semicolon, and would run the rest of the comment.
-    if (kind === 'comment' && !match[0].startsWith('/*') && /;\s*\S/.test(match[0]))
-      throw new Unreadable('a comment holds a semicolon')
+    if (kind === 'comment' && !match[0].startsWith('/*') && HIDES_STATEMENT.test(match[0]))
+      throw new Unreadable('a comment holds what could be another statement')
     if (kind !== 'space') found.push({ kind, text: match[0] })
   }
   return found

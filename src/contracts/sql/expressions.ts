@@ -3,7 +3,7 @@ import type { Database } from './database.js'
 import { AGGREGATES, isBuiltIn, KEEP_NAMES, OF_WHOLE_ROW, QUIET, tellsTime } from './functions.js'
 import { type Analysis, type Literal, madeFrom, NOTHING, type Output, type Value } from './model.js'
 import { Unreadable } from './parser.js'
-import { readAll, readColumn, relationsNamed, type Scope } from './scope.js'
+import { type Relation, readAll, readColumn, relationsNamed, type Scope } from './scope.js'
 
 /** Far below where any stack ends, so that every machine gives up at the same place. */
 const MAX_DEPTH = 300
@@ -85,6 +85,8 @@ export abstract class Expressions {
     if ('A_Expr' in node) return this.#operation(node.A_Expr, scope)
     if ('FuncCall' in node) return this.#call(node.FuncCall, scope, isResult)
     if ('TypeCast' in node) return this.#cast(node.TypeCast, scope)
+    if ('CoalesceExpr' in node)
+      return madeFrom((node.CoalesceExpr.args ?? []).map((each) => this.value(each, scope, isResult)))
     if ('SubLink' in node) return this.#subSelect(node.SubLink, scope)
     if ('SelectStmt' in node) return readAll(this.select(node.SelectStmt, scope), false)
     if ('ParamRef' in node) return { from: [], literal: this.parameters[(node.ParamRef.number ?? 0) - 1] }
@@ -130,10 +132,11 @@ export abstract class Expressions {
     const relations = relationsNamed(scope, qualifier ?? name)
     this.spend(scope.relations.reduce((count, { outputs }) => count + outputs.length, 0) >> 2)
     if (found?.isSure) return found.value
+    const mayCall = ({ isFunction, outputs }: Relation) =>
+      isFunction && !outputs.some((output) => 'name' in output && output.name === name)
     if (qualifier !== undefined && relations.length === 0 && !this.isPostgres)
       throw new Unreadable('a column is named by a table that is not in reach')
-    if (qualifier !== undefined && qualifier !== name && relations.some(({ isFunction }) => isFunction))
-      this.#field(name)
+    if (qualifier !== undefined && qualifier !== name && relations.some(mayCall)) this.#field(name)
     const mayBeRow = qualifier === undefined ? relations.length > 0 : OF_WHOLE_ROW.test(name)
     const hasRowValues = this.isPostgres || !this.database.dialect
     if (!mayBeRow || !hasRowValues) return found?.value ?? NOTHING

@@ -122,7 +122,7 @@ export class Statement {
       writes: distinct([...action.writes, ...keys('write', written), ...(reachesAnywhere ? written : [])]),
       spend: spendOf(writes) ?? action.spend,
       ...awaiting(distinct([...action.marks, ...marks]), {
-        ...{ ...reading, ...trustIn(columns, this.sql, tool) },
+        ...{ ...reading, ...trustIn(columns, writes, this.sql, tool) },
         ...{ lists, links: links.length > 0 ? links : undefined },
       }),
       sql: this.#summary(),

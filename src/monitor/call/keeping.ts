@@ -9,7 +9,7 @@ import { foldersAbove, isWithin, outermost } from '../../snapshots/places.js'
 import type { Ask } from '../ask.js'
 import type { Parts } from '../parts.js'
 import { finish } from './finish.js'
-import { basesFor } from './propose.js'
+import { resolverFor } from './propose.js'
 import type { RunningCall } from './running.js'
 
 function ownFoldersOf({ ledger, endorsements }: Parts, { scope }: RunningCall): string[] {
@@ -39,7 +39,7 @@ function pathsToKeep(parts: Parts, running: RunningCall, call: Call, { local }: 
 
 /** Undefined, at no cost, for a call that writes no file of this machine. */
 export function keepWhatItCouldLose(parts: Parts, running: RunningCall, call: Call, ask: Ask) {
-  const mayWrite = call.record.writes.length > 0 && call.evidence.paths && basesFor(parts, ask)
+  const mayWrite = call.record.writes.length > 0 && call.evidence.paths && resolverFor(parts, ask)
   return mayWrite || ask.local?.mayChange ? keep(parts, running, call, ask) : undefined
 }
 

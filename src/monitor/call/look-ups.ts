@@ -46,8 +46,11 @@ export class LookUps {
     const call = new Proposed(contract.tool, toCel(args))
     const entryOf = async (fact: Fact) => {
       if (fact.when?.evaluate({ call }) === false) return [fact.name, null]
-      const result = toCel(await this.#cached(fact, argumentsOf(fact, { call }), who))
-      return [fact.name, fromCel(fact.value.evaluate({ call, result }))]
+      const answer = await this.#cached(fact, argumentsOf(fact, { call }), who).catch((error) => {
+        if (fact.otherwise === undefined) throw error
+      })
+      if (answer === undefined) return [fact.name, fact.otherwise]
+      return [fact.name, fromCel(fact.value.evaluate({ call, result: toCel(answer) }))]
     }
     return Object.fromEntries(await Promise.all(contract.facts.map(entryOf)))
   }

@@ -1,9 +1,8 @@
-import { statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { isAbsolute, resolve, sep } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { MAX_PATH_LENGTH } from '../../contracts/possible-paths.js'
-import { entryAt, realPath } from '../../deployment/real-path.js'
+import { hasLinkInOtherForm, realPath } from '../../deployment/real-path.js'
 import type { PathEvidence } from '../../history/events.js'
 import { absolutePath } from '../../policy/folders.js'
 
@@ -49,6 +48,8 @@ export class Paths {
     if (/(^|[\\/])\.\.([\\/]|$)/.test(text) && realPath(untidied) !== real) {
       throw new Error('A path has ".." after a link, so it could mean two files. Write it without "..".')
     }
+    if (hasLinkInOtherForm(real))
+      throw new Error('A path spells the name of a link in another Unicode form, so it could mean two files.')
     return { absolute, real }
   }
 
@@ -57,15 +58,4 @@ export class Paths {
     if (this.#guarded.some((guarded) => asked.startsWith(guarded))) return 'inside'
     return this.#guarded.some((guarded) => guarded.startsWith(asked)) ? 'above' : undefined
   }
-}
-
-/** Where a stdio server may take a relative path from: the folders in its arguments, and then its own. */
-export function basesOf({ args, cwd }: { args: readonly string[]; cwd: string }): string[] {
-  const folders = args.map((each) => absolutePath(each, { folder: cwd, home: homedir() }))
-  return [
-    ...new Set([
-      ...folders.filter((path) => entryAt(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory()),
-      cwd,
-    ]),
-  ]
 }

@@ -11,23 +11,28 @@ import type { Stamp } from '../ledger.js'
 import type { Parts } from '../parts.js'
 import { tracesOf } from '../secrets/traces.js'
 import { veilOf } from '../secrets/veil.js'
-import { basesOf } from './paths.js'
 import type { Prepared } from './prepare.js'
+import { ServerPaths } from './server-paths.js'
 
 /** Each level costs a question to the file system, and every other call waits meanwhile. */
 const MAX_PATH_LEVELS_PER_CALL = 20_000
 
-const basesByUpstream = new WeakMap<object, string[] | undefined>()
+type Resolver = Pick<ServerPaths, 'resolve'>
 
-/** Where the tool takes relative paths from. Undefined for a remote upstream, whose files are not this machine's. */
-export function basesFor({ deployment }: Parts, { tool, local }: Ask): string[] | undefined {
-  if (local) return [local.cwd]
+const resolvers = new WeakMap<object, { paths: Parts['paths']; resolver: Resolver | undefined }>()
+
+/** How the tool reads a path. Undefined for a remote upstream, whose files are not this machine's. */
+export function resolverFor({ deployment, paths }: Parts, { tool, local }: Ask): Resolver | undefined {
+  if (local) return { resolve: (text) => paths.resolve(text, [local.cwd]) }
   const written = deployment.settings.upstreams?.[upstreamOf(tool)] ?? deployment
-  if (!basesByUpstream.has(written)) {
+  if (resolvers.get(written)?.paths !== paths) {
     const spec = deployment.upstream(upstreamOf(tool))
-    basesByUpstream.set(written, spec?.kind === 'stdio' ? basesOf(spec) : undefined)
+    resolvers.set(written, {
+      paths,
+      resolver: spec?.kind === 'stdio' ? new ServerPaths(paths, spec) : undefined,
+    })
   }
-  return basesByUpstream.get(written)
+  return resolvers.get(written)?.resolver
 }
 
 /** The only way to a proposal: from a verified scope that holds its tool. */
@@ -49,7 +54,7 @@ export function propose(
     const given = args[contract.idempotency.argument]
     evidence.key = given ? String(given) : (attempts.of({ ...scope, action }).retryKey ?? `${action}-${seq}`)
   }
-  const bases = basesFor(parts, ask)
+  const resolver = resolverFor(parts, ask)
   const takesWhole = local?.takesWhole
   let levels = 0
   const lookUp = {
@@ -57,8 +62,8 @@ export function propose(
       levels += text.split('/').length
       if (levels > MAX_PATH_LEVELS_PER_CALL)
         throw new Error(`The paths of one call have ${MAX_PATH_LEVELS_PER_CALL} levels at most, in all.`)
-      const path = paths.resolve(text, bases ?? [dirname(deployment.file)])
-      const unkept = bases ? parts.snapshots.unkeptAt([resolve(path.real)]) : []
+      const path = resolver?.resolve(text) ?? paths.resolve(text, [dirname(deployment.file)])
+      const unkept = resolver ? parts.snapshots.unkeptAt([resolve(path.real)]) : []
       if (unkept.length > 0) path.unkept = unkept
       if (!takesWhole || path.guarded !== 'above') return path
       return { ...path, guarded: takesWhole.includes(text) ? 'inside' : undefined }
@@ -85,7 +90,7 @@ export function propose(
   }
   for (const text of takesWhole ?? []) resolvedPath(proposal, text)
   // Interlock's own files are guarded even where a contract forgot to say that an argument is a path.
-  for (const [name, value] of bases ? Object.entries(args) : []) {
+  for (const [name, value] of resolver ? Object.entries(args) : []) {
     if (contract.terms.content?.includes(name)) continue
     for (const text of possiblePaths(value, name)) resolvedPath(proposal, text)
   }

@@ -119,6 +119,10 @@ const fact = invocation.extend({
   provider: name.optional().describe('In place of a tool: an evidence provider of the deployment.'),
   when: expression.optional().describe('CEL over `call`. When it is false, the fact is `null`.'),
   value: expression.describe("CEL over `call` and the look-up's `result`."),
+  otherwise: z
+    .json()
+    .optional()
+    .describe('Its value when the look-up fails, which must be the worst case. Default: the call is denied.'),
   cache: duration
     .optional()
     .describe('How long an answer is kept. Default: 10m for a tool, never for a provider.'),
