@@ -1,4 +1,16 @@
-import { closeSync, existsSync, fsyncSync, openSync } from 'node:fs'
+import {
+  accessSync,
+  closeSync,
+  constants,
+  copyFileSync,
+  existsSync,
+  fsyncSync,
+  mkdtempSync,
+  openSync,
+  rmSync,
+} from 'node:fs'
+import { tmpdir } from 'node:os'
+import { basename, dirname, join } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 import type { LogEntry, LogReader, Position } from '../log-reader.js'
 import type { ReceiptQuery, StoredReceipt } from '../store.js'
@@ -15,14 +27,34 @@ type EntryRow = [
   evidence: string,
 ]
 
+/**
+ * SQLite must make an index of its journal beside a store, even to read it. So a store in a folder that cannot be
+ * written is read from a private copy, unless a server has made that index. Returns the copy's folder.
+ */
+function copiesIfReadOnly(file: string): string | undefined {
+  try {
+    if (!existsSync(`${file}-shm`)) accessSync(dirname(file), constants.W_OK)
+    return undefined
+  } catch {
+    const folder = mkdtempSync(join(tmpdir(), 'interlock-store-'))
+    for (const each of [file, `${file}-wal`].filter(existsSync))
+      copyFileSync(each, join(folder, basename(each)))
+    return folder
+  }
+}
+
 export class SqliteReader implements LogReader {
   readonly searchIndex: SqliteSearchIndex
   readonly #connection: Connection
+  readonly #copies: string | undefined
 
   constructor(file: string) {
     if (!existsSync(file))
       throw new InterlockError('invalid', `There is no store at ${file}. The first start makes it.`)
-    this.#connection = new Connection(file, { readonly: true })
+    this.#copies = copiesIfReadOnly(file)
+    this.#connection = new Connection(this.#copies ? join(this.#copies, basename(file)) : file, {
+      readonly: true,
+    })
     this.searchIndex = new SqliteSearchIndex(this.#connection)
   }
 
@@ -79,5 +111,6 @@ export class SqliteReader implements LogReader {
 
   async close(): Promise<void> {
     this.#connection.database.close()
+    if (this.#copies) rmSync(this.#copies, { recursive: true })
   }
 }

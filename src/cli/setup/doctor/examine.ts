@@ -10,7 +10,7 @@ import { type Finding, failure } from './finding.js'
 import { checkHooks } from './hooks.js'
 import { checkDataFolder, checkNativeModule, checkNode } from './machine.js'
 import { checkServer } from './server.js'
-import { checkClock } from './store.js'
+import { checkClock, checkRoom } from './store.js'
 
 /** Everything between a client and its tools, in the order in which a start needs it. It changes nothing. */
 export async function examine(options: CommonOptions & { from?: string[] }): Promise<Finding[]> {
@@ -38,6 +38,7 @@ export async function examine(options: CommonOptions & { from?: string[] }): Pro
     return probed.catalogue
   })
   const checked = catalogue && (await attempt('Policy', () => checkPolicy(deployment, catalogue)))
+  findings.push(...(await checkRoom(deployment.data)))
   findings.push(...((await attempt('Store', () => checkClock(deployment.data))) ?? []))
   return [
     ...findings,
