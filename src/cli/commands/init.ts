@@ -59,7 +59,7 @@ async function init(options: Options): Promise<void> {
   const provider = options.from?.find((each) => /^https?:\/\//i.test(each))
   if (provider) return (await import('../setup/model-set-up.js')).setUpModel(provider, options)
   const written = (await onlyApplies(options)) ? undefined : await setUp(options)
-  if (written && !options.json) print(...summaryOf(written))
+  if (written && !options.json) print(...summaryOf(written, options))
   const data = await dataFolderOf(options)
   let clients = readChanges(data)
   const question = `Switch ${clients.map(({ file }) => file).join(' and ')} over to Interlock now? A backup is kept.`
@@ -89,7 +89,7 @@ async function undo(options: Options): Promise<void> {
   )
 }
 
-function summaryOf(written: SetUp): Line[] {
+function summaryOf(written: SetUp, { yes }: Options): Line[] {
   const { files, upstreams, left, own, endorsed, projectCommands, drafts, withheld, approver, mode } = written
   const listed = (words: string, items: string[]) =>
     items.length > 0 ? [`${words}: ${items.join(', ')}`] : []
@@ -110,7 +110,8 @@ function summaryOf(written: SetUp): Line[] {
       : ['No place is your own yet, so expect holds. Name some under organisation.own in policy.yaml.']),
     ...listed('Endorsed', endorsed),
     ...listed('Run with no hold, though they run code that the agent wrote', projectCommands),
-    ...(drafts.length > 0
+    // Without --yes, the table has been shown with its question.
+    ...(yes && drafts.length > 0
       ? [
           '',
           'Guessed, and marked DRAFT in policy.yaml. The least sure come first:',
