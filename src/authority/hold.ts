@@ -39,6 +39,8 @@ export interface Hold extends Actor, Pick<Scope, 'chain' | 'budget'> {
   /** A digest of what the action came to: the same arguments can reach another file once a link has moved. */
   meaning: string
   policy: string
+  /** The version that an upgrade made of `policy` before anyone had voted. */
+  carriedTo?: string
   /** The receipt that held the call. What came later was not shown to the approver. */
   receipt: number
   matches: readonly MatchRecord[]
@@ -84,6 +86,9 @@ export function leaveText(leave: Hold['leave'] = []): string {
   })
   return parts.length > 0 ? `A yes also covers ${parts.join(', and ')}.` : ''
 }
+
+/** The policy version under which the hold's approvers decide, and under which alone their approval stands. */
+export const policyOf = ({ carriedTo, policy }: Hold) => carriedTo ?? policy
 
 export const isOpen = ({ state }: Hold) => state === 'pending' || state === 'approved'
 

@@ -88,7 +88,13 @@ export type ReceiptBody =
   | (Who & { kind: 'flag'; call: number; as: 'undone' | 'kept'; by: string })
   | (Who & { kind: 'unshare'; hold: string; by: string })
   /** `breach` names the approvers who let the deadline pass. */
-  | (Who & { kind: 'hold'; hold: string; state: HoldState | 'escalated'; breach?: string[] })
+  | (Who & {
+      kind: 'hold'
+      hold: string
+      state: HoldState | 'escalated' | 'carried'
+      policy?: string
+      breach?: string[]
+    })
   /** `status` is what rules see of the call from now on. `again` lets the same call be made once more. */
   | (Who & {
       kind: 'reconciliation'

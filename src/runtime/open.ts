@@ -17,6 +17,7 @@ import { openStore } from '../records/open-store.js'
 import { refuseSharedKeys } from '../records/public-keys.js'
 import { recordInServer } from '../records/recorder.js'
 import type { Store } from '../store/store.js'
+import { carryHoldsOver } from './carried-holds.js'
 import { joinNodes } from './fleet/membership.js'
 import { keepDeadlines } from './hold-deadlines.js'
 import { filesOf, PACKS_FOLDER } from './policy-files.js'
@@ -108,6 +109,7 @@ export async function openMonitor(
     if (options.discover) catalogue.pinIfFirst()
     if (store.sharing) closers.push(await joinNodes(parts, store.sharing))
     await activate(policy)
+    await carryHoldsOver(parts)
     await store.transact(() => recordRotations(parts, 'interlock:start'))
     if (!store.sharing) await recoverRunningCalls(parts)
     closers.push(keepDeadlines(ledger, parts.holds), () => drain(parts))

@@ -81,8 +81,8 @@ export class VoteChecker {
     if (hold === undefined) return
     if (verdict === 'hold' && !this.#shown.has(hold))
       this.#shown.set(hold, [seq, receipt.evidence, receipt.policy].join())
-    if (verdict === 'permit' || verdict === 'reject' || (kind === 'hold' && receipt.state !== 'escalated'))
-      this.#shown.delete(hold)
+    const isClosed = kind === 'hold' && receipt.state !== 'escalated' && receipt.state !== 'carried'
+    if (verdict === 'permit' || verdict === 'reject' || isClosed) this.#shown.delete(hold)
   }
 
   #keysOf(approver: string): string[] {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { Exported } from '../receipts/logs.js'
-import { approvalsStage, MAIL, PAYMENT } from '../support/approvals.js'
+import { approvalsPolicy, approvalsStage, MAIL, PAYMENT } from '../support/approvals.js'
 
 test('withdrawing an approval ends the endorsement that came with it', async () => {
   const { stage, ops, decide } = await approvalsStage()
@@ -10,6 +10,15 @@ test('withdrawing an approval ends the endorsement that came with it', async () 
   await decide('second', { hold, verdict: 'reject' })
   expect(await ops.verdict('mail.send', { ...MAIL, body: 'Hello again' })).toBe('hold')
   expect(stage.callsTo('mail.send')).toEqual([])
+})
+
+test("a hold is not carried over a restart that brings a change to the person's own policy", async () => {
+  const { stage, ops } = await approvalsStage()
+  const { hold } = await ops.call('bank.pay', PAYMENT)
+  stage.project.write('policy.yaml', approvalsPolicy({ approval: { quorum: 2 } }))
+  await stage.restart()
+  await stage.vote(hold, 'lead')
+  expect([await ops.verdict('bank.pay', PAYMENT), stage.received]).toEqual(['hold', []])
 })
 
 test('undoing a flagged call takes authority over the rule that flagged it', async () => {

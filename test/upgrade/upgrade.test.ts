@@ -32,18 +32,10 @@ const STORIES = {
     const task = await office.task('bo')
     await task.expects('answered', 'plan')
     const { hold } = await task.expects('held', 'mail', mail('partner@outside.example'))
-    return async ({ isSamePolicy }) => {
+    return async () => {
       expect(await office.api('holds/list')).toContainEqual(expect.objectContaining({ id: hold }))
-      const approval = await office.run('approve', hold)
-      let answer = await task.post('resume', { hold })
-      if (isSamePolicy) expect(approval).toMatchObject({ code: 0 })
-      else {
-        // An approval covers the policy that was shown, and new built-in rules or packs make a new policy.
-        expect(answer.status).toBe('held')
-        await office.vote(answer.hold, 'lead')
-        answer = await task.post('resume', { hold: answer.hold })
-      }
-      expect(answer.status).toBe('answered')
+      expect(await office.run('approve', hold)).toMatchObject({ code: 0 })
+      expect((await task.post('resume', { hold })).status).toBe('answered')
       await task.expects('held', 'mail', mail('partner@outside.example'))
       expect(office.mailsTo('partner@outside.example')).toHaveLength(1)
     }

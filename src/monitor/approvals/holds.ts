@@ -6,6 +6,7 @@ import {
   isOpen,
   type MatchRecord,
   meaningOf,
+  policyOf,
   rulesOf,
   rulesWithin,
 } from '../../authority/hold.js'
@@ -90,7 +91,7 @@ export class Holds extends EventEmitter<{ change: [Hold]; elsewhere: [] }> {
   /** What approving the hold covers; undefined if what it showed is no longer what the call would do. */
   approvalOf(hold: Hold, call: Call): Approval | undefined {
     const { policy, store } = this.ledger
-    if (hold.policy !== policy.version || hold.meaning !== meaningOf(call)) return undefined
+    if (policyOf(hold) !== policy.version || hold.meaning !== meaningOf(call)) return undefined
     const isRewritten = (key: string) => store.writers(hold.tenant, key, hold.receipt, call.id).length > 0
     return [...call.reads, ...call.writes].some(isRewritten)
       ? undefined

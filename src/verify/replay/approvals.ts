@@ -3,6 +3,7 @@ import {
   type Hold,
   meaningOf,
   onlySome,
+  policyOf,
   rulesOf,
   rulesWithin,
   voteProblem,
@@ -53,7 +54,9 @@ export class Approvals {
     if (!hold) return
     if (receipt.kind === 'unshare') this.#save({ ...hold, sharedUntil: undefined })
     else if (receipt.state === 'escalated') this.#save({ ...hold, escalated: true })
-    else this.#save({ ...hold, state: receipt.state })
+    else if (receipt.state !== 'carried') this.#save({ ...hold, state: receipt.state })
+    // A vote is never carried to another policy.
+    else if (hold.votes.length === 0) this.#save({ ...hold, carriedTo: receipt.policy })
   }
 
   vote(vote: RecordedVote, policy: Policy): string | undefined {
@@ -90,7 +93,7 @@ export class Approvals {
     const isPartial = this.scratch.get('erased hold', hold.id)
     const claimedRules = isPartial ? rules.filter((rule) => rulesOf(hold).includes(rule)) : rules
     const approvers = isPartial ? receipt.approvers?.slice(0, voters.length) : receipt.approvers
-    const held = [hold.context, hold.meaning, hold.policy, hold.receipt, rulesOf(hold)]
+    const held = [hold.context, hold.meaning, policyOf(hold), hold.receipt, rulesOf(hold)]
     const claimed = [scope.context, meaningOf(call), receipt.policy, shownAt, claimedRules]
     if (!isSameAction(hold.action, call.record.action) || canonicalJson(held) !== canonicalJson(claimed))
       return `It is not what hold ${hold.id} showed.`

@@ -84,7 +84,12 @@ export type Recorded =
   | (About & { kind: 'reconciliation'; call: number; status?: 'unsent' })
   | (Receipt & { kind: 'renewal'; request?: string })
   | (Receipt & { kind: 'policy'; policy: string })
-  | (Receipt & { kind: 'hold'; hold: string; state: 'escalated' | 'expired' | 'void' | 'cancelled' | 'used' })
+  | (Receipt & {
+      kind: 'hold'
+      hold: string
+      policy?: string
+      state: 'carried' | 'escalated' | 'expired' | 'void' | 'cancelled' | 'used'
+    })
   | (Receipt & { kind: 'unshare'; hold: string })
   | (Receipt & { kind: 'enrolment'; approver: string; key: string; countersigned?: { own: { key: string } } })
   | (Receipt & { kind: 'delegation'; approver: string; to: string; expiresAt: number })
