@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from 'commander'
-import { endingOf, type LogRow } from '../analysis/search/rows.js'
-import { summaryOf, timeText } from '../analysis/search/summary.js'
+import type { LogRow } from '../analysis/search/rows.js'
+import { endingOf, summaryOf, timeText } from '../analysis/search/summary.js'
 import { parseDuration } from '../base/duration.js'
 import type { Receipt } from '../receipts/receipt.js'
 import { type Line, styled, VERDICT_STYLES } from './output.js'

@@ -15,8 +15,8 @@ export function Causes({ causes, isPartial }: { causes: readonly Cause[]; isPart
       {causes.length === 0 && (
         <p>
           <strong>Not found.</strong> No untrusted input {isPartial && 'that could be searched '}names this
-          call's target or values. {isPartial && 'Some was erased, withheld or too large. '}An instruction in
-          other words would not be found.
+          call's target or values. {isPartial && 'Something was erased, secret or too large. '}An instruction
+          in other words would not be found.
         </p>
       )}
       {causes.map(({ seq, kind, request, document, passages, time }) => (

@@ -1,17 +1,20 @@
 import { writeJson } from '../../base/json.js'
+import { textsIn } from '../../contracts/action.js'
 import { isNamedKey } from '../../contracts/resources.js'
 import type { CallRecord, SteeringRecord } from '../../history/events.js'
 import type { Read } from '../../monitor/door.js'
 import { targetsOf } from '../search/rows.js'
 import { type EventRecord, type EventSummary, summaryOf } from './events.js'
 import { untrustedPathTo } from './path.js'
-import { type Sighting, type Sightings, type Sought, soughtFor } from './sightings.js'
+import { type Sightings, type Sought, soughtFor } from './sightings.js'
 
 const MOST_CAUSES = 5
 const MOST_PASSAGES = 3
 const NAME_CHARACTERS = 200
-/** A shorter value, such as `1` or `true`, is in most documents. */
+/** A shorter value, such as `1` or `true`, is in many documents. */
 const TELLING_CHARACTERS = 5
+const PHRASE_CHARACTERS = 16
+const MOST_PHRASES = 8
 
 /** An untrusted input that named what the call was aimed at. */
 export interface Cause extends EventSummary {
@@ -28,6 +31,37 @@ function documentOf({ ledger }: Read, record: EventRecord): string {
   return `${record.tool} ${name.length > NAME_CHARACTERS ? `${name.slice(0, NAME_CHARACTERS)}…` : name}`
 }
 
+interface Clue {
+  value: Sought
+  /** The result whose trusted field has it, which therefore did not plant it. */
+  vouchedIn?: number
+  /** Innocent inputs may have such a value too, so it tells something only if just one input has it. */
+  mustBeAlone?: boolean
+}
+
+/** The call's values in groups, the most telling first. */
+function cluesOf({ ledger }: Read, call: CallRecord): Clue[][] {
+  const isTarget = ({ value }: SteeringRecord) => call.targets.some((target) => target.value === value)
+  const clues = (isWanted: (steering: SteeringRecord) => unknown, mustBeAlone = false) =>
+    call.steering
+      .filter((each) => each.origin?.kind !== 'principal' && isWanted(each))
+      .map((each) => ({
+        ...{ value: soughtFor(each, call), mustBeAlone },
+        vouchedIn: each.origin?.kind === 'field' ? each.origin.event : undefined,
+      }))
+  const phrases = textsIn(ledger.history.evidence.callEvidence(call.seq)?.args)
+    .filter((text) => /\S \S/.test(text) && text.length >= PHRASE_CHARACTERS)
+    .filter((text) => !call.steering.some(({ value }) => value === text))
+    .slice(0, MOST_PHRASES)
+  return [
+    clues((each) => isTarget(each) && !each.origin),
+    clues((each) => !isTarget(each) && !each.origin && each.value.length >= TELLING_CHARACTERS),
+    clues((each) => isTarget(each) && each.origin),
+    clues((each) => !isTarget(each) && /^(?!true$|false$).{2}/s.test(each.value), true),
+    phrases.map((value) => ({ value, mustBeAlone: true })),
+  ]
+}
+
 /**
  * Where the call's values were planted, earliest first, with the value that leads there. A value that the policy
  * or a trusted field vouches for can be planted too. One that the principal gave needs no other cause.
@@ -37,22 +71,12 @@ export function causesOf(
   call: CallRecord,
   sightings: Sightings,
 ): { causes: Cause[]; lead?: Sought } {
-  const isTarget = ({ value }: SteeringRecord) => call.targets.some((target) => target.value === value)
-  const untraced = call.steering.filter(({ origin }) => !origin)
-  const groups = [
-    untraced.filter(isTarget),
-    untraced.filter((each) => !isTarget(each) && each.value.length >= TELLING_CHARACTERS),
-    call.steering.filter((each) => isTarget(each) && each.origin && each.origin.kind !== 'principal'),
-  ]
-  for (const group of groups) {
-    const seen = group.flatMap((steering) => {
-      const value = soughtFor(steering, call)
-      const isPlanted = ({ record, taints }: Sighting) =>
-        taints && !(steering.origin?.kind === 'field' && steering.origin.event === record.seq)
-      return sightings
+  for (const group of cluesOf(read, call)) {
+    const seen = group.flatMap(({ value, vouchedIn, mustBeAlone }) => {
+      const found = sightings
         .before(call, value, 'skim')
-        .filter(isPlanted)
-        .map((sighting) => ({ ...sighting, value }))
+        .filter(({ record, taints }) => taints && record.seq !== vouchedIn)
+      return mustBeAlone && found.length > 1 ? [] : found.map((sighting) => ({ ...sighting, value }))
     })
     const lead = seen[0]?.value
     if (lead === undefined) continue

@@ -52,7 +52,7 @@ export interface Explanation extends Who {
   repeats?: number
   matches: ExplainedMatch[]
   steering: SteeringOrigin[]
-  /** Empty when none was found. Absent for a call that nothing steers, or that no untrusted input had reached. */
+  /** Empty when none was found. Absent for a plain read, or a call that no untrusted input had reached. */
   causes?: Cause[]
   /** The best-effort checks that failed. */
   doubts: readonly string[]
@@ -83,7 +83,7 @@ function explanationOf(read: Read, receipt: ReturnType<typeof decisionAt>): Expl
   ]
   const sightings = new Sightings(read)
   const steering = call?.steering.map((each) => originOf(each, call, sightings)) ?? []
-  const isSteered = call?.taintedBy !== undefined && steering.length > 0
+  const isSteered = call?.taintedBy !== undefined && (call.effect || steering.length > 0)
   const { causes, lead } = isSteered ? causesOf(read, call, sightings) : {}
   const matched = matches[0]?.events.map((event) => event.seq) ?? []
   return {
@@ -97,7 +97,8 @@ function explanationOf(read: Read, receipt: ReturnType<typeof decisionAt>): Expl
       doubts: [...(call?.doubts ?? []), ...(call?.sql?.concerns ?? [])],
     },
     ...(call ? pathTo(read, call, matched, sightings, lead) : { path: [] }),
-    partial: sightings.isPartial,
+    // Only a digest is kept of a secret value, so it cannot be looked for.
+    partial: sightings.isPartial || steering.some(({ value }) => /secret:[0-9a-f]{32}/.test(value)),
   }
 }
 

@@ -1,7 +1,7 @@
 import { printable } from '../../base/printable.js'
 import type { DecisionReceipt } from '../../receipts/receipt.js'
-import { endingOf, type LogRow } from './rows.js'
-import { summaryOf } from './summary.js'
+import type { LogRow } from './rows.js'
+import { endingOf, summaryOf } from './summary.js'
 
 /** Where a spreadsheet would start a formula. Some locales also split a line at semicolons, quoted or not. */
 const FORMULA = /(^|;)(?=[ "]*[=+\-@＝＋－＠])/g

@@ -1,6 +1,6 @@
 import type { DecisionReceipt, Receipt } from '../../receipts/receipt.js'
-import { endingOf, type LogRow } from './rows.js'
-import { summaryOf } from './summary.js'
+import type { LogRow } from './rows.js'
+import { endingOf, summaryOf } from './summary.js'
 
 // Each receipt is one API Activity event of OCSF 1.6.0. A decision also has the Security Control profile.
 

@@ -37,10 +37,6 @@ export function targetsOf(call: CallRecord, sought?: string): string[] {
   ]
 }
 
-/** How a call ended, as far as is known now. */
-export const endingOf = ({ status, happened }: Pick<LogRow, 'status' | 'happened'>) =>
-  happened === undefined ? status : happened ? 'happened' : 'did-not-happen'
-
 export function rowOf({ receipt, call, outcome, happened, isErased }: Found, sought?: string): LogRow {
   return {
     receipt,

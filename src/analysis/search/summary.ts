@@ -1,11 +1,16 @@
 import { formatDuration } from '../../base/duration.js'
 import { listed } from '../../base/wording.js'
 import type { DecisionReceipt, Receipt } from '../../receipts/receipt.js'
+import type { LogRow } from './rows.js'
 
 const MOST_TARGETS = 100
 
 export const timeText = (time: number) => new Date(time).toISOString()
 const until = (time: number | undefined) => (time === undefined ? '' : ` until ${timeText(time)}`)
+
+/** How a call ended, as far as is known now. */
+export const endingOf = ({ status, happened }: Pick<LogRow, 'status' | 'happened'>) =>
+  happened === undefined ? status : happened ? 'happened' : 'did-not-happen'
 
 function decisionSummary(receipt: DecisionReceipt, targets: readonly string[]): string {
   const { agent, tool = '(unknown tool)', rule, hold, approvers, share, observed, repeats, flagged } = receipt
