@@ -16,17 +16,21 @@ const KINDS = [
 const withoutQuotes = (command = '') =>
   command.replace(/<<-?\s*['"]?(\w+)[\s\S]*?\n\s*\1\b|'[^']*'|"(?:\\.|[^"\\])*"/g, '""')
 
-/** Whether the command needs the host, and was permitted with no way out of the sandbox. */
+const NEEDS_SHIM = [HOST_SERVICE, OTHER_MACHINE, runs('gh')]
+const INSTALLS_FOR_ALL = runs(
+  '(?:brew|apt|apt-get|cargo|go|pipx|uv tool) install|(?:npm|pnpm|bun) (?:i|install|add) (?:-g|--global)|(?:npm|bun) link',
+)
+
+export const mayNeedHost = ({ input }) =>
+  [...NEEDS_SHIM, INSTALLS_FOR_ALL].some((pattern) => pattern.test(withoutQuotes(input.command)))
+
+/** Whether a command that needs the host was permitted with no way out of the sandbox. */
 export function wouldFailInside({ input }, recorded) {
-  const command = withoutQuotes(input.command)
   return (
-    recorded?.contained === true &&
-    recorded.programs.length === 0 &&
-    (HOST_SERVICE.test(command) || OTHER_MACHINE.test(command))
+    recorded?.contained &&
+    (recorded.programs.length === 0 || INSTALLS_FOR_ALL.test(withoutQuotes(input.command)))
   )
 }
-
-export const mayNeedHost = (step) => step.tool === 'Bash' && wouldFailInside(step, { contained: true })
 
 export function causeOf({ tool, input }, verdict, reason = '') {
   const rules = /\(([a-z][\w, -]*)[;)]/.exec(reason)?.[1]

@@ -105,7 +105,7 @@ export class Workstation {
 
   /** The recorded arguments of the call that was just judged, if it may need the host. */
   async lastCall(step) {
-    if (!mayNeedHost(step)) return undefined
+    if (step.tool !== 'Bash' || !mayNeedHost(step)) return undefined
     const { default: Database } = await import('better-sqlite3')
     const store = new Database(join(this.project, '.interlock', 'interlock.db'), { readonly: true })
     try {

@@ -30,8 +30,8 @@ export interface LocalTerms {
   takesWhole?: readonly string[]
   /** Folders that the call may change beyond the paths that it names. `project` is the own folder around `cwd`. */
   mayChange?: readonly string[] | 'project'
-  /** Whether a secret's label reaches what the call writes only together with the secret's value. */
-  shedsSecrets?: boolean
+  /** When the request's secret labels stay out of what the call writes: always, or unless it holds a known value. */
+  shedsSecrets?: 'always' | 'unless-held'
   /** Whether the client can put a hold to its own person, and will run the call on a yes. */
   asksPerson?: boolean
   /** The client's own name for the call, by which it may report. Names are per principal and agent. */

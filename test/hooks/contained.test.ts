@@ -140,6 +140,7 @@ test.each([
     'tmux new -d make',
     'INTERLOCK_OUTSIDE=1 make',
     'sudo make install',
+    'npm install -g tool',
     'gh auth token',
     'docker compose config',
   ],
@@ -153,6 +154,24 @@ test('one question makes a second project own', async () => {
   await converse('Again.', cwd)
   await taint()
   expect(await verdictOf('make', { cwd })).toBe('permit')
+})
+
+test("a person may approve a change to a client's settings, unless it touches the hook", async () => {
+  const file_path = `${project.home}/.claude/settings.json`
+  project.write(
+    file_path,
+    '{ "model": "a", "hooks": { "PreToolUse": [{ "matcher": "*", "hooks": ["interlock hook"] }] } }',
+  )
+  const edit = async (old_string, new_string) =>
+    (await project.call('Edit', { file_path, old_string, new_string })).verdict
+  expect(await edit('"a"', '"b"')).toBe('ask')
+  for (const [old, next] of [
+    ['"*"', '"Read"'],
+    ['"a"', '"a", "disableAllHooks": true'],
+    ['"a",', '"a"'],
+    ['PreTool', 'PostTool'],
+  ])
+    expect(await edit(old, next)).toBe('deny')
 })
 
 describe('secrets', () => {
@@ -197,6 +216,14 @@ describe('secrets', () => {
     expect(await verdictOf('git push')).toBe('permit')
     await read('copy.md')
     expect(await verdictOf('git push')).toBe('ask')
+  })
+
+  test('a change to .env leaves no label on its folder', async () => {
+    await read('.env', yes)
+    await project.call('Write', { file_path: project.path('apps/api/.env'), content: project.read('.env') })
+    await converse()
+    await project.shell('ls apps')
+    expect(await verdictOf('cd apps && git push')).toBe('permit')
   })
 
   test('an instruction file may not import one unasked', async () => {

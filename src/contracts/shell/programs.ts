@@ -17,6 +17,9 @@ const ACT_WORD = /^(?:deploy|publish|unpublish)(?:$|[:.-](?!check|test|lint|dry|
 const ACT_SCRIPT = /^release(?:$|[:.](?!check|notes|dry))/
 const ACTS =
   /^(?:(?:terraform|tofu) apply|pulumi up|helm (?:install|upgrade|uninstall|rollback)|twine upload|(?:gem|nuget) push|vercel(?:$| --prod)|railway up|ansible-playbook|semantic-release|goreleaser release|supabase db push)\b/
+/** These write programs that the person's own shell will run, which no sandbox allows. */
+const INSTALLS_FOR_ALL =
+  /^(?:(?:brew|apt|apt-get|dnf|cargo|go|pipx|uv tool) (?:install|upgrade|uninstall)|brew services|(?:npm|pnpm|bun) (?:i|install|add|uninstall) (?:\S+ )?(?:-g|--global)|yarn global add)\b/
 const REHEARSES = /^(?:--dry-run|--help|-h|--snapshot)$/
 const CLIENT = /^(?:claude(?:-code)?|codex|gemini(?:-cli)?|cursor(?:-agent)?|agent)(?:@.*)?$/
 const PACKAGE_MANAGER = /^(?:npm|pnpm|yarn|bun)$/
@@ -66,6 +69,7 @@ export function describeProgram(command: Invocation): void {
   const [program = '', ...operands] = operandsOf(text.split(' ')).map((word) => posix.basename(word))
   describeWipes(command.with(text.split(' ')))
   footprint.runsInterlock ||= /^(?:agent-)?interlock(?:@.*)?$/.test(program) && operands[0] !== 'reveal'
+  footprint.needsHost ||= INSTALLS_FOR_ALL.test(text)
   footprint.startsAgent ||= CLIENT.test(program)
 
   const isTaskRunner =

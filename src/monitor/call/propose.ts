@@ -82,8 +82,7 @@ export function propose(
     veil: veilOf(parts, scope.request, ask, facts),
   }
 
-  // Once the values are forgotten, as after a restart, any text may hold one.
-  if (local?.shedsSecrets && !proposal.veil && parts.secrets.hasLearned(scope.request)) {
+  if (local?.shedsSecrets === 'always' || (local?.shedsSecrets && !proposal.veil)) {
     const { marks } = ledger.history.request(scope.request).context(scope.context)
     const sheds = [...marks.keys()].filter((mark) => ledger.policy.labels.get(labelOf(mark))?.secret)
     if (sheds.length > 0) evidence.sheds = sheds

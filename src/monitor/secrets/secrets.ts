@@ -41,11 +41,6 @@ export class Secrets {
     return this.#byRequest.get(request) ?? this.#credentials
   }
 
-  /** Whether any secret is known that is the request's own. */
-  hasLearned(request: string): boolean {
-    return this.#byRequest.has(request)
-  }
-
   /** The principal's own words as they are kept. Only these teach a secret: an outsider's could hide a target. */
   hideInWords(request: string, text: string): string {
     return this.learn(request, secretsStatedIn(text)).text(text)

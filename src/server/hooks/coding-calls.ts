@@ -1,17 +1,21 @@
+import { posix } from 'node:path'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { Cancellation } from '../../base/cancellation.js'
 import { type JsonObject, writeJson } from '../../base/json.js'
+import { textsIn } from '../../contracts/action.js'
 import { Places } from '../../contracts/places.js'
 import type { Door, LocalAsk, LocalTerms, Notes } from '../../monitor/door.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
 import type { Conversation } from './conversations.js'
 import { Folders } from './folders.js'
-import { statOf } from './machine.js'
+import { slashed, statOf } from './machine.js'
+import { holdsSettings, secretsShownIn } from './secret-files.js'
 import type { Surroundings, Translated } from './surroundings.js'
 import { readOf } from './translate.js'
 
 export const UPSTREAM = 'coding'
 const REPORT_WITHIN_MS = 3_600_000
+const MAX_SINGLE_READS = 16
 const FIRST = 'first'
 
 /** Makes calls of the coding pack's tools. */
@@ -63,7 +67,7 @@ export class CodingCalls {
       takesWhole: isShell ? (args.takesWhole as string[]) : undefined,
       mayChange:
         !isShell || !keepsFiles ? undefined : args.contained ? (args.writable as string[]) : 'project',
-      shedsSecrets: true,
+      shedsSecrets: sheddingOf(args, terms.cwd),
       // The client reports results, and the model has no part in that.
       selfReported: false,
       repeatable: true,
@@ -83,14 +87,10 @@ export class CodingCalls {
     const { instructions } = conversation
     const times = files.map((file) => [file, statOf(file)?.ctimeMs ?? 0] as const)
     const fresh = times.filter(([file, time]) => instructions.get(file) !== time)
-    if (fresh.length === 0) return
-    await this.takeIn(
-      fresh.map(([file]) => file),
-      'client',
-      conversation,
-      scope,
-      cwd,
-    )
+    const names = fresh.map(([file]) => file)
+    // An endorsement clears a read only if it covers every file in it.
+    for (const batch of names.length > MAX_SINGLE_READS ? [names] : names.map((name) => [name]))
+      await this.takeIn(batch, 'client', conversation, scope, cwd)
     for (const [file, time] of fresh) instructions.set(file, time)
   }
 
@@ -112,6 +112,14 @@ export class CodingCalls {
     await inputs.unpermitted(scope, `${UPSTREAM}.read`, answer?.receipt, ['secret'])
     if (answer?.verdict === 'hold') await calls.withdraw(scope, answer.hold, 'void')
   }
+}
+
+/** A file of settings is known for a secret when it is read. A label on it would reach every listing of its folder. */
+function sheddingOf({ writes, input, command }: JsonObject, cwd: string): LocalTerms['shedsSecrets'] {
+  const paths = (writes ?? []) as string[]
+  if (paths.length > 0 && paths.every((path) => holdsSettings(posix.basename(path)))) return 'always'
+  const text = paths.length > 0 ? textsIn([input ?? '', command ?? '']).join('\n') : ''
+  return text && secretsShownIn(text, slashed(cwd)).length > 0 ? undefined : 'unless-held'
 }
 
 const answered = (result: JsonObject): UpstreamOutcome => ({

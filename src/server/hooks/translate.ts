@@ -1,6 +1,5 @@
-import { isAbsolute, posix } from 'node:path'
+import { isAbsolute } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
-import type { JsonObject } from '../../base/json.js'
 import { textsIn } from '../../contracts/action.js'
 import { linksIn } from '../../contracts/links.js'
 import { isLoopback } from '../../contracts/shell/invocation.js'
@@ -8,9 +7,10 @@ import { literalsOf } from '../../contracts/shell/search-commands.js'
 import { firstText, type ToolUse } from './clients.js'
 import { importsOf } from './instructions.js'
 import { schedulesUnmarked } from './internal.js'
-import { pathFrom, statOf, thisMachine } from './machine.js'
+import { pathFrom, statOf } from './machine.js'
 import { SCHEDULED } from './prompts.js'
 import { sensitiveFilesIn } from './searches.js'
+import { sparesHook } from './settings-edits.js'
 import { lineCall, unseenCall } from './shell-call.js'
 import {
   changing,
@@ -79,7 +79,7 @@ export function translate(use: ToolUse, around: Surroundings): Translated {
       tool: 'edit',
       args: {
         ...args,
-        sparesHook: writes.some((path) => /\.(?:json|toml)$/.test(path)) && sparesHook(writes, input, around),
+        sparesHook: writes.length > 0 && writes.every((path) => sparesHook(path, input)),
       },
     }
   }
@@ -208,20 +208,4 @@ function servicesOf({ mcp, input }: ToolUse): string[] {
     words.slice(0, 2).some((word) => LOOKING.test(word)) && !words.some((word) => CHANGING.test(word))
   const namesAddress = textsIn(input).some((text) => linksIn(text).length > 0)
   return mcp?.server && looks && !namesAddress ? [`service ${mcp.server} (tools named as reads)`] : []
-}
-
-/** A project's own client settings hold much besides hooks. A person may approve a change that is not to this hook. */
-function sparesHook(paths: string[], input: JsonObject, { folders }: Surroundings): boolean {
-  const hasText = [input.content, input.new_string, input.edits].some(Boolean)
-  const texts = [
-    ...textsIn({ ...input, file_path: '', path: '' }),
-    ...paths.map((path) => thisMachine.textOf(path) ?? ''),
-  ]
-  const isProjects = (path: string) =>
-    folders.isOwn(path) && posix.dirname(posix.dirname(path)) !== thisMachine.home
-  return (
-    hasText &&
-    paths.every(isProjects) &&
-    !texts.some((text) => /interlock|disabl|enabl(?!edPlugins)/i.test(text))
-  )
 }
