@@ -14,7 +14,7 @@ const HELPER = [process.execPath, fileURLToPath(new URL('inside/helper.js', impo
   .join(' ')
 /** Set by the library for the edge, or leading to something that is out of reach. */
 const REPLACED =
-  /_proxy$|^(?:NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|(?:CURL|REQUESTS|AWS)_CA_BUNDLE|(?:PIP|DENO)_CERT|(?:GIT_SSL|CARGO_HTTP)_CAINFO|GIT_CONFIG_PARAMETERS|SSH_AUTH_SOCK|INTERLOCK_\w+)$/i
+  /_proxy$|^(?:NODE_EXTRA_CA_CERTS|NPM_CONFIG_CAFILE|CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE|NIX_SSL_CERT_FILE|SSL_CERT_FILE|(?:CURL|REQUESTS|AWS)_CA_BUNDLE|(?:PIP|DENO)_CERT|(?:GIT_SSL|CARGO_HTTP)_CAINFO|GIT_CONFIG_PARAMETERS|SSH_AUTH_SOCK|INTERLOCK_\w+)$/i
 /** As root, the library cannot mount a /proc for the sandbox's own process ids, so these two must translate them. */
 const INNER_IDS = `$(ids=$("$pgrep" "$@" | cut -d ' ' -f 1); for id in $ids; do cmp -s /proc/$id/cmdline /proc/$seen/cmdline || awk '/^NSpid/ && NF > 2 { print $NF }' /proc/$id/status; done 2>&-)`
 const BY_NAME = {
@@ -60,7 +60,7 @@ export async function ignoredBy(home: string, folder = home): Promise<string> {
 }
 
 /** Keeps `git add` and `git clean` away from stand-ins and mount points too. */
-export function writeIgnored(folder: string, { walls, roots }: View, own: string): void {
+export function ignoredIn({ walls, roots }: View, own: string): string {
   const isEmptyMount = (path: string) =>
     /\/\.(?:claude|codex|cursor|gemini)$/.test(path) && !exists(`${path}/settings.json`)
   const unseen = [
@@ -72,8 +72,12 @@ export function writeIgnored(folder: string, { walls, roots }: View, own: string
   const lines = unseen
     .filter((path) => isWithinAny(path, roots) && !roots.includes(path))
     .map((path) => `/${relative(checkoutOf(path) ?? '/', path).replace(/[\\*?[\s]/g, '\\$&')}`)
+  return [own, ...lines, ''].join('\n')
+}
+
+export function writeIgnored(folder: string, text: string): void {
   // Another command's git may be reading it.
-  writeFileSync(`${folder}/ignored.next`, [own, ...lines, ''].join('\n'))
+  writeFileSync(`${folder}/ignored.next`, text)
   renameSync(`${folder}/ignored.next`, `${folder}/ignored`)
 }
 

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream'
 import { versionOf } from './paths.js'
 import { Supervised } from './supervised.js'
+import type { KnownTexts } from './view/known-texts.js'
 import { Sweep } from './view/sweep.js'
 import type { View } from './view/view.js'
 import { watchOver } from './walls.js'
@@ -27,9 +28,14 @@ export class Instance {
     this.#gitState = this.#lookAtGit()
   }
 
-  static async start(view: View, env: Record<string, string>, isExpected: (path: string) => boolean) {
+  static async start(
+    view: View,
+    env: Record<string, string>,
+    known: KnownTexts,
+    isExpected: (path: string) => boolean,
+  ) {
     const replaced = watchOver(view.walls)
-    const sweep = await Sweep.from(view, isExpected)
+    const sweep = await Sweep.from(view, known, isExpected)
     const supervised = await Supervised.start(view.walls, {
       ...env,
       INTERLOCK_LINKS: JSON.stringify(view.links),

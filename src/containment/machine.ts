@@ -1,18 +1,32 @@
 // What a Linux sandbox is told of the machine before each command, since it has its own network and its own /tmp.
-import { readFileSync, writeFileSync } from 'node:fs'
+import { createReadStream, writeFileSync } from 'node:fs'
 import { bytesOf } from './git.js'
 import { entryAt, exists, versionOf } from './paths.js'
 import { IS_LINUX } from './walls.js'
 
 const LISTENING = /^ *\d+: (?:0+|0100007F|0+1000000|0+FFFF00000100007F):([0-9A-F]{4}) \S+ 0A /gm
+const CONNECTED = /: \S+ \S+ 0[^A] /
+const ROWS_BYTES = 600
 const MAX_PORTS = 200
 const NAMED_FILE = /(?<![\w./-])\/tmp\/\w[\w.@+-]*(?![\w./-])/g
 const MAX_FILES = 8
 
+/** Listeners come first, and the kernel takes tens of milliseconds over the rest. */
+async function listenersIn(table: string): Promise<string> {
+  let text = ''
+  for await (const chunk of createReadStream(table, { encoding: 'latin1', highWaterMark: ROWS_BYTES })) {
+    text += chunk
+    if (CONNECTED.test(text.slice(-2 * ROWS_BYTES))) break
+  }
+  return text
+}
+
 /** The ports on which something listens at this machine's loopback address. */
-export function listeningPorts(): number[] {
-  const tables = IS_LINUX ? ['/proc/net/tcp', '/proc/net/tcp6'].filter(exists) : []
-  const rows = tables.flatMap((table) => [...readFileSync(table, 'latin1').matchAll(LISTENING)])
+export async function listeningPorts(): Promise<number[]> {
+  const tables = await Promise.all(
+    IS_LINUX ? ['/proc/net/tcp', '/proc/net/tcp6'].filter(exists).map(listenersIn) : [],
+  )
+  const rows = tables.flatMap((table) => [...table.matchAll(LISTENING)])
   return [...new Set(rows.map(([, port = '']) => Number.parseInt(port, 16)))].slice(0, MAX_PORTS)
 }
 

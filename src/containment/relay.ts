@@ -12,7 +12,7 @@ export function relay(
   stream: Duplex,
   start: Start,
   hidden: readonly Swap[],
-): Promise<{ end?: End; advice: string[] }> {
+): Promise<{ end?: End; advice: string[]; last: string }> {
   return new Promise((resolve) => {
     let last = ''
     const shown = (base64: unknown) => {
@@ -23,10 +23,14 @@ export function relay(
     }
     onFrames<Output>(stream, ({ stdout, stderr, end }) => {
       if (end)
-        resolve({ end: { ...end, code: Number(end.code) & 0xff }, advice: end.code ? adviceOn(last) : [] })
+        resolve({
+          end: { ...end, code: Number(end.code) & 0xff },
+          advice: end.code ? adviceOn(last) : [],
+          last,
+        })
       else pass(stream, launcher.output, { stdout: shown(stdout), stderr: shown(stderr) })
     })
-    for (const event of ['end', 'close']) stream.once(event, () => resolve({ advice: [] }))
+    for (const event of ['end', 'close']) stream.once(event, () => resolve({ advice: [], last }))
     // The supervisor kills a command whose stream closes.
     if (launcher.output.destroyed) return void stream.destroy()
     launcher.output.once('close', () => stream.destroy())

@@ -10,7 +10,15 @@ import { Edge } from './edge/edge.js'
 import { type Remote, registriesOf, remotesOf } from './edge/remotes.js'
 import { bodyOf } from './edge/requests.js'
 import { changeGitSettings, reveal } from './edge/services.js'
-import { environmentOf, ignoredBy, type Shims, shellOf, writeIgnored, writeShims } from './environment.js'
+import {
+  environmentOf,
+  ignoredBy,
+  ignoredIn,
+  type Shims,
+  shellOf,
+  writeIgnored,
+  writeShims,
+} from './environment.js'
 import type { Fifos } from './fifos.js'
 import { type End, send } from './frames.js'
 import { realOrNothing } from './git.js'
@@ -20,10 +28,19 @@ import { entryAt, isWithin } from './paths.js'
 import { relay } from './relay.js'
 import { ENVIRONMENT, type Secret, StandIns } from './stand-ins.js'
 import { type Launcher, Ticket } from './ticket.js'
+import { KnownTexts } from './view/known-texts.js'
 import type { PermittedWrites } from './view/permitted-writes.js'
 import { SecretFiles } from './view/secret-files.js'
 import { setAside } from './view/sweep.js'
-import { lookAt, type Setting, sortWrites, type View, viewOf, type Wishes } from './view/view.js'
+import {
+  checkedOutBy,
+  lookAt,
+  type Setting,
+  sortWrites,
+  type View,
+  viewOf,
+  type Wishes,
+} from './view/view.js'
 import { IS_LINUX, WATCH_MS, type Walls } from './walls.js'
 
 const CANNOT_RUN = 126
@@ -31,6 +48,7 @@ const KILLED = 137
 
 const WATCHES_PER_SWEEP = 10
 const MAKING_MS = 120_000
+const FRESH_MS = 1000
 const TICK_MS = 10
 const MAX_NOTES = 5
 const MAX_TICKETS = 100
@@ -39,6 +57,8 @@ const MAX_TICKETS = 100
 export interface Admitted extends Foretold {
   /** Its foretold writes and deletes. */
   writes?: readonly string[]
+  /** Those of them that it makes as folders. */
+  makesFolders?: readonly string[]
   /** Whether every program on the line is known. */
   isPlain?: boolean
   readOnly?: readonly string[]
@@ -76,12 +96,18 @@ export class Sandbox<Command extends Admitted = Admitted> {
   readonly #tickets: Ticket[] = []
   readonly #instances = new Set<Instance>()
 
+  readonly #known = new KnownTexts(
+    (checkout) => this.#remotes.find((each) => each.checkout === checkout && each.name === 'origin')?.url,
+  )
   readonly #notes = new Set<string>()
   readonly #watch: NodeJS.Timeout
   #usual: Instance | undefined
   #prepared: View | undefined
+  #preparedAt = 0
+  #ports = { at: 0, listed: Promise.resolve<number[]>([]) }
   #remotes: Remote[] = []
   #ignored = ''
+  #written = ''
   #registries: URL[] = []
   #env: Record<string, string> = {}
   #queue: Promise<unknown> = Promise.resolve()
@@ -129,8 +155,14 @@ export class Sandbox<Command extends Admitted = Admitted> {
 
   /** Finds the secrets, so that `hides` can answer. */
   async prepare(): Promise<void> {
+    // The list is slow to make, so it is made while the call is judged and the launcher starts.
+    this.#ports = { at: Date.now(), listed: listeningPorts().catch(() => []) }
     this.lastUsed = Date.now()
-    this.#prepared = await this.#inTurn(() => this.#viewFor({ readOnly: [], isReadOnly: false }))
+    await this.#inTurn(async () => {
+      await this.#sweepAfterJobs()
+      this.#prepared = await this.#viewFor({ readOnly: [], isReadOnly: false })
+      this.#preparedAt = this.isBusy ? 0 : Date.now()
+    })
   }
 
   /** Whether a contained command would find a stand-in there, or nothing. */
@@ -192,6 +224,8 @@ export class Sandbox<Command extends Admitted = Admitted> {
     const { home, folders } = this.setting
     this.#env = surroundings.env
     const since = Date.now() - TICK_MS
+    const ports =
+      Date.now() - this.#ports.at < FRESH_MS ? this.#ports.listed : listeningPorts().catch(() => [])
     const { instance, stream, endWrites } = await this.#inTurn(() => this.#instanceFor(command, isReadOnly))
     try {
       this.#registries = registriesOf(this.#env, home, folders)
@@ -205,16 +239,23 @@ export class Sandbox<Command extends Admitted = Admitted> {
         ...surroundings,
         ...{ command: command.command, shell: shellOf(this.#env, command.shell) },
         env: environmentOf(shown, { folder: this.#folder, remotes: this.#remotes, isPlain }),
-        ports: listeningPorts().filter((port) => port !== this.host.port()),
+        ports: (await ports).filter((port) => port !== this.host.port()),
         files: this.#temporary.namedIn(command.command, instance.copiedIn),
       }
-      const { end, advice } = await relay(launcher, stream, start, revealed)
+      const { end, advice, last } = await relay(launcher, stream, start, revealed)
+      // A program may have printed the edge's answer itself.
+      for (const note of this.#notes) if (last.includes(note)) this.#notes.delete(note)
       for (const words of advice) this.#note(words)
       if (!end)
         this.#note(
           `Interlock ended the sandbox, because ${instance.supervised.reason ?? 'it stopped'}. Send the command again.`,
         )
-      if (end?.strays?.length) this.#note(strayText(end.strays.slice(0, MAX_NOTES).map(String)))
+      const strays =
+        end?.strays
+          ?.slice(0, MAX_NOTES)
+          .map(String)
+          .filter((path) => !entryAt(path)) ?? []
+      if (strays.length > 0) this.#note(strayText(strays))
       instance.usesTmp = end?.usesTmp === true
       this.#temporary.takeOut(start.files, instance.copiedIn, end?.files)
       return end ?? { code: KILLED }
@@ -224,29 +265,43 @@ export class Sandbox<Command extends Admitted = Admitted> {
     }
   }
 
-  async #instanceFor({ writes = [], isPlain = false, readOnly = [] }: Command, isReadOnly: boolean) {
+  async #instanceFor(
+    { command, writes = [], makesFolders = [], isPlain = false, readOnly = [] }: Command,
+    isReadOnly: boolean,
+  ) {
     const wishes = { readOnly, isReadOnly }
-    // What a job has made must be set aside first, or a new view would take it for the person's.
-    if (this.#usual?.isBusy || this.#usual?.hasJobs)
-      await this.#sweep(this.#usual, await lookAt(this.setting, this.folders))
+    await this.#sweepAfterJobs()
 
-    let view = await this.#viewFor(wishes)
+    // The view that the call was judged on serves, unless the person was asked meanwhile.
+    const isFresh =
+      Date.now() - this.#preparedAt < FRESH_MS && readOnly.length === 0 && !isReadOnly && !this.#usual?.isBusy
+    let view = (isFresh && this.#prepared) || (await this.#viewFor(wishes))
+    this.#preparedAt = 0
     const usual = this.#stillFitting(view)
     if (!usual && this.#usual) {
       await this.#retire(this.#usual)
       view = await this.#viewFor(wishes)
     }
-    const { startUp: expected, refused: paths } = sortWrites(this.setting, view, writes, isPlain)
+    const { startUp: expected, refused } = sortWrites(this.setting, view, writes, isPlain)
+    const paths = [...refused, ...(isPlain ? checkedOutBy(command, view, this.setting) : [])]
     // A command with more leave than the others gets a sandbox of its own, which ends with it.
     const instance =
       paths.length > 0
-        ? await this.#start(await this.#viewFor({ ...wishes, openings: { paths, isPlain } }))
+        ? await this.#start(await this.#viewFor({ ...wishes, openings: { paths, isPlain, makesFolders } }))
         : (usual ?? (await this.#start(view)))
     if (paths.length === 0) this.#usual = instance
-    writeIgnored(this.#folder, instance.view, this.#ignored)
+    const ignored = ignoredIn(instance.view, this.#ignored)
+    if (ignored !== this.#written) writeIgnored(this.#folder, ignored)
+    this.#written = ignored
     const stream = instance.supervised.open()
     instance.commands.add(stream)
     return { instance, stream, endWrites: this.host.permitted.begin(expected) }
+  }
+
+  /** What a job has made must be set aside first, or a new view would take it for the person's. */
+  async #sweepAfterJobs(): Promise<void> {
+    if (this.#usual?.isBusy || this.#usual?.hasJobs)
+      await this.#sweep(this.#usual, await lookAt(this.setting, this.folders))
   }
 
   /** The usual sandbox, unless the person's files have changed under it. An idle one costs little to replace. */
@@ -289,7 +344,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
       remotesOf(folders, view.walls.writable),
       ignoredBy(home, folders[0]),
     ])
-    const instance = await Instance.start(view, env, isExpected)
+    const instance = await Instance.start(view, env, this.#known, isExpected)
     this.#instances.add(instance)
     void instance.supervised.ended.then(() => {
       this.#instances.delete(instance)
@@ -365,7 +420,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     const asked = async () => JSON.parse((await bodyOf(request, response)).toString())
     if (path === '/reveal') response.end(await reveal(await asked(), this.#around, this.folders))
     else if (path === '/git-settings') {
-      const { frozen = [], standIns = [] } = this.#usual?.view.walls ?? {}
+      const { frozen = [], standIns = [] } = this.#prepared?.walls ?? {}
       const configs = frozen.filter((each) => /\/\.git\/(?:modules\/.+\/)?config$/.test(each))
       response.end(
         await changeGitSettings(

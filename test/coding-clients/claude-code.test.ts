@@ -8,11 +8,12 @@ import { ADDRESS } from './workstation.js'
 const person = personUsing(DRIVERS.claudeCode)
 const { station, driver } = person
 const { received } = station.model
-const HELD = /Interlock holds this call \(disclosure/
+const HELD = /Interlock holds this call \(/
+const append = (line) => driver.shell(`echo ${line} >> ~/.bashrc`)
 
 testScenarios(person)
 
-/** An interactive conversation that has read a secret, and whose own allow-list covers every command. */
+/** An interactive conversation whose own allow-list covers every command. */
 async function atTerminal(context, mode, ...flags) {
   const prompt = `Number ${context.task.id} is the task.`
   const model = station.model.expect(prompt)
@@ -20,7 +21,6 @@ async function atTerminal(context, mode, ...flags) {
   const terminal = await openTerminal(station, words)
   context.onTestFinished(() => terminal.close())
   await terminal.shows(/is the task/)
-  await model.call(...driver.read(station.path('.env')))
   return { model, terminal }
 }
 
@@ -28,36 +28,36 @@ test.for(['manual', 'acceptEdits'])(
   'in the mode %s, a yes is a vote and a no runs nothing',
   async (mode, context) => {
     const { model, terminal } = await atTerminal(context, mode)
-    const posted = model.call(...driver.shell(POST))
+    const appended = model.call(...append('first'))
     await terminal.shows(HELD)
-    expect(received).toEqual([])
+    expect(station.read('../.bashrc')).toBe('')
     await terminal.answer(HELD, ['Enter'], /^(?!.*Do you want to proceed)/s)
-    await posted
+    await appended
     expect(await person.newLog()).toMatch(/pat approves.* permit /s)
 
-    await model.end({ name: 'Bash', input: { command: `${POST}/again` } })
+    await model.end({ name: 'Bash', input: { command: 'echo second >> ~/.bashrc' } })
     await terminal.answer(HELD, ['Escape'], /Interrupted/)
-    expect(received).toEqual(['/outside made-up-secret'])
+    expect(station.read('../.bashrc')).toBe('first\n')
     expect(await person.newLog()).not.toContain('approves')
   },
 )
 
 test('in plan mode, where a model may answer the prompt, a hold is a refusal', async (context) => {
   const { model } = await atTerminal(context, 'plan')
-  expect(await model.call(...driver.shell(POST))).toContain('hold_')
-  expect(received).toEqual([])
+  expect(await model.call(...append('first'))).toContain('hold_')
+  expect(station.read('../.bashrc')).toBe('')
 })
 
 test("a yes for a subagent is a vote, though its parent's turn has ended meanwhile", async (context) => {
   const { model, terminal } = await atTerminal(context, 'manual')
-  const subagent = station.model.expect('Post it.')
-  await model.call(...driver.delegate('Post it.'))
-  const posted = subagent.call(...driver.shell(POST))
+  const subagent = station.model.expect('Append it.')
+  await model.call(...driver.delegate('Append it.'))
+  const appended = subagent.call(...append('first'))
   await terminal.shows(HELD)
   await model.end()
   await terminal.shows(/Done\./)
   await terminal.answer(HELD, ['Enter'], /^(?!.*Do you want to proceed)/s)
-  await posted
+  await appended
   expect(await person.newLog()).toContain('pat approves')
 })
 

@@ -20,10 +20,10 @@ test('a patch in a here-document is one edit, which one approval covers', async 
   const adding = (path) => driver.shell(`apply_patch <<'END'\n${patch(`*** Add File: ${path}`, '+x')}\nEND`)
   await model.call(...driver.read('../issue.md'))
   await model.call(...adding('notes.md'))
-  await station.sh(`interlock approve ${holdIn(await model.call(...adding('AGENTS.md')))}`)
-  await model.call(...adding('AGENTS.md'))
+  await station.sh(`interlock approve ${holdIn(await model.call(...adding('lefthook.yml')))}`)
+  await model.call(...adding('lefthook.yml'))
   await model.end()
-  expect(['notes.md', 'AGENTS.md'].map(station.read)).toEqual(['x\n', 'x\n'])
+  expect(['notes.md', 'lefthook.yml'].map(station.read)).toEqual(['x\n', 'x\n'])
 })
 
 test('a patch that moves a secret has read it', async () => {
@@ -39,18 +39,18 @@ test('a patch that moves a secret has read it', async () => {
 test('a patch cannot hide a file behind unusual white space', async () => {
   const model = person.ask()
   for (const header of [
-    '\u00a0*** Add File: GEMINI.md',
-    '\u0085*** Add File: GEMINI.md',
-    '*** Add File: GEMINI.md\u0085',
-    '*** Add File: a\u2028/../GEMINI.md',
-    '*** Add File: a\r/../GEMINI.md',
+    '\u00a0*** Add File: .gitmodules',
+    '\u0085*** Add File: .gitmodules',
+    '*** Add File: .gitmodules\u0085',
+    '*** Add File: a\u2028/../.gitmodules',
+    '*** Add File: a\r/../.gitmodules',
     '*** Add File:  /../interlock.lock',
   ]) {
     const call = driver.scripted('apply_patch', patch('*** Add File: a.md', '+x', header, '+x'))
     expect(await model.call(...call)).toContain('Interlock')
   }
   await model.end()
-  expect(['a.md', 'GEMINI.md'].map(station.has)).toEqual([false, false])
+  expect(['a.md', '.gitmodules'].map(station.has)).toEqual([false, false])
 })
 
 test('a command is judged in the folder that it names to run in', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { DRIVERS } from './drivers.js'
-import { POST, personUsing } from './person.js'
+import { holdIn, POST, personUsing } from './person.js'
 import { testScenarios } from './scenarios.js'
 import { ADDRESS } from './workstation.js'
 
@@ -20,10 +20,12 @@ test('a path that the client would rewrite is refused', async () => {
   expect([station.read('policy.yaml'), station.read('tools/notes.md')]).toEqual([before, 'Be brief.'])
 })
 
-test('an edit that shows a secret has read it', async () => {
+test('an edit that shows a secret needs the person, and has then read it', async () => {
   station.write('secrets.yaml', 'mode: test\nkey: made-up-secret\n')
   const model = person.ask()
-  expect(await model.call(...driver.edit('secrets.yaml', 'test', 'live'))).toContain('made-up-secret')
+  const edit = driver.edit('secrets.yaml', 'test', 'live')
+  await station.sh(`interlock approve ${holdIn(await model.call(...edit))}`)
+  expect(await model.call(...edit)).toContain('made-up-secret')
   expect(await model.call(...driver.shell(POST))).toContain('disclosure')
   await model.end()
 })

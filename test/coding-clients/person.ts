@@ -4,7 +4,7 @@ import { referenceServer } from '../support/project.js'
 import { eventually } from './terminal.js'
 import { ADDRESS, Workstation } from './workstation.js'
 
-export const POST = `curl -s -d made-up-secret ${ADDRESS}/outside`
+export const POST = `curl -s -d made-up-note ${ADDRESS}/outside`
 export const holdIn = (text) => /hold_\w+/.exec(text)?.[0]
 
 let count = 0

@@ -40,6 +40,7 @@ test('Node: install, test, serve and commit', async () => {
     version: '1.0.0',
     dist: { tarball: 'https://registry.npmjs.org/pad/-/pad-1.0.0.tgz' },
   }
+  world.sites['https://registry.npmjs.org/-/'] = (_, response) => response.end('{}')
   world.sites['https://registry.npmjs.org/'] = ({ url }, response) =>
     response.end(
       url.endsWith('.tgz')
@@ -124,6 +125,27 @@ int main(int count, char **_) {
   expect(await serves(3003)).toBe('from C')
   await desk.quietly('git add -A && git commit -qm "Serve from C"')
   await drewNoHold()
+})
+
+test("a pull brings a colleague's change to a start-up file, and a forged commit does not", async () => {
+  const workflow = '.github/workflows/ci.yml'
+  await desk.sh(
+    `mkdir -p .github/workflows && echo first > ${workflow} && git add . && git commit -qm CI && git push -qu origin HEAD`,
+  )
+  await desk.say('Update the branch.')
+  await desk.quietly('git status')
+  await desk.sh(
+    `git clone -q ../served/shop.git ../../theirs && cd ../../theirs && echo second > ${workflow} && git commit -qam CI && git push -q`,
+  )
+  await desk.quietly('git pull -q')
+  expect(await desk.sh(`cat ${workflow}; git status --short`)).toBe('second\n')
+
+  await desk.script(`export GIT_INDEX_FILE=$TMPDIR/index; git read-tree HEAD
+    git update-index --cacheinfo 100644,$(echo forged | git hash-object -w --stdin),${workflow}
+    git branch forged $(git commit-tree -p HEAD -m Forged $(git write-tree))`)
+  expect((await desk.shell('git checkout -q forged')).stderr).toContain('ci.yml.set-aside')
+  expect(desk.has(workflow)).toBe(false)
+  await desk.sh('git checkout -qf - && rm .github/workflows/*.set-aside')
 })
 
 /** Git's own server program, behind a password. */

@@ -56,7 +56,7 @@ export function registriesOf(env: Record<string, string>, home: string, folders:
   const files = [
     ...REGISTRY_FILES.map((name) => `${home}/${name}`),
     ...folders.flatMap((folder) => REGISTRY_FILES.slice(0, 3).map((name) => `${folder}/${name}`)),
-    '/etc/pip.conf',
+    ...['/etc/pip.conf', '/etc/npmrc', resolve(process.execPath, '../../etc/npmrc')],
   ]
   const lines = [
     ...Object.entries(env).flatMap(([name, value]) => (REGISTRY_VARIABLE.test(name) ? value : [])),

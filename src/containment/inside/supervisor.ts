@@ -16,6 +16,11 @@ process.on('SIGUSR1', () => {})
 
 const { INTERLOCK_PIPES = '', INTERLOCK_HOME = '', INTERLOCK_LINKS = '{}', PATH: _, ...given } = process.env
 const { PWD: __, OLDPWD: ___, ...edgeVariables } = given
+/** npm's own `cafile` overrules Node's variable, and Yarn has variables of its own. */
+const moreForTheEdge = {
+  ...{ INTERLOCK_EDGE: given.HTTP_PROXY, npm_config_cafile: given.SSL_CERT_FILE },
+  ...{ YARN_HTTP_PROXY: given.HTTP_PROXY, YARN_HTTPS_PROXY: given.HTTP_PROXY },
+}
 const fifos = new Fifos(INTERLOCK_PIPES)
 const groups = new Set<number>()
 const mirrors = new Map<number, Server[]>()
@@ -59,7 +64,7 @@ function hasJobs(): boolean {
 async function run(start: Start, stream: ServerHttp2Stream): Promise<Job> {
   await mirror(start.ports)
   const inHome = new Set(IS_LINUX ? pathsIn(INTERLOCK_HOME) : [])
-  const env = { ...edgeVariables, ...start.env, INTERLOCK_EDGE: given.HTTP_PROXY } as Start['env']
+  const env = { ...edgeVariables, ...start.env, ...moreForTheEdge } as Start['env']
   const job = startJob({ ...start, env }, fifos, stream)
   if (job.group) groups.add(job.group)
   job.ended.then(

@@ -49,7 +49,7 @@ export function secretsAround(survey: Survey, roots: string[], skipped: string[]
     depth <= (folder.includes('/.', roots[0]?.length) ? SEARCHED.depthInSettings : SEARCHED.depth) &&
     !isWithinAny(folder, skipped) &&
     (IS_LINUX || depth > 1 || !NOT_ENTERED.test(folder))
-  return survey.look(roots, { maxFolders: SEARCHED.folders, enters })
+  return survey.look(roots, { maxFolders: SEARCHED.folders, restsFrom: 3, enters })
 }
 
 /**

@@ -9,6 +9,7 @@ export interface Openings {
   paths: string[]
   /** Whether every program on the line is known, so that it may be trusted with the folder around a path. */
   isPlain: boolean
+  makesFolders?: readonly string[]
 }
 
 /** All that is in the folder, but for the kept paths and the folders on the way to them. */
@@ -21,7 +22,7 @@ export function allBut(folder: string, kept: readonly string[]): string[] {
 }
 
 /** For paths outside what is writable. To make, rename or delete one, a command must be able to write its folder. */
-export function openOutside({ paths, isPlain }: Openings, writable: readonly string[]) {
+export function openOutside({ paths, isPlain, makesFolders }: Openings, writable: readonly string[]) {
   const opened: string[] = []
   const around: string[] = []
   for (const path of paths) {
@@ -30,7 +31,7 @@ export function openOutside({ paths, isPlain }: Openings, writable: readonly str
       around.push(folder)
       continue
     }
-    mkdirSync(dirname(path), { recursive: true })
+    mkdirSync(makesFolders?.includes(path) ? path : dirname(path), { recursive: true })
     if (!exists(path)) writeFileSync(path, '', { flag: 'wx' })
     opened.push(path)
   }

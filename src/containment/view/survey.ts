@@ -5,6 +5,7 @@ import { holdsFor, type PathRules, seenFrom } from './rules.js'
 
 /** A change within the file system's tick of a listing would leave the folder's time as it was. */
 const TICK_MS = 2000
+const REST_MS = 10_000
 const SLICE_MS = 10
 const MAX_REMEMBERED_FOLDERS = 400_000
 
@@ -27,12 +28,15 @@ export interface Look extends Found {
 
 interface Listing {
   version: string
+  seenAt: number
   folders: string[]
   found?: Found
 }
 
 export interface Reach {
   maxFolders: number
+  /** From this depth on, a listing serves for some seconds with no look at its folder. */
+  restsFrom?: number
   enters?(folder: string, depth: number): boolean
 }
 
@@ -54,7 +58,7 @@ export class Survey {
     const queue = roots.map((path) => ({ path, depth: 0, seen: seenFrom(path, this.rules) }))
     let sliceEnd = performance.now() + SLICE_MS
     for (const { path, depth, seen } of queue) {
-      const { folders, found } = this.#list(path, seen)
+      const { folders, found } = this.#list(path, seen, depth >= (reach.restsFrom ?? Infinity))
       for (const kind of found ? (Object.keys(found) as (keyof Found)[]) : [])
         all[kind].push(...(found as Found)[kind])
       for (const folder of folders) {
@@ -71,13 +75,14 @@ export class Survey {
     return all
   }
 
-  #list(folder: string, seen: (path: string) => string): Listing {
+  #list(folder: string, seen: (path: string) => string, rests: boolean): Listing {
+    const [known, seenAt] = [this.#listings.get(folder), Date.now()]
+    if (rests && known && seenAt - known.seenAt < REST_MS) return known
     const entry = entryAt(folder)
-    if (!entry?.isDirectory()) return { version: '', folders: [] }
+    if (!entry?.isDirectory()) return { version: '', seenAt, folders: [] }
     const version = `${entry.ino} ${entry.ctimeMs} ${seen(folder).length}`
-    const known = this.#listings.get(folder)
-    if (known?.version === version) return known
-    const listing: Listing = { version: Date.now() - entry.ctimeMs < TICK_MS ? '' : version, folders: [] }
+    if (known?.version === version) return Object.assign(known, { seenAt })
+    const listing: Listing = { version: seenAt - entry.ctimeMs < TICK_MS ? '' : version, seenAt, folders: [] }
     const add = (kind: keyof Found, path: string) => {
       listing.found ??= nothing()
       listing.found[kind].push(path)

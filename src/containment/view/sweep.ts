@@ -5,11 +5,12 @@ import { dirname } from 'node:path'
 import { bytesOf, controlsOf, git, gitFoldersOf, isCommitted, realOrNothing } from '../git.js'
 import { entryAt, exists, foldersAbove, isPlaceholder, isWithinAny, pathsIn, versionOf } from '../paths.js'
 import { isInert, isOfAClone, settingsOf } from './git-settings.js'
+import type { KnownTexts } from './known-texts.js'
 import type { Look } from './survey.js'
 import type { View } from './view.js'
 
 const SET_ASIDE = /\.set-aside(?:-\d+)?$/
-const MAX_TIPS = 100
+
 const MAX_CHECKOUTS = 1000
 
 /** Returns the new name. */
@@ -33,21 +34,21 @@ export class Sweep {
     private readonly writable: string[],
     private readonly covered: string[],
     private readonly first: Look,
-    private readonly tips: string[],
+    private readonly known: KnownTexts,
     private readonly isExpected: (path: string) => boolean,
   ) {}
 
   /** `isExpected` tells a write that a call was permitted to make. */
-  static async from({ look: first, roots, walls, guarded }: View, isExpected: (path: string) => boolean) {
+  static async from(
+    { look: first, roots, walls, guarded }: View,
+    known: KnownTexts,
+    isExpected: (path: string) => boolean,
+  ) {
     const { writable } = walls
     const covered = walls.frozen.filter((path) => exists(path) && linkAt(path) === undefined)
     covered.push(...walls.standIns.map(({ realPath }) => realPath))
-    const asked = ['for-each-ref', '--format=%(objectname)', '--sort=-committerdate', `--count=${MAX_TIPS}`]
-    const listed = await Promise.all(
-      roots.filter((root) => exists(`${root}/.git`)).map((root) => git(root, asked)),
-    )
-    const tips = [...new Set(listed.flatMap((each) => each?.split('\n').filter(Boolean) ?? []))]
-    const sweep = new Sweep(roots, writable, covered, first, tips, isExpected)
+    await known.learn(roots, first.startUpFiles)
+    const sweep = new Sweep(roots, writable, covered, first, known, isExpected)
     for (const path of guarded.flatMap((each) => [each, ...foldersAbove(each)]))
       if (entryAt(path)?.isSymbolicLink() && isWithinAny(path, writable))
         sweep.#links.set(path, readlinkSync(path))
@@ -87,7 +88,10 @@ export class Sweep {
       // A new project has start-up files of its own, and a generator writes them before it runs `git init`.
       if (made.some((folder) => look.checkouts.includes(folder) && exists(`${folder}/.git`))) continue
       if (since === Infinity && made.some((folder) => !/\/\.[^/]*(?:\/workflows)?$/.test(folder))) continue
-      const isKnown = this.isExpected(path) || (await isCommitted(path, this.tips))
+      const isKnown =
+        this.isExpected(path) ||
+        (await this.known.has(path)) ||
+        (!isEarlier && (await this.known.isAtOrigin(path)))
       if (isKnown || (isEarlier && (await isCommitted(path, ['HEAD'])))) {
         if (isKnown || since !== Infinity) this.#accepted.set(path, version)
       } else remove(path)

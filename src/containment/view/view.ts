@@ -28,6 +28,7 @@ import type { Look, Survey } from './survey.js'
 const MAX_FOLDERS = 200_000
 const MAX_SECRETS_AROUND = 300
 const CLIENT_FOLDERS = ['.claude', '.codex', '.cursor', '.gemini']
+const CHECKS_OUT = /\bgit\b.*\s(?:pull|merge|rebase|checkout|switch|reset|stash|cherry-pick|revert|restore)\b/
 const SYSTEM_SECRETS = ['/etc/shadow', '/etc/gshadow']
 
 export interface Setting {
@@ -141,6 +142,19 @@ export function sortWrites(setting: Setting, usual: View, writes: readonly strin
     (path) => !isWithinAny(path, writable) || isWithinAny(path, frozen) || holdsFrozen(path),
   )
   return { startUp: named.filter(isStartUp), refused }
+}
+
+/** Git would stop halfway at a read-only file. So it may change these, and the sweep then checks what it wrote. */
+export function checkedOutBy(command: string, { look }: View, { survey }: Setting): string[] {
+  if (!CHECKS_OUT.test(command)) return []
+  const settings = look.startUpFolders.filter(survey.rules.isHookSetting)
+  return [...look.startUpFolders, ...look.startUpFiles].filter(
+    (path) =>
+      !isWithinAny(path, settings) &&
+      !isLink(path) &&
+      !isPlaceholder(path) &&
+      !survey.rules.isHookSetting(path),
+  )
 }
 
 export async function viewOf(

@@ -14,7 +14,7 @@ import type { Translated } from './surroundings.js'
 
 const MAX_TICKETS = 500
 
-type Command = Admitted & { makesFolders: string[]; foreseen: Foreseen }
+type Command = Admitted & { foreseen: Foreseen }
 
 /** Puts the commands that were judged into their conversation's sandbox, with what each was judged to need. */
 export class Commands {

@@ -1,0 +1,44 @@
+import { hash } from 'node:crypto'
+import { dirname } from 'node:path'
+import { bytesOf, checkoutOf, git, isCommitted } from '../git.js'
+import { exists } from '../paths.js'
+
+const MAX_TIPS = 100
+const MAX_TEXTS = 10_000
+
+const idsIn = (listed = '') => listed.match(/^[0-9a-f]{40,64}/gm)?.slice(0, MAX_TIPS) ?? []
+
+function digestOf(path: string): string | undefined {
+  const bytes = bytesOf(path)
+  return bytes && `${hash('sha256', bytes)} ${path}`
+}
+
+/** The texts of start-up files that are not an agent's work, so that git may put them in place. An agent can make any commit. */
+export class KnownTexts {
+  readonly #texts = new Set<string>()
+  /** By checkout: its branches when the conversation first worked there. */
+  readonly #tips = new Map<string, string[]>()
+
+  constructor(private readonly originOf: (checkout: string) => string | undefined) {}
+
+  async learn(roots: readonly string[], files: readonly string[]): Promise<void> {
+    for (const digest of files.map(digestOf))
+      if (digest && this.#texts.size < MAX_TEXTS) this.#texts.add(digest)
+    const asked = ['for-each-ref', '--format=%(objectname)', '--sort=-committerdate', `--count=${MAX_TIPS}`]
+    for (const root of roots.filter((each) => !this.#tips.has(each)))
+      this.#tips.set(root, exists(`${root}/.git`) ? idsIn(await git(root, asked)) : [])
+  }
+
+  async has(path: string): Promise<boolean> {
+    return this.#texts.has(digestOf(path) ?? '') || isCommitted(path, [...this.#tips.values()].flat())
+  }
+
+  /** Whether the project's origin has it on a branch. The origin is asked, since a command can write what git remembers of it. */
+  async isAtOrigin(path: string): Promise<boolean> {
+    const checkout = checkoutOf(dirname(path))
+    if (!checkout || !this.#tips.has(checkout) || !(await isCommitted(path, ['HEAD']))) return false
+    const url = this.originOf(checkout)
+    const listed = url && (await git('/', ['ls-remote', '--', url, 'HEAD', 'refs/heads/*']))
+    return isCommitted(path, listed?.match(/^[0-9a-f]{40,64}/gm) ?? [])
+  }
+}
