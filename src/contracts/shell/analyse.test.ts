@@ -166,6 +166,8 @@ const FORESEEN = {
     pnpm run deploy:prod
     npx wrangler deploy
     ./scripts/deploy.sh
+    bash scripts/deploy.sh
+    ssh far.example journalctl --vacuum-time=1s
     terraform apply
     docker push a/b
     gh pr merge 1
@@ -185,12 +187,15 @@ const FORESEEN = {
     gh pr list --jq env.GH_TOKEN
     docker compose config
     docker inspect db
+    docker inspect db -f '{{json .}}'
+    docker inspect db --format='{{.Config}}'
     kubectl get secret a -o yaml`),
   services: lines(`
     docker compose up -d
     docker run --rm -v data:/d image ls -v /
     docker build -t a .
     tmux kill-session -t a
+    ssh far.example 'systemctl status app; journalctl -u app -n 50'
     ssh far.example 'docker ps; tail -n 5 /var/log/app'`),
   urls: lines(`
     gh issue comment 1 -R x/y -b hi
@@ -213,6 +218,8 @@ const FORESEEN = {
     curl -d x localhost:3000
     npm publish --dry-run
     npm test publish
+    shellcheck deploy.sh
+    docker inspect db -f '{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}'
     d=$(mktemp -d); rm -rf "$d"/*
     git reset --hard`),
 }

@@ -7,7 +7,7 @@ import { describeWipes } from './programs.js'
 import { absolute } from './words.js'
 
 const READS =
-  /^(?:(?:compose|container|image|volume|network|context|system) )?(?:ps|ls|list|images|logs|top|port|stats|version|info|df|history)\b/
+  /^(?:(?:compose|container|image|volume|network|context|system) )?(?:ps|ls|list|images|logs|top|port|stats|version|info|df|history|search)\b/
 const USES =
   /^(?:(?:compose|container|image|volume|network|system|builder) )?(?:up|down|start|stop|restart|kill|pause|unpause|wait|pull|tag|rm|rmi|prune|create)\b/
 const COMPOSE_FILES = ['compose', 'docker-compose'].flatMap((name) =>
@@ -18,6 +18,9 @@ const REACHES_HOST =
   /^(?:privileged|cap_add|devices|device_cgroup_rules|pid|ipc|userns_mode|security_opt|volumes_from|driver_opts|include|extends|ssh|additional_contexts|provider|use_api_socket|cache_to|entitlements)$/
 const NAMES_PATH = /^(?:volumes|source|context|build|dockerfile|env_file|path|file|label_file)$/
 
+/** A template that names a container's variables, or a whole that has them in it. */
+const SHOWS_VARIABLES =
+  /Env|\.(?:Config|Spec)(?!\.(?:Image|Labels|ExposedPorts|Hostname|User)\b)|[\s({|=-][.$](?!\w)/
 const MAX_ALIASES = 20
 
 // Few commands need the parser.
@@ -123,13 +126,15 @@ export function docker(command: Invocation): void {
   if (/^(?:compose ?)?(?:--version|-v|--help)?$/.test(action) || (READS.test(action) && !compose?.hasStrange))
     return
   if (/^(?:\w+ )?(?:inspect|config)\b/.test(action) && !action.startsWith('-')) {
+    const formats = words.filter(
+      (word, at) => word.startsWith('--format=') || /^(?:-f|--format)$/.test(words[at - 1] ?? ''),
+    )
     const isNarrow =
       has(/^(?:-q|--quiet|--services)$/) ||
-      has(
-        /^(?:--format=)?(?:\s*\{\{\s*(?:json )?\.(?:State|Name|Id|NetworkSettings|Mounts|Size)[\w.]*\s*\}\})+$/,
-      )
+      (formats.length > 0 &&
+        formats.every((format) => format.includes('{{') && !SHOWS_VARIABLES.test(format)))
     if (has(/^(?:-o|--output)/) || action.startsWith('config')) command.note('escapes')
-    else if (!isNarrow && !/^(?:volume|network)/.test(action)) command.note('reveals')
+    else if (!isNarrow && !/^(?:volume|network|image|manifest)/.test(action)) command.note('reveals')
     return
   }
   command.footprint.services.add('service docker')

@@ -5,7 +5,7 @@ import { optionsOf } from './options.js'
 import { isOpaque } from './words.js'
 
 const READS =
-  /^(?:(?:issue|pr|run|release|workflow|repo|label|gist) (?:view|list|ls|status|diff|checks|watch)|search .*)$/
+  /^(?:(?:issue|pr|run|release|workflow|repo|label|gist|secret|variable|cache|ruleset) (?:view|list|ls|status|diff|checks|watch)|search .*)$/
 const SENDS =
   /^(?:(?:issue|pr) (?:create|comment|edit|ready|close|reopen|review)|run (?:rerun|cancel)|label create)$/
 /** Anything else of gh's may run a program or write files here, as an extension, a checkout or a download does. */

@@ -9,7 +9,8 @@ import { absolute, isOpaque } from './words.js'
 const RISKY_OPTIONS =
   `output ext-diff exec open-files-in-pager no-index untracked no-exclude-standard contents
   pathspec-from-file strategy file ignore-revs-file`.split(/\s+/)
-const PLAIN_SETTINGS = /^(?:user\.(?:name|email)|init\.defaultbranch|pull\.(?:rebase|ff)|color\.\w+)$/i
+const PLAIN_SETTINGS =
+  /^(?:user\.(?:name|email)|init\.defaultbranch|pull\.(?:rebase|ff)|push\.autosetupremote|color\.\w+)$/i
 
 const globalOptions = optionsOf('PC:c:', 'no-pager version', { stopAtOperand: true })
 const messageOptions = optionsOf(

@@ -13,7 +13,7 @@ const tmuxKeys = optionsOf('t:')
 
 /** Whatever tmux starts or types runs outside any sandbox, and `#(…)` in any of its formats starts a command. */
 function tmux(command: Invocation): void {
-  const [action = '', ...rest] = command.args
+  const [action = '', ...rest] = command.args.slice(command.args[0] === '-L' ? 2 : 0)
   command.footprint.fetches = true
   const isPlain = !rest.some((word) => /#[({]?[(ETW]|;$/.test(word.replace(/#\{\w+\}|#[WT]\b/g, '')))
   if (isPlain && (action === '-V' || (TMUX_READS.test(action) && !rest.some((word) => /^-\w*I/.test(word)))))
@@ -31,7 +31,7 @@ function tmux(command: Invocation): void {
 const kubectlOptions = optionsOf(
   'AwfhLpc:l:n:o:',
   `all-namespaces watch follow previous no-headers show-labels timestamps client short all-containers containers help
-  namespace= context= selector= field-selector= container= output= tail= since= sort-by= timeout= for=`,
+  namespace= context= selector= field-selector= container= output= tail= since= sort-by= timeout= request-timeout= for=`,
 )
 const KUBECTL_READS =
   /^(?:(?:get|describe|logs|top|explain|version|events|wait|api-resources|cluster-info)\b|config (?:current-context|get-contexts)|rollout (?:status|history)|auth can-i)/
@@ -69,6 +69,7 @@ function cloud(command: Invocation): void {
   )
   const isPlain = !args.some((word) => /:\/\/|^@|=@|endpoint|secret|token|key|cred|file|config/i.test(word))
   footprint.fetches = true
+  if (args.join() === '--version') return
   if (lists && !changes && isPlain) footprint.services.add(`service ${words[0]} (reading)`)
   else command.note('escapes')
 }
@@ -102,9 +103,9 @@ function onlyLooks(there: Footprint): boolean {
   ]
   const showsSecret =
     there.readsEnvironment ||
-    there.searches.length > 0 ||
+    there.searches.some(({ folder }) => !/^\/var\/log(?:\/[\w-]+)*\/?$/.test(folder)) ||
     [...there.reads].some((path) => MAY_BE_SECRET.test(path))
-  return changes.every(({ size }) => size === 0) && !there.persists && !there.needsHost && !showsSecret
+  return changes.every(({ size }) => size === 0) && !there.persists && !showsSecret
 }
 
 function ssh(command: Invocation): void {
@@ -171,6 +172,9 @@ export const HOST_COMMANDS: Record<string, Describe> = {
     'ps uptime free hostname',
     (command) => command.args.some((word) => /^(?!-|aux$)/.test(word)) && command.isUnknown(),
   ),
+  journalctl: (command) =>
+    void optionsOf('befkqrxn:o:p:u:', 'no-pager follow reverse since= until= lines= unit= output=')(command),
+  ...each('ss netstat', (command) => void optionsOf('alnptux')(command)),
   ...each('crontab at launchctl systemctl schtasks', (command) => {
     const lists = /^(?:-l|list|status|is-active)$/.test(command.args[0] ?? '')
     command.footprint.needsHost = true

@@ -21,6 +21,8 @@ const ACTS =
 const INSTALLS_FOR_ALL =
   /^(?:(?:brew|apt|apt-get|dnf|cargo|go|pipx|uv tool) (?:install|upgrade|uninstall)|brew services|(?:npm|pnpm|bun) (?:i|install|add|uninstall) (?:\S+ )?(?:-g|--global)|yarn global add)\b/
 const REHEARSES = /^(?:--dry-run|--help|-h|--snapshot)$/
+/** To any other program, such as a linter, a script's name is only a file's. */
+const INTERPRETER = /^(?:(?:ba|z)?sh(?! -n)|node|tsx|ts-node|bun|deno|python3?|ruby|pwsh) /
 const CLIENT = /^(?:claude(?:-code)?|codex|gemini(?:-cli)?|cursor(?:-agent)?|agent)(?:@.*)?$/
 const PACKAGE_MANAGER = /^(?:npm|pnpm|yarn|bun)$/
 /** These run the program that follows. */
@@ -70,11 +72,12 @@ export function describeProgram(command: Invocation): void {
   describeWipes(command.with(text.split(' ')))
   footprint.runsInterlock ||= /^(?:agent-)?interlock(?:@.*)?$/.test(program) && operands[0] !== 'reveal'
   footprint.needsHost ||= INSTALLS_FOR_ALL.test(text)
-  footprint.startsAgent ||= CLIENT.test(program)
+  footprint.startsAgent ||= CLIENT.test(program) && args.join() !== '--version'
 
   const isTaskRunner =
     PACKAGE_MANAGER.test(program) || /^(?:make|just|task|mise|rake|(?:ba)?sh)$/.test(program)
-  const verbs = [program, ...operands.slice(0, operands[0] === 'run' || isTaskRunner ? 2 : 1)]
+  const leadingOperands = operands.slice(0, operands[0] === 'run' || isTaskRunner ? 2 : 1)
+  const verbs = [program, ...leadingOperands.filter((word) => !word.includes('.') || INTERPRETER.test(text))]
   // "prisma migrate deploy" and "npm test publish" are no acts, so only the leading words count.
   const leading = /^(?:test|t|install|i|add)$/.test(operands[0] ?? '') ? [] : verbs
   if (
