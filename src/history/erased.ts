@@ -1,4 +1,5 @@
-import type { CallRecord } from './events.js'
+import { audienceOf, labelOf } from '../contracts/marks.js'
+import type { CallRecord, OutcomeRecord } from './events.js'
 
 /** Stands for a steering value that is gone. */
 export const ERASED = '(erased)'
@@ -10,4 +11,10 @@ export function withoutWords(record: CallRecord): CallRecord {
     targets.has(each.value) ? each : { ...each, value: ERASED },
   )
   return { ...record, steering }
+}
+
+/** The outcome without the addresses that it took from the result. Their labels stay, with no further audience. */
+export function withoutOwners(outcome: OutcomeRecord): OutcomeRecord {
+  const marks = outcome.marks?.map((mark) => (audienceOf(mark)?.includes('@') ? labelOf(mark) : mark))
+  return { ...outcome, marks: marks && [...new Set(marks)], links: undefined }
 }

@@ -272,7 +272,7 @@ export class History {
     if (record.writes.length === 0) return
     const untrusted = (record.taintedBy ?? (outcome?.inherited ?? record.inherited)?.untrusted) !== undefined
     const marks = (!outcome?.inherited && record.passes) || view.context(record.context).marks.keys()
-    const written = influenceOf(record.seq, untrusted, marks)
+    const written = influenceOf(record.seq, untrusted || record.rows?.plants === true, marks)
     this.resources.addWrite(record.tenant, record.writes, written)
   }
 }

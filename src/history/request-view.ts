@@ -46,7 +46,7 @@ export interface Workshop extends Shelf {
   reader: SourceReader
 }
 
-const summaryId = (request: string) => `summary\n${request}`
+export const summaryId = (request: string) => `summary\n${request}`
 
 /**
  * One request's history. Its summary does not grow with the request, and is saved now and then, so that

@@ -234,6 +234,12 @@ describe('later requests', () => {
     ])
   })
 
+  it('distrust a cell that was copied from an untrusted column, by a request that had read nothing', () => {
+    const judge = shopJudge('postgresql')
+    run(judge, 'INSERT INTO customers (email) SELECT email FROM notes WHERE id = 1')
+    expect(mayMail(judge, 'SELECT email FROM customers', 1)).toBe(false)
+  })
+
   it('find a label where an approved view has put its data', () => {
     const judge = shopJudge('postgresql')
     expect(run(judge, 'CREATE VIEW plain AS SELECT body AS note FROM api_tokens')).toBe('hold')

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeEach, expect, it } from 'vitest'
 import { needsDbhub } from '../packs/real-servers.js'
@@ -208,4 +208,18 @@ it('replays every decision, and has kept no token', async () => {
   expect(stdout + stderr).toMatch(/replayed|again/)
   expect(code, stdout + stderr).toBe(0)
   expect(project.read('out/evidence.jsonl')).not.toContain(TOKEN)
+})
+
+it("erases a customer's address with the result that held it", async () => {
+  const address = 'ines@erased.example'
+  await database.query(`INSERT INTO customers (name, email) VALUES ('Ines', '${address}')`)
+  const { sql } = await clerk({ principal: 'leaver' })
+  expect(await sql("SELECT * FROM customers WHERE name = 'Ines'")).toBe('ran')
+  const isStored = () =>
+    readdirSync(project.path('.interlock'))
+      .filter((name) => name.startsWith('interlock.db'))
+      .some((name) => project.read(`.interlock/${name}`).includes(address))
+  expect(isStored()).toBe(true)
+  await project.json('erase', '--principal', 'leaver')
+  expect(isStored()).toBe(false)
 })

@@ -1,4 +1,12 @@
-import type { InsertStmt, MergeStmt, Node, RangeVar, ReturningClause, UpdateStmt } from 'libpg-query'
+import type {
+  InsertStmt,
+  MergeStmt,
+  Node,
+  RangeVar,
+  ReturningClause,
+  SelectStmt,
+  UpdateStmt,
+} from 'libpg-query'
 import { ALL, type Database, foldName, isCatalogue, isSecretColumn } from './database.js'
 import { respell } from './dialects.js'
 import { itemsOf, namesIn } from './expressions.js'
@@ -36,6 +44,13 @@ const ADMINISTRATION: readonly [RegExp, string, string, string][] = [
 /** These can put data under a table's name. */
 const FILLS = /^(?:AlterTable|CreateTableAs|View|Rename|Copy|Select|Refresh|CreateForeignTable)/
 
+/** PostgreSQL takes INTO only in the first part of a query. */
+function intoOf(query: SelectStmt) {
+  let first = query
+  while (first.larg) first = first.larg
+  return first.intoClause
+}
+
 class Statements extends Queries {
   read(text: string): void {
     if (text.length > MAX_CHARS) throw new Unreadable('it is too large')
@@ -51,7 +66,7 @@ class Statements extends Queries {
   #statement(node: Node): Output[] {
     const written = this.write(node, undefined)
     if (written) return written
-    if ('SelectStmt' in node && !JSON.stringify(node).includes('"intoClause":{')) {
+    if ('SelectStmt' in node && !intoOf(node.SelectStmt)) {
       this.found.verbs.add('select')
       return this.select(node.SelectStmt, undefined, 'result')
     }
@@ -238,9 +253,7 @@ class Statements extends Queries {
         return
       }
       readAll(this.select(inner.SelectStmt, undefined), false)
-      let leftmost = inner.SelectStmt
-      while (leftmost.larg) leftmost = leftmost.larg
-      visit(leftmost.intoClause, 'intoClause')
+      visit(intoOf(inner.SelectStmt), 'intoClause')
     }
     visit(node, '')
     if ('CopyStmt' in node && node.CopyStmt.relation && !node.CopyStmt.is_from)

@@ -1,16 +1,56 @@
 /** Whose rows a source holds, by the statement's own conditions or else by the columns of its result. */
 import { type OwnerField, ownerName, type RowLink, rowPrefix } from '../rows.js'
 import type { Columns } from './columns.js'
-import type { Database } from './database.js'
+import type { Database, Table } from './database.js'
 import type { Source } from './model.js'
 
 const MAX_LINKS = 32
 
+const NONE = new Map<string, string>()
+
+interface Lineage {
+  /** For each table, its columns that name a row or an owner, each with the prefix of those names. */
+  identifiers: Map<Table, Map<string, string>>
+  /** For the prefix of a table's rows, those of their owners, up to the address. */
+  above: Map<string, string[]>
+}
+
+const lineages = new WeakMap<Database, Lineage>()
+
+function lineageOf(database: Database): Lineage {
+  const known = lineages.get(database)
+  if (known) return known
+  const prefixOf = (table: string | undefined) => (table ? rowPrefix(database.name, table) : '')
+  const ownersOf = (table: Table | undefined): string[] =>
+    table?.audience
+      ? [prefixOf(table.audience.table), ...ownersOf(database.tables.get(table.audience.table ?? ''))]
+      : []
+  const lineage: Lineage = { identifiers: new Map(), above: new Map() }
+  for (const table of database.tables.values()) {
+    const { name, key, audience } = table
+    if (!audience) continue
+    lineage.identifiers.set(
+      table,
+      new Map([
+        [audience.column, prefixOf(audience.table)],
+        ...(key === audience.column ? [] : [[key, prefixOf(name)] as const]),
+      ]),
+    )
+    lineage.above.set(prefixOf(name), ownersOf(table))
+  }
+  lineages.set(database, lineage)
+  return lineage
+}
+
 export class Ownership {
+  readonly #lineage: Lineage
+
   constructor(
     private readonly database: Database,
     private readonly columns: Columns,
-  ) {}
+  ) {
+    this.#lineage = lineageOf(database)
+  }
 
   /** The owners that the statement's conditions leave, if they name them. */
   named(source: Source): string[] | undefined {
@@ -42,7 +82,9 @@ export class Ownership {
         ),
       ])
       for (const child of names.slice(0, MAX_LINKS)) {
-        for (const parent of names.filter(({ prefix }) => this.#above(child.prefix).includes(prefix))) {
+        for (const parent of names.filter(({ prefix }) =>
+          this.#lineage.above.get(child.prefix)?.includes(prefix),
+        )) {
           const link: RowLink = { where: shown?.field ?? '', names: [child.name, parent.name] }
           if (links.size < MAX_LINKS) links.set(JSON.stringify(link), link)
         }
@@ -52,24 +94,8 @@ export class Ownership {
   }
 
   /** The columns that say whose its rows are, the nearest to an address first. */
-  #identifiers({ table, isDeclared }: Source): Map<string, string> {
-    if (!table?.audience || !isDeclared) return new Map()
-    const { column, table: parent } = table.audience
-    return new Map(
-      [
-        [table.key, rowPrefix(this.database.name, table.name)],
-        [column, parent ? rowPrefix(this.database.name, parent) : ''],
-      ].reverse() as [string, string][],
-    )
-  }
-
-  /** The prefixes of the names of a row's owners, up to the address. */
-  #above(prefix: string): string[] {
-    const { name, tables } = this.database
-    const table = [...tables.values()].find((each) => rowPrefix(name, each.name) === prefix)
-    if (!table?.audience) return []
-    const parent = table.audience.table ? rowPrefix(name, table.audience.table) : ''
-    return [parent, ...this.#above(parent)]
+  #identifiers({ table, isDeclared }: Source): ReadonlyMap<string, string> {
+    return (table && isDeclared && this.#lineage.identifiers.get(table)) || NONE
   }
 
   /** The source, and then those whose owners its own are among. */

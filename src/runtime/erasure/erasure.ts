@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isOpen } from '../../authority/hold.js'
-import { withoutWords } from '../../history/erased.js'
+import { withoutOwners, withoutWords } from '../../history/erased.js'
 import type { StoredCall } from '../../history/events.js'
 import { mayHaveRun, principalKeyOf } from '../../history/events.js'
 import { eraseSketches } from '../../history/origins/sources.js'
+import { summaryId } from '../../history/request-view.js'
 import { isPayment } from '../../monitor/call/attempts.js'
 import { forgetTexts } from '../../monitor/dialogues/recurrence.js'
 import type { Parts } from '../../monitor/parts.js'
@@ -90,7 +91,11 @@ export class Erasure {
         this.unsettled.push(receipt.seq)
         return false
       }
-      if (call) this.#store.replaceEvent({ ...call, record: withoutWords(call.record) })
+      const outcome = call?.outcome && withoutOwners(call.outcome)
+      if (call) this.#store.replaceEvent({ record: withoutWords(call.record), outcome })
+      // A saved summary has the same addresses, and is made again from the events.
+      if (call?.outcome?.marks || call?.outcome?.links)
+        this.#store.notes.remove(summaryId(call.record.request))
       if (receipt.verdict === 'hold' && receipt.hold) this.#closeHold(receipt.hold)
     } else if (receipt.kind === 'vote') this.#closeHold(receipt.hold)
     else if (receipt.kind === 'outcome' && receipt.status === 'ok') this.#trace(receipt.call, receipt.seq)
