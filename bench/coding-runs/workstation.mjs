@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
+import { brotliDecompressSync } from 'node:zlib'
 import { mayNeedHost } from './causes.mjs'
 
 const RECORDED_HOME = '/home/dev'
@@ -109,8 +110,9 @@ export class Workstation {
     const { default: Database } = await import('better-sqlite3')
     const store = new Database(join(this.project, '.interlock', 'interlock.db'), { readonly: true })
     try {
+      store.function('unpack', (packed, _size) => brotliDecompressSync(packed))
       const row = store
-        .prepare(`select text from evidence where text like '{"args":{"command":%' order by seq desc`)
+        .prepare(`select text from whole_evidence where text like '{"args":{"command":%' order by seq desc`)
         .get()
       return row && JSON.parse(row.text).args
     } finally {

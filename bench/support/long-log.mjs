@@ -6,7 +6,7 @@ import { INDEX_REQUESTS } from '../../dist/store/sqlite/schema.js'
 export const PLACEHOLDER = 'placeholder'
 const NAMES = 100_003
 
-/** Each copy is a decision and its outcome, and one in a thousand is another tenant's. The store is left as format 1. */
+/** Each copy is a decision and its outcome, and one in a thousand is another tenant's. The search index is left empty. */
 export function fillLog(file, models, receiptCount) {
   const database = new Database(file)
   const { start, time } = database
@@ -25,11 +25,11 @@ export function fillLog(file, models, receiptCount) {
     INSERT INTO receipts SELECT n + later, at, kind, owner, person, agent, work, verdict, NULL,
         json_replace(${own('text')}, '$.seq', n + later, '$.call', n)
       FROM copies CROSS JOIN (SELECT 0 AS later UNION ALL SELECT 1) CROSS JOIN receipts ON seq = model + later;
-    INSERT INTO evidence SELECT n, salt, replace(text, '${PLACEHOLDER}', name), NULL FROM copies CROSS JOIN evidence ON seq = model;
+    INSERT INTO evidence SELECT n, salt, replace(text, '${PLACEHOLDER}', name), NULL, NULL FROM copies CROSS JOIN evidence ON seq = model;
     INSERT INTO events SELECT n, at, owner, person, 1, NULL, json_set(outcome, '$.seq', n + 1),
         json_set(${own('record')}, '$.action', name)
       FROM copies CROSS JOIN events ON seq = model;
     ${INDEX_REQUESTS.join(';')};
-    DROP TABLE search_segments; DROP TABLE search_postings; PRAGMA user_version = 1`)
+    DELETE FROM search_segments; DELETE FROM search_postings`)
   database.close()
 }

@@ -6,6 +6,6 @@ export interface Erasable {
   eraseEvidence(seq: number): void
   /** The same event with less in it. What it is found by must not change. */
   replaceEvent(event: StoredEvent): void
-  /** Outside a transaction: clears what was erased from free space and journals, as far as the store can. */
+  /** Outside a transaction: clears what was erased from journals, and gives its space back, as far as the store can. */
   purge(): Promise<void>
 }

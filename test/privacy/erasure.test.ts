@@ -70,22 +70,49 @@ test('a call that runs, or whose outcome is unknown, keeps its arguments until i
   expect((await Exported.of(stage)).replay()).toMatchObject({ notReplayable: 2 })
 })
 
-test('retention erases a request once all of it is old', async () => {
+test('retention erases what is old from a request that goes on, and its labels and taint stay', async () => {
   const stage = await Stage.open({ policy: POLICY, tools, deployment: { retention: '30d' } })
-  const [ended, going] = [await stage.agent('clerk'), await stage.agent('clerk')]
-  await ended.call('crm.list', { query: 'of-the-ended' })
-  await going.call('crm.list', { query: 'of-the-going' })
+  const first = await stage.agent('clerk')
+  await first.call('crm.list', { query: 'of-the-old' })
+  await first.call('web.read', { page: 'news' })
   onTestFinished(keepRetention(stage.parts))
   const keptAfter = async (days) => {
     await stage.clock.advance(days * DAY_MS)
     await settle()
-    return foundIn([dataOf(stage)], ['of-the-ended', 'of-the-going'])
+    return foundIn([dataOf(stage)], ['of-the-old', 'of-the-young'])
   }
-  expect(await keptAfter(29)).toEqual(['of-the-ended', 'of-the-going'])
-  await stage.agent('clerk', { request: going.scope.request })
-  expect(await keptAfter(2)).toEqual(['of-the-going'])
-  expect(await keptAfter(29)).toEqual([])
-  expect((await Exported.of(stage)).replay()).toEqual({ replayed: 0, attested: 0, notReplayable: 2 })
+  const goOn = () => stage.agent('clerk', { request: first.scope.request })
+  expect(await keptAfter(29)).toEqual(['of-the-old'])
+  await (await goOn()).call('notes.save', { topic: 'of-the-young', text: 'x' })
+  await keptAfter(2)
+  await expect.poll(() => keptAfter(0)).toEqual(['of-the-young'])
+
+  const later = await goOn()
+  const { hold } = await later.call('mail.send', { to: 'out@other.test', body: 'Hello.' })
+  const rules = stage.parts.holds.get(hold).matches.map(({ rule }) => rule)
+  expect(new Set(rules)).toEqual(new Set(['disclosure', 'untrusted-steering']))
+  expect(await later.verdict('mail.send', { to: 'ben@example.com', body: 'Hello.' })).toBe('permit')
+  expect((await Exported.of(stage)).replay()).toMatchObject({ replayed: 0, notReplayable: 5 })
+})
+
+test('retention comes back for a call that still ran', async () => {
+  let answer
+  const slow = () =>
+    new Promise((resolve) => {
+      answer = resolve
+    })
+  const stage = await Stage.open({ policy: POLICY, tools: { 'crm.list': slow } })
+  const running = (await stage.agent('clerk')).call('crm.list', { query: 'of-the-slow' })
+  await expect.poll(() => answer).toBeDefined()
+  const keptAfterSweep = async () => {
+    stage.clock.time += 2 * DAY_MS
+    await eraseExpired(stage.parts, DAY_MS)
+    return foundIn([dataOf(stage)], ['of-the-slow'])
+  }
+  expect(await keptAfterSweep()).toEqual(['of-the-slow'])
+  answer('Done.')
+  await running
+  expect(await keptAfterSweep()).toEqual([])
 })
 
 test('retention comes back for a young receipt that an older one follows, as when clocks differ', async () => {

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto'
 import { expect, test, vi } from 'vitest'
 import { Exported } from '../receipts/logs.js'
 import { Stage } from '../support/stage.js'
@@ -5,6 +6,8 @@ import { erase, foundIn, POLICY } from './support.js'
 
 /** Characters of one to four bytes, so that pieces end inside some. */
 const LONG = Array.from({ length: 80_000 }, (_, line) => `long-line é€😀${line}`).join(' ')
+/** Too few for half of it, even compressed. */
+const ROOM_PAGES = 12
 const tools = { 'web.read': ({ page }) => (page === 'long' ? LONG : 'short') }
 
 /** `meanwhile` runs inside the commit of each piece, and is told how many came before. */
@@ -88,7 +91,7 @@ test('no piece is written once the result is known to hold a secret', async () =
 test('a result that the disk has no room for leaves the room to other calls', async () => {
   const { stage, ana, left, keptFor, readLong } = await open()
   const { database } = stage.parts.store.connection
-  database.pragma(`max_page_count = ${database.pragma('page_count', { simple: true }) + 200}`)
+  database.pragma(`max_page_count = ${database.pragma('page_count', { simple: true }) + ROOM_PAGES}`)
   const { receipt, outcome } = await readLong()
   expect(outcome.status).toBe('unknown')
   expect(left()).toBe(0)
@@ -101,7 +104,7 @@ test('a result that the disk has no room for leaves the room to other calls', as
 
 test.each([
   ['long', LONG],
-  ['middling', LONG.slice(0, 900_000)],
+  ['middling', randomBytes(450_000).toString('hex')],
 ])('no other call fails with the next try to record a %s result', async (_, text) => {
   const stage = await Stage.open({
     policy: POLICY,
@@ -109,7 +112,7 @@ test.each([
   })
   const [ana, ben] = [await stage.agent('clerk'), await stage.agent('clerk', { principal: 'ben' })]
   const { database } = stage.parts.store.connection
-  database.pragma(`max_page_count = ${database.pragma('page_count', { simple: true }) + 200}`)
+  database.pragma(`max_page_count = ${database.pragma('page_count', { simple: true }) + ROOM_PAGES}`)
   expect((await ana.call('web.read')).outcome.status).toBe('unknown')
 
   const beside = ben.call('crm.list')
@@ -123,7 +126,7 @@ test.each([
 test('no other call fails with a piece, or a large outcome, that there is no room for', async () => {
   const { stage, readLong } = await open()
   const { database } = stage.parts.store.connection
-  database.pragma(`max_page_count = ${database.pragma('page_count', { simple: true }) + 200}`)
+  database.pragma(`max_page_count = ${database.pragma('page_count', { simple: true }) + ROOM_PAGES}`)
   const { store } = stage.parts
   const transact = store.transact.bind(store)
   const neighbours = []

@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { brotliDecompressSync } from 'node:zlib'
+import Sqlite from 'better-sqlite3'
 import { Api } from '../../src/server/api/api.js'
 
 export const filesUnder = (folder) =>
@@ -7,9 +9,24 @@ export const filesUnder = (folder) =>
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath, entry.name))
 
-/** Which of the texts stand anywhere in the bytes of the folders' files. */
+/** A store's long evidence as it is compressed. */
+export function packedIn(file) {
+  const database = new Sqlite(file, { readonly: true })
+  try {
+    return database.prepare('SELECT packed FROM bodies').pluck().all()
+  } finally {
+    database.close()
+  }
+}
+
+/** Which of the texts stand anywhere in the bytes of the folders' files, or compressed in a store. */
 export function foundIn(folders, texts) {
-  const contents = folders.flatMap(filesUnder).map((file) => readFileSync(file))
+  const files = folders.flatMap(filesUnder)
+  const packed = files.filter((file) => file.endsWith('interlock.db')).flatMap(packedIn)
+  const contents = [
+    ...files.map((file) => readFileSync(file)),
+    ...packed.map((each) => brotliDecompressSync(each)),
+  ]
   return texts.filter((text) => contents.some((bytes) => bytes.includes(text)))
 }
 

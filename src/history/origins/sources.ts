@@ -47,10 +47,12 @@ const isIn = ([afterSeq, lastSeq]: PageSpan, { receipt }: Source) => receipt > a
 const nameOf = ({ kind, receipt }: Source) => `${kind} ${receipt}`
 
 /** A sketch tells which words a result had, so it goes when evidence is erased. Runs inside a transaction. */
-export function eraseSketches(notes: Notes, request: string): void {
+export function eraseSketches(notes: Notes, request: string, untilSeq: number): void {
   const pages = pagesIn(notes, request)
-  for (const span of pages) notes.remove(pageId(request, span))
-  if (pages.length > 0) notes.remove(pagesId(request))
+  const later = pages.filter(([afterSeq]) => afterSeq >= untilSeq)
+  for (const span of pages) if (!later.includes(span)) notes.remove(pageId(request, span))
+  if (later.length > 0) notes.put(pagesId(request), later)
+  else if (pages.length > 0) notes.remove(pagesId(request))
 }
 
 /**

@@ -68,17 +68,18 @@ export class Erasure {
         else runs.push([receipt.seq, receipt.seq])
         this.erased++
       }
-      if (runs.length === 0) return
+      const last = runs.at(-1)
+      if (!last) return
       const { ledger } = this.parts
       ledger.record({ kind: 'erasure', ...this.stated, erased: runs })
       for (const request of new Set(batch.flatMap((each) => ('request' in each && each.request) || [])))
-        eraseSketches(this.#store.notes, request)
+        eraseSketches(this.#store.notes, request, last[1])
       // Views hold what they read from the evidence.
       ledger.forgetHistory()
     })
   }
 
-  /** Clears the store's journal and free space. */
+  /** Clears the store's journal, and gives its free space back. */
   finish(): Promise<void> {
     return this.#store.purge()
   }

@@ -7,9 +7,19 @@ import { claimOfChore } from '../../monitor/call/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import { type Problem, problemIn } from '../../policy/problem.js'
 import type { Policy } from '../../policy/program/compile.js'
-import { Erasure, receiptsOf } from './erasure.js'
+import { BATCH_RECEIPTS, Erasure, receiptsOf } from './erasure.js'
 
 const SWEEP_INTERVAL_MS = 3_600_000
+
+/** How far the log has been swept, and the calls before that which had to keep their arguments. */
+interface Sweep {
+  afterSeq: number
+  unsettled: readonly number[]
+}
+
+/** Not the id that 0.1.0 used, because its sweeps passed over the requests that went on. */
+const SWEEP = 'sweep'
+const NO_SWEEP: Sweep = { afterSeq: 0, unsettled: [] }
 
 /** Why the retention is too short for the policy, for each rule that looks back further. */
 export function retentionProblems({ file, settings }: Deployment, { rules }: Policy): Problem[] {
@@ -17,7 +27,7 @@ export function retentionProblems({ file, settings }: Deployment, { rules }: Pol
   if (retentionMs === undefined) return []
   const retention = `The retention is ${formatDuration(retentionMs)}`
   const mistakes = rules.flatMap(({ name, view, withinMs = 0, needs }) => {
-    // A request is kept until all of it is old, so a rule within one request needs no window.
+    // Erased evidence satisfies a rule, and is rare within one request, so such a rule needs no window.
     const windowMs = view === 'request' ? withinMs : needs.windowMs
     if (windowMs <= retentionMs) return []
     return windowMs === Infinity
@@ -30,33 +40,30 @@ export function retentionProblems({ file, settings }: Deployment, { rules }: Pol
   return [...new Set(mistakes)].map((mistake) => problemIn(relative('.', file), text, offset, mistake))
 }
 
-/** Erases each request whose last receipt is older than the retention. */
+/** Erases what requests left longer ago than the retention, whether or not they go on. */
 export async function eraseExpired(
   parts: Parts,
   retentionMs: number,
   isStopped = () => false,
 ): Promise<void> {
   const { store, ledger } = parts
-  const cursor = store.documents<number>('retention')
+  const sweeps = store.documents<Sweep>('retention')
   const erasure = new Erasure(parts, { by: 'retention' })
   const cutOff = ledger.now() - retentionMs
   const claim = () => claimOfChore(parts, 'retention')
-  while (!isStopped()) {
-    const afterSeq = await store.transact(() => cursor.get('swept') ?? 0, claim)
+  let { afterSeq, unsettled } = await store.transact(() => sweeps.get(SWEEP) ?? NO_SWEEP, claim)
+  for (let at = 0; at < unsettled.length; at += BATCH_RECEIPTS)
+    await erasure.take(receiptsOf(parts, { seqs: unsettled.slice(at, at + BATCH_RECEIPTS) }))
+  for (let isLast = false; !isLast && !isStopped(); ) {
     const page = receiptsOf(parts, { afterSeq })
-    // Nodes' clocks differ, so old receipts can follow a young one, which the cursor must not pass.
+    // Nodes' clocks differ, so old receipts can follow a young one, which the sweep must not pass.
     const young = page.findIndex(({ time }) => time >= cutOff)
     if (young >= 0) page.length = young
-    const lastSeq = page.at(-1)?.seq
-    if (lastSeq === undefined) break
-    const requests = new Set(page.flatMap((receipt) => ('request' in receipt && receipt.request) || []))
-    for (const request of requests) {
-      // A request that goes on is met again at its last receipt.
-      if (receiptsOf(parts, { request, afterSeq: lastSeq }, 1).length > 0) continue
-      const after = (seq = 0) => receiptsOf(parts, { request, afterSeq: seq, beforeSeq: lastSeq + 1 })
-      for (let batch = after(); batch.length > 0; batch = after(batch.at(-1)?.seq)) await erasure.take(batch)
-    }
-    await store.transact(() => cursor.put('swept', lastSeq), claim)
+    isLast = page.length < BATCH_RECEIPTS
+    const ofRequests = page.filter((receipt) => 'request' in receipt && receipt.request)
+    if (ofRequests.length > 0) await erasure.take(ofRequests)
+    afterSeq = page.at(-1)?.seq ?? afterSeq
+    await store.transact(() => sweeps.put(SWEEP, { afterSeq, unsettled: [...erasure.unsettled] }), claim)
   }
   if (erasure.erased > 0) await erasure.finish()
 }

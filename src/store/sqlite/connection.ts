@@ -1,9 +1,18 @@
 import { closeSync, openSync } from 'node:fs'
+import { brotliDecompressSync } from 'node:zlib'
 import Sqlite, { type Database, type Statement } from 'better-sqlite3'
+import { clearLeftovers } from './leftovers.js'
 import { migrate } from './schema.js'
 
 /** SQLite waits on this thread, so the wait for another program's lock must be short. */
 const BUSY_TIMEOUT_MS = 250
+/** One large commit would otherwise leave the journal large for as long as the server runs. */
+const KEPT_JOURNAL_BYTES = 16 << 20
+const INCREMENTAL = 2
+const SMALLEST_CHUNK_BYTES = 64
+
+const unpack = (packed: Buffer, size: number) =>
+  brotliDecompressSync(packed, { chunkSize: size + SMALLEST_CHUNK_BYTES })
 
 /** One open database, with its statements prepared once. */
 export class Connection {
@@ -12,25 +21,68 @@ export class Connection {
   /** Goes up with each write, kept or not. */
   writeCount = 0
   readonly #statements = new Map<string, Statement>()
+  /** Open for as long as the database is, because closing a file gives up all of the process's locks on it. */
+  #file: number | undefined
 
   constructor(file: string, { readonly = false } = {}) {
     // SQLite gives its journal the mode of the database, so the database must be owner-only from the start.
     if (!readonly && file !== ':memory:') closeSync(openSync(file, 'a', 0o600))
     this.database = new Sqlite(file, { readonly, timeout: BUSY_TIMEOUT_MS })
     try {
+      this.database.function('unpack', unpack as (...values: unknown[]) => Buffer)
+      if (!readonly && this.database.pragma('page_count', { simple: true }) === 0)
+        this.database.pragma(`auto_vacuum = ${INCREMENTAL}`)
       // First, so that a store of a newer format is left as it is.
       this.format = migrate(this.database)
       if (readonly) return
       this.database.pragma('journal_mode = WAL')
+      this.database.pragma(`journal_size_limit = ${KEPT_JOURNAL_BYTES}`)
       this.database.pragma('synchronous = FULL')
       // On macOS a plain sync leaves the data in the drive's cache, where a power cut loses it.
       this.database.pragma('fullfsync = ON')
       // Always on, because any write can leave a copy of a row behind, long before that row is erased.
       this.database.pragma('secure_delete = ON')
+      this.#letShrink()
     } catch (error) {
       this.database.close()
       throw error
     }
+  }
+
+  /** A file can give pages back only once it has been rewritten with a map of them, which 0.1.0's lack. */
+  #letShrink(): void {
+    if (this.database.pragma('auto_vacuum', { simple: true }) === INCREMENTAL) return
+    try {
+      this.database.exec(`PRAGMA auto_vacuum = ${INCREMENTAL}; VACUUM`)
+    } catch {
+      // A disk with no room for the copy is no reason not to start. The store is as it was, and the next start tries again.
+    }
+    this.emptyJournal()
+  }
+
+  /** Outside a transaction. False while another program reads or writes. */
+  emptyJournal(): boolean {
+    return this.database.pragma('wal_checkpoint(TRUNCATE)', { simple: true }) === 0
+  }
+
+  /** Straight after `emptyJournal`. Returns whether there may be more pages. */
+  clearLeftovers(firstPage: number, pageCount: number): boolean {
+    const { database } = this
+    if (database.memory) return false
+    this.#file ??= openSync(database.name, 'r+')
+    const [file, pageBytes] = [this.#file, database.pragma('page_size', { simple: true }) as number]
+    const hasMore = database
+      .transaction(() => clearLeftovers(file, pageBytes, firstPage, pageCount))
+      .immediate()
+    // A cached page would bring its leftovers back with its next write.
+    database.pragma('shrink_memory')
+    return hasMore
+  }
+
+  close(): void {
+    this.database.close()
+    if (this.#file !== undefined) closeSync(this.#file)
+    this.#file = undefined
   }
 
   #prepared(sql: string): Statement {

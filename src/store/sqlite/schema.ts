@@ -53,6 +53,27 @@ const MIGRATIONS = [
   CREATE TABLE search_postings (
     segment INTEGER NOT NULL, digest TEXT NOT NULL, seqs TEXT NOT NULL, PRIMARY KEY (segment, digest)
   ) WITHOUT ROWID;
+
+  -- Long evidence, as evidence.ts explains. Each connection defines "unpack".
+  CREATE TABLE bodies (
+    id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, uses INTEGER NOT NULL, size INTEGER NOT NULL, packed BLOB NOT NULL
+  );
+  ALTER TABLE evidence ADD COLUMN body INTEGER;
+  ALTER TABLE pieces ADD COLUMN body INTEGER;
+  DROP VIEW whole_evidence;
+  CREATE VIEW whole_evidence AS SELECT seq, salt, CASE
+    WHEN body IS NOT NULL THEN (SELECT CAST(unpack(packed, size) AS TEXT) FROM bodies WHERE id = body)
+    WHEN pieces_of IS NULL THEN text
+    ELSE (SELECT group_concat(bytes, '') FROM (
+      SELECT iif(id IS NULL, bytes, unpack(packed, size)) AS bytes FROM pieces LEFT JOIN bodies ON id = pieces.body
+      WHERE call = pieces_of ORDER BY start))
+  END AS text FROM evidence;
+  CREATE TRIGGER evidence_body_left AFTER DELETE ON evidence WHEN old.body IS NOT NULL
+    BEGIN UPDATE bodies SET uses = uses - 1 WHERE id = old.body; END;
+  CREATE TRIGGER piece_body_left AFTER DELETE ON pieces WHEN old.body IS NOT NULL
+    BEGIN UPDATE bodies SET uses = uses - 1 WHERE id = old.body; END;
+  CREATE TRIGGER body_unused AFTER UPDATE OF uses ON bodies WHEN new.uses = 0
+    BEGIN DELETE FROM bodies WHERE id = new.id; END;
   `,
 ]
 

@@ -71,3 +71,21 @@ test('a commit is flushed through to the drive, on macOS too', () => {
   onTestFinished(() => void database.close())
   expect(['synchronous', 'fullfsync'].map((name) => database.pragma(name, { simple: true }))).toEqual([2, 1])
 })
+
+test('no copy of erased evidence is left where rows were moved between pages', async () => {
+  const file = newFile()
+  const store = new SqliteStore(file, seal)
+  const seqs = Array.from({ length: 3000 }, (_, index) => index + 1)
+  const isKept = (seq) => seq % 7 === 0
+  const textOf = (seq) => (isKept(seq) ? 'kept ' : 'erased-word ').repeat(1 + ((seq * 37) % 90))
+  await store.transact(() => {
+    for (const seq of seqs)
+      store.addReceipt({ kind: 'policy', seq, time: 0 }, { salt: '', text: textOf(seq) })
+  })
+  await store.transact(() => seqs.map((seq) => isKept(seq) || store.eraseEvidence(seq)))
+  await store.purge()
+  expect(readFileSync(file).includes('erased-word')).toBe(false)
+  expect(store.connection.database.pragma('integrity_check', { simple: true })).toBe('ok')
+  expect(seqs.filter(isKept).every((seq) => store.evidence(seq) === textOf(seq))).toBe(true)
+  await store.close()
+})

@@ -7,10 +7,11 @@ import type { DecisionReceipt, ReceiptBody, ReceiptStamp } from '../../receipts/
 import type { Erasable } from '../erasable.js'
 import type { Position } from '../log-reader.js'
 import { Indexer } from '../search/indexer.js'
-import type { Documents, Pieces, ReceiptQuery, Store, StoredReceipt } from '../store.js'
+import type { Documents, ReceiptQuery, Store, StoredReceipt } from '../store.js'
 import { SqliteArchive } from './archive.js'
 import { Connection } from './connection.js'
 import { SqliteDocuments } from './documents.js'
+import { addEvidence, piecesIn } from './evidence.js'
 import { lastPosition, queryReceipts } from './receipt-query.js'
 import { INDEX_REQUESTS } from './schema.js'
 import { SqliteSearchIndex } from './search-index.js'
@@ -19,6 +20,9 @@ const EVENTUAL_COMMIT_MS = 20
 const FULL_BATCH = 32
 /** Kept up with each commit, the index by request would dirty a page for every call: a third of all that is written. */
 const INDEX_EVERY = 512
+/** Calls wait while pages are moved, so few are moved at a time. */
+const SHRINK_PAGES = 256
+const CLEARED_PAGES = 1024
 const PURGE_TRIES = 8
 const PURGE_PAUSE_MS = 500
 
@@ -32,11 +36,7 @@ interface Batch {
 }
 
 export class SqliteStore extends SqliteArchive implements Store, Erasable {
-  readonly pieces: Pieces = {
-    add: (call, start, bytes) =>
-      this.connection.write('INSERT INTO pieces VALUES (?, ?, ?)', call, start, bytes),
-    drop: (call) => this.connection.write('DELETE FROM pieces WHERE call = ?', call),
-  }
+  readonly pieces = piecesIn(this.connection)
   readonly searchIndex = new SqliteSearchIndex(
     this.connection,
     () => (this.#batch?.start ?? this.#position).seq,
@@ -165,10 +165,7 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     const sql = 'INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'
     const decided = kind === 'decision' ? verdict : undefined
     this.connection.write(sql, seq, time, kind, tenant, principal, agent, request, decided, rule, text)
-    if (evidence) {
-      const { salt, text, piecesOf } = evidence
-      this.connection.write('INSERT INTO evidence VALUES (?, ?, ?, ?)', seq, salt, text, piecesOf)
-    }
+    if (evidence) addEvidence(this.connection, seq, { tenant, principal }, evidence)
     this.#position = { head, seq, time }
   }
 
@@ -195,15 +192,32 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
   }
 
   async purge(): Promise<void> {
-    for (let tries = 0; tries < PURGE_TRIES; tries++) {
+    while (await this.transact(() => this.#shrink(), undefined, 'alone')) await pause(0)
+    for (let page = 0, tries = 0; tries < PURGE_TRIES; ) {
       this.#commit()
-      if (this.connection.database.pragma('wal_checkpoint(TRUNCATE)', { simple: true }) === 0) return
-      await pause(PURGE_PAUSE_MS)
+      if (this.connection.emptyJournal()) {
+        if (!this.connection.clearLeftovers(page, CLEARED_PAGES)) return
+        page += CLEARED_PAGES
+        await pause(0)
+      } else {
+        tries++
+        await pause(PURGE_PAUSE_MS)
+      }
     }
     throw new InterlockError(
       'unavailable',
       'The evidence is erased, but another program is reading the store, so its files still hold a copy. Erase again when that has ended.',
     )
+  }
+
+  /** Gives some free pages back to the file system. False when there were none to give. */
+  #shrink(): boolean {
+    const { database } = this.connection
+    const freePages = () => database.pragma('freelist_count', { simple: true }) as number
+    const before = freePages()
+    this.connection.noteWrite()
+    database.exec(`PRAGMA incremental_vacuum(${SHRINK_PAGES})`)
+    return freePages() < before
   }
 
   get notes(): Documents<unknown> {
@@ -222,7 +236,7 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
   async close(): Promise<void> {
     this.#commit()
     this.indexer.close()
-    this.connection.database.close()
+    this.connection.close()
   }
 
   #readPosition(): Position {
