@@ -4,7 +4,12 @@ import { Project, ROOT, withVerdict } from '../support/project.js'
 const trusted = { returns: { trusted: 'all' } }
 const CONTRACTS = {
   'desk.read': { does: 'read', reads: { id: 'page' } },
-  'desk.fetch': { does: 'read', target: { url: 'url' }, leave: { '["read:docs.example.org"]': 'request' } },
+  'desk.fetch': {
+    does: 'read',
+    target: { url: 'url' },
+    reads: {},
+    leave: { '["read:docs.example.org"]': 'request' },
+  },
   'desk.save': {
     does: 'write',
     reversibility: 'reversible',
