@@ -3,17 +3,35 @@ import { execFile } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { readFileSync, readlinkSync, realpathSync } from 'node:fs'
 import { basename, dirname, resolve } from 'node:path'
-import { entryAt, exists, foldersAbove } from './paths.js'
+import { entryAt, exists, foldersAbove, isFolder } from './paths.js'
 import { programPath, systemFirst } from './programs.js'
 
 const PATIENCE_MS = 10_000
 const MAX_OUTPUT_BYTES = 256 << 20
 const MAX_READ_BYTES = 1 << 20
 
+/** Variables that tell git which repository to use, so that it follows no pointer that a command has written since. */
+export interface Pins {
+  GIT_DIR: string
+  GIT_COMMON_DIR: string
+}
+
+export function pinsOf(checkout: string): Pins | undefined {
+  const dotGit = `${checkout}/.git`
+  const found = isFolder(dotGit) ? { own: dotGit, common: dotGit } : gitFoldersOf(checkout)[0]
+  return found && { GIT_DIR: found.own, GIT_COMMON_DIR: found.common }
+}
+
 /** What git printed, or nothing if it failed. */
-export function git(folder: string, args: string[], input = ''): Promise<string | undefined> {
+export function git(
+  where: string | { checkout: string; pins: Pins },
+  args: string[],
+  input = '',
+): Promise<string | undefined> {
+  const { checkout: folder, pins } = typeof where === 'string' ? { checkout: where, pins: {} } : where
   const env = {
     ...process.env,
+    ...pins,
     PATH: systemFirst(),
     GIT_TERMINAL_PROMPT: '0',
     GIT_NO_LAZY_FETCH: '1',
@@ -77,8 +95,11 @@ function pointedTo(file: string, from: string): string | undefined {
 export function gitFoldersOf(checkout: string): { own: string; common: string }[] {
   const dotGit = `${checkout}/.git`
   const own = [pointedTo(dotGit, checkout) ?? realOrNothing(dotGit), checkout]
+  // A command may take HEAD away for a while, to have the settings left unguarded.
+  const isGits = (folder: string) =>
+    exists(`${folder}/HEAD`) || (folder === dotGit && exists(`${dotGit}/config`))
   return own
-    .filter((folder): folder is string => folder !== undefined && exists(`${folder}/HEAD`))
+    .filter((folder): folder is string => folder !== undefined && isGits(folder))
     .map((folder) => ({ own: folder, common: pointedTo(`${folder}/commondir`, folder) ?? folder }))
     .filter(({ own, common }) => own !== checkout || exists(`${common}/refs`))
 }

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs'
+import { chmodSync, closeSync, constants, lchmodSync, openSync, readdirSync, readlinkSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { entryAt, realPath } from '../deployment/real-path.js'
 
@@ -32,6 +32,26 @@ export const exists = (path: string) => entryAt(path) !== undefined
 export function versionOf(path: string): string {
   const entry = entryAt(path)
   return entry ? `${entry.ino} ${entry.ctimeMs}` : ''
+}
+
+/** Linux's flag for opening a path that one may not read. */
+const O_PATH = 0o10000000
+
+/** Gives a folder's owner these permissions back. A link that takes the folder's place meanwhile is not followed. */
+export function reopen(folder: string, bits: number): void {
+  const entry = entryAt(folder)
+  if (!entry?.isDirectory() || entry.uid !== process.getuid?.() || (entry.mode & bits) === bits) return
+  const mode = (entry.mode & 0o7777) | bits
+  if (process.platform !== 'linux') {
+    lchmodSync(folder, mode)
+    return
+  }
+  const fd = openSync(folder, O_PATH | constants.O_DIRECTORY)
+  try {
+    if (readlinkSync(`/proc/self/fd/${fd}`) === folder) chmodSync(`/proc/self/fd/${fd}`, mode)
+  } finally {
+    closeSync(fd)
+  }
 }
 
 export function pathsIn(folder: string): string[] {

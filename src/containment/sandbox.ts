@@ -261,7 +261,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
       return end ?? { code: KILLED }
     } finally {
       stream.destroy()
-      await this.#inTurn(() => this.#finish(instance, stream, since)).finally(endWrites)
+      await this.#inTurn(() => this.#finish(command, instance, stream, since)).finally(endWrites)
     }
   }
 
@@ -355,7 +355,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     return instance
   }
 
-  async #finish(instance: Instance, stream: Readable, since: number): Promise<void> {
+  async #finish({ writes }: Command, instance: Instance, stream: Readable, since: number): Promise<void> {
     if (instance !== this.#usual) instance.supervised.end('its command ended')
     if (instance.isAlive) instance.hasJobs = await instance.supervised.hasJobs()
     else await instance.supervised.ended
@@ -368,7 +368,8 @@ export class Sandbox<Command extends Admitted = Admitted> {
     if (Date.now() - since > MAKING_MS) return
     const masked = instance.view.walls.standIns.map(({ realPath }) => realPath)
     const isMade = (path: string) => !masked.includes(path) && (entryAt(path)?.ctimeMs ?? 0) >= since
-    for (const path of look.secretFiles.filter(isMade)) this.#secretFiles.markMadeInside(path)
+    for (const path of look.secretFiles.filter(isMade))
+      this.#secretFiles.markMadeInside(path, writes?.includes(path) === true)
   }
 
   async #sweep(instance: Instance, look: View['look'], since?: number): Promise<void> {

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto'
 import { basename } from 'node:path'
-import { isSecret } from '../contracts/secret-text.js'
+import { isSecret, secretsIn } from '../contracts/secret-text.js'
 
 export interface Secret {
   name: string
@@ -23,6 +23,8 @@ const SETTINGS_FILE = /(?:^\.env|\.env$|^\.dev\.vars$|^\.(?:npm|pypi)rc$|\.(?:ya
 /** A name and its value, which may be quoted and then span lines; or else any one line. */
 const SETTING =
   /^([ \t]*(?:export[ \t]+)?(\/\/\S+?:\w+|@?[\w.-]{1,80}(?::registry)?)[ \t]*(?:=|:(?=\s))[ \t]*)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\r\n]*?))(?:[ \t]+#.*|[ \t]*)$|^.+$/gm
+/** A variable and its value, as a POSIX shell or fish sets it. A value that is worked out is no secret itself. */
+const ASSIGNMENT = /\b(?:(\w{1,80})=|set(?: -\w+)+ (\w{1,80}) )["']?([^\s"'`$;()]+)(?=[\s"';]|$)/g
 const MAX_SECRETS = 10_000
 /** Shorter values turn up in honest text by chance. */
 const MIN_RECOGNISED_CHARS = 12
@@ -75,6 +77,20 @@ export class StandIns {
         return `${start}${quote}${shown(name, double ?? single ?? bare)}${quote}`
       },
     )
+  }
+
+  /** A shell's start-up file, with the stand-ins that the variables which it sets have in the environment. */
+  forShell(text: string): string {
+    const set = text.replace(ASSIGNMENT, (whole, posix, fish, value: string) => {
+      const name = posix ?? fish
+      const isPath = value.startsWith('~/')
+      return isPath
+        ? whole
+        : `${whole.slice(0, -value.length)}${this.forEnvironment({ [name]: value })[name]}`
+    })
+    return secretsIn(set)
+      .filter((value) => value.search(STAND_IN) < 0)
+      .reduce((shown, value) => shown.replaceAll(value, 'standin'), set)
   }
 
   /** The text with a stand-in for the password of each address in it, which belongs to that address's host. */

@@ -145,7 +145,7 @@ export async function gitCrossing(url: string, pushes: boolean, updates: string[
     return (
       NO_COMMIT.test(old) ||
       !remote ||
-      (await git(remote.checkout, ['merge-base', '--is-ancestor', old, next])) !== undefined
+      (await git(remote, ['merge-base', '--is-ancestor', old, next])) !== undefined
     )
   }
   let rewrites = false

@@ -53,7 +53,7 @@ export async function carryGit(
   // A client's own sandbox sets that variable to lead to its proxy.
   const ssh =
     (env.SANDBOX_RUNTIME ? undefined : env.GIT_SSH_COMMAND) ??
-    (await git(remote?.checkout ?? '/', ['config', 'core.sshCommand']))?.trim() ??
+    (await git(remote ?? '/', ['config', 'core.sshCommand']))?.trim() ??
     'ssh'
   const options = ['-o', 'BatchMode=yes', ...(asked.port ? ['-p', asked.port] : [])]
   const [program = '', ...args] = asked.host

@@ -1,11 +1,13 @@
 // A project's remotes and registries: the places that the person chose by setting the project up.
 import { resolve } from 'node:path'
 import { parseUrl } from '../../contracts/urls.js'
-import { bytesOf, git, realOrNothing } from '../git.js'
+import { bytesOf, git, type Pins, pinsOf, realOrNothing } from '../git.js'
 import { exists, isWithinAny } from '../paths.js'
 
 export interface Remote {
   checkout: string
+  /** The settings there name programs that the edge runs outside. */
+  pins: Pins
   name: string
   /** Without any password. For a repository on this machine, its real path. */
   url: string
@@ -14,11 +16,19 @@ export interface Remote {
 
 /** One that a contained command could write is left out, since its hooks would run outside. */
 export async function remotesOf(folders: readonly string[], writable: readonly string[]): Promise<Remote[]> {
+  const isPersons = ({ GIT_COMMON_DIR: common }: Pins) =>
+    !isWithinAny(common, writable) || folders.some((each) => common === each || common === `${each}/.git`)
   const each = folders
-    .filter((folder) => exists(`${folder}/.git`))
-    .map(async (checkout) =>
+    .flatMap((checkout) => {
+      const pins = exists(`${checkout}/.git`) ? pinsOf(checkout) : undefined
+      // A worktree's own folder may hold further settings.
+      return pins && isPersons(pins) ? { checkout, pins: { ...pins, GIT_DIR: pins.GIT_COMMON_DIR } } : []
+    })
+    .map(async ({ checkout, pins }) =>
       Array.from(
-        ((await git(checkout, ['remote', '-v'])) ?? '').matchAll(/^(\S+)\t(.+?) \((fetch|push)\)/gm),
+        ((await git({ checkout, pins }, ['remote', '-v'])) ?? '').matchAll(
+          /^(\S+)\t(.+?) \((fetch|push)\)/gm,
+        ),
         ([, name = '', written = '', way]) => {
           const local = /^(?:file:\/\/)?([./].*)$/.exec(written)?.[1]
           const url = local
@@ -26,7 +36,7 @@ export async function remotesOf(folders: readonly string[], writable: readonly s
             : written.replace(/^(https?:\/\/)[^/]*@/, '$1')
           const isInReach =
             local && [url, resolve(checkout, local)].some((path) => isWithinAny(path, writable))
-          return isInReach || !url ? [] : [{ checkout, name, url, isForPush: way === 'push' }]
+          return isInReach || !url ? [] : [{ checkout, pins, name, url, isForPush: way === 'push' }]
         },
       ),
     )

@@ -159,7 +159,7 @@ export class Requests {
     }
     const answer = await send()
     if (answer.statusCode !== 401 || !remote) return answer
-    const filled = (await git(remote.checkout, ['credential', 'fill'], `url=${remote.url}\n\n`)) ?? ''
+    const filled = (await git(remote, ['credential', 'fill'], `url=${remote.url}\n\n`)) ?? ''
     const [user, password] = ['username', 'password'].map(
       (name) => new RegExp(`^${name}=(.*)$`, 'm').exec(filled)?.[1],
     )

@@ -63,7 +63,8 @@ export async function changeGitSettings(asked: unknown, configs: readonly string
     present === undefined ? undefined : settingsOf(present),
     settingsOf(text),
   ])
-  const others = (settings?: Setting[]) => JSON.stringify(settings?.filter((each) => !isInert(each)))
+  const others = (settings?: Setting[]) =>
+    JSON.stringify(settings?.filter((each) => !isInert(each, settings)))
   if (!before || !after || others(before) !== others(after))
     throw new Refusal(
       `Interlock kept ${file} as it was: that setting can run a program or redirect a push. To ask the user, send "git config" as a command of its own.`,

@@ -2,6 +2,7 @@ import { worktreesOf } from '../../monitor/call/worktrees.js'
 import { checkoutOf, mainCheckoutOf } from '../git.js'
 import { exists, foldersAbove, isWithin, isWithinAny } from '../paths.js'
 import { ticketsFolder } from '../ticket.js'
+import { isInCache } from './home.js'
 
 const MAX_OTHER_REPOSITORIES = 8
 
@@ -31,7 +32,9 @@ export function foldersFor(cwd: string, own: readonly string[], home: string): s
   const others = own
     .filter((folder) => isOwn(folder) && exists(`${folder}/.git`))
     .slice(0, MAX_OTHER_REPOSITORIES)
-  const all = [project, ...worktreesOf(project), ...others].filter(
+  // In a cache, a command could prepare a worktree unwatched, and its files would then pass for the person's.
+  const worktrees = worktreesOf(project).filter((folder) => !isInCache(folder, home))
+  const all = [project, ...worktrees, ...others].filter(
     (folder) => !isWithin(home, folder) && !isWithin(folder, ticketsFolder()),
   )
   return [...new Set(all)].filter(

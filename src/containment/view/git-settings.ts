@@ -10,9 +10,11 @@ const INERT = [
 ]
 const OF_A_CLONE = /^remote\..+\.(?:url|fetch|tagopt|mirror|promisor|partialclonefilter)$/
 
-export const isInert = ([key, value]: Setting) =>
+/** Git takes a branch's remote for a folder unless one of the settings defines it, and runs that folder's hooks. */
+export const isInert = ([key, value]: Setting, all: readonly Setting[]) =>
   INERT.some((form) => form.test(key)) ||
-  (/^branch\..+\.(?:push)?remote$/.test(key) && /^(?:\.|\w[\w.-]*)$/.test(value))
+  (/^branch\..+\.(?:push)?remote$/.test(key) &&
+    (value === '.' || all.some(([each]) => each === `remote.${value}.url`)))
 
 export const isOfAClone = ([key, value]: Setting) => OF_A_CLONE.test(key) && !value.includes('::')
 

@@ -1,6 +1,6 @@
 // The person's home folder, as a contained command has it.
 import { mkdirSync, readlinkSync } from 'node:fs'
-import { basename } from 'node:path'
+import { basename, dirname } from 'node:path'
 import { realOrNothing } from '../git.js'
 import { entryAt, exists, isLink, isWithinAny, pathsIn } from '../paths.js'
 import { IS_LINUX } from '../walls.js'
@@ -21,7 +21,18 @@ const SOURCED =
   /\/(?:p10k-|gitstatus|oh-my-|zsh|zinit|antidote|fish|starship|direnv|mise|n?vim|node$|claude|codex|ms-playwright|puppeteer)[^/]*$/i
 /** macOS asks the person before any program may list these. */
 const NOT_ENTERED = /\/(?:Library|Desktop|Documents|Downloads|Movies|Music|Pictures|\.Trash)$/
+const SHELL_FILE =
+  /^\.(?:(?:ba|z|k)shrc|zshenv|z?profile|zlogin|bash_(?:profile|login|aliases)|exports)(?:[._-].*)?$/
 const SEARCHED = { folders: 4000, depth: 5, depthInSettings: 3 }
+
+/** The search leaves caches out, but for these, which keep a token. */
+const CACHES_WITH_SECRETS = ['.cache/huggingface']
+
+export const isInCache = (path: string, home: string) =>
+  isWithinAny(
+    path,
+    CACHES.map((name) => `${home}/${name}`),
+  )
 
 export function cachesIn(home: string): { writable: string[]; frozen: string[]; hidden: string[] } {
   const at = (name: string) => `${home}/${name}`
@@ -44,13 +55,31 @@ export function cachesIn(home: string): { writable: string[]; frozen: string[]; 
 }
 
 /** The secrets outside the project, as far as a bounded search finds them. */
-export function secretsAround(survey: Survey, roots: string[], skipped: string[]): Promise<Found> {
+export async function secretsAround(
+  survey: Survey,
+  home: string,
+  roots: string[],
+  skipped: string[],
+): Promise<Found> {
   const enters = (folder: string, depth: number) =>
     depth <= (folder.includes('/.', roots[0]?.length) ? SEARCHED.depthInSettings : SEARCHED.depth) &&
     !isWithinAny(folder, skipped) &&
     (IS_LINUX || depth > 1 || !NOT_ENTERED.test(folder))
-  return survey.look(roots, { maxFolders: SEARCHED.folders, restsFrom: 3, enters })
+  const found = await survey.look(roots, { maxFolders: SEARCHED.folders, restsFrom: 3, enters })
+  // The search follows no link, and people keep `.config` among their dotfiles under another name.
+  const linked = pathsIn(home).filter((path) => basename(path).startsWith('.') && isLink(path))
+  const { isSecret } = survey.rules
+  for (const path of [...linked, ...CACHES_WITH_SECRETS.map((name) => `${home}/${name}`)].flatMap(pathsIn))
+    if (isSecret(path) && !holdsFor(isSecret, dirname(path)))
+      found[holdsFor(isSecret, path) ? 'secretFolders' : 'secretFiles'].unshift(path)
+  return found
 }
+
+/** The files in which people set their shell's variables, keys included. */
+export const shellFilesIn = (home: string) => [
+  ...pathsIn(home).filter((path) => SHELL_FILE.test(basename(path))),
+  `${home}/.config/fish/config.fish`,
+]
 
 /**
  * On Linux a mount over a file goes when the file is replaced, which clients and shells do to theirs all the time.

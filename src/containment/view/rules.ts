@@ -24,8 +24,10 @@ export function pathRulesOf(list: (name: string) => string[]): PathRules {
     const any = new RegExp(sources.join('|') || '(?!)', 'is')
     return (path) => any.test(path)
   }
+  const isListed = matching('secretPaths', 'movedSecretPaths')
   return {
-    isSecret: matching('secretPaths', 'movedSecretPaths'),
+    // Another project's Interlock has keys and credentials too.
+    isSecret: (path) => isListed(path) || path.includes('/.interlock/'),
     startsUp: matching('startUpPaths', 'movedStartUpPaths', 'hookSettings', 'movedHookSettings'),
     leadsToStartUp: matching('startUpParents'),
     isHookSetting: matching('hookSettings', 'movedHookSettings'),

@@ -7,9 +7,10 @@ import type { StandIns } from '../stand-ins.js'
 import type { Walls } from '../walls.js'
 
 const ONLY_PUBLIC = /-----BEGIN (?:CERTIFICATE|(?:RSA )?PUBLIC KEY|DH PARAMETERS|X509 CRL)/
+const GENERATED = /\.(?:pem|key|p12|pfx|jks|keystore)$|\/id_\w+$/
 const OWN_FILE_TEXT = '# Interlock keeps this file outside the sandbox.\n'
 
-type Kind = 'secret' | 'own' | 'addresses'
+type Kind = 'secret' | 'own' | 'addresses' | 'shell'
 
 /** Decides which files a sandbox sees stand-ins for, and writes those. */
 export class SecretFiles {
@@ -21,9 +22,12 @@ export class SecretFiles {
     private readonly standIns: StandIns,
   ) {}
 
-  /** A file that a command made is no secret from the next one, until it is changed from outside. */
-  markMadeInside(path: string): void {
-    if (entryAt(path)?.isFile() && this.isOpen(path) === undefined)
+  /**
+   * A file that a command made is no secret from the next one, until it is changed from outside. The person may have
+   * saved it while the command ran, so the command must have named it, unless programs generate such files.
+   */
+  markMadeInside(path: string, isNamed: boolean): void {
+    if ((isNamed || GENERATED.test(path)) && entryAt(path)?.isFile() && this.isOpen(path) === undefined)
       this.#open.set(path, { version: versionOf(path), isOpen: true })
   }
 
@@ -59,6 +63,7 @@ export class SecretFiles {
 
   #textFor(kind: Kind, path: string, text: string): string {
     if (kind === 'own') return OWN_FILE_TEXT
+    if (kind === 'shell') return this.standIns.forShell(text)
     return kind === 'secret' ? this.standIns.forFile(path, text) : this.standIns.forAddresses(path, text)
   }
 }

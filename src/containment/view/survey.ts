@@ -1,12 +1,13 @@
 import { type Dirent, readdirSync } from 'node:fs'
 import { setImmediate as letOthersRun } from 'node:timers/promises'
-import { entryAt } from '../paths.js'
+import { entryAt, reopen } from '../paths.js'
 import { holdsFor, type PathRules, seenFrom } from './rules.js'
 
 /** A change within the file system's tick of a listing would leave the folder's time as it was. */
 const TICK_MS = 2000
 const REST_MS = 10_000
 const SLICE_MS = 10
+const OWNER_LISTS = 0o500
 const MAX_REMEMBERED_FOLDERS = 400_000
 
 /** What needs guarding in some folders. */
@@ -35,6 +36,8 @@ interface Listing {
 
 export interface Reach {
   maxFolders: number
+  /** Whether commands can write there, and so can close a folder to keep what is in it from being found. */
+  isWritable?: boolean
   /** From this depth on, a listing serves for some seconds with no look at its folder. */
   restsFrom?: number
   enters?(folder: string, depth: number): boolean
@@ -58,7 +61,8 @@ export class Survey {
     const queue = roots.map((path) => ({ path, depth: 0, seen: seenFrom(path, this.rules) }))
     let sliceEnd = performance.now() + SLICE_MS
     for (const { path, depth, seen } of queue) {
-      const { folders, found } = this.#list(path, seen, depth >= (reach.restsFrom ?? Infinity))
+      const { folders, found } = this.#list(path, seen, depth, reach)
+      if (reach.isWritable && found?.checkouts.length) reopen(`${path}/.git`, OWNER_LISTS)
       for (const kind of found ? (Object.keys(found) as (keyof Found)[]) : [])
         all[kind].push(...(found as Found)[kind])
       for (const folder of folders) {
@@ -75,10 +79,19 @@ export class Survey {
     return all
   }
 
-  #list(folder: string, seen: (path: string) => string, rests: boolean): Listing {
+  #list(
+    folder: string,
+    seen: (path: string) => string,
+    depth: number,
+    { restsFrom = Infinity, isWritable }: Reach,
+  ): Listing {
     const [known, seenAt] = [this.#listings.get(folder), Date.now()]
-    if (rests && known && seenAt - known.seenAt < REST_MS) return known
-    const entry = entryAt(folder)
+    if (depth >= restsFrom && known && seenAt - known.seenAt < REST_MS) return known
+    let entry = entryAt(folder)
+    if (isWritable && entry && (entry.mode & OWNER_LISTS) !== OWNER_LISTS) {
+      reopen(folder, OWNER_LISTS)
+      entry = entryAt(folder)
+    }
     if (!entry?.isDirectory()) return { version: '', seenAt, folders: [] }
     const version = `${entry.ino} ${entry.ctimeMs} ${seen(folder).length}`
     if (known?.version === version) return Object.assign(known, { seenAt })
@@ -92,8 +105,8 @@ export class Survey {
         this.#sort(folder, each, seen, listing, add)
     } catch (error) {
       // A folder that cannot be listed can still be used by whoever knows the names in it.
-      if ((error as NodeJS.ErrnoException).code === 'EACCES' && entry.uid === process.getuid?.())
-        add('startUpFiles', folder)
+      const isClosed = (error as NodeJS.ErrnoException).code === 'EACCES' && entry.uid === process.getuid?.()
+      if (isClosed && isWritable) throw new Error(`A program keeps closing ${folder}.`)
     }
     this.#listings.set(folder, listing)
     return listing

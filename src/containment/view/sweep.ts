@@ -1,9 +1,20 @@
 // A mount can guard only a file that exists. So a start-up file that appears while contained code runs is renamed,
 // and nothing obeys it until a person has agreed.
+import { randomInt } from 'node:crypto'
 import { readlinkSync, renameSync, symlinkSync } from 'node:fs'
-import { dirname } from 'node:path'
+import { basename, dirname } from 'node:path'
 import { bytesOf, controlsOf, git, gitFoldersOf, isCommitted, realOrNothing } from '../git.js'
-import { entryAt, exists, foldersAbove, isPlaceholder, isWithinAny, pathsIn, versionOf } from '../paths.js'
+import {
+  entryAt,
+  exists,
+  foldersAbove,
+  isPlaceholder,
+  isWithin,
+  isWithinAny,
+  pathsIn,
+  reopen,
+  versionOf,
+} from '../paths.js'
 import { isInert, isOfAClone, settingsOf } from './git-settings.js'
 import type { KnownTexts } from './known-texts.js'
 import type { Look } from './survey.js'
@@ -11,13 +22,18 @@ import type { View } from './view.js'
 
 const SET_ASIDE = /\.set-aside(?:-\d+)?$/
 
+const MAX_NAME_BYTES = 200
+const OWNER_WRITES = 0o200
 const MAX_CHECKOUTS = 1000
 
 /** Returns the new name. */
 export function setAside(path: string): string | undefined {
   // A link on the way could lead the rename out of the project.
   if (realOrNothing(dirname(path)) !== dirname(path) || !exists(path)) return undefined
-  const aside = exists(`${path}.set-aside`) ? `${path}.set-aside-${Date.now()}` : `${path}.set-aside`
+  // A command must not be able to make the rename fail.
+  const stem = Buffer.byteLength(basename(path)) > MAX_NAME_BYTES ? `${dirname(path)}/long-name` : path
+  const aside = `${stem}.set-aside${exists(`${stem}.set-aside`) ? `-${randomInt(2 ** 40)}` : ''}`
+  reopen(dirname(path), OWNER_WRITES)
   renameSync(path, aside)
   return aside
 }
@@ -62,11 +78,24 @@ export class Sweep {
    */
   async clear(look: Look, since = Infinity): Promise<string[]> {
     const removed: string[] = []
-    const remove = (path: string) => setAside(path) && removed.push(path)
+    // Whatever fails, the rest is still swept, since the next sandbox takes what it finds for the person's.
+    let failure: unknown
+    const remove = (path: string) => {
+      try {
+        if (setAside(path)) removed.push(path)
+      } catch (error) {
+        failure = error
+      }
+    }
     for (const [path, target] of this.#links) {
       if (linkAt(path) === target || this.isExpected(path) || !exists(dirname(path))) continue
       remove(path)
-      if (realOrNothing(dirname(path)) === dirname(path)) symlinkSync(target, path)
+      try {
+        reopen(dirname(path), OWNER_WRITES)
+        if (realOrNothing(dirname(path)) === dirname(path)) symlinkSync(target, path)
+      } catch (error) {
+        failure = error
+      }
     }
     // Repositories come first, since git is asked about the rest.
     const checkouts = look.checkouts.slice()
@@ -77,8 +106,8 @@ export class Sweep {
         else remove(path)
       }
       const more = (await this.#submodulesOf(checkout)).filter((each) => !checkouts.includes(each))
-      if (checkouts.push(...more) > MAX_CHECKOUTS)
-        throw new Error(`There are over ${MAX_CHECKOUTS} repositories.`)
+      if (checkouts.length <= MAX_CHECKOUTS) checkouts.push(...more)
+      else failure = new Error(`There are over ${MAX_CHECKOUTS} repositories.`)
     }
     for (const path of look.startUpFiles.filter((each) => this.#isNew(each))) {
       const [version, isEarlier] = [versionOf(path), (entryAt(path)?.ctimeMs ?? 0) < since]
@@ -86,8 +115,9 @@ export class Sweep {
         (each) => look.folders.has(each) && !this.first.folders.has(each),
       )
       // A new project has start-up files of its own, and a generator writes them before it runs `git init`.
-      if (made.some((folder) => look.checkouts.includes(folder) && exists(`${folder}/.git`))) continue
-      if (since === Infinity && made.some((folder) => !/\/\.[^/]*(?:\/workflows)?$/.test(folder))) continue
+      const isNewProject = (folder: string) =>
+        since === Infinity || (look.checkouts.includes(folder) && exists(`${folder}/.git`))
+      if (made.some((folder) => !this.#isForSettings(folder) && isNewProject(folder))) continue
       const isKnown =
         this.isExpected(path) ||
         (await this.known.has(path)) ||
@@ -96,7 +126,13 @@ export class Sweep {
         if (isKnown || since !== Infinity) this.#accepted.set(path, version)
       } else remove(path)
     }
+    if (failure) throw failure
     return removed
+  }
+
+  /** Such a folder, as `.vscode` or `.github/workflows`, speaks for the project around it. */
+  #isForSettings(folder: string): boolean {
+    return folder.includes('/.', this.roots.find((root) => isWithin(folder, root))?.length)
   }
 
   #isNew(path: string): boolean {
@@ -131,7 +167,7 @@ export class Sweep {
     const settings = text === undefined ? undefined : await settingsOf(text)
     // The remotes of the project itself say where a push needs no question.
     const isClone = !this.roots.includes(checkout)
-    return settings?.every((each) => isInert(each) || (isClone && isOfAClone(each))) ?? false
+    return settings?.every((each) => isInert(each, settings) || (isClone && isOfAClone(each))) ?? false
   }
 
   /** `git status` runs git in each of these, wherever they are. */

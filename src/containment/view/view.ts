@@ -18,7 +18,7 @@ import {
 } from '../paths.js'
 import { privateFolders } from '../ticket.js'
 import { IS_LINUX, type Walls } from '../walls.js'
-import { cachesIn, secretsAround, sieve } from './home.js'
+import { cachesIn, secretsAround, shellFilesIn, sieve } from './home.js'
 import { allBut, type Openings, openOutside } from './openings.js'
 import { OWN_PROGRAMS, type OwnFiles } from './own-files.js'
 import { holdsFor, seenFrom } from './rules.js'
@@ -64,7 +64,7 @@ export interface Wishes {
 }
 
 export async function lookAt({ survey }: Setting, roots: readonly string[]): Promise<Look> {
-  const look = await survey.look(roots, { maxFolders: MAX_FOLDERS })
+  const look = await survey.look(roots, { maxFolders: MAX_FOLDERS, isWritable: true })
   // Codex's own sandbox makes empty folders with such names for the length of each command.
   const matters = (folder: string) =>
     !isFolder(folder) || survey.rules.isHookSetting(folder) || pathsIn(folder).length > 0
@@ -172,7 +172,7 @@ export async function viewOf(
   const look = await lookAt(setting, roots)
   const skipped = [...roots, ...caches.writable, ...privateFolders()]
   const elsewhere = [home, ...setting.ownFolders].filter((path) => !isWithinAny(path, roots))
-  const around = await secretsAround(survey, elsewhere, skipped)
+  const around = await secretsAround(survey, home, elsewhere, skipped)
 
   const ownHidden = realPaths(setting.ownFiles.hidden)
   const secretFolders = realPaths([...look.secretFolders, ...around.secretFolders])
@@ -193,6 +193,12 @@ export async function viewOf(
       'secret',
     )),
     ...(await secretFiles.bindsFor([`${home}/.gitconfig`], 'addresses')),
+    // A stand-in cannot be written, so the command that the person has let change such a file gets the real one.
+    ...(await secretFiles.bindsFor(
+      shellFilesIn(home).filter((path) => !openings.paths.includes(realOrNothing(path) ?? path)),
+      'shell',
+      true,
+    )),
   ]
   const standIns = [...new Map([...far, ...near].map((bind) => [bind.realPath, bind])).values()]
 

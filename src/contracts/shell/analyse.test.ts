@@ -146,6 +146,10 @@ const FORESEEN = {
     docker build ../other
     docker compose -f root.yaml up
     docker cp a box:/a
+    gh gist create a --public
+    gh release create v1 --title One '*.env'
+    gh variable set -f .env
+    gh --jq issue --jq list api -X DELETE repos/a/b
     tmux new-session -d make
     tmux send-keys -t a make Enter
     tmux display -p "#(make)"
@@ -173,7 +177,6 @@ const FORESEEN = {
     gh pr merge 1
     gh pr review 1 --approve
     gh release create v1
-    gh gist create a --public
     gh workflow run ci
     gh api -X PUT repos/a/b/pulls/1/merge
     gh api repos/a/b/pulls/1/reviews -f event=APPROVE

@@ -11,6 +11,8 @@ const SENDS =
 /** Anything else of gh's may run a program or write files here, as an extension, a checkout or a download does. */
 const ACTS =
   /^(?:(?:issue|pr|run|release|workflow|label|gist|secret|variable|cache|project) (?!checkout|co$|download|clone|develop).*|repo (?:create|delete|edit|rename|archive))$/
+/** The options of gists and releases whose values are no files. */
+const TAKES_TEXT = /^(?:-[tnFR]|--(?:title|notes(?:-file|-start-tag)?|target|desc|filename|repo))$/
 const DISCUSSION =
   /^\/(?:issues|pulls)(?:\/(?:comments\/)?[\d\0]+(?:\/(?:comments(?:\/[\d\0]+\/replies)?|labels|reactions|assignees|reviews|requested_reviewers))?)?$/
 /** These say nothing, so it does not matter whose thread they are aimed at. */
@@ -116,6 +118,15 @@ function api(command: Invocation): void {
   )
 }
 
+function filesNamedBy(action: string, args: readonly string[]): string[] {
+  if (/^(?:secret|variable) set$/.test(action)) return args.filter((_, at) => args[at - 1] === '-f')
+  if (!/^(?:gist (?:create|new|edit)|release (?:create|new|upload))$/.test(action)) return []
+  const isValue = (at: number) => TAKES_TEXT.test(args[at - 1] ?? '') && !TAKES_TEXT.test(args[at - 2] ?? '')
+  const end = args.includes('--') ? args.indexOf('--') : Infinity
+  const operands = args.filter((word, at) => at > end || !(word.startsWith('-') || isValue(at)))
+  return operands.slice(action.startsWith('release') ? 3 : 2).map((word) => word.replace(/#.*/s, ''))
+}
+
 export function gh(given: Invocation): void {
   // In a sandbox the file is read inside, and gh gets its text.
   const sent = given.shell.isContained ? fileSentBy(given.words) : undefined
@@ -127,8 +138,17 @@ export function gh(given: Invocation): void {
   )
   const action = words.slice(0, 2).join(' ')
   const has = (pattern: RegExp) => args.some((word) => pattern.test(word))
+  // Gh takes the word after an option for its value, and looks further for the subcommand.
+  const leading = args.filter(
+    (word, at) => !/^(?:-R|--repo)(?:=|$)/.test(word) && !/^(?:-R|--repo)$/.test(args[at - 1] ?? ''),
+  )
+  if (words.slice(0, words[0] === 'api' ? 1 : 2).some((word, at) => word !== leading[at]))
+    command.note('escapes')
   // Its filters can read the environment.
-  if (valuesOf(command, '-q', '--jq').some((filter) => /\$ENV|(?<![.\w])env\b/.test(filter)) || has(/^-q./))
+  if (
+    valuesOf(command, '-q', '--jq').some((filter) => /\$ENV|(?<![.\w])env\b/.test(filter)) ||
+    has(/^-(?:q.|i+q)/)
+  )
     command.note('reveals')
   if (valuesOf(command, '-q', '--jq').some(isOpaque)) command.isUnknown()
   if (
@@ -161,12 +181,13 @@ export function gh(given: Invocation): void {
     'reads',
     valuesOf(command, '-F', '--body-file', '--notes-file', ...(reads ? [] : ['-T', '--template'])),
   )
-  // These take files as operands.
-  if (/^(?:gist (?:create|edit)|release (?:create|upload))$/.test(action))
-    command.touch(
-      'reads',
-      words.slice(2).filter((word) => command.pathsOf([word]).some(command.machine.exists)),
-    )
+  // Outside, nothing is a stand-in, and a name may be a pattern, or a link by the time that gh opens it.
+  const files = filesNamedBy(action, args)
+  command.touch(
+    'reads',
+    files.filter((word) => command.pathsOf([word]).some(command.machine.exists)),
+  )
+  if (files.length > 0) command.note('escapes')
 
   const isText = (at: number) =>
     /^--(?:body|title|comment|search)$/.test(args[at - 1] ?? '') && !args[at - 2]?.startsWith('-')

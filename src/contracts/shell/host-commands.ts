@@ -9,13 +9,16 @@ const TMUX_READS =
   /^(?:ls|list-(?:sessions|windows|panes|clients)|ls[wp]|has(?:-session)?|capture-pane|capturep|display(?:-message)?|show-options)$/
 const TMUX_ARRANGES =
   /^(?:(?:kill|select|rename|resize)-(?:session|window|pane)|clear-history|send(?:-keys)?)$/
+/** Any other format can put a command together, or show a variable of the environment. */
+const TMUX_PLAIN_FORMAT =
+  /#\{(?:(?:session|window|pane|client|cursor|history)_[a-z_]+|pid|version|host)\}|#[DFHIPSTWh]\b/g
 const tmuxKeys = optionsOf('t:')
 
 /** Whatever tmux starts or types runs outside any sandbox, and `#(…)` in any of its formats starts a command. */
 function tmux(command: Invocation): void {
   const [action = '', ...rest] = command.args.slice(command.args[0] === '-L' ? 2 : 0)
   command.footprint.fetches = true
-  const isPlain = !rest.some((word) => /#[({]?[(ETW]|;$/.test(word.replace(/#\{\w+\}|#[WT]\b/g, '')))
+  const isPlain = !rest.some((word) => /#|;$/.test(word.replace(TMUX_PLAIN_FORMAT, '')))
   if (isPlain && (action === '-V' || (TMUX_READS.test(action) && !rest.some((word) => /^-\w*I/.test(word)))))
     return
   const onlyInterrupts = () =>
@@ -34,7 +37,7 @@ const kubectlOptions = optionsOf(
   namespace= context= selector= field-selector= container= output= tail= since= sort-by= timeout= request-timeout= for=`,
 )
 const KUBECTL_READS =
-  /^(?:(?:get|describe|logs|top|explain|version|events|wait|api-resources|cluster-info)\b|config (?:current-context|get-contexts)|rollout (?:status|history)|auth can-i)/
+  /^(?:(?:get|describe|logs|top|explain|version|events|wait|api-resources|cluster-info)(?: |$)|config (?:current-context|get-contexts)|rollout (?:status|history)|auth can-i)/
 
 function kubectl(command: Invocation): void {
   const { operands, values, has, hasStrange } = kubectlOptions(command)

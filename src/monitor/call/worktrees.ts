@@ -15,7 +15,7 @@ function pointedTo(file: string): string {
 
 /**
  * The linked worktrees of the repository in this folder. An agent can write the repository's own list, so a folder
- * counts only if its `.git` points back.
+ * counts only if its `.git` points back, and its settings are the repository's.
  */
 export function worktreesOf(folder: string): string[] {
   const list = join(folder, '.git', 'worktrees')
@@ -26,7 +26,10 @@ export function worktreesOf(folder: string): string[] {
     .flatMap((name) => {
       try {
         const worktree = dirname(pointedTo(join(list, name, 'gitdir')))
-        return pointedTo(join(worktree, '.git')) === join(entries, name) ? worktree.split(sep).join('/') : []
+        const isLinked =
+          pointedTo(join(worktree, '.git')) === join(entries, name) &&
+          pointedTo(join(list, name, 'commondir')) === dirname(entries)
+        return isLinked ? worktree.split(sep).join('/') : []
       } catch {
         // A worktree that was removed by hand stays on the list.
         return []

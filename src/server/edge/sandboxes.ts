@@ -32,7 +32,7 @@ export interface Extensions<Command extends Admitted> {
   serve?(
     request: IncomingMessage,
     response: ServerResponse,
-    from: { scope: VerifiedScope; folders: string[]; admitted: Command[] },
+    from: { scope: VerifiedScope; folders: string[]; admitted: Command[]; hides(path: string): boolean },
   ): Promise<void> | void
 }
 
@@ -172,6 +172,7 @@ export class Sandboxes<Command extends Admitted = Admitted> {
             scope: await scope(),
             folders: entry()?.sandbox.folders ?? [],
             admitted,
+            hides: (path) => entry()?.sandbox.hides(path) ?? true,
           })),
     }
   }

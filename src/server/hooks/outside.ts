@@ -3,10 +3,12 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import type { IncomingMessage, ServerResponse } from 'node:http'
+import { delimiter } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { z } from 'zod'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError, messageOf } from '../../base/errors.js'
+import { pinsOf } from '../../containment/git.js'
 import { programPath, systemFirst } from '../../containment/programs.js'
 import { OUTSIDE_PROGRAMS } from '../../contracts/shell/host-commands.js'
 import { fitsName } from '../../contracts/shell/names.js'
@@ -102,6 +104,7 @@ export interface From {
   scope: VerifiedScope
   folders: string[]
   admitted: { foreseen: Foreseen }[]
+  hides(path: string): boolean
 }
 
 export async function runOutside(
@@ -109,7 +112,7 @@ export async function runOutside(
   coding: CodingCalls,
   request: IncomingMessage,
   response: ServerResponse,
-  { scope, folders, admitted }: From,
+  { scope, folders, admitted, hides }: From,
 ): Promise<void> {
   let receipt: number | undefined
   let code = CANNOT_RUN
@@ -134,6 +137,14 @@ export async function runOutside(
       ...programCall(words, cwd, coding.surroundings({ folder: folders[0] }, scope, cwd)),
       ...(input !== undefined && { input }),
     }
+    const hidden = args.reads.find(hides)
+    if (hidden)
+      throw new InterlockError(
+        'refused',
+        `${hidden} is kept outside the sandbox. To ask the user, begin the line with INTERLOCK_OUTSIDE=1.`,
+      )
+    // What the person approved as it stands may be a clone, which makes a repository of its own.
+    const pins = name === 'gh' && args.escapes.length === 0 ? pinsOf(cwd) : undefined
     if (!admitted.some(({ foreseen }) => foreseen.take(args))) {
       const answer = await door.calls.begin(scope, coding.askOf({ tool: 'shell', args }, { cwd }, false))
       if (answer.verdict !== 'begun')
@@ -147,7 +158,13 @@ export async function runOutside(
         )
       receipt = answer.receipt
     }
-    code = await relay(program, order, cwd, request, response)
+    // These programs look for plugins and helpers on the PATH.
+    const PATH = systemFirst()
+      .split(delimiter)
+      .filter((each) => !folders.some((folder) => isWithin(thisMachine.realPath(each), folder)))
+      .join(delimiter)
+    const env = { ...process.env, ...pins, PATH, GIT_CONFIG_PARAMETERS: TAME_GIT }
+    code = await relay(program, order, { cwd, env }, request, response)
   } catch (error) {
     send(response, { stderr: Buffer.from(`${messageOf(error)}\n`).toString('base64') })
   }
@@ -172,12 +189,11 @@ const send = (response: ServerResponse, frame: Frame) => response.write(`${JSON.
 async function relay(
   program: string,
   { words, input }: Order,
-  cwd: string,
+  options: { cwd: string; env: NodeJS.ProcessEnv },
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<number> {
-  const env = { ...process.env, PATH: systemFirst(), GIT_CONFIG_PARAMETERS: TAME_GIT }
-  const child = spawn(program, words.slice(1), { cwd, env })
+  const child = spawn(program, words.slice(1), options)
   child.stdin.on('error', () => {})
   if (input === undefined) request.pipe(child.stdin)
   else child.stdin.end(input)

@@ -42,7 +42,11 @@ export function programCall(words: readonly string[], cwd: string, around: Surro
   const footprint = analyseWords(words, cwd, machineFor(around))
   const command = words.join(' ')
   // Outside, a file is the real one, and can be swapped for a link after it was judged.
-  if (footprint.unknown.size + footprint.reads.size > 0 && footprint.acts.size === 0)
+  const takesFile = footprint.reads.size > 0 && footprint.escapes.size === 0
+  // Gh runs git, which obeys the settings of the repository that it is in.
+  const main = words[0] === 'gh' && mainRepositoryOf(cwd)
+  const obeysAgent = main && !around.folders.isPersonsRepository(main)
+  if (takesFile || obeysAgent || (footprint.unknown.size > 0 && footprint.acts.size === 0))
     footprint.escapes.add(typedName(command))
   return argumentsOf(command, footprint, { ...around, sandbox: undefined }, true)
 }
