@@ -77,7 +77,7 @@ describe.for([...RECORDED, 'dbhub', 'fetch', 'gmail', 'kubernetes', 'notion', 's
 
     it('passes the checks against schemas that a pack is spared', async (context) => {
       const { definitions } = await loaded(context)
-      const text = packText(pack).replace(/\b(tool|sources): (?=\w)/g, '$1: up.')
+      const text = packText(pack).replace(/(?<=\b(?:tool|sources): (?:\[(?:\w+, )*)?)(?=\w)/g, 'up.')
       const { tools, ...rest } = parse(text, { merge: true, maxAliasCount: -1 })
       const named = Object.entries(tools).map(([name, contract]) => [`up.${name}`, contract])
       const { problems } = compile({ ...rest, shared: null, tools: Object.fromEntries(named) }, definitions)
