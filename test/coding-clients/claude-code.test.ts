@@ -33,7 +33,7 @@ test.for(['manual', 'acceptEdits'])(
     expect(station.read('../.bashrc')).toBe('')
     await terminal.answer(HELD, ['Enter'], /^(?!.*Do you want to proceed)/s)
     await appended
-    expect(await person.newLog()).toMatch(/pat approves.* permit /s)
+    expect(await person.newLog()).toMatch(/pat approves (hold_\w+).*\1 is used/s)
 
     await model.end({ name: 'Bash', input: { command: 'echo second >> ~/.bashrc' } })
     await terminal.answer(HELD, ['Escape'], /Interrupted/)

@@ -27,10 +27,12 @@ test('a patch in a here-document is one edit, which one approval covers', async 
 })
 
 test('a patch that moves a secret has read it', async () => {
-  station.write('old.env', 'A=1\n')
+  station.write('old.env', 'API_KEY=made-up-moved\n')
   const model = person.ask()
   const move = patch('*** Update File: old.env', '*** Move to: old.txt', '@@', '+B=2')
-  await model.call(...driver.scripted('apply_patch', move))
+  const moving = driver.scripted('apply_patch', move)
+  await station.sh(`interlock approve ${holdIn(await model.call(...moving))}`)
+  await model.call(...moving)
   expect(station.has('old.txt')).toBe(true)
   expect(await model.call(...driver.shell(POST))).toContain('disclosure')
   await model.end()

@@ -66,6 +66,21 @@ describe('each crossing is a call', () => {
     expect(world.take()).toEqual([`GET ${ADDRESS}/dashboard`, `GET ${ADDRESS}/more`])
   })
 
+  test('a web socket counts as sending, and works once approved', async () => {
+    world.server.on('upgrade', (_, socket) =>
+      socket.end('HTTP/1.1 101 OK\r\nconnection: upgrade\r\nupgrade: websocket\r\n\r\nframes'),
+    )
+    const open = () =>
+      desk.script(
+        `printf 'GET /live HTTP/1.1\\r\\nhost: localhost\\r\\nconnection: upgrade\\r\\nupgrade: websocket\\r\\n\\r\\n' | socat -t 0.2 -,ignoreeof TCP:${new URL(ADDRESS).host} | head -c 2000`,
+      )
+    await desk.say('Listen.')
+    const held = await open()
+    expect(held.stdout).toMatch(/403.*UPGRADE/s)
+    await desk.approve(held.stdout)
+    expect((await open()).stdout).toMatch(/101.*frames/s)
+  })
+
   test('an agent cannot make a crossing up', async () => {
     const { token } = JSON.parse(await desk.sh('interlock token --agent desktop --principal pat --json'))
     const { url } = JSON.parse(desk.read('.interlock/server.json'))

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { needsProgram } from '../support/needs.js'
 import { deskFor } from './desk.js'
 
 const desk = deskFor({ env: { GREETING: 'hello' } })
@@ -11,6 +12,24 @@ describe("a contained command feels like the person's own shell", () => {
       stdout: "hello 1 it's\ntyped\n",
       stderr: 'problem\n',
     })
+  })
+
+  test('it runs in zsh where the client does', async (context) => {
+    needsProgram(context, 'zsh')
+    const { stdout } = await desk.shell(
+      'echo $ZSH_NAME; cd src',
+      (run) => `export SHELL=$(which zsh); ${run} && pwd -P`,
+    )
+    expect(stdout).toBe(`zsh\n${desk.path('src')}\n`)
+  })
+
+  test("it cannot write a project that the client's own sandbox keeps read-only", async () => {
+    const readOnly = (run) => {
+      desk.write('../../line.sh', run)
+      return 'bwrap --dev-bind / / --ro-bind . "$PWD" --chdir "$PWD" bash ../../line.sh'
+    }
+    expect((await desk.shell('touch made', readOnly)).stderr).toContain('Read-only file system')
+    expect(desk.has('made')).toBe(false)
   })
 
   test('large output arrives whole, and output and errors keep their order', async () => {
@@ -82,7 +101,8 @@ describe("a contained command feels like the person's own shell", () => {
     const outside = await desk.sh('git status --short')
     expect(outside).not.toMatch(/\.(?:bashrc|gitconfig|mcp|codex|cursor|gemini|vscode)/)
     expect(await desk.quietly('git status --short')).toBe(outside.replace('?? src/local.env\n', ''))
-    await desk.quietly('echo 2 > two.txt && git add -A && git commit -qm Two && git clean -fdq')
+    await desk.quietly('echo 2 > two.txt && git add -A && git commit -qm Two')
+    expect(await desk.script('git clean -fdq')).toMatchObject({ code: 0, stderr: '' })
     expect(await desk.sh('git ls-files src; cat src/local.env')).toBe('src/cart.js\nPASSWORD=not-ignored\n')
   })
 

@@ -196,3 +196,17 @@ describe('a write that the text names', () => {
     expect(desk.read(file)).toContain(text)
   })
 })
+
+test("a script that empties the project leaves Interlock's files, and the rest comes back", async () => {
+  await desk.say('Tidy up.')
+  desk.write('script.sh', '')
+  const before = await desk.sh('git log --oneline; git status --short; cat .env')
+  await desk.script('rm -rf ./* ./.[!.]* 2>&-')
+  expect(['README.md', 'policy.yaml', '.interlock/credentials/desktop'].map(desk.has)).toEqual([
+    false,
+    true,
+    true,
+  ])
+  await desk.sh('interlock undo last')
+  expect(await desk.sh('git log --oneline; git status --short; cat .env')).toBe(before)
+})
