@@ -107,7 +107,7 @@ export async function* rows() {
   }
   for (const side of Object.values(sides)) {
     side.users = times(CONCURRENCY, () => userOf(side, 1))
-    await drive(side.users, { ms: sized(side === sides.direct ? 1000 : 4000, 50) })
+    await drive(side.users, { calls: sized(6000, 32) })
   }
 
   const { perSecond, cpuPerRequestUs, firstUs } = await interleaved(sides, async (side) => {
@@ -129,13 +129,17 @@ export async function* rows() {
   const long = {}
   for (const name of both) {
     const user = userOf(sides[name], Infinity)
-    await drive([user], { calls: turns })
-    const beforeUs = cpuUs(sides[name].child)
-    const { calls } = await drive([user], { calls: sized(60, 3) })
-    long[name] = (cpuUs(sides[name].child) - beforeUs) / calls
+    const cpuOf = async (alone, count) => {
+      const beforeUs = cpuUs(sides[name].child)
+      await drive([alone], { calls: count })
+      return (cpuUs(sides[name].child) - beforeUs) / count
+    }
+    const shortUs = await cpuOf(userOf(sides[name], 1), sized(300, 3))
+    await drive([user], { calls: turns - sized(100, 3) })
+    long[name] = (await cpuOf(user, sized(200, 6))) - shortUs
     const bytes = Buffer.from(user.body())
     long['JSON.parse'] = (await drive([() => JSON.parse(bytes.toString())], { calls: 21 })).p50Us
   }
   for (const other of ['Portkey', 'JSON.parse'])
-    yield compared(`Gateway's CPU per request after ${turns} turns`, 'µs', long, ['Interlock', other])
+    yield compared(`CPU that ${turns} turns of history add to a request`, 'µs', long, ['Interlock', other])
 }

@@ -120,7 +120,7 @@ export class Dialogues {
 
   /** An application's conversation is recognised. A token names its own, and hooks know a coding client's. */
   #place(caller: ModelCaller, person: Person, entry: Entry): { setting: DialogueSetting; found: Recognised } {
-    const { store, digestSecret, conversations, rolling } = this.#parts
+    const { store, ledger, digestSecret, conversations, rolling } = this.#parts
     const { key, scope: presented } = caller
     const { hooksKey } = entry
     const mayJoin =
@@ -134,7 +134,8 @@ export class Dialogues {
     const found = task
       ? anchors.recognise(entry, position, task)
       : this.#recognise(anchors, person, entry, position)
-    const conversation = found.conversation ?? newId('model')
+    // Ids that follow the clock keep the documents of recent conversations on a few pages of the store.
+    const conversation = found.conversation ?? newId(`model_${ledger.now().toString(36)}`)
     const grant = hooks ?? (key && this.#scopes.ofConversation(key, person, conversation))
     const scope = grant?.now() ?? (presented as VerifiedScope)
     const isStranger = entry.isUntrusted || key?.trigger === 'untrusted'

@@ -6,6 +6,17 @@ import { taskOfKey } from './app-keys.js'
 const EVERY_DIGEST = new RegExp(DIGEST, 'g')
 const MAX_RESTORABLE = 256
 
+const needles = new WeakMap<Mask, string[]>()
+
+/** How tokens begin, and each credential's longest stretch that no escaping changes. */
+function needlesOf(credentials: Mask): string[] {
+  const longestOf = (value: string) =>
+    value.split(/[^A-Za-z0-9]/).sort((first, second) => second.length - first.length)[0] ?? ''
+  if (!needles.has(credentials))
+    needles.set(credentials, ['.eyJ', 'ilk_task_', ...credentials.values.map(longestOf)])
+  return needles.get(credentials) as string[]
+}
+
 /** Keeps secrets from a provider, and puts them back where its model uses their digests in a call. */
 export class ProviderMask {
   readonly #mask: Mask
@@ -19,6 +30,11 @@ export class ProviderMask {
     const values = [...new Set([...credentials.values, ...secrets, ...restorable.values()])]
     this.#mask =
       values.length > credentials.values.length ? new Mask(values, credentials.digestOf) : credentials
+  }
+
+  /** False only if the JSON text holds nothing to hide. It takes a fraction of the time of hiding. */
+  mayBeIn(json: Buffer): boolean {
+    return this.#mask !== this.credentials || needlesOf(this.#mask).some((needle) => json.includes(needle))
   }
 
   readonly hide = (text: string): string => this.#mask.text(text, this.#note)

@@ -50,11 +50,16 @@ export function withHidden(
   return copy ?? value
 }
 
-export function amended(body: JsonObject, format: Format, asked: Asked, dialogue: Dialogue): JsonObject {
+export function amended(
+  { body, bytes }: { body: JsonObject; bytes: Buffer },
+  format: Format,
+  asked: Asked,
+  dialogue: Dialogue,
+): JsonObject {
   const { mask, withheld, untold, dropped, following } = dialogue.amendments
   const holders =
     withheld.length > 0 ? new Set(withheld.map((result) => asked.holders.get(result))) : undefined
-  let sent = withHidden(body, mask.hide, holders) as JsonObject
+  let sent = holders || mask.mayBeIn(bytes) ? (withHidden(body, mask.hide, holders) as JsonObject) : body
   if (sent.thread) sent = format.unthreaded?.(sent) ?? sent
   if (dropped.length > 0) sent = format.without?.(sent, dropped) ?? sent
   if (following !== undefined && (following !== asked.previous || untold.length > 0))

@@ -175,7 +175,7 @@ class ModelRoute implements Route {
       const asked = format.read(given.body)
       const dialogue = await this.#enter(caller, asked, termsOf(request, provider))
       response.setHeader('interlock-request', dialogue.scope.request)
-      const body = amended(given.body, format, asked, dialogue)
+      const body = amended(given, format, asked, dialogue)
       if (isPassed) return await this.#pass(provider, sent, writeJson(body), response)
       const calls = new ReplyCalls(this.gateway, this.#names, format, dialogue, gone)
       await new Exchange({ provider, format, dialogue, calls, sent, given, response }).run(body, asked.hosted)
