@@ -22,7 +22,7 @@ const CONTRACTS = {
     reads: { id: 'customer' },
     returns: { labels: ['customer-data'], trusted: 'all' },
   },
-  'desk.send': { does: 'send', target: { to: 'email' }, content: ['body'], ...trusted },
+  'desk.send': { does: 'send', target: { to: 'email' }, writes: {}, content: ['body'], ...trusted },
   'desk.pay': { does: 'pay', target: { account: 'account' }, spend: 'amount', content: ['note'], ...trusted },
   'desk.grant': { does: 'grant', target: { email: 'email' }, reversibility: 'reversible', ...trusted },
 }
