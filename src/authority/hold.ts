@@ -41,6 +41,8 @@ export interface Hold extends Actor, Pick<Scope, 'chain' | 'budget'> {
   policy: string
   /** The version that an upgrade made of `policy` before anyone had voted. */
   carriedTo?: string
+  /** Set once it has a vote from under another version, which a rollback of the policy must not make good. */
+  outdated?: true
   /** The receipt that held the call. What came later was not shown to the approver. */
   receipt: number
   matches: readonly MatchRecord[]
@@ -90,6 +92,9 @@ export function leaveText(leave: Hold['leave'] = []): string {
 /** The policy version under which the hold's approvers decide, and under which alone their approval stands. */
 export const policyOf = ({ carriedTo, policy }: Hold) => carriedTo ?? policy
 
+/** Whether an approval of the hold can stand under this version of the policy. */
+export const standsUnder = (hold: Hold, version: string) => policyOf(hold) === version && !hold.outdated
+
 export const isOpen = ({ state }: Hold) => state === 'pending' || state === 'approved'
 
 /** Whether the approver has authority over the rule, by its name or its family's. */
@@ -137,9 +142,27 @@ export function withVote(hold: Hold, vote: Vote): Hold {
   return { ...voted, state: rulesWaiting(voted).length === 0 ? 'approved' : 'pending', sharedUntil }
 }
 
+/** A member of a group has a name for each set of groups that they have signed in with, beside any of their own. */
+function isSamePerson(approvers: ReadonlyMap<string, Approver>, first: string, second = ''): boolean {
+  const [one, other] = [approvers.get(first), approvers.get(second)]
+  const sharesAddress = one?.email !== undefined && one.email.toLowerCase() === other?.email?.toLowerCase()
+  // A group's own credential may be in the hands of any member.
+  const sharesSeat = one?.seats?.includes(second) || other?.seats?.includes(first)
+  return first === second || sharesSeat || (sharesAddress && Boolean(one?.seats ?? other?.seats))
+}
+
 /** A principal who signed in is known by address, and an undo is its approver's own request. */
-const hasAsked = (name: string, email: string | undefined, { principal, agent }: Hold) =>
-  name === principal || email?.toLowerCase() === principal.toLowerCase() || agent === `approver:${name}`
+function hasAsked(
+  approvers: ReadonlyMap<string, Approver>,
+  name: string,
+  { principal, agent }: Hold,
+): boolean {
+  const askers = [principal, /^approver:(.+)/.exec(agent)?.[1]]
+  return (
+    approvers.get(name)?.email?.toLowerCase() === principal.toLowerCase() ||
+    askers.some((asker) => isSamePerson(approvers, name, asker))
+  )
+}
 
 /** A loan is not signed, so it must not let the operator vote for an approver who keeps their own key. */
 export function loanProblem(lender: string, to: string, approvers: ReadonlyMap<string, Approver>) {
@@ -166,17 +189,10 @@ export function voteProblem(
   const unsound = onBehalfOf && loanProblem(onBehalfOf, approver, approvers)
   if (unsound) return unsound
   const people = [approver, onBehalfOf ?? approver]
-  if (hold.independent && people.some((name) => hasAsked(name, approvers.get(name)?.email, hold)))
+  if (hold.independent && people.some((name) => hasAsked(approvers, name, hold)))
     return 'Nobody may approve their own request under this rule.'
   // Lending authority must not turn one person, or one seat, into two votes.
   const voted = hold.votes.flatMap((vote) => [vote.approver, vote.onBehalfOf])
-  const isSamePerson = (first: string, second = '') => {
-    const [one, other] = [approvers.get(first), approvers.get(second)]
-    const sharesAddress = one?.email !== undefined && one.email.toLowerCase() === other?.email?.toLowerCase()
-    // A group's own credential may be in the hands of any member.
-    const sharesSeat = one?.seats?.includes(second) || other?.seats?.includes(first)
-    return first === second || sharesSeat || (sharesAddress && Boolean(one?.seats ?? other?.seats))
-  }
-  const hasVoted = people.some((name) => voted.some((earlier) => isSamePerson(name, earlier)))
+  const hasVoted = people.some((name) => voted.some((earlier) => isSamePerson(approvers, name, earlier)))
   return hasVoted ? `Hold ${hold.id} needs another approver.` : undefined
 }

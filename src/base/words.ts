@@ -10,3 +10,6 @@ export const wordSet = (list: string): ReadonlySet<string> => new Set(list.trim(
 /** An English noun without its plural ending. It may mangle a word, but does so the same way each time. */
 export const singular = (word: string) =>
   word.replace(/(?<=..)ies$/, 'y').replace(/(?<=ss|x|ch|sh)es$|(?<=.[^su])s$/, '')
+
+/** ASCII only: full case folding would turn a look-alike, such as the Kelvin sign, into another's address. */
+export const lowerCase = (address: string) => address.replace(/[A-Z]/g, (letter) => letter.toLowerCase())

@@ -1,11 +1,12 @@
+import { lowerCase } from '../base/words.js'
 import type { Approver } from './policy.js'
 
 // A person who approves as a member of groups is named "SEAT+SEAT/ADDRESS", after the approvers whose groups they
 // are in. The name says all that a vote needs, so a replay checks it without asking the identity provider.
 const MEMBER = /^([\w.@+-]+)\/([^\s/\\]+@[^\s/\\]+)$/
 
-const isSameAddress = (first: string | undefined, second: string) =>
-  first?.toLowerCase() === second.toLowerCase()
+export const isSameAddress = (first: string | undefined, second: string | undefined) =>
+  first !== undefined && second !== undefined && lowerCase(first) === lowerCase(second)
 
 /** The policy's approvers. Members of their groups can be looked up by name too, and are not listed. */
 export class Approvers extends Map<string, Approver> {
@@ -47,5 +48,16 @@ export function approverSignedInAs(
   // An approver with a key of their own votes only under that key.
   if (own?.key || seats.length === 0) return own
   const names = new Set([...(own ? [own] : []), ...seats].map(({ name }) => name))
-  return approvers.get(`${[...names].join('+')}/${email.toLowerCase()}`)
+  return approvers.get(`${[...names].join('+')}/${lowerCase(email)}`)
+}
+
+/** Why an account with the approver's address cannot vote for them, as one in Slack would. */
+export function whyAddressIsNotEnough(approvers: ReadonlyMap<string, Approver>, approver: Approver) {
+  const { name, tenant, email, key } = approver
+  if (key) return `The votes of "${name}" must be signed with their key.`
+  // One account would have two votes, or approve under one name what it asked for under the other.
+  const other = [...approvers.values()].find(
+    (each) => each.name !== name && each.tenant === tenant && isSameAddress(each.email, email),
+  )
+  return other && `"${name}" and "${other.name}" have the same address.`
 }

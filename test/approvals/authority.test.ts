@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { approverSignedInAs } from '../../src/policy/approvers.js'
 import { Exported } from '../receipts/logs.js'
 import { approvalsPolicy, approvalsStage, MAIL, PAYMENT } from '../support/approvals.js'
 
@@ -79,5 +80,50 @@ describe('a call that two rules hold, each with its own approvers', () => {
     const log = await Exported.of(stage)
     await log.forge((entries) => entries.filter(({ receipt }) => receipt.approver !== 'security'))
     expect(log.replay().reason).toContain('which was pending')
+  })
+})
+
+test('a vote under another policy does not count once that policy is rolled back', async () => {
+  const { stage, ops } = await approvalsStage()
+  const { hold } = await ops.call('bank.pay', PAYMENT)
+  const { approvers } = approvalsPolicy()
+  const reload = (more) => {
+    stage.project.write('policy.yaml', approvalsPolicy(more))
+    return stage.faces.upkeep.reload()
+  }
+  await reload({ approvers: { ...approvers, deputy: approvers.second } })
+  await stage.vote(hold, 'deputy')
+  await reload()
+  expect([await ops.verdict('bank.pay', PAYMENT), stage.received]).toEqual(['hold', []])
+})
+
+describe('an approver who is also in a group', () => {
+  async function open() {
+    const { approvers } = approvalsPolicy()
+    const { stage } = await approvalsStage({
+      approval: { independent: true },
+      approvers: { ...approvers, finance: { may: ['payments'], group: 'finance-team' } },
+    })
+    const signIn = (email, groups = ['finance-team']) =>
+      approverSignedInAs(stage.parts.ledger.policy.approvers, email, groups)?.name
+    return { stage, signIn }
+  }
+
+  test('cannot approve their own request as its member', async () => {
+    const { stage, signIn } = await open()
+    const own = await stage.agent('ops', { principal: 'lead' })
+    const { hold } = await own.call('bank.pay', PAYMENT)
+    await expect(stage.vote(hold, signIn('lead@example.com'))).rejects.toThrow('their own request')
+    expect([await own.verdict('bank.pay', PAYMENT), stage.received]).toEqual(['hold', []])
+    await stage.vote(hold, signIn('member@example.com'))
+    expect(await own.verdict('bank.pay', PAYMENT)).toBe('permit')
+  })
+
+  test('is not whoever has an address that only looks like theirs', async () => {
+    const { stage } = await approvalsStage({
+      approvers: { kate: { ...approvalsPolicy().approvers.lead, email: 'kate@example.com' } },
+    })
+    const signIn = (email) => approverSignedInAs(stage.parts.ledger.policy.approvers, email, [])?.name
+    expect([signIn('Kate@example.com'), signIn('\u212Aate@example.com')]).toEqual(['kate', undefined])
   })
 })

@@ -181,3 +181,25 @@ test("labelled content is shown where the label's audience has Slack", async () 
   await held('mail.send', { ...MAIL, body: CUSTOMERS[0].note })
   expect(linesTo('lead')).toContain(`body: ${CUSTOMERS[0].note}`)
 })
+
+test('"Approve once" gives no leave for later calls, since the message states none', async () => {
+  const send = { ...approvalsPolicy().tools['mail.send'], leave: { '[call.args.to]': '7d' } }
+  const { stage, ops, slack, soon, held, stateOf } = await open({ contracts: { 'mail.send': send } })
+  await ops.call('web.read')
+  const hold = await held('mail.send', MAIL)
+  expect(stage.parts.holds.get(hold).leave).toHaveLength(1)
+  slack.deliver(slack.clickOn(slack.messageTo('lead'), 'approve', 'lead'))
+  await soon(() => expect(stateOf(hold)).toBe('approved'))
+  for (const body of [MAIL.body, 'And more']) await ops.call('mail.send', { ...MAIL, body })
+  expect(stage.callsTo('mail.send')).toEqual([MAIL])
+})
+
+test('one account is not two votes of a quorum, though two approvers have its address', async () => {
+  const approvers = { ...APPROVERS, second: APPROVERS.lead }
+  const { stage, ops, held, hasButtons } = await open({ approvers, approval: { quorum: 2 } })
+  const hold = await held('bank.pay', PAYMENT)
+  for (const approver of ['lead', 'second'])
+    await stage.faces.control.voteVia({ hold, approver, verdict: 'approve' }, 'slack', {}).catch(() => {})
+  expect([await ops.verdict('bank.pay', PAYMENT), stage.received]).toEqual(['hold', []])
+  expect(hasButtons('lead')).toBe(false)
+})

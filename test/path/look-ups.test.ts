@@ -44,3 +44,14 @@ test.each([
   expect(text).not.toContain(PLANTED)
   expect(JSON.parse(stage.parts.store.evidence(receipt)).reason).toContain(PLANTED)
 })
+
+test('nor through an error in the contract, when the tenant has endorsed content', async () => {
+  const policy = policyWith()
+  policy.tools['bank.statement'].cases = [{ when: '{"open": true}[facts.open]', does: 'read' }]
+  const stage = await Stage.open({ policy, tools: { 'bank.balance': () => PLANTED } })
+  await stage.transact(({ endorsements }) => endorsements.endorseContent('default', 'note', 'plan', 'test'))
+  const { verdict, text, receipt } = await (await stage.agent('clerk')).call('bank.statement')
+  expect(verdict).toBe('deny')
+  expect(text).not.toContain(PLANTED)
+  expect(JSON.parse(stage.parts.store.evidence(receipt)).reason).toContain(PLANTED)
+})

@@ -1,4 +1,4 @@
-import { type Hold, isOpen, mayDecide, policyOf } from '../../authority/hold.js'
+import { type Hold, isOpen, mayDecide, standsUnder } from '../../authority/hold.js'
 import { isNamedKey } from '../../contracts/resources.js'
 import type { Read } from '../../monitor/door.js'
 import type { Found } from '../../store/search/index.js'
@@ -21,7 +21,7 @@ const ENDINGS = {
 /** Why no approval of this open hold could be used. The monitor finds that out only when the agent comes back. */
 function staleness({ ledger, rolling }: Read, hold: Hold): string | undefined {
   if (!isOpen(hold)) return undefined
-  if (policyOf(hold) !== ledger.policy.version)
+  if (!standsUnder(hold, ledger.policy.version))
     return 'The policy has changed since this call was held, so it cannot run as shown. If the agent asks again, it is judged anew.'
   if (rolling.hasEnded(hold)) return 'Its request has been ended, so this call can no longer run.'
   return undefined

@@ -7,7 +7,10 @@ import type { Parts } from '../parts.js'
 export function approverAtHand({ holds, votes, ledger }: Parts, hold: Hold): string | undefined {
   if (hold.quorum > 1 || hold.independent) return undefined
   const isAlone = ledger.policy.approvers.size === 1
-  const isEnough = (name: string) => votes.ballot(hold, name, 'approve').vote.rules === undefined
+  const isEnough = (name: string) => {
+    const { vote, problem } = votes.ballot(hold, name, 'approve')
+    return !problem && vote.rules === undefined
+  }
   return holds
     .approversOf(hold)
     .find(({ name, key, group }) => !key && !group && (isAlone || name === hold.principal) && isEnough(name))

@@ -6,9 +6,9 @@ import {
   isOpen,
   type MatchRecord,
   meaningOf,
-  policyOf,
   rulesOf,
   rulesWithin,
+  standsUnder,
 } from '../../authority/hold.js'
 import type { Scope } from '../../authority/scope.js'
 import { type Stop, stopCovers } from '../../authority/stops.js'
@@ -91,7 +91,7 @@ export class Holds extends EventEmitter<{ change: [Hold]; elsewhere: [] }> {
   /** What approving the hold covers; undefined if what it showed is no longer what the call would do. */
   approvalOf(hold: Hold, call: Call): Approval | undefined {
     const { policy, store } = this.ledger
-    if (policyOf(hold) !== policy.version || hold.meaning !== meaningOf(call)) return undefined
+    if (!standsUnder(hold, policy.version) || hold.meaning !== meaningOf(call)) return undefined
     const isRewritten = (key: string) => store.writers(hold.tenant, key, hold.receipt, call.id).length > 0
     return [...call.reads, ...call.writes].some(isRewritten)
       ? undefined

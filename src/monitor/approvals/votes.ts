@@ -6,6 +6,7 @@ import {
   rulesOf,
   rulesWaiting,
   rulesWithin,
+  standsUnder,
   type Vote,
   voteProblem,
   withVote,
@@ -125,6 +126,9 @@ export class Votes {
       reason || grounds ? { reason, ...grounds } : undefined,
     )
     const voted = withVote(hold, { ...vote, reason, time, receipt: seq })
+    if (!standsUnder(hold, this.ledger.policy.version)) voted.outdated = true
+    // Leave is stated before it is given, and a message in Slack states none.
+    if (via === 'slack') voted.leave = undefined
     if (voted.state === 'rejected') this.flags.raiseFor(hold.receipt, hold.matches)
     // The agent has a full period to come back, however late the decision was. A rejection stands as long.
     return this.holds.save(

@@ -55,7 +55,9 @@ export function judge(
   try {
     proposal = propose(parts, scope, ask, prepared, stamp)
   } catch (error) {
-    return { decision: denial('arguments', messageOf(error)) }
+    // With facts, the error may quote a look-up's answer, which the agent has not read.
+    const told = prepared.facts && 'Its contract could not be applied.'
+    return { decision: { ...denial('arguments', messageOf(error)), told } }
   }
   const standing = standingOf(parts, scope, ask.tool, prepared.action)
   const endorsed = endorsements.standingFor(scope, ask.local !== undefined)

@@ -79,6 +79,16 @@ export async function report(
   throw new InterlockError('unavailable', `The report of call ${record.seq} is not on record yet.`)
 }
 
+/** An agent shares its task with its sandbox's edge, whose results can vouch. It may report only what it runs itself. */
+export async function selfReport(
+  parts: Parts,
+  scope: VerifiedScope,
+  receipt: number,
+  outcome: UpstreamOutcome,
+) {
+  return callNamed(parts, scope, receipt)?.selfReported === true && report(parts, scope, receipt, outcome)
+}
+
 /** The client ran a call that was refused, or has moved to another request since. The call's labels count here. */
 function bringIn(parts: Parts, scope: VerifiedScope, record: CallRecord, id: string | number): Promise<void> {
   const { store, ledger, localNames } = parts

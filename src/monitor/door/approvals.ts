@@ -3,6 +3,7 @@ import { SHARED_RULE } from '../../authority/share.js'
 import type { Signature } from '../../authority/statements.js'
 import { InterlockError } from '../../base/errors.js'
 import { type Place, parsePlace } from '../../contracts/places.js'
+import { whyAddressIsNotEnough } from '../../policy/approvers.js'
 import { placesToEndorse } from '../approvals/endorsable.js'
 import { checkedSignature, enrol, shownIn } from '../approvals/signed-votes.js'
 import { undoFlagged } from '../approvals/undo.js'
@@ -71,10 +72,9 @@ export function approvalsOf(monitor: Monitor) {
       grounds: object,
     ) =>
       store.transact(() => {
-        const { key, tenant } = votes.approver(approver)
-        const { state } = holds.get(hold, tenant)
-        if (key)
-          throw new InterlockError('refused', `The votes of "${approver}" must be signed with their key.`)
+        const { state } = holds.get(hold, tenantOf(approver))
+        const problem = whyAddressIsNotEnough(parts.ledger.policy.approvers, votes.approver(approver))
+        if (problem) throw new InterlockError('refused', problem)
         if (state !== 'pending') throw new InterlockError('refused', `Hold ${hold} is ${state} already.`)
         return votes.cast(hold, approver, verdict, undefined, { via, grounds })
       }),

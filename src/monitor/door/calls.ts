@@ -6,7 +6,7 @@ import type { Answer, Ask, Begun, LocalAsk } from '../ask.js'
 import { claimOf } from '../call/claims.js'
 import { waitForDecision } from '../call/hold-wait.js'
 import { storedOutcome } from '../call/outcomes.js'
-import { abandon, isBegun, type Reported, report } from '../call/reports.js'
+import { abandon, isBegun, type Reported, report, selfReport } from '../call/reports.js'
 import { heldCall, ownHold } from '../call/resume.js'
 import type { Monitor } from '../monitor.js'
 
@@ -17,6 +17,8 @@ export interface Calls extends Pick<Monitor, 'authenticate' | 'checkStillGood'> 
   begin(scope: VerifiedScope, ask: LocalAsk): Promise<Answer | Begun>
   /** Records how a local call ended, given its receipt or its `id`. False when no such call waits for that. */
   report(scope: VerifiedScope, id: string | number, outcome: Reported): Promise<boolean>
+  /** As `report`, for an outcome that is only the agent's word. False unless the call was begun on those terms. */
+  selfReport(scope: VerifiedScope, receipt: number, outcome: UpstreamOutcome): Promise<boolean>
   /** Whether this very call waits for its report under the id. */
   isBegun(scope: VerifiedScope, id: string, ask: Pick<Ask, 'tool' | 'args'>): boolean
   /** Records the unreported local calls of a group as unknown. */
@@ -42,6 +44,7 @@ export function callsOf(monitor: Monitor): Calls {
     act: (scope, ask) => monitor.act(scope, ask),
     begin: (scope, ask) => monitor.act(scope, ask),
     report: (scope, id, outcome) => report(parts, scope, id, outcome),
+    selfReport: (scope, receipt, outcome) => selfReport(parts, scope, receipt, outcome),
     isBegun: (scope, id, ask) => isBegun(parts, scope, id, ask),
     abandon: (scope, group) => abandon(parts, scope, group),
     heldCall: (scope, id) => heldCall(parts, scope, id),

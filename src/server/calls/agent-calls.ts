@@ -50,7 +50,7 @@ export class AgentCalls {
   }
 
   async report(scope: VerifiedScope, receipt: number, outcome: UpstreamOutcome): Promise<void> {
-    if (await this.faces.calls.report(scope, receipt, outcome)) return
+    if (await this.faces.calls.selfReport(scope, receipt, outcome)) return
     throw new InterlockError(
       'not-found',
       `This task has no open call ${receipt}. A call is reported once, within its upstream's timeout.`,

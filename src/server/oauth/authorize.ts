@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http'
 import { InterlockError } from '../../base/errors.js'
+import { lowerCase } from '../../base/words.js'
 import { sha256 } from '../../receipts/chain.js'
 import { isLoopback } from '../../upstreams/oauth/client.js'
 import { plainName } from '../api/fields.js'
@@ -9,7 +10,7 @@ import { PATHS } from './metadata.js'
 import type { OpenId } from './openid.js'
 import { html, pageRoute, redirect, sendPage } from './pages.js'
 import { Fields } from './protocol.js'
-import { type Consent, lowerCase, type SignIns } from './sign-ins.js'
+import type { Consent, SignIns } from './sign-ins.js'
 import { BrowserSteps } from './waiting.js'
 
 const MAX_PARAMETER_CHARACTERS = 2000

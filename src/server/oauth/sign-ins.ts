@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import type { VerifiedScope } from '../../authority/scope.js'
+import { lowerCase } from '../../base/words.js'
 import type { WrittenDeployment } from '../../deployment/format.js'
 import type { Door, Notes } from '../../monitor/door.js'
 import { sha256 } from '../../receipts/chain.js'
@@ -187,6 +188,3 @@ export class SignIns {
     throw invalidGrant(`${why} Sign in again.`)
   }
 }
-
-/** ASCII only: full case folding would turn a look-alike, such as the Kelvin sign, into another's address. */
-export const lowerCase = (address: string) => address.replace(/[A-Z]/g, (letter) => letter.toLowerCase())

@@ -3,6 +3,7 @@ import { type Hold, isOpen } from '../../../authority/hold.js'
 import { InterlockError, messageOf } from '../../../base/errors.js'
 import { printable } from '../../../base/printable.js'
 import type { Door, Notes } from '../../../monitor/door.js'
+import { isSameAddress } from '../../../policy/approvers.js'
 import { escapedForSlack } from '../notice.js'
 import { type Click, listenForClicks } from './clicks.js'
 import { messageFor, statusFor } from './message.js'
@@ -123,8 +124,7 @@ export class SlackApp {
     this.#team ??= (await this.#web.auth.test()).team_id
     const isMember =
       user?.team_id !== undefined && user.team_id === this.#team && !user.deleted && !user.is_bot
-    const address = user?.is_email_confirmed === false ? undefined : user?.profile?.email?.toLowerCase()
-    return isMember && address !== undefined && address === email?.toLowerCase()
+    return isMember && user.is_email_confirmed !== false && isSameAddress(user.profile?.email, email)
   }
 
   async #take({ user, container, actions: [{ action_id: verdict, value: hold }] }: Click): Promise<void> {

@@ -4,6 +4,7 @@ import { type Hold, type HoldState, rulesOf } from '../../../authority/hold.js'
 import { printable } from '../../../base/printable.js'
 import { listed } from '../../../base/wording.js'
 import type { Read } from '../../../monitor/door.js'
+import { whyAddressIsNotEnough } from '../../../policy/approvers.js'
 import { escapedForSlack } from '../notice.js'
 import { detailsOf } from './details.js'
 
@@ -25,6 +26,8 @@ export function statusFor(read: Read, hold: Hold, approver: string): string | un
   const approved = approvers.length > 0 ? `Approved by ${listed(approvers, Infinity)}. ` : ''
   if (hold.state !== 'pending') return approved + ENDINGS[hold.state]
   if (read.votes.approver(approver).key) return `${approved}Your votes are signed, so decide it in Interlock.`
+  const doubt = whyAddressIsNotEnough(read.ledger.policy.approvers, read.votes.approver(approver))
+  if (doubt) return `${approved}${doubt} Decide it in Interlock.`
   const { problem } = read.votes.ballot(hold, approver, 'approve')
   return problem && approved + problem
 }
