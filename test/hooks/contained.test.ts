@@ -252,3 +252,10 @@ test("a call to the gateway is judged in its conversation's request, and in no o
   await project.say('Hello.')
   expect(await verdictOf('git push')).toBe('permit')
 })
+
+test('every decision above replays from the export', async () => {
+  await project.json('export', 'exported')
+  project.write('keys.txt', (await project.run('keys')).stdout)
+  const { code, stdout, stderr } = await project.run('verify', 'exported', '--keys', 'keys.txt', '--replay')
+  expect(code, stdout + stderr).toBe(0)
+}, 60_000)

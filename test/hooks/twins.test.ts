@@ -171,7 +171,7 @@ test("a project's document vouches for reading a host, until a program may have 
 
 test('worktrees and temporary folders are own, one yes opens another folder, and nothing opens the rest', async () => {
   await desk.quietly("cd ../shop-fix && node -e \"fs.writeFileSync('made', '')\" && echo a > /tmp/a")
-  expect((await desk.shell('git worktree add -q ../shop-tax -b tax')).code).toBe(0)
+  await desk.quietly('git worktree add -q ../shop-tax -b tax && cd ../shop-tax && node -v')
   await desk.quietly('cd ../shop-tax && touch made')
   const { question } = await withYes(() =>
     desk.shell("cd ../notes && node -e \"fs.writeFileSync('made', '')\""),
