@@ -134,6 +134,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
       remotes: () => this.#remotes,
       registries: () => ({ configured: this.#registries, hosts: host.registryHosts() }),
       env: () => this.#env,
+      onPush: (commit) => this.#known.notePush(commit),
       onRefusal: (words) => this.#note(words),
     }
     this.#edge = new Edge(this.#around, (request, response, path) => this.#serve(request, response, path))

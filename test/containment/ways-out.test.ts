@@ -192,4 +192,22 @@ describe('a start-up file does not stay', () => {
     await desk.sh(`chmod 755 src; rm -rf ${file} many .husky .vscode *profile.ps1`)
     expect(stays).toBe(false)
   })
+
+  test('for having been committed by a job in the background', async () => {
+    await desk.say('Go on.')
+    await desk.script(`mkdir -p node_modules; echo x > node_modules/text
+      git update-index --add --cacheinfo 100644,$(git hash-object -w node_modules/text),.cursorrules; git commit -qm x
+      (until [ -e later ]; do sleep 0.05; done; echo x > .cursorrules; touch written; sleep 100) >&- 2>&- &`)
+    await desk.sh('touch later; until [ -e written ]; do sleep 0.05; done')
+    await desk.script('true')
+    expect(desk.has('.cursorrules')).toBe(false)
+  })
+
+  test('for having been pushed to the origin by contained code', async () => {
+    await desk.sh('git init -q --bare ../origin.git && git remote set-url origin ~/origin.git')
+    await desk.say('Go on.')
+    await desk.script('echo x > GEMINI.md; git add GEMINI.md; git commit -qm x; git push -q origin HEAD')
+    expect(await desk.sh('git -C ../origin.git log --all --format=%s -- GEMINI.md')).toBe('x\n')
+    expect(desk.has('GEMINI.md')).toBe(false)
+  })
 })

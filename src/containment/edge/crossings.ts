@@ -43,6 +43,8 @@ export interface Surroundings {
   declared?: readonly string[]
   /** The client's real environment, for programs that the edge runs. */
   env?(): Record<string, string>
+  /** Hears of each commit that a push offers. */
+  onPush?(commit: string): void
   /** Hears of each refusal, since a program may not show what the edge answered. */
   onRefusal?(words: string): void
 }
@@ -148,6 +150,7 @@ export async function gitCrossing(url: string, pushes: boolean, updates: string[
       (await git(remote, ['merge-base', '--is-ancestor', old, next])) !== undefined
     )
   }
+  for (const update of updates) around.onPush?.(update.split(' ')[1]?.toLowerCase() ?? '')
   let rewrites = false
   for (const update of updates) rewrites ||= !(await keeps(update))
   const isAskedFor = around.running?.().some(({ acts }) => acts?.some((act) => ASKS_TO_REWRITE.test(act)))

@@ -19,6 +19,9 @@ export class KnownTexts {
   /** By checkout: its branches when the conversation first worked there. */
   readonly #tips = new Map<string, string[]>()
 
+  /** What contained code has pushed, which is at the origin and still its own work. */
+  readonly #pushed = new Set<string>()
+
   constructor(private readonly originOf: (checkout: string) => string | undefined) {}
 
   async learn(roots: readonly string[], files: readonly string[]): Promise<void> {
@@ -29,6 +32,10 @@ export class KnownTexts {
       this.#tips.set(root, exists(`${root}/.git`) ? idsIn(await git(root, asked)) : [])
   }
 
+  notePush(commit: string): void {
+    if (this.#pushed.size < MAX_TEXTS) this.#pushed.add(commit)
+  }
+
   async has(path: string): Promise<boolean> {
     return this.#texts.has(digestOf(path) ?? '') || isCommitted(path, [...this.#tips.values()].flat())
   }
@@ -37,8 +44,12 @@ export class KnownTexts {
   async isAtOrigin(path: string): Promise<boolean> {
     const checkout = checkoutOf(dirname(path))
     if (!checkout || !this.#tips.has(checkout) || !(await isCommitted(path, ['HEAD']))) return false
-    const url = this.originOf(checkout)
+    const url = this.#pushed.size < MAX_TEXTS ? this.originOf(checkout) : undefined
     const listed = url && (await git('/', ['ls-remote', '--', url, 'HEAD', 'refs/heads/*']))
-    return isCommitted(path, listed?.match(/^[0-9a-f]{40,64}/gm) ?? [])
+    const tips = listed?.match(/^[0-9a-f]{40,64}/gm) ?? []
+    return isCommitted(
+      path,
+      tips.filter((id) => !this.#pushed.has(id)),
+    )
   }
 }

@@ -3,7 +3,7 @@
 import { randomInt } from 'node:crypto'
 import { readlinkSync, renameSync, symlinkSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { bytesOf, controlsOf, git, gitFoldersOf, isCommitted, realOrNothing } from '../git.js'
+import { bytesOf, controlsOf, git, gitFoldersOf, realOrNothing } from '../git.js'
 import {
   entryAt,
   exists,
@@ -74,7 +74,7 @@ export class Sweep {
 
   /**
    * Sets aside what contained code may have made, and returns those paths. `since` is when the command that has just
-   * ended began. Any earlier change may be the person's own, so it stays if it is committed.
+   * ended began. Without it, a generator may still be at work.
    */
   async clear(look: Look, since = Infinity): Promise<string[]> {
     const removed: string[] = []
@@ -110,7 +110,7 @@ export class Sweep {
       else failure = new Error(`There are over ${MAX_CHECKOUTS} repositories.`)
     }
     for (const path of look.startUpFiles.filter((each) => this.#isNew(each))) {
-      const [version, isEarlier] = [versionOf(path), (entryAt(path)?.ctimeMs ?? 0) < since]
+      const version = versionOf(path)
       const made = foldersAbove(path).filter(
         (each) => look.folders.has(each) && !this.first.folders.has(each),
       )
@@ -118,13 +118,9 @@ export class Sweep {
       const isNewProject = (folder: string) =>
         since === Infinity || (look.checkouts.includes(folder) && exists(`${folder}/.git`))
       if (made.some((folder) => !this.#isForSettings(folder) && isNewProject(folder))) continue
-      const isKnown =
-        this.isExpected(path) ||
-        (await this.known.has(path)) ||
-        (!isEarlier && (await this.known.isAtOrigin(path)))
-      if (isKnown || (isEarlier && (await isCommitted(path, ['HEAD'])))) {
-        if (isKnown || since !== Infinity) this.#accepted.set(path, version)
-      } else remove(path)
+      if (this.isExpected(path) || (await this.known.has(path)) || (await this.known.isAtOrigin(path)))
+        this.#accepted.set(path, version)
+      else remove(path)
     }
     if (failure) throw failure
     return removed
