@@ -1,5 +1,5 @@
 // What a Linux sandbox is told of the machine before each command, since it has its own network and its own /tmp.
-import { createReadStream, writeFileSync } from 'node:fs'
+import { createReadStream, readFileSync, writeFileSync } from 'node:fs'
 import { bytesOf } from './git.js'
 import { entryAt, exists, versionOf } from './paths.js'
 import { IS_LINUX } from './walls.js'
@@ -23,8 +23,12 @@ async function listenersIn(table: string): Promise<string> {
 
 /** The ports on which something listens at this machine's loopback address. */
 export async function listeningPorts(): Promise<number[]> {
+  // An empty table takes the longest, and the kernel's count is quick.
+  const isUsed = (six: string) =>
+    exists(`/proc/net/tcp${six}`) &&
+    !/^TCP6?: inuse 0\b/m.test(readFileSync(`/proc/net/sockstat${six}`, 'latin1'))
   const tables = await Promise.all(
-    IS_LINUX ? ['/proc/net/tcp', '/proc/net/tcp6'].filter(exists).map(listenersIn) : [],
+    (IS_LINUX ? ['', '6'] : []).filter(isUsed).map((six) => listenersIn(`/proc/net/tcp${six}`)),
   )
   const rows = tables.flatMap((table) => [...table.matchAll(LISTENING)])
   return [...new Set(rows.map(([, port = '']) => Number.parseInt(port, 16)))].slice(0, MAX_PORTS)

@@ -147,6 +147,7 @@ export class Sandboxes<Command extends Admitted = Admitted> {
     if (!this.#own || !entryAt(this.#own.folder)) {
       this.#own = { folder: makePrivateFolder(), fifos: new Fifos(makePrivateFolder(pipesFolder())) }
     }
+    const port = Number(URL.parse(read.deployment.data.address()?.url ?? '')?.port)
     const scope = async () => {
       const now = await entry()?.current.scope()
       // A job of a request that has ended must not act in the clean one that follows.
@@ -156,7 +157,7 @@ export class Sandboxes<Command extends Admitted = Admitted> {
     return {
       ...{ ...this.#own, shims, permitted: this.#permitted, judge: judgeBy(calls, scope) },
       standInKey: `stand-ins ${read.digestSecret}`,
-      port: () => Number(URL.parse(read.deployment.data.address()?.url ?? '')?.port),
+      port: () => port,
       registryHosts: () => this.#list('packageRegistries'),
       isTied(tie) {
         const wanted = parsePlace(`name:${tie}`, { folder: '/', home: '/' })?.text
