@@ -164,7 +164,12 @@ export class History {
     const extend = (calls: StoredCall[], _afterSeq = 0, kept = new LabelledResults()) =>
       calls.reduce((results, stored) => results.add(this.restore(stored)), kept)
     const wants = ({ labels }: Shape) => labels.length > 0
-    const load = () => extend(this.archive.calls({ ...owner, sinceTime, wants, limit: RECALLED_RESULTS }))
+    // Calls that gave no result count towards the archive's limit, and must push out none that did.
+    const load = (limit = RECALLED_RESULTS): LabelledResults => {
+      const calls = this.archive.calls({ ...owner, sinceTime, wants, limit })
+      const results = extend(calls)
+      return calls.length < limit || results.list.length === RECALLED_RESULTS ? results : load(2 * limit)
+    }
     return this.#current(this.#labelled, principalKeyOf(actor), owner, { load, extend })
   }
 

@@ -61,6 +61,14 @@ describe('a local call', () => {
     expect(await clerk.begin('own.pay', PAYMENT)).toMatchObject({ rule: 'unknown-outcome' })
   })
 
+  test('that may have paid is not begun again in other words, even by a route that never reports', async () => {
+    const { stage, clerk } = await open()
+    await clerk.begin('own.pay', PAYMENT, { reportWithinMs: HOUR_MS })
+    await stage.clock.advance(HOUR_MS)
+    const again = await clerk.begin('own.pay', { account: 'gb 11' }, { reportWithinMs: 0, repeatable: true })
+    expect(again).toMatchObject({ verdict: 'deny', rule: 'unknown-outcome' })
+  })
+
   test('leaves no secret argument in the store, though only the process before the restart saw it', async () => {
     const { stage, clerk } = await open()
     const { receipt } = await clerk.begin('own.log_in', { password: 'correct-horse-battery' })

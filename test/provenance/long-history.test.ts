@@ -65,6 +65,18 @@ async function expectReplay(stage) {
 }
 
 describe('a later request cannot send', () => {
+  test('a labelled result that 1,000 failed reads and a restart have followed', async () => {
+    const stage = await open([textOf(0, 500)])
+    const clerk = await stage.clerk()
+    await clerk.call('docs.private', { id: 0 })
+    stage.tools['docs.private'] = () => Promise.reject(new Error('Busy.'))
+    await readMany(clerk, 'docs.private', 1000, 1)
+    expect(stage.callsTo('docs.private')).toHaveLength(1001)
+    await stage.restart()
+    expect(await mail(await stage.clerk(), textOf(0, 500))).toMatchObject(DISCLOSURE)
+    expect(stage.callsTo('mail.send')).toEqual([])
+  })
+
   test('the first of 151 labelled results of 15 KB', async () => {
     const results = Array.from({ length: 151 }, (_, id) => textOf(id, 15_000))
     const stage = await open(results)

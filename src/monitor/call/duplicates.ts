@@ -83,9 +83,12 @@ export function rewordedPaymentOf(
   { attempts, runningCalls, store, ledger }: Parts,
   record: CallRecord,
 ): Exclude<Duplicate, { verdict: 'repeat' }> | undefined {
-  if (!isPayment(record)) return undefined
+  // A route that lets its own calls be repeated is no way round a payment that was made by another.
+  if (!record.does.includes('pay')) return undefined
   const isLike = ({ record: earlier }: StoredCall) =>
-    earlier.action !== record.action && attempts.paymentKeyOf(earlier) === attempts.paymentKeyOf(record)
+    isPayment(earlier) &&
+    earlier.action !== record.action &&
+    attempts.paymentKeyOf(earlier) === attempts.paymentKeyOf(record)
   const unknown = attempts.unknown().find(isLike)
   if (unknown) return unknownOutcome(unknown.record.seq)
   const settled = attempts.settledPaymentLike(record)
