@@ -13,6 +13,7 @@ const mail = {
 const scene = modelScene({
   policy: { ...POLICY, tools: { ...POLICY.tools, 'mail.send': send } },
   deployment: { upstreams: { mail } },
+  agents: { direct: {} },
 })
 const { project } = scene
 const mailTo = (to, subject) => call('mail__send', { to: [to], subject, body: 'Hello.' })
@@ -59,6 +60,30 @@ test('a narrowed token gains nothing from a conversation', async () => {
   const app = await appWith('narrow', taskToken('narrow', { tools: ['app.read_mail'] }))
   await app.say(`Greet ${FRIEND}.`, mailTo(FRIEND, 'narrow'))
   expect(mailed('narrow')).toEqual([])
+})
+
+test.each([
+  ['a default is added', {}, (args) => [{ ...args, body: 'Regards.' }]],
+  ['it is sent again', {}, (args) => [args, args]],
+  ['a header names the principal', { 'Interlock-Principal': 'ada' }, (args) => [args]],
+  ['its token is narrowed', {}, (args) => [args], { tools: ['mail.send'] }],
+])('a call sheds nothing on its way to the gateway when %s', async (name, headers, sentAs, narrowed) => {
+  const app = await scene.app({ terms: { principal: name }, headers })
+  const client = await project.connect(narrowed ? await taskToken(name, narrowed)() : app.token)
+  app.results.mail__send = async (args) => {
+    for (const each of sentAs(args)) await client.callTool({ name: 'mail__send', arguments: each })
+    return 'Asked.'
+  }
+  await app.say('Read my mail.', call('read_mail'), mailTo(PLANTED, name))
+  await app.say(`Tell ${FRIEND}.`, call('list_customers'), mailTo(FRIEND, name))
+  expect([app.ran.length, mailed(name)]).toEqual([4, []])
+})
+
+test("an application that never came to the gateway is given no call by a gateway's name", async () => {
+  const app = await scene.app({ terms: { agent: 'direct' } })
+  await app.say('Read my mail.', call('read_mail'), mailTo(PLANTED, 'direct'))
+  expect(app.ran.map(({ name }) => name)).toEqual(['read_mail'])
+  expect(scene.sent).toContain('has never connected')
 })
 
 test("a gateway's name on a result that the gateway never gave is untrusted input", async () => {

@@ -14,14 +14,16 @@ const MIN_RUNS = 3
 const RENEWED_AFTER_TEXTS = 64
 const WHOLE_SHARE = 0.8
 const MARKED_START = /<untrusted[\s>]/i
-const MARKED_END = '</untrusted>'
+const MARKED_END = /<\/untrusted\s*>/gi
+
+export const isMarked = (text: string) => MARKED_START.test(text)
 
 /** From the first opening tag to the last closing one, so that the marked text cannot end its own marking. */
 export function splitMarked(text: string): { own: string; marked?: string } {
   const start = text.search(MARKED_START)
   if (start < 0) return { own: text }
-  const end = text.lastIndexOf(MARKED_END)
-  const rest = end > start ? text.slice(end + MARKED_END.length) : ''
+  const [, ...afterEnds] = text.slice(start).split(MARKED_END)
+  const rest = afterEnds.at(-1) ?? ''
   return { own: `${text.slice(0, start)}\n${rest}`, marked: text.slice(start, text.length - rest.length) }
 }
 

@@ -58,8 +58,8 @@ export interface Recognised {
 }
 
 /** Frameworks reword a reply's arguments, and drop its text beside calls. They keep the calls' ids. */
-const markerOf = ({ text, calls: [call] }: Reply) =>
-  call ? `call ${call.id} ${call.name}` : `text ${text.trim()}`
+const markerOf = ({ text, calls: [call], hosted = '' }: Reply) =>
+  call ? `call ${call.id} ${call.name}` : `text ${text.trim() || hosted}`
 
 const digestOf = (state: Hash) => state.digest('base64url').slice(0, DIGEST_CHARS)
 
@@ -145,7 +145,8 @@ export class Anchors {
     // The history was trimmed, summarised or edited, or many conversations have had it word for word.
     const replies = items.filter((item) => item.kind === 'reply').slice(-MAX_REPLIES_SOUGHT)
     for (const reply of replies.reverse()) {
-      const isTelling = reply.calls.length > 0 || reply.text.length >= MIN_TELLING_CHARS
+      const isTelling =
+        reply.calls.length > 0 || (reply.text ? reply.text.length >= MIN_TELLING_CHARS : reply.hosted)
       const { conversation } = this.#storedOf(reply) ?? ((isTelling && this.sightingOf(reply)) || {})
       if (conversation) return { conversation }
     }

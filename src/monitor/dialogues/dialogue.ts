@@ -8,6 +8,7 @@ import { claimOfInput } from '../call/claims.js'
 import { heldCall } from '../call/resume.js'
 import { recordHeard } from '../inputs/heard.js'
 import { askedAt, type Position } from './anchors.js'
+import type { AppKey } from './app-keys.js'
 import { carriedBy } from './carried.js'
 import { Intake, type IntakeSetting } from './intake.js'
 import type { Reply, Result } from './items.js'
@@ -34,6 +35,7 @@ export interface Released {
 /** A model's reply, as the application is about to be given it. */
 export interface Settled {
   text: string
+  hosted?: Reply['hosted']
   released: readonly Released[]
   /** The refusals of its last round, which the model has not seen. */
   untold: Refusal[]
@@ -49,8 +51,8 @@ export interface Settled {
 export interface DialogueSetting extends IntakeSetting {
   position: Position
   waits: Waits
-  /** The task of its application key, if its conversation is the application's. */
-  key?: string
+  /** Its application key, if its conversation is the application's. */
+  key?: AppKey
   /** The scope again, unexpired. Rejects once the caller's credential has ended. */
   renew(): Promise<VerifiedScope>
 }
@@ -96,6 +98,16 @@ export class Dialogue {
 
   get countsTokens(): boolean {
     return this.#scope.budget.some(({ tokens }) => tokens !== undefined)
+  }
+
+  /** The ids of the calls that still wait for a result. */
+  get openIds(): string[] {
+    return (this.#progress.open ?? []).map(({ id }) => id)
+  }
+
+  /** Whether the application can have tools from the gateway, and not merely functions that are named like them. */
+  get usesGateway(): boolean {
+    return this.setting.key === undefined || this.setting.proposals.hasConnected(this.#scope)
   }
 
   /** A reply can take long, so this comes before each decision. */
@@ -153,9 +165,9 @@ export class Dialogue {
   }
 
   /** Remembers the reply, so that the next request is known by it. It must be durable before the reply ends. */
-  settle({ text, released, untold, ids, last, dropped, tokens, isAltered }: Settled): Promise<void> {
+  settle({ text, hosted, released, untold, ids, last, dropped, tokens, isAltered }: Settled): Promise<void> {
     const { parts, anchors, conversation, position } = this.setting
-    const reply: Reply = { kind: 'reply', text, calls: [...released] }
+    const reply: Reply = { kind: 'reply', text, calls: [...released], hosted }
     return this.#transact(() => {
       if (tokens > 0 && this.countsTokens)
         parts.budgets.charge(
@@ -164,7 +176,7 @@ export class Dialogue {
           undefined,
           parts.ledger.now(),
         )
-      if (text === '' && released.length + ids.length === 0) return
+      if (text === '' && !hosted && released.length + ids.length === 0) return
       const carried = { ...carriedBy(parts.ledger, this.#scope), hasStranger: this.#progress.hasStranger }
       const { anchor, identities } = anchors.add(conversation, position, reply, carried)
       const intake = new Intake(this.setting)
@@ -201,7 +213,9 @@ export class Dialogue {
     // A token, or a hook, puts the call into this request by itself.
     if (key === undefined) return { id }
     const proposal = proposals.idOf(this.#scope, listed, args)
-    proposals.add(proposal, { conversation, key })
+    proposals.add(proposal, { conversation, key: key.task })
+    const carried = carriedBy(this.setting.parts.ledger, this.#scope)
+    for (const holder of [key, this.#scope]) proposals.addBehind(holder, listed, carried)
     return { id, proposal }
   }
 

@@ -15,6 +15,7 @@ import type { Person } from '../tokens/rolling.js'
 import { Anchors, askedAt, type Position, type Recognised } from './anchors.js'
 import { type AppKey, AppKeys, type KeyTerms, taskOfKey } from './app-keys.js'
 import { Audience } from './audience.js'
+import { addsTo, carriedBy, recordCarried } from './carried.js'
 import { Dialogue, type DialogueSetting, orNone } from './dialogue.js'
 import { Intake, isRunningIn } from './intake.js'
 import type { Messages, Result } from './items.js'
@@ -141,7 +142,7 @@ export class Dialogues {
     const isStranger = entry.isUntrusted || key?.trigger === 'untrusted'
     const setting: DialogueSetting = {
       ...this.#shared,
-      ...{ anchors, conversation, scope, position, toolOf: entry.toolOf, key: task ? undefined : key?.task },
+      ...{ anchors, conversation, scope, position, toolOf: entry.toolOf, key: task ? undefined : key },
       speaker: hooks ? 'hooked' : !key ? 'agent' : isStranger ? 'stranger' : 'principal',
       renew: async () => {
         if (key) this.#keys.check(key, person.principal)
@@ -209,6 +210,10 @@ export class Dialogues {
 
   /** An application key's own request takes the calls that it brings to the gateway and that no model proposed. */
   async scopeAtGateway({ key, scope }: ModelCaller): Promise<VerifiedScope> {
+    const { proposals } = this.#shared
+    const holder = key ?? scope
+    if (this.#parts.deployment.settings.models && !proposals.hasConnected(holder))
+      await this.#transact(holder, () => proposals.noteConnected(holder))
     return key ? this.#scopes.ofKey(key).renewed() : scope
   }
 
@@ -221,14 +226,18 @@ export class Dialogues {
   ): Promise<Answer> {
     const { ledger, deployment, tokens } = this.#parts
     const { proposals } = this.#shared
-    const id = deployment.settings.models && proposals.idOf(own, name, args)
-    if (!id || !proposals.has(id)) return run(own)
+    if (!deployment.settings.models || !proposals.behind(own, name)) return run(own)
+    const id = proposals.idOf(own, name, args)
     // A token's holder is an agent, with a history of its own. That reaches the call, and the result reaches it.
     const isAgents = tokens.wasPresented(own)
     const scope = await this.#transact(own, () => {
       const proposal = isAgents && !this.#hasWholeGrant(own) ? undefined : proposals.take(id)
       const key = proposal && this.#keys.ofTask(proposal.key)
-      if (!key) return own
+      if (!key) {
+        const behind = proposals.behind(own, name)
+        if (behind && addsTo(carriedBy(ledger, own), behind)) recordCarried(ledger, own, 'model', '', behind)
+        return own
+      }
       this.#keys.check(key, own.principal)
       const proposing = this.#scopes.ofConversation(key, own, proposal.conversation).now()
       if (isAgents) recordAgentMessage(ledger, own, proposing, '')

@@ -3,14 +3,13 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { labelsOf } from '../../contracts/marks.js'
 import type { StoredCall } from '../../history/events.js'
 import { principalKeyOf } from '../../history/events.js'
-import { influenceOf } from '../../history/influence.js'
 import { spellingsOf, splitMarked } from '../../history/values/recent-texts.js'
 import { abilitiesOf } from '../../policy/matching.js'
 import type { Documents } from '../../store/store.js'
-import { recordInput, recordWords } from '../inputs/messages.js'
+import { recordWords } from '../inputs/messages.js'
 import type { Parts } from '../parts.js'
 import type { Anchors, Position, Recognised } from './anchors.js'
-import { type Carried, carriedBy, UNTRUSTED } from './carried.js'
+import { addsTo, type Carried, carriedBy, recordCarried, UNTRUSTED } from './carried.js'
 import { type Item, type Reply, type Result, type Said, textOf } from './items.js'
 import type { OpenCall, Progress } from './progress.js'
 import type { Proposals } from './proposals.js'
@@ -57,7 +56,7 @@ export class Intake {
   readonly #heard: Documents<Heard>
   readonly #person: string
   /** The names of the calls in the messages, by id. */
-  #names: Map<string, string> | undefined
+  #names: Map<string, Set<string>> | undefined
 
   constructor(
     private readonly setting: IntakeSetting,
@@ -151,16 +150,20 @@ export class Intake {
 
   /** The result of a call that this conversation did not begin has every label that its tool can return. */
   #worstOf(result: Result, items: readonly Item[]): Carried {
-    this.#names ??= new Map(
-      items.flatMap((item) => (item.kind === 'reply' ? item.calls.map(({ id, name }) => [id, name]) : [])),
-    )
-    const tool = this.setting.toolOf(this.#names.get(result.id) ?? '')
-    const contract = tool === undefined ? undefined : this.setting.parts.ledger.policy.contracts.get(tool)
-    return { untrusted: true, marks: contract ? [...abilitiesOf(contract).labels] : [] }
+    if (!this.#names) {
+      this.#names = new Map()
+      for (const { id, name } of items.flatMap((item) => (item.kind === 'reply' ? item.calls : [])))
+        this.#names.set(id, (this.#names.get(id) ?? new Set<string>()).add(name))
+    }
+    const marks = [...(this.#names.get(result.id) ?? [])].flatMap((name) => {
+      const contract = this.setting.parts.ledger.policy.contracts.get(this.setting.toolOf(name) ?? '')
+      return contract ? [...abilitiesOf(contract).labels] : []
+    })
+    return { untrusted: true, marks: [...new Set(marks)] }
   }
 
   #takeReply(reply: Reply, isCarried: boolean): void {
-    if (isCarried || (reply.calls.length === 0 && !reply.references && reply.text.trim() === '')) return
+    if (isCarried || !(reply.calls[0] || reply.references || reply.hosted || reply.text.trim())) return
     const sighting = this.setting.anchors.sightingOf(reply)
     this.#bring('model', sighting ? '' : reply.text, sighting?.carried ?? UNTRUSTED)
   }
@@ -190,16 +193,12 @@ export class Intake {
 
   /** What came from another conversation, unless it is nothing new. */
   #bring(from: string, text: string, carried: Carried): void {
-    const had = carriedBy(this.setting.parts.ledger, this.setting.scope)
-    const isNew =
-      (carried.untrusted && !had.untrusted) || carried.marks.some((mark) => !had.marks.includes(mark))
+    const isNew = addsTo(carriedBy(this.setting.parts.ledger, this.setting.scope), carried)
     for (const label of labelsOf(carried.marks)) this.spread.add(label)
     if (isNew || text !== '') this.#record(from, text, carried)
   }
 
-  #record(from: string, text: string, { untrusted, marks }: Carried): void {
-    const { ledger, store } = this.setting.parts
-    const brings = influenceOf(store.nextSeq(), untrusted, marks) ?? { marks: {} }
-    recordInput(ledger, this.setting.scope, from, text, brings)
+  #record(from: string, text: string, carried: Carried): void {
+    recordCarried(this.setting.parts.ledger, this.setting.scope, from, text, carried)
   }
 }

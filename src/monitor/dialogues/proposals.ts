@@ -1,9 +1,11 @@
 import type { JsonObject } from '../../base/json.js'
+import { labelsOf } from '../../contracts/marks.js'
 import type { Actor } from '../../history/events.js'
 import { sha256 } from '../../receipts/chain.js'
 import type { Documents } from '../../store/store.js'
 import { actionOf } from '../call/prepare.js'
 import type { Parts } from '../parts.js'
+import { type Carried, joinCarried } from './carried.js'
 import { progressIn } from './progress.js'
 
 const WAITS_MS = 600_000
@@ -16,15 +18,47 @@ export interface Proposal {
   until: number
 }
 
+type Holder = Pick<Actor, 'tenant' | 'principal' | 'agent'>
+
+const agentOf = ({ tenant, agent }: Holder) => JSON.stringify([tenant, agent])
+const toolOf = ({ tenant, principal, agent }: Holder, name: string) =>
+  JSON.stringify([tenant, principal, agent, name])
+
 /**
  * Calls that a model proposed to the gateway's own tools. Each is judged when the application brings it to the
  * gateway, in the conversation that proposed it. Writes run inside a transaction.
  */
 export class Proposals {
   readonly #waiting: Documents<Proposal[]>
+  readonly #behind: Documents<Carried>
+  readonly #connected: Documents<true>
 
   constructor(private readonly parts: Parts) {
     this.#waiting = parts.store.documents('proposal')
+    this.#behind = parts.store.documents('behind-proposals')
+    this.#connected = parts.store.documents('connected-agent')
+  }
+
+  hasConnected(holder: Holder): boolean {
+    return this.#connected.get(agentOf(holder)) !== undefined
+  }
+
+  noteConnected(holder: Holder): void {
+    this.#connected.put(agentOf(holder), true)
+  }
+
+  /**
+   * All that has stood behind a model's proposals of the tool. A call that fits no waiting proposal may still be one:
+   * applications add defaults, send a call again, and serve many principals over one connection.
+   */
+  behind(holder: Holder, name: string): Carried | undefined {
+    return this.#behind.get(toolOf(holder, name))
+  }
+
+  addBehind(holder: Holder, name: string, { untrusted, marks }: Carried): void {
+    // Marks name owners and places without bound, and labels are few.
+    const carried = joinCarried(this.behind(holder, name), { untrusted, marks: labelsOf(marks) })
+    this.#behind.put(toolOf(holder, name), carried)
   }
 
   /** `name` is the tool's name for MCP clients. */
@@ -37,10 +71,6 @@ export class Proposals {
   add(id: string, proposal: Omit<Proposal, 'until'>): void {
     const until = this.parts.ledger.now() + WAITS_MS
     this.#save(id, [...(this.#waiting.get(id) ?? []), { ...proposal, until }].slice(-MAX_ALIKE))
-  }
-
-  has(id: string): boolean {
-    return this.#waiting.get(id) !== undefined
   }
 
   /** The newest, since an older one that still waits has most likely been given up. */

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import { DIGEST } from '../../contracts/secrets.js'
-import { Mask } from '../secrets/mask.js'
+import { isPieced, Mask } from '../secrets/mask.js'
 import { taskOfKey } from './app-keys.js'
 
 const EVERY_DIGEST = new RegExp(DIGEST, 'g')
@@ -10,8 +10,11 @@ const needles = new WeakMap<Mask, string[]>()
 
 /** How tokens begin, and each credential's longest stretch that no escaping changes. */
 function needlesOf(credentials: Mask): string[] {
+  // A credential that is hidden piece by piece may show any one piece.
   const longestOf = (value: string) =>
-    value.split(/[^A-Za-z0-9]/).sort((first, second) => second.length - first.length)[0] ?? ''
+    isPieced(value)
+      ? ''
+      : (value.split(/[^A-Za-z0-9]/).sort((first, second) => second.length - first.length)[0] ?? '')
   if (!needles.has(credentials))
     needles.set(credentials, ['.eyJ', 'ilk_task_', ...credentials.values.map(longestOf)])
   return needles.get(credentials) as string[]

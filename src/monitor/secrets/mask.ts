@@ -17,8 +17,10 @@ interface Hidden {
   piece: string
 }
 
+export const isPieced = (value: string) => value.length > PIECE_CHARS || value.includes('\n')
+
 function piecesOf(value: string): string[] {
-  if (value.length <= PIECE_CHARS && !value.includes('\n')) return value.length >= MIN_CHARS ? [value] : []
+  if (!isPieced(value)) return value.length >= MIN_CHARS ? [value] : []
   const pieces = value.slice(0, MAX_WHOLE_CHARS).match(new RegExp(`.{1,${PIECE_CHARS}}`, 'g')) ?? []
   return pieces.filter((piece) => piece.length >= MIN_UNBOUNDED_CHARS)
 }

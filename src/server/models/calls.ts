@@ -1,4 +1,5 @@
 // Puts what a model proposes onto the one path. It decides nothing.
+import { randomBytes } from 'node:crypto'
 import { dirname } from 'node:path'
 import { Cancellation } from '../../base/cancellation.js'
 import { InterlockError } from '../../base/errors.js'
@@ -21,6 +22,9 @@ import type { ToolNames } from './tools.js'
 const REPORT_WITHIN_MS = 3_600_000
 const MAX_CALLS_PER_REPLY = 128
 const UNREVIEWED = 'Its operator can review it with "interlock accept".'
+
+const UNCONNECTED =
+  "The name is that of a tool of Interlock's MCP gateway, to which this agent has never connected."
 
 export interface Judged {
   released: (Released & { written: JsonObject })[]
@@ -80,9 +84,20 @@ export class ReplyCalls {
       for (const leave of attending) leave()
     }
     return {
-      released: verdicts.filter(isReleased),
+      released: this.#withOwnIds(verdicts.filter(isReleased)),
       refused: verdicts.flatMap((verdict) => (isReleased(verdict) ? [] : [verdict])),
     }
+  }
+
+  /** Some models give every call one id, and a result would then gain the trust of another call's contract. */
+  #withOwnIds(released: Judged['released']): Judged['released'] {
+    const taken = new Set(released.length > 0 ? this.dialogue.openIds : [])
+    return released.map((call) => {
+      const id = taken.has(call.id) ? `call_${randomBytes(12).toString('hex')}` : call.id
+      taken.add(id)
+      const field = 'call_id' in call.written ? 'call_id' : 'id'
+      return id === call.id ? call : { ...call, id, written: { ...call.written, [field]: id } }
+    })
   }
 
   async #judge({ id, name, args: given, written }: Proposed, resumes?: string): Promise<Verdict> {
@@ -99,13 +114,16 @@ export class ReplyCalls {
       ...{ id, name, args: sent },
       written: sent === parsed && given !== '' ? written : this.format.withArgs(written, sent),
     })
-    const { tools, listed } = this.names.of(name, this.dialogue.scope.agent)
-    if (listed !== undefined || this.dialogue.isHooked) return { ...releasedWith(args), listed }
+    const { listed, ...named } = this.names.of(name, this.dialogue.scope.agent)
+    if (this.dialogue.isHooked || (listed !== undefined && this.dialogue.usesGateway))
+      return { ...releasedWith(args), listed }
+    const tools = listed === undefined ? named.tools : []
     if (tools.length > 1)
       return refusal(denialText('ambiguous', `The name could mean ${tools.join(' or ')}.`))
     // An unknown name still takes the one path, so that the attempt is on record.
     const answer = await this.#begin(tools[0] ?? `?${name}`, args, false, resumes)
     if (answer.verdict === 'begun') return { ...releasedWith(answer.args), receipt: answer.receipt }
+    if (listed !== undefined) return refusal(denialText('withheld', UNCONNECTED))
     if (tools.length === 0) return refusal(denialText('withheld', `The tool has no contract. ${UNREVIEWED}`))
     return refusal(textOf(answer), answer.verdict === 'hold' ? answer.hold : undefined)
   }

@@ -12,6 +12,7 @@ import { sendJson } from '../http.js'
 import type { Judged, ReplyCalls } from './calls.js'
 import { failureOf, PassedOn, ProviderFault } from './errors.js'
 import type { Ending, Format, Hosted, Relay, Round } from './format.js'
+import { hostedIdOf } from './formats/reading.js'
 import { Outlet } from './outlet.js'
 import type { Head, Provider, Sent } from './provider.js'
 import { addUsage, tokensIn } from './usage.js'
@@ -49,6 +50,7 @@ export class Exchange {
   #tokens = 0
   #isAltered = false
   readonly #ids: string[] = []
+  #firstHosted: JsonObject | undefined
   readonly #dropped: string[] = []
   /** The permits of hosted tools that the provider may be running. */
   #hosted: ReadonlyMap<number, Hosted> = new Map()
@@ -68,7 +70,10 @@ export class Exchange {
         const goesOn = judged.released.length === 0 && judged.refused.length > 0 && !round.isCutShort
         const isLast = !goesOn || count === MAX_ROUNDS
         // A whole reply shows only its last round.
-        if (isLast || this.#relay) this.#ids.push(...(round.ids ?? []))
+        if (isLast || this.#relay) {
+          this.#ids.push(...(round.ids ?? []))
+          this.#firstHosted ??= round.hosted[0]
+        }
         // A provider refuses reasoning that comes back in another round's turn, or, if it keeps it, without its calls.
         const isOrphaned = judged.refused.length > 0 && (isLast ? round.ids : this.#relay) !== undefined
         if (isOrphaned) this.#dropped.push(...(round.reasoning ?? []))
@@ -182,6 +187,7 @@ export class Exchange {
     await dialogue.settle({
       ...{
         text: outlet.said,
+        hosted: this.#firstHosted && hostedIdOf(this.#firstHosted),
         released,
         untold: refused,
         dropped: this.#dropped,
@@ -226,7 +232,7 @@ export class Exchange {
       const { event, data } = format.errorEvent(ownErrorOf(error) ?? failureOf(provider.spec.api, error).body)
       outlet.send(event, data)
     }
-    response.end(outlet.drain())
+    response.end(dialogue.amendments.mask.hide(outlet.drain()))
   }
 }
 

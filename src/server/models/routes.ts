@@ -17,6 +17,7 @@ import { Exchange } from './exchange.js'
 import type { Asked, Format } from './format.js'
 import { chat } from './formats/chat.js'
 import { messages } from './formats/messages.js'
+import { Reading } from './formats/reading.js'
 import { responses } from './formats/responses.js'
 import { Provider, type Sent } from './provider.js'
 import { ToolNames } from './tools.js'
@@ -28,15 +29,7 @@ const MAX_CONVERSATION_CHARS = 256
 /** Where Claude Code and Codex name the session that their hooks name too. */
 const SESSION_HEADERS = ['x-claude-code-session-id', 'session-id', 'session_id']
 /** By these, calls would be proposed or kept where they are not judged. No setting lets them pass. */
-const ACTING_FIELDS = [
-  'background',
-  'conversation',
-  'prompt',
-  'functions',
-  'function_call',
-
-  'resumption',
-]
+const ACTING_FIELDS = ['background', 'conversation', 'prompt', 'functions', 'function_call', 'resumption']
 
 /** With no format, a request has no messages. With `isPassed`, no model answers it, so there is no call to judge. */
 const ENDPOINTS: Record<Api, Record<string, { format?: Format; isPassed?: true }>> = {
@@ -88,14 +81,17 @@ async function bodyOf(request: IncomingMessage): Promise<{ body: JsonObject; byt
 /** A number can only tune the model. Any other field that Interlock does not know might switch on a tool. */
 function checkFields(body: JsonObject, format: Format, { passes }: Provider['spec']): void {
   for (const [field, value] of Object.entries(body)) {
-    const isInert =
-      typeof value === 'number' || value instanceof ExactNumber || value === null || value === false
-    if (isInert || format.fields.has(field)) continue
+    if (value === null || value === false || format.fields.has(field)) continue
     const named = `The field ${JSON.stringify(field.slice(0, 80))}`
     if (ACTING_FIELDS.includes(field)) throw unjudged(named)
-    if (!passes.includes(field))
+    if (typeof value !== 'number' && !(value instanceof ExactNumber) && !passes.includes(field))
       throw unjudged(named, 'If it cannot, list it under the model\'s "passes" in interlock.yaml.')
   }
+}
+
+/** An address can carry whatever an agent has read. */
+function checkFetches(caller: ModelCaller, { fetches }: Pick<Asked, 'fetches'>): void {
+  if (caller.scope && fetches) throw unjudged(`Under an agent's token, "${fetches}"`)
 }
 
 function termsOf(request: IncomingMessage, { spec }: Provider) {
@@ -167,8 +163,12 @@ class ModelRoute implements Route {
       const { format, isPassed } = endpointOf(api, request.method, path.slice(start))
       const method = request.method as Sent['method']
       const sent = { method, path: (request.url ?? '').slice(start), headers: request.headers, gone }
-      if (!format)
-        return await this.#pass(provider, sent, await this.#plainBody(request, caller, provider), response)
+      const pass = async (body: string | undefined) => {
+        const { hide } = dialogues.maskOutside(caller, [], [])
+        const answered = await provider.send({ ...sent, body })
+        sendJson(response, answered.status, hide(answered.body.toString()), answered.headers)
+      }
+      if (!format) return await pass(await this.#plainBody(request, caller, provider))
 
       const given = await bodyOf(request)
       checkFields(given.body, format, provider.spec)
@@ -176,7 +176,9 @@ class ModelRoute implements Route {
       const dialogue = await this.#enter(caller, asked, termsOf(request, provider))
       response.setHeader('interlock-request', dialogue.scope.request)
       const body = amended(given, format, asked, dialogue)
-      if (isPassed) return await this.#pass(provider, sent, writeJson(body), response)
+      // To count a remote server's tools, the provider would connect to it.
+      if (isPassed)
+        return await pass(writeJson(asked.hosted.reduce((rest, { remove }) => remove?.(rest) ?? rest, body)))
       const calls = new ReplyCalls(this.gateway, this.#names, format, dialogue, gone)
       await new Exchange({ provider, format, dialogue, calls, sent, given, response }).run(body, asked.hosted)
     } catch (error) {
@@ -191,7 +193,7 @@ class ModelRoute implements Route {
   async #enter(caller: ModelCaller, asked: Asked, terms: Omit<Entry, 'items' | 'toolOf'>) {
     const { dialogues, api } = this.gateway
     const { agent } = caller.key ?? caller.scope
-    if (caller.scope && asked.fetches) throw unjudged(`Under an agent's token, "${asked.fetches}"`)
+    checkFetches(caller, asked)
     // No budget counts what an agent's messages add to history.
     if (caller.scope) api.delegations.take(caller.scope, 1)
     const { items, previous, endUser, functions, hosted } = asked
@@ -217,24 +219,16 @@ class ModelRoute implements Route {
   ): Promise<string | undefined> {
     const { dialogues } = this.gateway
     const { body } = request.method === 'GET' ? { body: undefined } : await bodyOf(request)
+    const reading = new Reading()
+    reading.noteFetches(body?.input)
+    reading.noteFetches(body?.messages)
+    checkFetches(caller, reading)
     const { hide } = dialogues.maskOutside(
       caller,
       scalarsIn(body).filter((each) => typeof each === 'string'),
       spec.withhold,
     )
     return body && writeJson(withHidden(body, hide))
-  }
-
-  async #pass(
-    provider: Provider,
-    sent: Sent,
-    body: string | undefined,
-    response: ServerResponse,
-  ): Promise<void> {
-    const answered = await provider.send({ ...sent, body })
-    const text = answered.body.toString()
-    const { key } = provider.spec
-    sendJson(response, answered.status, key ? text.replaceAll(key, '…') : text, answered.headers)
   }
 
   close(): void {

@@ -19,8 +19,6 @@ import {
 const FIELDS = `audio logit_bias logprobs messages metadata modalities model moderation n parallel_tool_calls prediction
   prompt_cache_key prompt_cache_options prompt_cache_retention reasoning_effort response_format safety_identifier
   service_tier stop store stream stream_options tool_choice tools user verbosity web_search_options`
-/** Models that search the web on every request. */
-const SEARCHES = /-search-|-search$|:online$|(?:^|\/)sonar/
 
 const choicesOf = (reply: JsonObject) => objectsAt(reply.choices, 'choices')
 const messageOf = (reply: JsonObject) => objectAt(choicesOf(reply)[0]?.message)
@@ -55,16 +53,18 @@ export const chat: Format = {
   fields: new Set(FIELDS.split(/\s+/)),
 
   read(body) {
-    const reading = new Reading(body.safety_identifier ?? body.user)
+    const reading = new Reading(body.safety_identifier ?? body.user, body.model)
     for (const message of objectsAt(body.messages ?? '', 'messages')) {
       if (message.role === 'tool') reading.addResult(message.tool_call_id, message)
       else if (message.role !== 'assistant') reading.addMessage(message.role, message.content)
-      else
+      else {
+        reading.noteFetches(message.content)
         reading.items.push({
           kind: 'reply',
           text: textIn(message.content),
           calls: callsOf(message).map(proposedOf),
         })
+      }
     }
     const tools = objectsAt(body.tools, 'tools')
     for (const { type, function: given, custom } of tools) {
@@ -74,7 +74,7 @@ export const chat: Format = {
     }
     if (tools.length > 0 && Number(body.n ?? 1) !== 1) throw unjudged('The field "n", beside tools,')
     const search = { name: 'web_search', args: objectAt(body.web_search_options), isUnseen: true }
-    if (SEARCHES.test(textAt(body.model))) reading.hosted.push(search)
+    if (reading.hosted.length > 0) reading.hosted[0] = search
     else if (body.web_search_options)
       reading.hosted.push({ ...search, remove: ({ web_search_options: _, ...rest }) => rest })
     return reading

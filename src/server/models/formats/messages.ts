@@ -7,6 +7,7 @@ import type { Outlet } from '../outlet.js'
 import {
   definitionOf,
   eventOf,
+  hostedIdOf,
   nameAt,
   objectAt,
   objectsAt,
@@ -28,6 +29,7 @@ const OWN_BLOCKS = ['text', 'thinking', 'redacted_thinking', 'tool_use', 'compac
 const SIGNATURE_CHARS = 48
 
 const isCall = ({ type }: JsonObject) => type === 'tool_use'
+const isHosted = ({ type }: JsonObject) => !OWN_BLOCKS.includes(textAt(type))
 const blocksOf = (reply: JsonObject) => objectsAt(reply.content, 'content')
 const signatureOf = ({ type, signature, data }: JsonObject) =>
   textAt(type === 'thinking' ? signature : type === 'redacted_thinking' && data).slice(-SIGNATURE_CHARS)
@@ -70,17 +72,26 @@ export const messages: Format = {
       throw new Recoverable('A "thread" is not kept. Send the history itself.', {
         error_code: 'thread_not_found',
       })
-    const reading = new Reading(objectAt(body.metadata).user_id)
+    const reading = new Reading(objectAt(body.metadata).user_id, body.model)
     reading.addMessage('system', body.system)
     for (const { role, content } of objectsAt(body.messages ?? '', 'messages')) {
       if (role === 'assistant') {
         const calls = partsOf(content).filter(isCall).map(proposedOf)
-        reading.items.push({ kind: 'reply', text: textIn(content), calls })
-      } else
+        const hosted = partsOf(content).find(isHosted)
+        reading.items.push({
+          kind: 'reply',
+          text: textIn(content),
+          calls,
+          hosted: hosted && hostedIdOf(hosted),
+        })
+      } else {
+        const said: JsonObject[] = []
         for (const block of partsOf(content)) {
           if (block.type === 'tool_result') reading.addResult(block.tool_use_id, block)
-          else reading.addMessage(role, [block])
+          else said.push(block)
         }
+        if (said.length > 0) reading.addMessage(role, said)
+      }
     }
     for (const tool of objectsAt(body.tools, 'tools')) {
       const type = nameAt(tool.type ?? 'custom', 'type')
@@ -146,7 +157,7 @@ export const messages: Format = {
     const blocks = blocksOf(reply)
     return {
       calls: blocks.filter(isCall).map(proposedOf),
-      hosted: blocks.filter(({ type }) => !OWN_BLOCKS.includes(textAt(type))),
+      hosted: blocks.filter(isHosted),
       isCutShort: ['max_tokens', 'refusal', 'model_context_window_exceeded'].includes(
         textAt(reply.stop_reason),
       ),

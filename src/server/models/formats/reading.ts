@@ -2,7 +2,7 @@ import { InterlockError } from '../../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject, writeJson } from '../../../base/json.js'
 import { parseJson } from '../../../base/parse-json.js'
 import type { ToolDefinition } from '../../../contracts/contract.js'
-import { saysError } from '../../../history/values/recent-texts.js'
+import { isMarked, saysError } from '../../../history/values/recent-texts.js'
 import type { Item, Result } from '../../../monitor/door.js'
 import { ProviderFault, unjudged } from '../errors.js'
 import type { Asked } from '../format.js'
@@ -11,6 +11,8 @@ import type { Asked } from '../format.js'
 
 const TEXT_PARTS = ['text', 'input_text', 'output_text']
 const CREDENTIALS = ['authorization', 'authorization_token', 'headers']
+/** Models that search the web on every request. */
+const SEARCHES = /-search\b|:online\b|(?:^|\/)(?:sonar|compound)/i
 const NONE: JsonObject[] = []
 
 export const objectAt = (value: Json | undefined): JsonObject => (isJsonObject(value) ? value : {})
@@ -19,6 +21,9 @@ export const quoted = (value: Json | undefined): string => writeJson(value).slic
 
 export const resultFieldOf = ({ type }: JsonObject) =>
   textAt(type).endsWith('_output') ? 'output' : 'content'
+
+/** Names a piece of a hosted tool's work. */
+export const hostedIdOf = (work: JsonObject) => `${work.type} ${textAt(work.id ?? work.tool_use_id)}`
 
 export function objectsAt(value: Json | undefined, field: string): JsonObject[] {
   if (value === undefined || value === null) return NONE
@@ -70,22 +75,37 @@ export class Reading implements Asked {
   previous?: string
   fetches?: string
 
-  constructor(readonly endUser: Json | undefined) {}
+  constructor(
+    readonly endUser?: Json,
+    model?: Json,
+  ) {
+    if (SEARCHES.test(textAt(model))) this.hosted.push({ name: 'web_search', args: {}, isUnseen: true })
+  }
 
   /** A message in any role but the model's or a tool's. */
   addMessage(role: Json | undefined, content: Json | undefined): void {
     if (role !== 'user' && role !== 'system' && role !== 'developer')
       throw unjudged(`The role ${quoted(role)}`)
     const kind = role === 'user' ? role : 'system'
-    if (typeof content === 'string') this.items.push({ kind, text: content })
-    else
-      for (const part of partsOf(content)) {
-        if (isText(part)) this.items.push({ kind, text: nameAt(part.text, 'text') })
-        else {
-          const { cache_control: _, prompt_cache_breakpoint: __, ...source } = part
-          this.items.push({ kind: 'attachment', text: this.#attachedText(part), source: writeJson(source) })
-        }
+    if (typeof content === 'string') return void this.items.push({ kind, text: content })
+    // A marking can end in a later part, so the texts from its start on are one.
+    let marked: { kind: typeof kind; text: string } | undefined
+    for (const part of partsOf(content)) {
+      if (!isText(part)) {
+        const { cache_control: _, prompt_cache_breakpoint: __, ...source } = part
+        this.items.push({ kind: 'attachment', text: this.#attachedText(part), source: writeJson(source) })
+      } else if (marked) marked.text += `\n${nameAt(part.text, 'text')}`
+      else {
+        const said = { kind, text: nameAt(part.text, 'text') } as const
+        this.items.push(said)
+        if (isMarked(said.text)) marked = said
       }
+    }
+  }
+
+  /** Looks for what the provider would fetch in content that adds no item. */
+  noteFetches(content: Json | undefined): void {
+    if (Array.isArray(content)) for (const part of content) this.#attachedText(objectAt(part))
   }
 
   addResult(id: Json | undefined, holder: JsonObject): void {
@@ -105,7 +125,8 @@ export class Reading implements Asked {
     if (part.type === 'tool_addition')
       throw unjudged('The block "tool_addition"', 'Declare tools in "tools".')
     const source = objectAt(part.source ?? part.file)
-    const address = objectAt(part.image_url).url ?? part.image_url ?? part.file_url ?? source.url
+    const given = part.image_url ?? part.video_url ?? part.audio_url ?? part.file_url ?? source.url
+    const address = objectAt(given).url ?? given
     if (part.file_id ?? source.file_id) this.fetches ??= 'file_id'
     if (address && !textAt(address).startsWith('data:')) this.fetches ??= `${part.type} with an address`
     if (source.type === 'text') return textAt(source.data)

@@ -8,6 +8,7 @@ import {
   definitionOf,
   eventOf,
   FREE_TEXT,
+  hostedIdOf,
   nameAt,
   objectAt,
   objectsAt,
@@ -60,15 +61,17 @@ function readItem(reading: Reading, item: JsonObject): void {
     reading.addResult(item.call_id, item)
   else if (type === 'compaction')
     reading.items.push({ kind: 'attachment', text: '', source: writeJson(item) })
-  else if (type === 'message' || type === 'item_reference' || isCall(item)) {
+  else if (type === 'message' || type === 'item_reference' || isCall(item) || isHosted(item)) {
     // One turn of the model is several items in a row.
     const last = reading.items.at(-1)
     const reply: Reply = last?.kind === 'reply' ? last : { kind: 'reply', text: '', calls: [] }
     if (reply !== last) reading.items.push(reply)
+    reading.noteFetches(item.content)
     if (type === 'message') reply.text += textIn(item.content)
+    else if (isHosted(item)) reply.hosted ??= hostedIdOf(item)
     else if (isCall(item)) reply.calls.push(proposedOf(item))
     else reply.references = [...(reply.references ?? []), nameAt(item.id, 'id')]
-  } else if (!isHosted(item) && !THOUGHTS.includes(textAt(type))) throw unjudged(`The item ${quoted(type)}`)
+  } else if (!THOUGHTS.includes(textAt(type))) throw unjudged(`The item ${quoted(type)}`)
 }
 
 function readTool(reading: Reading, tool: JsonObject, space?: Json): void {
@@ -123,7 +126,7 @@ export const responses: Format = {
   fields: new Set(FIELDS.split(/\s+/)),
 
   read(body) {
-    const reading = new Reading(body.safety_identifier ?? body.user)
+    const reading = new Reading(body.safety_identifier ?? body.user, body.model)
     if (body.previous_response_id)
       reading.previous = nameAt(body.previous_response_id, 'previous_response_id')
     reading.addMessage('system', body.instructions)
