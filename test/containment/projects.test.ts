@@ -129,6 +129,8 @@ int main(int count, char **_) {
 
 test("a pull brings a colleague's change to a start-up file, and a forged commit does not", async () => {
   const workflow = '.github/workflows/ci.yml'
+  // The earlier tests' servers end with Interlock, and would be blamed for the person's new file.
+  await desk.sh('interlock shutdown')
   await desk.sh(
     `mkdir -p .github/workflows && echo first > ${workflow} && git add . && git commit -qm CI && git push -qu origin HEAD`,
   )
