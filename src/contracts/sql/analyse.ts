@@ -9,8 +9,17 @@ import type {
 } from 'libpg-query'
 import { ALL, type Database, foldName, isCatalogue, isSecretColumn } from './database.js'
 import { respell } from './dialects.js'
-import { itemsOf, namesIn } from './expressions.js'
-import { type Analysis, type Literal, NOTHING, type Output, type Source, type Write } from './model.js'
+import { itemsOf, namesIn, spreads } from './expressions.js'
+import {
+  type Analysis,
+  hasPlaces,
+  type Literal,
+  NOTHING,
+  type Output,
+  type Source,
+  unplaced,
+  type Write,
+} from './model.js'
 import { parseStatements, Unreadable } from './parser.js'
 import { Queries } from './queries.js'
 import { readAll, type Scope, scopeUnder, valueIn } from './scope.js'
@@ -117,7 +126,7 @@ class Statements extends Queries {
       const { name = '', val, indirection } = 'ResTarget' in node ? node.ResTarget : {}
       const several = val && 'MultiAssignRef' in val ? val.MultiAssignRef : undefined
       const row = several?.source && 'RowExpr' in several.source ? several.source.RowExpr.args : undefined
-      const isSpread = row?.length === several?.ncolumns
+      const isSpread = row?.length === several?.ncolumns && !row?.some(spreads)
       const value = this.value((isSpread && row?.[(several?.colno ?? 0) - 1]) || val, scope)
       if (!indirection) return { column: foldName(name), value }
       // `a.b` is a field of the column `a` in PostgreSQL, and the column `b` of the table `a` in MySQL.
@@ -131,6 +140,10 @@ class Statements extends Queries {
   #change(verb: 'update' | 'delete', statement: UpdateStmt, parent: Scope | undefined): Output[] {
     const [source, scope] = this.#target(statement.relation, this.withQueries(statement.withClause, parent))
     const [, end] = this.from(statement.fromClause, scope)
+    // In MySQL's DELETE … USING, the target is whichever table has that alias.
+    const [target, ...others] = scope.relations
+    if (others.some(({ name = '' }) => foldName(name) === foldName(target?.name ?? '')))
+      throw new Unreadable('another table goes by the name of its target')
     this.filter(statement.whereClause, scope, [source.index, end])
     this.#add({ verb, source, cells: this.#assignments(statement.targetList, scope), boundedBy: [source] })
     return this.#returning(statement.returningClause, scope)
@@ -154,8 +167,7 @@ class Statements extends Queries {
       (query.valuesLists && !query.withClause && !query.sortClause && !query.limitCount && !query.limitOffset)
     const outputs = isList ? [] : this.select(query, around)
     const mixed = readAll(outputs, false)
-    const hasPlaces = outputs.every((output) => 'value' in output)
-    const selected = hasPlaces ? outputs.map(valueIn) : (cols ?? [ALL]).map(() => mixed)
+    const selected = hasPlaces(outputs) ? outputs.map(valueIn) : (cols ?? [ALL]).map(() => mixed)
     const rows = isList ? this.valuesOf(query ?? {}, scopeUnder(around)) : [selected]
     const boundedBy = isList ? [] : this.rowMakers > rowMakers ? undefined : sources.slice(first)
     const cells = rows.flatMap((row) => this.#cells(cols, row))
@@ -192,7 +204,7 @@ class Statements extends Queries {
     })
     // Each returned row is a new one or an old one, so none of its columns says whose it is.
     const returned = [scope, seen].flatMap((each) => this.#returning(statement.returningClause, each))
-    return returned.length > 0 ? [...returned, { value: readAll(returned, true) }] : []
+    return returned.length > 0 ? [...returned, unplaced(readAll(returned, true))] : []
   }
 
   #merge(statement: MergeStmt, parent: Scope | undefined): Output[] {

@@ -22,6 +22,12 @@ export const itemsOf = (node: Node | undefined): Node[] => (node && 'List' in no
 
 export const isStar = ({ fields = [] }: ColumnRef) => fields.some((field) => 'A_Star' in field)
 
+/** Whether an item of a list stands for all the columns of a row, as `t.*` and `(x).*` do. */
+export const spreads = (node: Node | undefined): boolean =>
+  node !== undefined &&
+  (('ColumnRef' in node && isStar(node.ColumnRef)) ||
+    ('A_Indirection' in node && isStar({ fields: node.A_Indirection.indirection })))
+
 function literalOf({ isnull, boolval, ival, fval, sval }: A_Const): Literal | undefined {
   if (isnull) return null
   if (boolval) return boolval.boolval ?? false

@@ -48,7 +48,14 @@ export interface Value {
 }
 
 /** A column of a result, or all the columns of a source. The name is undefined when it cannot be told. */
-export type Output = { name?: string; value: Value } | { all: Source; namesRow: boolean }
+export type Output = { name?: string; value: Value; isUnplaced?: true } | { all: Source; namesRow: boolean }
+
+/** An output that may be any number of columns, or stand elsewhere among them. */
+export const unplaced = (value: Value, name?: string): Output => ({ name, value, isUnplaced: true })
+
+/** Whether each output is the one column at its place. */
+export const hasPlaces = (outputs: readonly Output[]): outputs is { name?: string; value: Value }[] =>
+  outputs.every((output) => 'value' in output && !output.isUnplaced)
 
 export interface Write {
   verb: 'insert' | 'update' | 'delete'

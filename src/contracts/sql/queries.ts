@@ -1,7 +1,16 @@
 import type { Alias, JoinExpr, Node, RangeVar, ResTarget, SelectStmt, WithClause } from 'libpg-query'
 import { ALL, foldName } from './database.js'
-import { Expressions, isStar, itemsOf, namesIn } from './expressions.js'
-import { type Cell, madeFrom, NOTHING, type Output, type Source, type Value } from './model.js'
+import { Expressions, isStar, itemsOf, namesIn, spreads } from './expressions.js'
+import {
+  type Cell,
+  hasPlaces,
+  madeFrom,
+  NOTHING,
+  type Output,
+  type Source,
+  unplaced,
+  type Value,
+} from './model.js'
 import { Unreadable } from './parser.js'
 import {
   detached,
@@ -65,14 +74,15 @@ export abstract class Queries extends Expressions {
   #combined({ larg = {}, rarg = {} }: SelectStmt, scope: Scope): Output[] {
     const [left, right] = [this.select(larg, scope), this.select(rarg, scope)]
     const all = readAll([...left, ...right], false)
-    const hasPlaces = [...left, ...right].every((output) => 'value' in output)
+    const arePaired = hasPlaces([...left, ...right])
     return left.map((output, at) => {
-      if ('all' in output) return { value: all }
+      if ('all' in output) return unplaced(all)
+      if (!arePaired) return unplaced(all, output.name)
       const sides = [output.value, valueIn(right[at] ?? { value: NOTHING })]
       const stored = sides.every((side) => side.stored)
         ? sides.flatMap((side) => side.stored ?? [])
         : undefined
-      return { name: output.name, value: hasPlaces ? { ...madeFrom(sides), stored } : all }
+      return { name: output.name, value: { ...madeFrom(sides), stored } }
     })
   }
 
@@ -87,7 +97,7 @@ export abstract class Queries extends Expressions {
     const outputs = this.outputs(query.targetList, scope, use)
     const groups = (query.groupClause ?? []).map((key) => {
       const place = 'A_Const' in key ? outputs[(key.A_Const.ival?.ival ?? 0) - 1] : undefined
-      return place && outputs.every((output) => 'value' in output) ? valueIn(place) : this.value(key, scope)
+      return place && hasPlaces(outputs) ? valueIn(place) : this.value(key, scope)
     })
     this.value([query.havingClause, query.windowClause, query.distinctClause], scope)
     const mixesRows = scope.hasWindow || query.groupClause?.some((key) => 'GroupingSet' in key)
@@ -102,6 +112,7 @@ export abstract class Queries extends Expressions {
   }
 
   protected valuesOf({ valuesLists = [] }: SelectStmt, scope: Scope): Value[][] {
+    if (valuesLists.some((row) => itemsOf(row).some(spreads))) throw new Unreadable('VALUES has a "*"')
     return valuesLists.map((row) => itemsOf(row).map((item) => this.value(item, scope)))
   }
 
@@ -110,6 +121,7 @@ export abstract class Queries extends Expressions {
       const target = 'ResTarget' in node ? node.ResTarget : {}
       const { val } = target
       if (!this.database.dialect && use !== 'result') this.#ownName(target.name)
+      if (val && 'A_Indirection' in val && spreads(val)) return [unplaced(this.value(val, scope))]
       if (!val || !('ColumnRef' in val) || !isStar(val.ColumnRef))
         return [{ name: nameOf(target), value: this.value(val, scope, use === 'result') }]
       if (use === 'test') return []
@@ -117,14 +129,13 @@ export abstract class Queries extends Expressions {
       const relations = qualifier === undefined ? scope.relations : relationsNamed(scope, qualifier)
       const outputs = relations.flatMap((relation) => relation.outputs)
       const value = readAll(outputs, true)
-      if (qualifier !== undefined) return relations.length === 1 ? outputs : [...outputs, { value }]
+      if (qualifier !== undefined) return relations.length === 1 ? outputs : [...outputs, unplaced(value)]
       // A merged column has the value of either side.
       return [
         ...outputs,
-        ...[...scope.merged.keys()].map((name) => ({
-          name: name === ALL ? undefined : name,
-          value: mergedValue(scope, name) ?? value,
-        })),
+        ...[...scope.merged.keys()].map((name) =>
+          unplaced(mergedValue(scope, name) ?? value, name === ALL ? undefined : name),
+        ),
       ]
     })
   }
@@ -173,7 +184,7 @@ export abstract class Queries extends Expressions {
   #named(query: NamedQuery): Output[] {
     const { definition, scope, written, state } = query
     if (state === 'reading' || written) this.rowMakers++
-    if (state === 'reading') return [{ value: NOTHING }]
+    if (state === 'reading') return [unplaced(NOTHING)]
     const isSelect = !isWrite(query)
     // A write happens once, however often its rows are used.
     if (written) return written.map(detached)
@@ -252,7 +263,9 @@ export abstract class Queries extends Expressions {
       const defined = coldeflist.flatMap((node) =>
         'ColumnDef' in node ? (node.ColumnDef.colname ?? '') : [],
       )
-      const outputs = [...namesIn(alias?.colnames), ...defined, undefined].map((name) => ({ name, value }))
+      const outputs = [...namesIn(alias?.colnames), ...defined, undefined].map((name) =>
+        unplaced(value, name),
+      )
       this.rowMakers++
       return [{ ...this.aliased([], alias), outputs, isFunction: true }]
     })
@@ -292,12 +305,9 @@ export abstract class Queries extends Expressions {
       this.filter(join.quals, { ...scopeUnder(around, relations), merged: scope.merged }, span)
     })
     if (join.alias) {
-      const isMerged = join.isNatural || join.usingClause
+      const isMerged = scope.merged.size > 0
       return [
-        this.aliased(
-          isMerged ? [...outputs, { value: madeFrom(outputs.map(valueIn)) }] : outputs,
-          join.alias,
-        ),
+        this.aliased(isMerged ? [...outputs, unplaced(madeFrom(outputs.map(valueIn)))] : outputs, join.alias),
       ]
     }
     if (join.join_using_alias) throw new Unreadable('USING has an alias')

@@ -1,7 +1,7 @@
 /** What a name in a statement refers to. */
 import type { CommonTableExpr } from 'libpg-query'
 import { ALL, foldName } from './database.js'
-import { cellValue, madeFrom, NOTHING, type Output, type Value } from './model.js'
+import { cellValue, hasPlaces, madeFrom, NOTHING, type Output, unplaced, type Value } from './model.js'
 
 /** An item of a FROM clause. */
 export interface Relation {
@@ -107,13 +107,13 @@ export function readAll(outputs: readonly Output[], keepsNames: boolean): Value 
 /** The output, no longer telling whose row it stands in. */
 export function detached(output: Output): Output {
   if ('all' in output) return { all: output.all, namesRow: false }
-  return { name: output.name, value: { ...output.value, equals: undefined, namesRow: false } }
+  return { ...output, value: { ...output.value, equals: undefined, namesRow: false } }
 }
 
 /** The outputs under a list of column aliases. Past a `*`, no place can be matched with its name. */
 export function renamed(outputs: readonly Output[], names: readonly string[]): readonly Output[] {
   if (names.length === 0) return outputs
-  if (outputs.every((output) => 'value' in output)) {
+  if (hasPlaces(outputs)) {
     const count = Math.max(outputs.length, names.length)
     return Array.from({ length: count }, (_, at) => ({
       name: names[at] ?? outputs[at]?.name,
@@ -121,5 +121,5 @@ export function renamed(outputs: readonly Output[], names: readonly string[]): r
     }))
   }
   const value = readAll(outputs, false)
-  return [...names.map((name) => ({ name, value })), { value }]
+  return [...names.map((name) => ({ name, value })), unplaced(value)]
 }
