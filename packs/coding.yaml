@@ -149,6 +149,7 @@ tools:
         destroys, services, programs, fetches, uploads, persists, unreadable, startsAgent, readsEnvironment,
         reachesInterlock, input,
       ]
+    verbatim: true
     leave: { <<: [*folders, *sites, *services] }
     reads: {}
     writes: {}
@@ -189,6 +190,9 @@ tools:
           call.args.uploads
             || size(call.args.elsewhere + call.args.acts + call.args.escapes + call.args.destroys + call.args.services) > 0
         sources: []
+      # An address that the person gave may be the very page that asks for an upload.
+      - when: call.args.uploads && size(call.args.urls) > 0 && !call.endorsed
+        mandate: [post, put, patch, curl, 'upload*', 'send*', 'submit*', 'push*', 'comment*']
       - { when: '!call.args.uploads && (call.args.contained || size(call.args.unknown) == 0)', follows: *links }
 
       # To whom. Files that it only reads steer nothing. An `origin` that the policy does not name is the

@@ -34,7 +34,9 @@ values:
     - "**/{.gitconfig,.gitmodules,.pre-commit-config.yaml,lefthook.yml,.lefthook.yml}"
     # Continuous integration
     - "**/.github/{workflows,actions}/**"
-    - "**/{.circleci,.buildkite,.ci,.devcontainer}/**"
+    - "**/{.gitea,.forgejo}/workflows/**"
+    - "**/{.circleci,.buildkite,.ci,.devcontainer,.gitlab/ci,.woodpecker,.azure-pipelines}/**"
+    - "**/{.woodpecker,.cirrus,appveyor,.appveyor,cloudbuild,buildspec,codemagic}.{yml,yaml}"
     - "**/{.gitlab-ci.yml,.travis.yml,.drone.yml,azure-pipelines.yml,bitbucket-pipelines.yml,Jenkinsfile}"
     # Schedulers, services and logins
     - "{/private,}/etc/**"

@@ -85,6 +85,8 @@ export interface Terms {
   original?: readonly string[]
   /** How many links, each given whole by a tool with this term, one request may read with no other origin. */
   follows?: number
+  /** Whether its names and plain values are commands, which the principal must have typed whole. */
+  verbatim?: boolean
   /** Places that a yes to this call also endorses: for a period, or else for the rest of the request. */
   leave?: readonly { selector: Selector; forMs?: number }[]
   /** The amount that counts against a spending budget. */

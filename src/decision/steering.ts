@@ -34,6 +34,10 @@ export function traceSteering(
     const kept = asKept && keptFormOf(value, asKept)
     const found = kept ? [...origins.of(value), ...origins.of(kept)] : origins.of(value)
     const said = found.find(({ kind }) => kind === 'principal')
+    if (action.terms.verbatim && (!isTarget(value) || value.kind === 'name')) {
+      const command = kept ?? value
+      return said && origins.wasTyped(isTarget(command) ? command.value : String(command)) ? said : undefined
+    }
     const namesOutsider = aimsAt ? (value as ActionTarget).external : action.targets.length === 0
     if (said || !(sources && namesOutsider)) return said ?? found[0]
     const field = found.find((origin) => origin.kind === 'field' && sources.includes(origin.tool))

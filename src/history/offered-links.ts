@@ -2,6 +2,7 @@ import { unescape as percentDecoded } from 'node:querystring'
 import type { Json } from '../base/json.js'
 import { textsIn } from '../contracts/action.js'
 import { linksIn } from '../contracts/links.js'
+import { hostOfUrl } from '../contracts/urls.js'
 import type { Call } from './call.js'
 import type { Origin } from './events.js'
 import type { EvidenceReader } from './evidence.js'
@@ -12,6 +13,9 @@ const MAX_RESULTS = 32
 const MAX_LINKS_PER_RESULT = 512
 const MAX_LINK_CHARS = 256
 const MAY_BE_DATA = /(?<==)[^&#]{4,}|[A-Za-z0-9+_]{16,}/g
+/** A stranger's page may not send the agent to the person's own network, where a mere request can act. */
+const MAY_BE_PRIVATE =
+  /^[\d.]+$|^[^.]*$|\.(?:localhost|local|localdomain|internal|intranet|lan|home|corp|arpa|svc|test)$/
 
 interface Offer {
   call: number
@@ -55,6 +59,7 @@ export class OfferedLinks {
   }
 
   originOf(link: string): Origin | undefined {
+    if (MAY_BE_PRIVATE.test(hostOfUrl(link))) return undefined
     const offer = this.#offers.findLast((each) => this.#linksOf(each).has(withoutFragment(link)))
     return offer && { kind: 'field', event: offer.call, tool: offer.tool, followed: true }
   }

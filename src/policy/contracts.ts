@@ -204,6 +204,7 @@ class ContractCompiler {
           kind,
         })),
       follows: written.follows,
+      verbatim: written.verbatim,
       leave:
         written.leave &&
         Object.entries(written.leave).map(([text, period]) => ({

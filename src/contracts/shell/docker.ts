@@ -6,10 +6,11 @@ import { optionsOf } from './options.js'
 import { describeWipes } from './programs.js'
 import { absolute } from './words.js'
 
-const READS =
-  /^(?:(?:compose|container|image|volume|network|context|system) )?(?:ps|ls|list|images|logs|top|port|stats|version|info|df|history|search)\b/
-const USES =
-  /^(?:(?:compose|container|image|volume|network|system|builder) )?(?:up|down|start|stop|restart|kill|pause|unpause|wait|pull|tag|rm|rmi|prune|create)\b/
+/** These come before a verb. After any other word, the next is a name of the agent's choosing. */
+const NOUN = /^(?:compose|container|image|volume|network|context|system|builder|buildx|manifest)$/
+const READS = /^(?:ps|ls|list|images|logs|top|port|stats|version|info|df|history)$/
+const USES = /^(?:up|down|start|stop|restart|kill|pause|unpause|wait|pull|tag|rm|rmi|prune|create)$/
+const DRIVE = /^[a-z]:[\\/]/i
 const COMPOSE_FILES = ['compose', 'docker-compose'].flatMap((name) =>
   ['yaml', 'yml', 'override.yaml', 'override.yml'].map((ending) => `${name}.${ending}`),
 )
@@ -45,19 +46,42 @@ function leavesFolder({ cwd, machine }: Invocation, path: string, from = cwd): b
   return !`${machine.realPath(absolute(path, from))}/`.startsWith(`${machine.realPath(cwd)}/`)
 }
 
-function reachesHost(command: Invocation, folder: string, value: Json | undefined, key = ''): boolean {
-  if (Array.isArray(value)) return value.some((item) => reachesHost(command, folder, item, key))
+/** Whether a mount has the project whole or a hidden part of it, where its secrets, hooks and Interlock's files are. */
+function mountsSettings({ cwd, machine }: Invocation, path: string, from: string): boolean {
+  const within = posix.relative(machine.realPath(cwd), machine.realPath(absolute(path, from)))
+  return /^$|(?:^|\/)\./.test(within)
+}
+
+/** `keys` lead to the value, the nearest first. */
+function reachesHost(
+  command: Invocation,
+  folder: string,
+  value: Json | undefined,
+  keys: string[] = [],
+): boolean {
+  const [key = ''] = keys
+  if (Array.isArray(value)) return value.some((item) => reachesHost(command, folder, item, keys))
+  // A service, too, can have one of these names.
+  if (
+    /^(?:environment|healthcheck)$/.test(key) &&
+    keys.length === 3 &&
+    keys[2] === 'services' &&
+    keys[1] !== '<<'
+  )
+    return false
   if (isJsonObject(value))
     return Object.entries(value).some(
-      ([name, member]) =>
-        REACHES_HOST.test(name) ||
-        (name !== 'environment' && name !== 'healthcheck' && reachesHost(command, folder, member, name)),
+      ([name, member]) => REACHES_HOST.test(name) || reachesHost(command, folder, member, [name, ...keys]),
     )
   if (typeof value !== 'string') return false
   if (/^network(?:_mode)?$/.test(key)) return /host|\$/.test(value)
   // A volume with no colon is a path in the container alone.
   if (!NAMES_PATH.test(key) || (key === 'volumes' && !/[:$]/.test(value))) return false
-  return leavesFolder(command, key === 'volumes' ? (value.split(':', 1)[0] as string) : value, folder)
+  const path = key === 'volumes' ? (value.split(':', 1)[0] as string) : value
+  if ((key === 'volumes' && DRIVE.test(value)) || leavesFolder(command, path, folder)) return true
+  if (/^(?:volumes|source)$/.test(key) && mountsSettings(command, path, folder))
+    command.footprint.services.add(`service docker with the real files of ${command.cwd}`)
+  return false
 }
 
 /** The agent can edit a compose file, so a yes for Docker must not cover whatever that file says. */
@@ -95,7 +119,7 @@ function runs(command: Invocation): boolean {
     (url) => inside.includes(url) && !isLoopback(url),
   )
   if (urls.length > 0) command.contact(urls, true)
-  const mountsHost = values('v', 'volume').some((volume) => !/^\w[\w.-]*:/.test(volume))
+  const mountsHost = values('v', 'volume').some((volume) => !/^\w[\w.-]+:/.test(volume))
   // A variable with no value takes the host's.
   return (
     hasStrange ||
@@ -119,13 +143,20 @@ export function docker(command: Invocation): void {
   const given = command.words[0]?.endsWith('-compose') ? ['compose', ...command.args] : command.args
   const compose = given[0] === 'compose' ? composeOptions(command.with(given.slice(1))) : undefined
   const words = compose ? ['compose', ...compose.operands] : given
-  const action = words.slice(0, 2).join(' ')
+  const verbAt = NOUN.test(words[0] ?? '') ? 1 : 0
+  const verb = words[verbAt] ?? ''
+  const action = words.slice(0, verbAt + 1).join(' ')
   const has = (pattern: RegExp) => words.some((word) => pattern.test(word))
-  const after = (verb: RegExp) => command.with(words.slice(words.findIndex((word) => verb.test(word)) + 1))
+  const rest = command.with(words.slice(verbAt + 1))
   command.footprint.fetches = true
-  if (/^(?:compose ?)?(?:--version|-v|--help)?$/.test(action) || (READS.test(action) && !compose?.hasStrange))
+  if (
+    /^(?:compose ?)?(?:--version|-v|--help)?$/.test(words.join(' ')) ||
+    (READS.test(verb) && !compose?.hasStrange)
+  )
     return
-  if (/^(?:\w+ )?(?:inspect|config)\b/.test(action) && !action.startsWith('-')) {
+  // These two ask whichever registry they name.
+  const asksRegistry = /^(?:search|manifest inspect)$/.test(action)
+  if (/^(?:inspect|config)$/.test(verb) && !asksRegistry) {
     const formats = words.filter(
       (word, at) => word.startsWith('--format=') || /^(?:-f|--format)$/.test(words[at - 1] ?? ''),
     )
@@ -134,10 +165,11 @@ export function docker(command: Invocation): void {
       (formats.length > 0 &&
         formats.every((format) => format.includes('{{') && !SHOWS_VARIABLES.test(format)))
     if (has(/^(?:-o|--output)/) || action.startsWith('config')) command.note('escapes')
-    else if (!isNarrow && !/^(?:volume|network|image|manifest)/.test(action)) command.note('reveals')
+    else if (!isNarrow && !/^(?:volume|network|image)/.test(action)) command.note('reveals')
     return
   }
   command.footprint.services.add('service docker')
+  if (asksRegistry) return
   // A build or a compose file takes files from the folder.
   if (compose || has(/^build$/)) command.footprint.folders.add(command.cwd)
   if (
@@ -145,18 +177,17 @@ export function docker(command: Invocation): void {
     (/^(?:compose down|system prune)/.test(action) && has(/^(?:-\w*v|--volumes)/))
   )
     command.note('destroys')
-  const isRun =
-    /^(?:(?:compose|container) )?(?:run|exec|create)\b/.test(action) && action !== 'compose create'
-  if (/^(?:\w+ )?push\b/.test(action)) command.note('acts')
+  const isRun = /^(?:(?:container )?(?:run|exec|create)|compose (?:run|exec))$/.test(action)
+  if (verb === 'push') command.note('acts')
   else if (
     (compose &&
       (compose.hasStrange ||
         composeReachesHost(command, compose.values('f', 'file')) ||
         compose.values('env-file').some((file) => leavesFolder(command, file)))) ||
-    (isRun && runs(after(/^(?:run|exec|create)$/))) ||
-    (/^(?:\w+ )?build\b/.test(action)
-      ? builds(after(/^build$/))
-      : !isRun && (!USES.test(action) || has(/^(?:-o|--opt)/)))
+    (isRun && runs(rest)) ||
+    (verb === 'build'
+      ? builds(rest)
+      : !isRun && (!USES.test(verb) || /^(?:context|buildx|manifest) /.test(action) || has(/^(?:-o|--opt)/)))
   )
     command.note('escapes')
 }

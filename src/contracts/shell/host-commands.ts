@@ -68,7 +68,9 @@ function cloud(command: Invocation): void {
     verbs.at(-1) ?? '',
   )
   const changes = verbs.some((word) =>
-    /^(?:create|delete|rm|cp|mv|sync|update|set|add|remove|deploy|ssh|run|invoke)/.test(word),
+    /^(?:create|delete|rm|cp|mv|sync|update|set|add|remove|deploy|ssh|scp|run|invoke|call|execute|submit|publish|start|stop|suspend|resume|reset|restart|enable|disable|cancel)/.test(
+      word,
+    ),
   )
   const isPlain = !args.some((word) => /:\/\/|^@|=@|endpoint|secret|token|key|cred|file|config/i.test(word))
   footprint.fetches = true
@@ -143,7 +145,8 @@ function copies(command: Invocation): void {
   command.touch('takesWhole', sources)
   command.readsThrough(sources)
   command.isUnknown()
-  if (!operands.some((word) => REMOTE_PATH.test(word))) command.touch('writes', operands.slice(-1))
+  const isRemote = command.words[0]?.endsWith('sftp') || operands.some((word) => REMOTE_PATH.test(word))
+  if (!isRemote) command.touch('writes', operands.slice(-1))
   else {
     command.note('acts')
     command.footprint.needsHost = true

@@ -15,18 +15,26 @@ const WIPES = [
 ]
 const ACT_WORD = /^(?:deploy|publish|unpublish)(?:$|[:.-](?!check|test|lint|dry|preview))/
 const ACT_SCRIPT = /^release(?:$|[:.](?!check|notes|dry))/
-const ACTS =
-  /^(?:(?:terraform|tofu) apply|pulumi up|helm (?:install|upgrade|uninstall|rollback)|twine upload|(?:gem|nuget) push|vercel(?:$| --prod)|railway up|ansible-playbook|semantic-release|goreleaser release|supabase db push)\b/
+/** Tools, each with the words that make it act. An option's value or a noun may come before the word. */
+const ACTS = [
+  /^(?:terraform|tofu|terragrunt) (?:\S+ )*apply |^pulumi (?:\S+ )*up |^helm (?:\S+ )*(?:install|upgrade|uninstall|rollback) /,
+  /^(?:wrangler|supabase|firebase|netlify|fly(?:ctl)?|sam|cdk|serverless|sls|mvnw?|gradlew?) (?:\S+ )*(?:deploy|publish(?!ToMavenLocal)\w*) /,
+  /^(?:npm|pnpm|yarn) (?:\S+ )*(?:npm publish|run (?:deploy|publish|release)) |^yarn workspace \S+ (?:deploy|publish) /,
+  /^(?:twine upload|(?:gem|(?:dotnet )?nuget|helm|pod trunk|supabase db) push|railway up|goreleaser release|glab mr merge) /,
+  /^(?:vercel (?:promote |rollback )|ansible-playbook |semantic-release |release-it )/,
+]
 /** These write programs that the person's own shell will run, which no sandbox allows. */
 const INSTALLS_FOR_ALL =
   /^(?:(?:brew|apt|apt-get|dnf|cargo|go|pipx|uv tool) (?:install|upgrade|uninstall)|brew services|(?:npm|pnpm|bun) (?:i|install|add|uninstall) (?:\S+ )?(?:-g|--global)|yarn global add)\b/
-const REHEARSES = /^(?:--dry-run|--help|-h|--snapshot)$/
+const REHEARSES = /^(?:--dry-run|--help|--snapshot)$/
 /** To any other program, such as a linter, a script's name is only a file's. */
 const INTERPRETER = /^(?:(?:ba|z)?sh(?! -n)|node|tsx|ts-node|bun|deno|python3?|ruby|pwsh) /
 const CLIENT = /^(?:claude(?:-code)?|codex|gemini(?:-cli)?|cursor(?:-agent)?|agent)(?:@.*)?$/
+const TEST_RUNNER = /^(?:vitest|jest|mocha|pytest)$/
 const PACKAGE_MANAGER = /^(?:npm|pnpm|yarn|bun)$/
 /** These run the program that follows. */
-const RUNNER = /^(?:npx|bunx|pnpx|uvx|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|(?:uv|poetry|pipenv) run) /
+const RUNNERS =
+  /^(?:(?:npx|bunx|pnpx|uvx|corepack|cross-env|python3? -m|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|(?:uv|poetry|pipenv|pipx) run|(?:dotenvx?|doppler|op|infisical|aws-vault|mise) (?:\S+ )*?--) (?:(?:-\S*|\w+=\S*) )*)+/
 const MAX_WORD_CHARS = 2000
 
 const textOf = (words: readonly string[]) =>
@@ -64,10 +72,11 @@ export function describeProgram(command: Invocation): void {
     return
   command.isUnknown()
   footprint.folders.add(cwd)
-  if (args.some((word) => REHEARSES.test(word))) return
+  // Before a value, `-h` names a host.
+  if (args.at(-1) === '-h' || args.some((word) => REHEARSES.test(word))) return
   const text = textOf(words)
-    .replace(RUNNER, '')
-    .replace(/^(?:-\S+ )+/, '')
+    .replace(RUNNERS, '')
+    .replace(/^([\w-]+)@\S+/, '$1')
   const [program = '', ...operands] = operandsOf(text.split(' ')).map((word) => posix.basename(word))
   describeWipes(command.with(text.split(' ')))
   footprint.runsInterlock ||= /^(?:agent-)?interlock(?:@.*)?$/.test(program) && operands[0] !== 'reveal'
@@ -79,9 +88,11 @@ export function describeProgram(command: Invocation): void {
   const leadingOperands = operands.slice(0, operands[0] === 'run' || isTaskRunner ? 2 : 1)
   const verbs = [program, ...leadingOperands.filter((word) => !word.includes('.') || INTERPRETER.test(text))]
   // "prisma migrate deploy" and "npm test publish" are no acts, so only the leading words count.
-  const leading = /^(?:test|t|install|i|add)$/.test(operands[0] ?? '') ? [] : verbs
+  const leading =
+    /^(?:test|t|install|i|add)$/.test(operands[0] ?? '') || TEST_RUNNER.test(program) ? [] : verbs
   if (
-    ACTS.test(text) ||
+    ACTS.some((pattern) => pattern.test(`${[program, ...operands].join(' ')} `)) ||
+    /^vercel(?:$|(?: -\S+)* (?:--prod|--yes|-y)\b)/.test(text) ||
     leading.some(
       (word) =>
         (ACT_WORD.test(word) && !/\.(?:test|spec)\./.test(word)) || (isTaskRunner && ACT_SCRIPT.test(word)),

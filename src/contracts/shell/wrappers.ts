@@ -51,8 +51,10 @@ export const WRAPPERS: Record<string, Describe> = {
     if (words.length > 0) command.shell.run([...words, OPAQUE], command.cwd)
   },
   ...each('sh bash zsh dash', (command) => {
-    const { operands, has } = leading('celux')(command)
+    const { operands, has, values } = leading('celuxo:')(command)
     const [script = OPAQUE] = operands
+    // Other settings change how the script is read.
+    if (values('o').some((setting) => setting !== 'pipefail')) command.isUnknown()
     if (has('c') && !isOpaque(script)) command.shell.runScript(script, command.cwd)
     else describeProgram(command)
   }),

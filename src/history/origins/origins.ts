@@ -5,6 +5,7 @@ import type { Message, TextSource } from '../message.js'
 import type { OfferedLinks } from '../offered-links.js'
 import { isTarget } from '../values/keys.js'
 import { type Request, requestsIn, type Wording } from '../values/requests.js'
+import { givesCommand } from '../values/typed-commands.js'
 import type { Copies } from './copies.js'
 import type { Source, SourceKind } from './reader.js'
 
@@ -73,6 +74,13 @@ export class Origins {
       saidIn.set(message, said)
       if (said.includes(sought)) return true
     }
+    return false
+  }
+
+  /** Whether the principal typed this very command, and not a longer one that begins so. */
+  wasTyped(command: string): boolean {
+    for (const { event } of this.index.words())
+      if (givesCommand(this.texts.messageText(event) ?? '', command)) return true
     return false
   }
 

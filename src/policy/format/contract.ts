@@ -87,6 +87,12 @@ const terms = z.strictObject({
     .optional()
     .describe('The acts or verbs of which the principal must have asked for one, such as `delete`.'),
   about: listOf(text).optional().describe('For `asked`: the things that it acts on, such as `mail`.'),
+  verbatim: z
+    .boolean()
+    .optional()
+    .describe(
+      'Its names and plain values are commands, which only the policy or the principal, typing them whole, can give.',
+    ),
   follows: z
     .int()
     .positive()

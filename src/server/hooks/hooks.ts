@@ -16,6 +16,7 @@ import { SHELL_TOOLS, translate } from './translate.js'
 
 /** The name under which `interlock init` gives a client the gateway. */
 const GATEWAY = 'interlock'
+const FETCHES_PAGES = /(?:^|__|web_?)fetch(?:_(?:url|page|html|markdown))?$|web_?search/i
 
 type EventOf<Kind> = Extract<HookEvent, { kind: Kind }>
 
@@ -163,7 +164,7 @@ export class Hooks {
       await inputs.settleAnnounced(scope, idOf(use))
     if (this.#isGateways(use, scope)) return
     // A page's sample keys are not the person's.
-    const secrets = /fetch|web_?search/i.test(use.name) ? [] : secretsShownIn(output, slashed(use.cwd))
+    const secrets = FETCHES_PAGES.test(use.name) ? [] : secretsShownIn(output, slashed(use.cwd))
     if (secrets.length > 0) await inputs.sawSecrets(scope, `${UPSTREAM}.other`, secrets)
     if (!(await calls.report(scope, idOf(use), (tool) => outcomeOf(tool, event))))
       await inputs.heard(scope, `${UPSTREAM}.other`, output)

@@ -1,12 +1,19 @@
 // The files that a client puts before its model by itself, and calls no hook for.
 import { posix } from 'node:path'
 import { mentionedIn } from './attachments.js'
-import { foldersUpFrom, isWithin, repositoryAround, statOf, thisMachine } from './machine.js'
+import {
+  foldersUpFrom,
+  isWithin,
+  mainRepositoryOf,
+  repositoryAround,
+  statOf,
+  thisMachine,
+} from './machine.js'
 
 const MAX_FILES = 500
 const NAMES = `CLAUDE.md CLAUDE.local.md .claude/CLAUDE.md AGENTS.md AGENTS.override.md GEMINI.md .cursorrules
   .codex/AGENTS.md .codex/AGENTS.override.md .gemini/GEMINI.md .github/copilot-instructions.md`.split(/\s+/)
-const RULE_FOLDERS = ['.claude/rules', '.claude/agent-memory', '.cursor/rules']
+const RULE_FOLDERS = ['.claude/rules', '.claude/agent-memory', '.cursor/rules', '.agents/skills']
 
 const textsBeneath = (folder: string) => thisMachine.find(folder, (name) => /\.mdc?$/.test(name)) ?? [folder]
 
@@ -38,7 +45,8 @@ export const importsOf = (text: string, file: string) =>
 /** Those that a conversation in this folder starts with. */
 export function instructionsFor(cwd: string): string[] {
   const { home } = thisMachine
-  const memories = [cwd, repositoryAround(cwd) ?? cwd].map(
+  // The worktrees of one repository share a memory.
+  const memories = [...new Set([cwd, repositoryAround(cwd) ?? cwd, mainRepositoryOf(cwd) ?? cwd])].map(
     (project) => `${home}/.claude/projects/${project.replace(/[^a-zA-Z0-9]/g, '-')}/memory`,
   )
   const folders = new Set([...foldersUpFrom(cwd), home])

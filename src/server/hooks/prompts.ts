@@ -27,7 +27,8 @@ export interface Prompt {
 export function readPrompt(text: string, isToSubagent: boolean): Prompt {
   const [words = ''] = text.split(ATTACHMENTS)
   if (FROM_OUTSIDE.test(words)) return { heard: words, isAgents: true }
-  if (isToSubagent || FROM_AGENT.test(words) || HANDED_OVER.test(words) || words.includes(SCHEDULED))
+  // The agent's own prompt can imitate the start of attachments, ahead of its mark.
+  if (isToSubagent || FROM_AGENT.test(words) || HANDED_OVER.test(words) || text.includes(SCHEDULED))
     return { isAgents: true }
   return WRAPPED.test(words) ? {} : { words }
 }

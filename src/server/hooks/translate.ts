@@ -32,7 +32,10 @@ const REWRITING_TOOLS = /^[a-z]/
 const REWRITTEN_PATH = /^(?:[@~]|file:)|%[0-9a-f]{2}|\0/i
 const IN_FULL = 'Give the absolute path, with no escapes.'
 const LOOKING = /^(?:get|list|search|read|find|view|describe|snapshot)$/
-const CHANGING = /^(?:and|or|create|update|delete|remove|replace|set|send|post|write|run|execute|mark)$/
+/** In second place, these are as likely to be what another verb acts on. */
+const ALSO_A_NOUN = /^(?:list|view|snapshot)$/
+const CHANGING =
+  /^(?:and|or|create|update|delete|remove|replace|set|send|post|write|run|execute|mark|add|drop|clear|save|edit|publish|deploy|upload|share)$/
 
 export const SHELL_TOOLS = /^(?:Bash|Shell|PowerShell|Monitor|run_shell_command)$/
 
@@ -204,8 +207,11 @@ function servicesOf({ mcp, input }: ToolUse): string[] {
       .replace(/([a-z])([A-Z])/g, '$1 $2')
       .toLowerCase()
       .split(/[\W_]+/) ?? []
+  const [first = '', second = ''] = words
+  const isPrefix =
+    !ALSO_A_NOUN.test(second) || first === 'browser' || mcp?.server?.toLowerCase().includes(first)
   const looks =
-    words.slice(0, 2).some((word) => LOOKING.test(word)) && !words.some((word) => CHANGING.test(word))
+    (LOOKING.test(first) || (isPrefix && LOOKING.test(second))) && !words.some((word) => CHANGING.test(word))
   const namesAddress = textsIn(input).some((text) => linksIn(text).length > 0)
   return mcp?.server && looks && !namesAddress ? [`service ${mcp.server} (tools named as reads)`] : []
 }
