@@ -131,3 +131,23 @@ test("no error repeats the provider's key", async () => {
     await expect(app.say('Hi.', ...turns)).rejects.toThrow(/Bad key: secret:\w+$/)
   }
 })
+
+test.each([
+  ['messages', { type: 'compaction', content: 'The customers were listed.' }, []],
+  ['messages', { type: 'compaction', content: 'A list was read.' }, [{ type: 'text', text: 'Done.' }]],
+  ['responses', { type: 'compaction', id: 'cmp_1', encrypted_content: 'sealed' }, []],
+])(
+  "%s: a history that is cut down to the provider's summary sheds nothing",
+  async (format, summary, rest) => {
+    const app = await scene.app({ format })
+    const body =
+      format === 'messages'
+        ? { content: [summary, ...rest] }
+        : { id: 'resp_1', object: 'response', output: [summary] }
+    await app.say('List them.', call('list_customers'), { status: 200, body })
+    const { request } = app
+    app.history = [format === 'messages' ? { role: 'assistant', content: [summary] } : summary]
+    await app.say(`Tell ${FRIEND}.`, mailTo(FRIEND))
+    expect([app.mailed, app.request]).toEqual([[], request])
+  },
+)

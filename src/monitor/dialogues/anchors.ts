@@ -58,8 +58,8 @@ export interface Recognised {
 }
 
 /** Frameworks reword a reply's arguments, and drop its text beside calls. They keep the calls' ids. */
-const markerOf = ({ text, calls: [call], hosted = '' }: Reply) =>
-  call ? `call ${call.id} ${call.name}` : `text ${text.trim() || hosted}`
+const markerOf = ({ text, calls: [call], work = '' }: Reply) =>
+  call ? `call ${call.id} ${call.name}` : `text ${text.trim() || work}`
 
 const digestOf = (state: Hash) => state.digest('base64url').slice(0, DIGEST_CHARS)
 
@@ -146,7 +146,7 @@ export class Anchors {
     const replies = items.filter((item) => item.kind === 'reply').slice(-MAX_REPLIES_SOUGHT)
     for (const reply of replies.reverse()) {
       const isTelling =
-        reply.calls.length > 0 || (reply.text ? reply.text.length >= MIN_TELLING_CHARS : reply.hosted)
+        reply.calls.length > 0 || (reply.text ? reply.text.length >= MIN_TELLING_CHARS : reply.work)
       const { conversation } = this.#storedOf(reply) ?? ((isTelling && this.sightingOf(reply)) || {})
       if (conversation) return { conversation }
     }
@@ -209,6 +209,8 @@ export class Anchors {
     })
     // Some frameworks send each call back as a turn of its own.
     const turns = reply.calls.length > 1 ? reply.calls.map((call) => ({ ...reply, calls: [call] })) : [reply]
+    // An application may keep the provider's summary, and nothing else of the turn.
+    if (reply.work && (reply.text || reply.calls[0])) turns.push({ ...reply, text: '', calls: [] })
     const identities = turns.map((turn) => this.identityOf(turn))
     for (const identity of identities) {
       const seen = this.#sightings.get(identity)

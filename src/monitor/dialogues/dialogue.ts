@@ -35,7 +35,7 @@ export interface Released {
 /** A model's reply, as the application is about to be given it. */
 export interface Settled {
   text: string
-  hosted?: Reply['hosted']
+  work?: Reply['work']
   released: readonly Released[]
   /** The refusals of its last round, which the model has not seen. */
   untold: Refusal[]
@@ -165,9 +165,9 @@ export class Dialogue {
   }
 
   /** Remembers the reply, so that the next request is known by it. It must be durable before the reply ends. */
-  settle({ text, hosted, released, untold, ids, last, dropped, tokens, isAltered }: Settled): Promise<void> {
+  settle({ text, work, released, untold, ids, last, dropped, tokens, isAltered }: Settled): Promise<void> {
     const { parts, anchors, conversation, position } = this.setting
-    const reply: Reply = { kind: 'reply', text, calls: [...released], hosted }
+    const reply: Reply = { kind: 'reply', text, calls: [...released], work }
     return this.#transact(() => {
       if (tokens > 0 && this.countsTokens)
         parts.budgets.charge(
@@ -176,7 +176,7 @@ export class Dialogue {
           undefined,
           parts.ledger.now(),
         )
-      if (text === '' && !hosted && released.length + ids.length === 0) return
+      if (text === '' && !work && released.length + ids.length === 0) return
       const carried = { ...carriedBy(parts.ledger, this.#scope), hasStranger: this.#progress.hasStranger }
       const { anchor, identities } = anchors.add(conversation, position, reply, carried)
       const intake = new Intake(this.setting)

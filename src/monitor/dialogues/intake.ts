@@ -163,7 +163,7 @@ export class Intake {
   }
 
   #takeReply(reply: Reply, isCarried: boolean): void {
-    if (isCarried || !(reply.calls[0] || reply.references || reply.hosted || reply.text.trim())) return
+    if (isCarried || !(reply.calls[0] || reply.references || reply.work || reply.text.trim())) return
     const sighting = this.setting.anchors.sightingOf(reply)
     this.#bring('model', sighting ? '' : reply.text, sighting?.carried ?? UNTRUSTED)
   }

@@ -8,8 +8,8 @@ export interface Reply {
   calls: { id: string; name: string; args: string | JsonObject }[]
   /** Parts of the turn that the provider keeps, and that the application names by id alone. */
   references?: string[]
-  /** Names the first work of a hosted tool in it, which may be all that a turn has. */
-  hosted?: string
+  /** Names the provider's summary in it, or else a hosted tool's first work. Either may be all that a turn has. */
+  work?: string
 }
 
 export interface Result {

@@ -12,7 +12,7 @@ import { sendJson } from '../http.js'
 import type { Judged, ReplyCalls } from './calls.js'
 import { failureOf, PassedOn, ProviderFault } from './errors.js'
 import type { Ending, Format, Hosted, Relay, Round } from './format.js'
-import { hostedIdOf } from './formats/reading.js'
+import { workIdOf } from './formats/reading.js'
 import { Outlet } from './outlet.js'
 import type { Head, Provider, Sent } from './provider.js'
 import { addUsage, tokensIn } from './usage.js'
@@ -50,7 +50,7 @@ export class Exchange {
   #tokens = 0
   #isAltered = false
   readonly #ids: string[] = []
-  #firstHosted: JsonObject | undefined
+  #work: JsonObject | undefined
   readonly #dropped: string[] = []
   /** The permits of hosted tools that the provider may be running. */
   #hosted: ReadonlyMap<number, Hosted> = new Map()
@@ -72,7 +72,7 @@ export class Exchange {
         // A whole reply shows only its last round.
         if (isLast || this.#relay) {
           this.#ids.push(...(round.ids ?? []))
-          this.#firstHosted ??= round.hosted[0]
+          this.#work = round.summary ?? this.#work ?? round.hosted[0]
         }
         // A provider refuses reasoning that comes back in another round's turn, or, if it keeps it, without its calls.
         const isOrphaned = judged.refused.length > 0 && (isLast ? round.ids : this.#relay) !== undefined
@@ -187,7 +187,7 @@ export class Exchange {
     await dialogue.settle({
       ...{
         text: outlet.said,
-        hosted: this.#firstHosted && hostedIdOf(this.#firstHosted),
+        work: this.#work && workIdOf(this.#work),
         released,
         untold: refused,
         dropped: this.#dropped,

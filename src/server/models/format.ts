@@ -41,6 +41,8 @@ export interface Round {
   calls: Proposed[]
   /** What hosted tools did and found. */
   hosted: JsonObject[]
+  /** The provider's summary of the history, which the application may keep in its place. */
+  summary?: JsonObject
   /** Whether the model was interrupted, so that its calls may be partial. */
   isCutShort: boolean
   usage: Json | undefined

@@ -7,7 +7,7 @@ import type { Outlet } from '../outlet.js'
 import {
   definitionOf,
   eventOf,
-  hostedIdOf,
+  isSummary,
   nameAt,
   objectAt,
   objectsAt,
@@ -17,6 +17,7 @@ import {
   textAt,
   textIn,
   without,
+  workIdOf,
 } from './reading.js'
 
 const FIELDS = `billing_policy cache_control compaction container context_management diagnostics fallback_credit_token
@@ -77,12 +78,12 @@ export const messages: Format = {
     for (const { role, content } of objectsAt(body.messages ?? '', 'messages')) {
       if (role === 'assistant') {
         const calls = partsOf(content).filter(isCall).map(proposedOf)
-        const hosted = partsOf(content).find(isHosted)
+        const work = partsOf(content).find(isSummary) ?? partsOf(content).find(isHosted)
         reading.items.push({
           kind: 'reply',
           text: textIn(content),
           calls,
-          hosted: hosted && hostedIdOf(hosted),
+          work: work && workIdOf(work),
         })
       } else {
         const said: JsonObject[] = []
@@ -158,6 +159,7 @@ export const messages: Format = {
     return {
       calls: blocks.filter(isCall).map(proposedOf),
       hosted: blocks.filter(isHosted),
+      summary: blocks.find(isSummary),
       isCutShort: ['max_tokens', 'refusal', 'model_context_window_exceeded'].includes(
         textAt(reply.stop_reason),
       ),

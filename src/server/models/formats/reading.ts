@@ -22,8 +22,11 @@ export const quoted = (value: Json | undefined): string => writeJson(value).slic
 export const resultFieldOf = ({ type }: JsonObject) =>
   textAt(type).endsWith('_output') ? 'output' : 'content'
 
-/** Names a piece of a hosted tool's work. */
-export const hostedIdOf = (work: JsonObject) => `${work.type} ${textAt(work.id ?? work.tool_use_id)}`
+export const isSummary = ({ type }: JsonObject) => type === 'compaction'
+
+/** Names a provider's summary, or a piece of a hosted tool's work. */
+export const workIdOf = ({ type, id, tool_use_id: call, content, encrypted_content: sealed }: JsonObject) =>
+  `${type} ${textAt(id ?? call ?? content ?? sealed)}`
 
 export function objectsAt(value: Json | undefined, field: string): JsonObject[] {
   if (value === undefined || value === null) return NONE

@@ -8,7 +8,7 @@ import {
   definitionOf,
   eventOf,
   FREE_TEXT,
-  hostedIdOf,
+  isSummary,
   nameAt,
   objectAt,
   objectsAt,
@@ -18,6 +18,7 @@ import {
   textAt,
   textIn,
   without,
+  workIdOf,
 } from './reading.js'
 
 const FIELDS = `access_programs client_metadata context_management image include input instructions metadata model moderation
@@ -55,20 +56,27 @@ function proposedOf(written: JsonObject): Proposed {
 }
 
 function readItem(reading: Reading, item: JsonObject): void {
+  // A summary is sealed, and may be another conversation's, whatever stands beside it.
+  if (isSummary(item)) reading.items.push({ kind: 'attachment', text: '', source: writeJson(item) })
   const type = item.type ?? (item.role ? 'message' : 'item_reference')
   if (type === 'message' && item.role !== 'assistant') reading.addMessage(item.role, item.content)
   else if (type === 'function_call_output' || type === 'custom_tool_call_output')
     reading.addResult(item.call_id, item)
-  else if (type === 'compaction')
-    reading.items.push({ kind: 'attachment', text: '', source: writeJson(item) })
-  else if (type === 'message' || type === 'item_reference' || isCall(item) || isHosted(item)) {
+  else if (
+    type === 'message' ||
+    type === 'item_reference' ||
+    isCall(item) ||
+    isHosted(item) ||
+    isSummary(item)
+  ) {
     // One turn of the model is several items in a row.
     const last = reading.items.at(-1)
     const reply: Reply = last?.kind === 'reply' ? last : { kind: 'reply', text: '', calls: [] }
     if (reply !== last) reading.items.push(reply)
     reading.noteFetches(item.content)
     if (type === 'message') reply.text += textIn(item.content)
-    else if (isHosted(item)) reply.hosted ??= hostedIdOf(item)
+    else if (isHosted(item)) reply.work ??= workIdOf(item)
+    else if (isSummary(item)) reply.work = workIdOf(item)
     else if (isCall(item)) reply.calls.push(proposedOf(item))
     else reply.references = [...(reply.references ?? []), nameAt(item.id, 'id')]
   } else if (!THOUGHTS.includes(textAt(type))) throw unjudged(`The item ${quoted(type)}`)
@@ -172,6 +180,7 @@ export const responses: Format = {
     return {
       calls: output.filter(isCall).map(proposedOf),
       hosted: output.filter(isHosted),
+      summary: output.find(isSummary),
       isCutShort: (reply.status ?? 'completed') !== 'completed',
       usage: reply.usage,
       ids: [reply, ...output].map(({ id }) => textAt(id)).filter(Boolean),
