@@ -160,7 +160,7 @@ export class Dialogues {
     if (retried) return { conversation: retried }
     if (found.conversation) return found
     // A summary is the last thing that its conversation's model said. A sub-agent's input is in a running call.
-    const isRunning = isRunningIn(anchors)
+    const isRunning = isRunningIn(this.#parts, anchors)
     const isLastSaid = ({ conversation, reply }: Source) =>
       reply !== undefined &&
       reply[0] === anchors.progress.get(conversation)?.answered &&

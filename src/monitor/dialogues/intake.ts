@@ -24,11 +24,13 @@ interface Heard {
   labels?: readonly string[]
 }
 
-/** Whether the text is an argument of a call that has no result yet. */
+/** Whether the text is an argument of a call that has no result yet, and has not been given up. */
 export const isRunningIn =
-  ({ progress }: Anchors) =>
+  ({ store }: Parts, { progress }: Anchors) =>
   ({ conversation, call }: Source): boolean =>
-    call !== undefined && (progress.get(conversation)?.open?.some(({ receipt }) => receipt === call) ?? false)
+    call !== undefined &&
+    !store.event(call)?.outcome &&
+    (progress.get(conversation)?.open?.some(({ receipt }) => receipt === call) ?? false)
 
 export interface IntakeSetting {
   parts: Parts
@@ -176,7 +178,7 @@ export class Intake {
     }
     const { own, marked } = splitMarked(text)
     if (marked !== undefined) this.#record('retrieved', marked, UNTRUSTED)
-    const isInput = isOpening && kind === 'user' ? isRunningIn(this.setting.anchors) : undefined
+    const isInput = isOpening && kind === 'user' ? isRunningIn(parts, this.setting.anchors) : undefined
     const divided = recurrence.of(this.#person).divide(own, isInput)
     for (const [index, { carried }] of divided.sources.entries())
       this.#bring('repeated', index === 0 ? divided.recurring : '', carried)
