@@ -1,6 +1,6 @@
 // The long reports, on one request in observe mode whose calls have distinct results of 5 to 50 KB.
 // Usage: node bench/reports.mjs [--calls N] [--untrusted] [--main FILE] [--keep FOLDER]
-// Results are trusted, as a project's own files are, or with --untrusted only in one field. --main is the command of
+// Results are trusted, as in parts/long-request.mjs, or with --untrusted only in one field. --main is the command of
 // another version, and --keep saves the log for the next run. Times are CPU times, of the command and the server.
 import { spawnSync } from 'node:child_process'
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
@@ -12,15 +12,13 @@ import { cpuUs, inBench, startServer, stop, stopAll, temporaryFolder } from './s
 import { randomOf } from './support/random.mjs'
 import { figure } from './support/rows.mjs'
 import { drive } from './support/timing.mjs'
-import { agentOf, policyOf } from './support/workload.mjs'
+import { agentOf, LONG_SIZES, longRequestPolicy, policyOf } from './support/workload.mjs'
 
 const text = { type: 'string' }
 const { values } = parseArgs({
   options: { calls: text, main: text, keep: text, untrusted: { type: 'boolean' } },
 })
 const { calls = 20_000, main = inBench('../dist/cli/main.js'), keep: folder = temporaryFolder() } = values
-const trustedRead = { does: 'read', returns: { labels: ['customer-data'], trusted: 'all' } }
-const SIZES = [5000, 12_000, 18_000, 24_000, 31_000, 37_000, 44_000, 50_000]
 const CALLS_PER_OUTSIDER = 100
 const HOLDS = 10
 const PAGES = 200
@@ -65,18 +63,18 @@ function report(server, ...args) {
   console.log(`${args.join(' ').padEnd(48)}${usage}`)
 }
 
-const sendOut = (callTool, body = random.words(12)) =>
-  callTool('send', { to: `someone@outsider-${random.below(5)}.example`, body })
+const sendOut = (callTool, to = `someone@outsider-${random.below(5)}.example`) =>
+  callTool('send', { to, body: random.words(12) })
 
 const isNew = !existsSync(join(folder, 'long'))
-const policy = policyOf({ tools: values.untrusted ? {} : { 'echo.read': trustedRead } })
+const policy = values.untrusted ? policyOf() : longRequestPolicy
 const long = await serveIn(join(folder, 'long'), policy, { mode: 'observe' })
 if (isNew) {
   const callTool = await long.client()
-  const agents = SIZES.map((bytes) => agentOf(random, callTool, { bytes }))
+  const agents = LONG_SIZES.map((bytes) => agentOf(random, callTool, { bytes }))
   for (let made = 0; made < calls; made += CALLS_PER_OUTSIDER) {
     await drive(agents, { calls: CALLS_PER_OUTSIDER - 1 })
-    await sendOut(callTool)
+    await sendOut(callTool, values.untrusted ? undefined : 'outsider')
   }
   console.log(`${figure(Number(calls))} calls took ${figure(cpuUs(long.child) / 1e6)} s of the server.`)
   writeFileSync(join(long.home, 'keys.txt'), run(long, 'keys').text)

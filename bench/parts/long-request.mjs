@@ -8,25 +8,11 @@ import { randomOf } from '../support/random.mjs'
 import { compared, figure } from '../support/rows.mjs'
 import { settings, sized } from '../support/settings.mjs'
 import { drive, median, percentile, timeMs } from '../support/timing.mjs'
-import { agentOf, policyOf } from '../support/workload.mjs'
+import { agentOf, LONG_SIZES as SIZES, longRequestPolicy as policy } from '../support/workload.mjs'
 
 const CALLS = sized(100_000, 2000)
 const STAGES = 10
 const REPEATS = sized(5, 1)
-const SIZES = [5000, 12_000, 18_000, 24_000, 31_000, 37_000, 44_000, 50_000]
-
-// The policy vouches for no name, so each send has its recipient looked for in what was read.
-const trusted = 'all'
-const policy = policyOf({
-  tools: {
-    'echo.read': { does: 'read', reads: {}, returns: { labels: ['customer-data'], trusted } },
-    'echo.send': {
-      ...{ does: 'send', target: { to: 'name' }, content: ['body'], writes: {}, returns: { trusted } },
-      cases: [{ when: 'call.args.to == "outsider"', external: true }],
-      external: false,
-    },
-  },
-})
 
 const credentialOf = ({ data }, name) => bearer(readFileSync(join(data, 'credentials', name), 'utf8').trim())
 

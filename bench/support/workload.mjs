@@ -30,6 +30,22 @@ export function policyOf({ tools = {}, rules = {} } = {}) {
   }
 }
 
+/** The sizes of results in a long request. */
+export const LONG_SIZES = [5000, 12_000, 18_000, 24_000, 31_000, 37_000, 44_000, 50_000]
+
+// The policy vouches for no name, so each send has its recipient looked for in what was read.
+const trusted = 'all'
+export const longRequestPolicy = policyOf({
+  tools: {
+    'echo.read': { does: 'read', reads: {}, returns: { labels: ['customer-data'], trusted } },
+    'echo.send': {
+      ...{ does: 'send', target: { to: 'name' }, content: ['body'], writes: {}, returns: { trusted } },
+      cases: [{ when: 'call.args.to == "outsider"', external: true }],
+      external: false,
+    },
+  },
+})
+
 const ownerOf = (id) => `${id}@example.com`
 
 /** What the tools answer, as a function of name and arguments. Notes are cut from one long text, which is cheap. */
