@@ -8,7 +8,7 @@ import { randomOf } from '../support/random.mjs'
 import { compared, figure } from '../support/rows.mjs'
 import { settings, sized } from '../support/settings.mjs'
 import { drive, median, percentile, timeMs } from '../support/timing.mjs'
-import { agentOf, LONG_SIZES as SIZES, longRequestPolicy as policy } from '../support/workload.mjs'
+import { agentOf, longRequestPolicy as policy, LONG_SIZES as SIZES } from '../support/workload.mjs'
 
 const CALLS = sized(100_000, 2000)
 const STAGES = 10

@@ -38,8 +38,9 @@ export async function whatIf(
   candidate: Policy,
   { sinceTime = 0, onChange, onProgress }: WhatIfOptions,
 ): Promise<Comparison> {
-  const world = new World()
   const counts = { compared: 0, changed: 0, skipped: 0 }
+  if ((await reader.positions()).every(({ time }) => time < sinceTime)) return counts
+  const world = new World()
   const compare = (receipt: RecordedDecision, evidence: string | undefined) => {
     const { seq, time, principal, agent, request, tool } = receipt
     const recorded = world.caseOf(receipt, evidence)

@@ -14,6 +14,7 @@ import type { Monitor } from './monitor.js'
 import type { Parts } from './parts.js'
 
 export { placesToEndorse } from './approvals/endorsable.js'
+export { endorsedPlaces } from './approvals/endorsements.js'
 export type { Answer, Ask, Begun, LocalAsk, LocalTerms, Ran, Refused } from './ask.js'
 export { denialText, withoutResumeTool } from './call/refusals.js'
 export type { Clock } from './clock.js'

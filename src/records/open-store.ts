@@ -62,3 +62,11 @@ export async function openStore(deployment: Deployment, seal: (head: Head) => Se
   noteSharedStore(deployment)
   return store
 }
+
+/** A SQLite store as a server has it, for a report that is made beside that server. Any write fails. */
+export function openToRead({ storeFile }: DataFolder): Store {
+  const sealNothing = () => {
+    throw new Error('The store is open for reading only.')
+  }
+  return new SqliteStore(storeFile, sealNothing, { readonly: true })
+}

@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { greedyCover } from '../../src/analysis/observed/cover.js'
+import { summariseFromFile } from '../../src/analysis/observed/outside.js'
 import { apiOf } from '../support/desktop.js'
 import { Stage } from '../support/stage.js'
 
@@ -98,10 +99,18 @@ test('the suggested endorsements remove exactly as many holds as the summary say
     for: '1d',
     principal: 'person',
   })
+  vi.spyOn(Date, 'now').mockReturnValue(stage.clock.time)
+  onTestFinished(() => vi.restoreAllMocks())
   expect(await apiOf(stage)('approvers/ana', 'endorsements/observed')).toMatchObject({
     alreadyFree: 90,
     endorsements: { length: 2 },
   })
+
+  const parts = []
+  expect(await summariseFromFile(stage.parts.deployment.data, true, {}, (part) => parts.push(part))).toEqual(
+    await apiOf(stage)('operator', 'endorsements/observed'),
+  )
+  expect(parts.at(-1)).toBeGreaterThan(0.9)
 }, 30_000)
 
 test('a call that needs two places is counted once both are chosen', () => {

@@ -23,6 +23,7 @@ import { FILES } from '../../verify/layout.js'
 import type { Checkpoint } from '../../verify/notes.js'
 import { replayExport } from '../../verify/replay/replay.js'
 import { type Verified, type VerifyOptions, verifyExport } from '../../verify/verify.js'
+import type { Reading } from '../../verify/whole-log.js'
 import type { Subject } from './audit.js'
 import { type Finding, met, needsPerson, notMet } from './finding.js'
 
@@ -32,6 +33,7 @@ export interface LogQuestions {
   /** A witness's keys, and the checkpoints that it kept. */
   witnessKeys: readonly ListedKey[]
   saved: readonly Checkpoint[]
+  onProgress?(part: number, step: string): void
 }
 
 interface LogFindings {
@@ -52,19 +54,27 @@ export async function checkLog(subject: Subject): Promise<LogFindings> {
   const both = (finding: Finding) => ({ replay: [finding], tampering: [finding] })
   if (!existsSync(data.keyFolder('decider')))
     return both(needsPerson('There is no log yet. Audit again once agents have made calls.'))
+  const during = (step: string) => (part: number) => subject.onProgress?.(part, step)
   const scratch = mkdtempSync(join(tmpdir(), 'interlock-audit-'))
   try {
     const folder = join(scratch, 'whole')
     const [activated] = await withReader(data, async (reader) => {
-      await exportLog(data, reader, folder)
+      await exportLog(data, reader, folder, { onProgress: during('Exporting') })
       return reader.receipts({ kind: 'policy', newestFirst: true, limit: 1 })
     })
     const keys = new Keys([...publicKeysOf(data), ...approverKeysOf(data), ...subject.witnessKeys])
     const options = { folder, keys, saved: subject.saved }
-    const verified = verifyExport(options)
+    const verified = verifyExport({ ...options, onProgress: during('Verifying') })
     const inForce = activated && JSON.parse(activated.text).policy
-    const replay = [checkReplay(folder, subject.sampleReceipts, verified), checkVersion(subject, inForce)]
-    return { verified, replay, tampering: checkTampering(options, verified) }
+    const replay = [
+      checkReplay({ folder, onProgress: during('Replaying') }, subject.sampleReceipts, verified),
+      checkVersion(subject, inForce),
+    ]
+    return {
+      verified,
+      replay,
+      tampering: checkTampering({ ...options, onProgress: during('Tampering with a copy') }, verified),
+    }
   } catch (error) {
     if (!(error instanceof Fault || error instanceof InterlockError)) throw error
     return both(
@@ -84,9 +94,13 @@ function checkVersion({ policy: { version } }: Subject, inForce: string | undefi
 }
 
 /** A decision rests on all the history before it, so the sample is the start of the log. */
-function checkReplay(folder: string, sampleReceipts: number, { receipts }: Verified): Finding {
+function checkReplay(
+  { folder, onProgress }: Reading,
+  sampleReceipts: number,
+  { receipts }: Verified,
+): Finding {
   const sample: Edit = (line, index) => (index < sampleReceipts ? [line] : [])
-  const result = onCopy(folder, sample, (copy) => replayExport({ folder: copy }))
+  const result = onCopy(folder, sample, (copy) => replayExport({ folder: copy, onProgress }))
   if (result instanceof Fault)
     return notMet(`A decision does not follow from its policy. ${faultText(result)}`)
   const { replayed, attested, notReplayable } = result
@@ -118,7 +132,10 @@ function checkTampering(options: VerifyOptions, { receipts, assurance }: Verifie
     'its end cut off': (line, index) => (index < receipts - 1 ? [line] : []),
   }
   const copies = Object.entries(edits).map(([damage, edit]) => {
-    const result = onCopy(options.folder, edit, (folder) => verifyExport({ ...options, folder }))
+    // The evidence has been checked, and the receipts must show their damage without its help.
+    const result = onCopy(options.folder, edit, (folder) =>
+      verifyExport({ ...options, folder, withoutEvidence: true }),
+    )
     return result instanceof Fault
       ? met(`A copy with ${damage} fails. ${faultText(result)}`)
       : notMet(`A copy with ${damage} still verifies.`)

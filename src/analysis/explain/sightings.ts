@@ -2,8 +2,10 @@ import { type Json, scalarsIn } from '../../base/json.js'
 import { textsIn } from '../../contracts/action.js'
 import type { Target } from '../../contracts/contract.js'
 import { linksIn } from '../../contracts/links.js'
+import { Effort } from '../../history/effort.js'
 import type { CallRecord, SteeringRecord, StoredEvent } from '../../history/events.js'
 import { WITHHELD } from '../../history/evidence.js'
+import { Haystack, Needle } from '../../history/values/haystack.js'
 import { MAX_TEXT_CHARS } from '../../history/values/mentions.js'
 import { passageAround } from '../../history/values/passages.js'
 import type { Read } from '../../monitor/door.js'
@@ -46,6 +48,11 @@ function runsOf(sought: Sought): string[] {
   const text = (typeof sought === 'string' ? sought : sought.value).toLowerCase()
   return (text.match(/[\p{L}\p{N}]+/gu) ?? []).sort((a, b) => b.length - a.length).slice(0, MOST_RUNS)
 }
+
+/** Taking a text apart into mentions is slow, so it is done only where the value stands, in some notation. */
+const mayMention = (prose: string, skimmed: string, value: Sought) =>
+  runsOf(value).every((run) => skimmed.includes(run)) ||
+  new Haystack({ values: [], prose }).holds(new Needle(value), new Effort())
 
 /** Finds where a value was seen. All searches for one explanation share their bounds. */
 export class Sightings {
@@ -113,7 +120,7 @@ export class Sightings {
       const skimmed = squeezed(piece)
       if (!runs.every((run) => skimmed.includes(run))) continue
       left.read -= piece.length + EVENT_CHARACTERS
-      const passage = passageAround(piece, value)
+      const passage = mayMention(piece, skimmed, value) && passageAround(piece, value)
       if (passage) return passage
     }
     return undefined

@@ -15,7 +15,16 @@ const PAGE_RECEIPTS = 200
 const MAX_DISTINCT_NEEDS = 1000
 const MAX_SUGGESTED_PLACES = 10
 
-type Filter = Pick<ReceiptQuery, 'tenant' | 'sinceTime'>
+/** In a server, calls are served after each stretch of this length. */
+const STRETCH_MS = 2
+
+export type Filter = Pick<ReceiptQuery, 'tenant' | 'sinceTime'>
+
+interface Observed {
+  store: Read['store']
+  ledger: Pick<Read['ledger'], 'policy' | 'observing'>
+  endorsements: Pick<Read['endorsements'], 'placesOf'>
+}
 
 export interface ObservedSummary {
   mode: 'enforce' | 'observe'
@@ -30,24 +39,43 @@ export interface ObservedSummary {
   endorsements: Need[]
 }
 
-async function* receiptsIn(store: Read['store'], filter: Filter): AsyncGenerator<Receipt> {
+async function* receiptsIn(store: Read['store'], filter: Filter, onProgress?: (part: number) => void) {
   const beforeSeq = store.nextSeq()
-  for (let afterSeq: number | undefined = 0; afterSeq !== undefined; await yieldToCalls()) {
+  let pauseAtMs = performance.now() + STRETCH_MS
+  for (let afterSeq: number | undefined = 0; afterSeq !== undefined; ) {
+    onProgress?.(afterSeq / beforeSeq)
     const page = store.receipts({ ...filter, afterSeq, beforeSeq, limit: PAGE_RECEIPTS })
-    for (const { text } of page) yield JSON.parse(text)
+    for (const { text } of page) {
+      yield JSON.parse(text) as Receipt
+      if (performance.now() < pauseAtMs) continue
+      await yieldToCalls()
+      pauseAtMs = performance.now() + STRETCH_MS
+    }
     afterSeq = page.at(-1)?.seq
   }
 }
 
+async function inSlices<Result>({ effort }: History, work: () => Result): Promise<Result> {
+  for (;;) {
+    const done = effort.inSlice(work, () => ({ result: work() }))
+    if (done) return done.result
+    await yieldToCalls()
+  }
+}
+
 /** What observed rules would have held or denied, and the few endorsements that would remove most of it. */
-export async function summariseObserved(read: Read, filter: Filter): Promise<ObservedSummary> {
+export async function summariseObserved(
+  read: Observed,
+  filter: Filter,
+  onProgress?: (part: number) => void,
+): Promise<ObservedSummary> {
   const { policy, observing } = read.ledger
   const past = new Past(read.store, policy.plans)
   const counts = { calls: 0, wouldHold: 0, wouldDeny: 0, alreadyFree: 0 }
   const rules = new Map<string, ObservedSummary['rules'][number]>()
   const needs = new Map<string, Need>()
 
-  const count = (receipt: Receipt & DecisionReceipt) => {
+  const count = async (receipt: Receipt & DecisionReceipt) => {
     const { observed, tool = '' } = receipt
     counts.calls++
     if (!observed) return
@@ -57,16 +85,18 @@ export async function summariseObserved(read: Read, filter: Filter): Promise<Obs
     ))
       rules.set(key, { rule, tool, verdict, calls: (rules.get(key)?.calls ?? 0) + 1 })
 
-    const places = placesThatFree(read, policy, past.before(receipt), receipt.seq)
+    const history = past.before(receipt)
+    const places = await inSlices(history, () => placesThatFree(read, policy, history, receipt.seq))
     if (!places) return
     const key = places.join('\n')
     if (places.length === 0) counts.alreadyFree++
     else if (needs.has(key) || needs.size < MAX_DISTINCT_NEEDS)
       needs.set(key, { places, calls: (needs.get(key)?.calls ?? 0) + 1 })
   }
-  for await (const receipt of receiptsIn(read.store, filter)) {
-    if (receipt.kind === 'decision') count(receipt)
-    past.pass(receipt)
+  for await (const receipt of receiptsIn(read.store, filter, onProgress)) {
+    if (receipt.kind === 'decision') await count(receipt)
+    // History is loaded when it is first asked for, and need be kept up only from then on.
+    if (rules.size > 0) past.pass(receipt)
   }
   return {
     mode: observing ? 'observe' : 'enforce',
@@ -78,7 +108,7 @@ export async function summariseObserved(read: Read, filter: Filter): Promise<Obs
 
 /** Decides the call again, with the places endorsed. Undefined when a rule would match even so. */
 function placesThatFree(
-  { store, endorsements }: Read,
+  { store, endorsements }: Observed,
   policy: Policy,
   history: History,
   seq: number,

@@ -9,7 +9,7 @@ import { clientsOf, hooksOf } from '../audited-clients.js'
 import { type CommonOptions, command, wholeNumber } from '../options.js'
 import { type Line, report, styled } from '../output.js'
 import { policySettingFrom } from '../policy-setting.js'
-import { during } from '../progress.js'
+import { Progress } from '../progress.js'
 import { savedAt } from '../saved-checkpoints.js'
 import { keysIn, repeated } from '../verifying.js'
 
@@ -66,19 +66,19 @@ export function define(program: Command): void {
       const register = readRegister(options.register ?? deployment.path('register.yaml'))
       if (options.register !== undefined && !register)
         throw new InterlockError('invalid', `There is no register ${options.register}.`)
-      const result = await during(
-        'Auditing…',
-        audit({
-          ...{
-            ...routes,
-            register,
-            hooks: await hooksOf(setting.policy, deployment),
-            sampleReceipts: options.sample,
-          },
-          witnessKeys: keysIn(options.keys ?? []),
-          saved: options.checkpoint?.flatMap(savedAt) ?? [],
-        }),
-      )
+      const progress = new Progress(1)
+      progress.update(0, 'Auditing')
+      const result = await audit({
+        ...{
+          ...routes,
+          register,
+          hooks: await hooksOf(setting.policy, deployment),
+          sampleReceipts: options.sample,
+        },
+        witnessKeys: keysIn(options.keys ?? []),
+        saved: options.checkpoint?.flatMap(savedAt) ?? [],
+        onProgress: (part, step) => progress.update(part, step),
+      }).finally(() => progress.clear())
       report(options, result, linesOf)
       if (!result.ok) process.exitCode = 1
     })

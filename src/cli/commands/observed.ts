@@ -1,9 +1,11 @@
+import { existsSync } from 'node:fs'
 import type { Command } from 'commander'
 import type { ObservedSummary } from '../../analysis/observed/observed.js'
 import { parseDuration } from '../../base/duration.js'
-import { type AccessOptions, ask } from '../access.js'
+import { type AccessOptions, ask, dataFolderOf } from '../access.js'
 import { command, durationText } from '../options.js'
 import { type Line, report, styled, VERDICT_STYLES } from '../output.js'
+import { during, Progress } from '../progress.js'
 
 export function define(program: Command): void {
   command(
@@ -17,8 +19,22 @@ export function define(program: Command): void {
     .action(async (options: AccessOptions & { since?: string }) => {
       const sinceTime =
         options.since === undefined ? undefined : Date.now() - (parseDuration(options.since) ?? 0)
-      report(options, await ask(options, 'endorsements/observed', { sinceTime }), linesOf)
+      report(options, await summaryFor(options, sinceTime), linesOf)
     })
+}
+
+/** The operator can read a SQLite store beside its server, which is then spared the work. */
+async function summaryFor(options: AccessOptions, sinceTime?: number): Promise<ObservedSummary> {
+  const data = await dataFolderOf(options)
+  if (options.as !== undefined || !data.address() || !existsSync(data.storeFile))
+    return during('Summing up…', ask(options, 'endorsements/observed', { sinceTime }))
+  const { mode } = await ask(options, 'server/in-force', {})
+  const { summariseFromFile } = await import('../../analysis/observed/outside.js')
+  const progress = new Progress(1)
+  const onProgress = (part: number) => progress.update(part, 'Summing up')
+  return summariseFromFile(data, mode === 'observe', { sinceTime }, onProgress).finally(() =>
+    progress.clear(),
+  )
 }
 
 function linesOf({

@@ -88,24 +88,66 @@ export function* sketchOf(texts: readonly string[]): Generator<number, Sketch> {
   const size = Math.ceil(Math.max(MIN_BYTES, tokens * BYTES_PER_TOKEN, chars / MAX_CHARS_PER_BYTE))
   const bytes = Buffer.alloc(size, BASE)
   for (const hashes of steps) {
-    for (const hash of hashes) setBits(bytes, hash)
+    setBits(bytes, hashes)
     yield hashes.length * PROBES * COST.probe
   }
   return bytes.toString('latin1')
 }
 
-function setBits(bytes: Buffer, hash: number): void {
-  for (let probe = 0; probe < PROBES; probe++) {
-    const bit = bitFor(hash, probe, bytes.length)
-    const at = (bit / BITS_PER_BYTE) | 0
-    bytes[at] = (bytes[at] as number) | (1 << (bit % BITS_PER_BYTE))
+function setBits(bytes: Buffer, hashes: Int32Array): void {
+  const { length } = bytes
+  for (let index = 0; index < hashes.length; index++) {
+    for (let probe = 0; probe < PROBES; probe++) {
+      const bit = bitFor(hashes[index] as number, probe, length)
+      const at = (bit / BITS_PER_BYTE) | 0
+      bytes[at] = (bytes[at] as number) | (1 << (bit % BITS_PER_BYTE))
+    }
+  }
+}
+
+/** A set of 32-bit numbers, by open addressing. A `Set` would box most of them, and take most of a sketch's time. */
+class DistinctHashes {
+  #list: Int32Array
+  #count = 0
+  /** Each is a place in the list, counted from 1. There are twice as many as the list has room for. */
+  #slots: Int32Array
+
+  constructor(chars: number) {
+    const room = 2 ** Math.ceil(Math.log2(Math.min(chars, STEP_CHARS) / 6 + 8))
+    this.#list = new Int32Array(room)
+    this.#slots = new Int32Array(2 * room)
+  }
+
+  get list(): Int32Array {
+    return this.#list.subarray(0, this.#count)
+  }
+
+  add(hash: number): void {
+    if (this.#count === this.#list.length) this.#grow()
+    const list = this.#list
+    const slots = this.#slots
+    const mask = slots.length - 1
+    let at = extendHash(hash, 0) & mask
+    for (let place = slots[at] as number; place !== 0; place = slots[at] as number) {
+      if (list[place - 1] === hash) return
+      at = (at + 1) & mask
+    }
+    list[this.#count] = hash
+    slots[at] = ++this.#count
+  }
+
+  #grow(): void {
+    const known = this.#list
+    this.#list = new Int32Array(2 * known.length)
+    this.#slots = new Int32Array(4 * known.length)
+    this.#count = 0
+    for (const hash of known) this.add(hash)
   }
 }
 
 /** The distinct hashes of a text's tokens. `1,200` gives the token `1200` as well as its two parts. */
 function hashesIn(text: string): Int32Array {
-  const hashes = new Set<number>()
-
+  const hashes = new DistinctHashes(text.length)
   let numberHash = SEED
   let numberEnd = -2
   let tail = 0
@@ -127,5 +169,5 @@ function hashesIn(text: string): Int32Array {
       tail = (tail * 10 + text.charCodeAt(digit) - ZERO) % 10 ** TAIL_DIGITS
     hashes.add(hashOfTail(tail))
   }
-  return Int32Array.from(hashes)
+  return hashes.list
 }

@@ -9,11 +9,12 @@ import { isNamedKey } from '../../contracts/resources.js'
 import { realPath } from '../../deployment/real-path.js'
 import type { Call } from '../../history/call.js'
 import { principalKeyOf } from '../../history/events.js'
-import type { Documents } from '../../store/store.js'
+import type { Documents, Store } from '../../store/store.js'
 import { worktreesOf } from '../call/worktrees.js'
 import type { Ledger } from '../ledger.js'
 import type { Person } from '../tokens/rolling.js'
 
+const PLACES = 'endorsed-places'
 const MAX_ENDORSED_FILE_BYTES = 64 << 20
 const MAX_PLACES_PER_PERSON = 1000
 /** No client says that a conversation is over, since any can be resumed. */
@@ -59,6 +60,13 @@ function fileAt(absolutePath: string): NonNullable<ContentEndorsement['file']> {
   return { path, digest }
 }
 
+/** Finds the endorsements that hold at a time in an actor's request, or with no request, in all. */
+export const endorsedPlaces =
+  (store: Pick<Store, 'documents'>, now: number) => (actor: Person & { request?: string }) =>
+    (store.documents<PlaceEndorsement[]>(PLACES).get(principalKeyOf(actor)) ?? []).filter(
+      ({ expiresAt, request }) => expiresAt > now && (request === undefined || request === actor.request),
+    )
+
 /** What people have vouched for outside the policy. Writes run inside a transaction. */
 export class Endorsements {
   readonly #places: Documents<PlaceEndorsement[]>
@@ -66,14 +74,13 @@ export class Endorsements {
   readonly #counts: Documents<number>
 
   constructor(private readonly ledger: Ledger) {
-    this.#places = ledger.store.documents('endorsed-places')
+    this.#places = ledger.store.documents(PLACES)
     this.#contents = ledger.store.documents('endorsed-content')
     this.#counts = ledger.store.documents('endorsed-content-count')
   }
 
-  /** Those that hold in this request, or with no request, in all. */
   placesOf(actor: Person & { request?: string }): PlaceEndorsement[] {
-    return this.#allOf(actor).filter(({ request }) => request === undefined || request === actor.request)
+    return endorsedPlaces(this.ledger.store, this.ledger.now())(actor)
   }
 
   #allOf(person: Person): PlaceEndorsement[] {

@@ -15,6 +15,7 @@ export const statusOperations = {
     run: (_, { read }) => ({
       version: VERSION,
       policy: read.ledger.policy.version,
+      mode: read.ledger.observing ? 'observe' : 'enforce',
       settings: digestOfSettings(read.deployment),
     }),
   }),

@@ -20,7 +20,7 @@ export class Policies {
     this.#inForce.set(log, policy)
     this.#latest = policy
     if (sources === undefined) return
-    this.#compiled.set(policy, compile(JSON.parse(sources), policy, seq))
+    this.#compiled.set(policy, compileRecorded(JSON.parse(sources), policy, seq))
     this.scratch.put(['policy', policy], JSON.parse(sources))
   }
 
@@ -36,12 +36,12 @@ export class Policies {
     const sources = this.#compiled.has(version)
       ? undefined
       : this.scratch.get<PolicySources>('policy', version)
-    if (sources) this.#compiled.set(version, compile(sources, version, receipt.seq))
+    if (sources) this.#compiled.set(version, compileRecorded(sources, version, receipt.seq))
     return this.#compiled.get(version)
   }
 }
 
-function compile({ files, ...origin }: PolicySources, version: string, seq: number): Policy {
+export function compileRecorded({ files, ...origin }: PolicySources, version: string, seq: number): Policy {
   const read = (name: string) => (Object.hasOwn(files, name) ? files[name] : undefined)
   const { policy, problems } = compilePolicy({ ...origin, read, packs: [], offline: true, withEdge: true })
   if (!policy) throw new Fault(`Its policy does not compile: ${problems[0]?.message}.`, seq)
