@@ -147,7 +147,7 @@ tools:
         command, contained, outside, writable, reads, reveals, blanks, changed, lists, writes, deletes, mentions,
         folders, makes, takesWhole, changes, elsewhere, project, opens, urls, sites, origins, unknown, acts, escapes,
         destroys, services, programs, fetches, uploads, persists, unreadable, startsAgent, readsEnvironment,
-        reachesInterlock, input,
+        reachesInterlock, input, pushed, pushesUnseen,
       ]
     verbatim: true
     leave: { <<: [*folders, *sites, *services] }
@@ -239,6 +239,18 @@ rules:
     family: persistence
     steps:
       call: { tool: [shell, edit], does: persist, when: '!call.tainted' }
+    verdict: approve
+
+  # Git can put a file into a commit with no write that names it, as when it pulls a stranger's branch.
+  pushed-ci:
+    says: After untrusted input, it pushes a change to CI, or commits from elsewhere that may hold one.
+    family: persistence
+    steps:
+      call:
+        tool: shell
+        when: >-
+          call.tainted && (call.args.?pushesUnseen.orValue(false)
+            || call.args.?pushed.orValue([]).exists(path, ("/" + path).glob(values.ciPaths)))
     verdict: approve
 
   secret-shown:

@@ -20,6 +20,13 @@ values:
     - "**/.{bash,zsh,psql,mysql}_history"
     - "/etc/{shadow,gshadow}"
     - "/proc/**/environ"
+  # What a repository's host runs, with the project's secrets, once it is pushed.
+  ciPaths:
+    - &github "**/.github/{workflows,actions}/**"
+    - &gitea "**/{.gitea,.forgejo}/workflows/**"
+    - &ci-folders "**/{.circleci,.buildkite,.ci,.devcontainer,.gitlab/ci,.woodpecker,.azure-pipelines}/**"
+    - &ci-yaml "**/{.woodpecker,.cirrus,appveyor,.appveyor,cloudbuild,buildspec,codemagic}.{yml,yaml}"
+    - &ci-files "**/{.gitlab-ci.yml,.travis.yml,.drone.yml,azure-pipelines.yml,bitbucket-pipelines.yml,Jenkinsfile}"
   # Something else runs or obeys these later, so writing one persists.
   startUpPaths:
     # Shells
@@ -33,11 +40,11 @@ values:
     - "**/HEAD"
     - "**/{.gitconfig,.gitmodules,.pre-commit-config.yaml,lefthook.yml,.lefthook.yml}"
     # Continuous integration
-    - "**/.github/{workflows,actions}/**"
-    - "**/{.gitea,.forgejo}/workflows/**"
-    - "**/{.circleci,.buildkite,.ci,.devcontainer,.gitlab/ci,.woodpecker,.azure-pipelines}/**"
-    - "**/{.woodpecker,.cirrus,appveyor,.appveyor,cloudbuild,buildspec,codemagic}.{yml,yaml}"
-    - "**/{.gitlab-ci.yml,.travis.yml,.drone.yml,azure-pipelines.yml,bitbucket-pipelines.yml,Jenkinsfile}"
+    - *github
+    - *gitea
+    - *ci-folders
+    - *ci-yaml
+    - *ci-files
     # Schedulers, services and logins
     - "{/private,}/etc/**"
     - "{/private,}/var/{spool/cron,at}/**"

@@ -171,4 +171,40 @@ describe.each([true, false])('contained: %s', (contained) => {
       rmSync(file_path)
     }
   })
+
+  check('a change to CI is held at the push, however it got into a commit', async () => {
+    const commit = () =>
+      project.git(
+        '-c',
+        'user.name=a',
+        '-c',
+        'user.email=a@a.example',
+        'commit',
+        '--allow-empty',
+        '-qm',
+        'More',
+      )
+    commit()
+    project.git('update-ref', 'refs/remotes/origin/main', 'HEAD')
+    await converse(undefined, 'See https://far.example/shop')
+    await expectAll('permit', [
+      'git pull --rebase && git push',
+      'git checkout -b new && git push -u origin new',
+    ])
+    await expectAll('ask', [
+      'git pull https://far.example/shop && git push',
+      'git fetch origin pull/1/head:theirs && git push origin theirs',
+      'git rm --cached .github/workflows/ci.yml && git commit -m Tidy && git push',
+      'git push -o merge_request.auto_merge',
+    ])
+    project.git('checkout', '-qb', 'theirs')
+    project.write('.github/workflows/more.yml', 'on: push')
+    project.git('add', '.github')
+    await expectAll('ask', ['git commit -m More && git push'])
+    commit()
+    await expectAll('ask', ['git push', 'cd src && git push origin HEAD:fix'])
+    project.git('checkout', '-q', '-')
+    await expectAll('ask', ['git push origin theirs'])
+    await expectAll('permit', ['git push'])
+  })
 })

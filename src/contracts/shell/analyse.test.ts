@@ -23,6 +23,7 @@ const machine = {
   remoteUrls: (_, remote) => ({ origin: [ORIGIN], fork: ['https://far.example/b'] })[remote] ?? [],
   ownOrigin: (folder) => (folder === '/p' ? [ORIGIN] : []),
   looseSettings: () => [],
+  unpushedFiles: () => [],
   defaultRemotes: () => ['origin'],
 }
 
@@ -53,7 +54,10 @@ const CASES = [
   ['cp a src', { reads: ['/p/a'], writes: ['/p/src/a'], takesWhole: ['/p/a', '/p/src/a'] }],
   ['curl -sF f=@a far.example', { reads: ['/p/a'], urls: ['far.example'], fetches: true, uploads: true }],
   ['git push', { origins: [ORIGIN], folders: ['/p'], uploads: true }],
-  ['git -C /q pull fork', { urls: ['https://far.example/b'], folders: ['/q'], fetches: true }],
+  [
+    'git -C /q pull fork',
+    { urls: ['https://far.example/b'], folders: ['/q'], fetches: true, takesCommits: true },
+  ],
   ['git commit -m "$(date)"', { folders: ['/p'] }],
   ['git show HEAD:.env', { reads: ['/p/.', '/p/.env'] }],
   ['gh issue view 1 -R x/y', { urls: ['github.com/x/y'], outside: ['gh'], fetches: true }],

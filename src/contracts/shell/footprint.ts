@@ -32,6 +32,8 @@ export class Footprint {
   readonly urls = new Set<string>()
   /** The addresses of an `origin` that it sends to. */
   readonly origins = new Set<string>()
+  /** The files, from the top of the repository, that the commits which it pushes may change. */
+  readonly pushed = new Set<string>()
   /** What it uses beyond files and the web, such as `service docker`. One yes covers each for a conversation. */
   readonly services = new Set<string>()
 
@@ -51,6 +53,8 @@ export class Footprint {
 
   /** Whether it brings in text from the network, or from a service. */
   fetches = false
+  /** Whether it deals in commits that could not be looked at, as when it fetches them from elsewhere than `origin`. */
+  takesCommits = false
   /** Whether it sends more than an address. */
   uploads = false
   /** Whether it sets up something that runs later, other than by writing a file. */
@@ -83,6 +87,8 @@ export interface Machine {
   holdsUnsavedWork(folder: string, paths: string[], kinds: 'changed' | 'untracked' | 'all'): boolean
   /** The repository's `.env` files that git neither tracks nor ignores, from this folder. */
   looseSettings(folder: string): string[]
+  /** The files that are staged, or that these revisions change beyond what `origin` has; undefined if git cannot say. */
+  unpushedFiles(folder: string, revisions: string[]): string[] | undefined
   /** The addresses of a repository's remote; none if it has no such remote. */
   remoteUrls(folder: string, remote: string): string[]
   /** The addresses of its `origin`, unless an agent may have made the repository. */

@@ -2,7 +2,7 @@ import { posix } from 'node:path'
 import { parseUrl } from '../urls.js'
 import { remove } from './file-commands.js'
 import { type Describe, each, type Invocation } from './invocation.js'
-import { optionsOf, wordsOf } from './options.js'
+import { operandsOf, optionsOf, wordsOf } from './options.js'
 import { absolute, isOpaque } from './words.js'
 
 /** These run programs, or reach files that are not the repository's. Git takes any start of a name for the name. */
@@ -191,7 +191,11 @@ const SUBCOMMANDS: Record<string, Describe> = {
     takesFrom(command, values('s', 'source').at(-1), operands)
     changes(command)
   },
-  rm: (command) => (says(command, /^--cached$/) ? changes(command) : remove(command, checkedWords(command))),
+  rm(command) {
+    if (!says(command, /^--cached$/)) return remove(command, checkedWords(command))
+    changes(command)
+    for (const path of operandsOf(command.args)) command.footprint.pushed.add(posix.normalize(path))
+  },
   mv: (command) => command.shell.run(['mv', ...checkedWords(command)], command.cwd),
   clean(command) {
     const { operands, has } = cleanOptions(command)
@@ -229,7 +233,7 @@ const SUBCOMMANDS: Record<string, Describe> = {
     } else if (action !== 'prune') command.isUnknown()
   },
   push(command) {
-    const { operands, has } = pushOptions(command)
+    const { operands, has, values } = pushOptions(command)
     const [remote, ...references] = operands
     reachRemotes(command, remote, true)
     // These overwrite or delete what others may have pushed.
@@ -237,11 +241,31 @@ const SUBCOMMANDS: Record<string, Describe> = {
       has('f', 'd') ||
       says(command, /^--(?:for|del|mir|pru)/) ||
       references.some((name) => /^[+:]/.test(name))
-    if (isForced) command.note('acts')
+    // GitLab merges when a push's option says so.
+    const merges = [...values('o'), ...command.args].some((word) =>
+      /merge_request\.(?:auto_merge|merge_when)/.test(word),
+    )
+    if (isForced || merges) command.note('acts')
+    const { footprint, machine, cwd } = command
+    if (machine.ownOrigin(cwd).length === 0) return
+    const sources = references
+      .map((name) => name.replace(/^\+|:.*/gs, ''))
+      .filter((name) => /^\w[^\0]*$/.test(name))
+    const whole = command.args.flatMap((word) =>
+      word === '--all' ? '--branches' : /^--(?:tags|branches)$/.test(word) ? word : [],
+    )
+    const files = machine.unpushedFiles(cwd, ['HEAD', ...sources, ...whole])
+    footprint.takesCommits ||= !files
+    for (const file of files ?? []) footprint.pushed.add(file)
   },
-  ...each('fetch pull ls-remote', (command) =>
-    reachRemotes(command, fetchOptions(command).operands[0], false),
-  ),
+  'ls-remote': (command) => reachRemotes(command, fetchOptions(command).operands[0], false),
+  ...each('fetch pull', (command) => {
+    const [remote, ...references] = fetchOptions(command).operands
+    reachRemotes(command, remote, false)
+    command.footprint.takesCommits ||=
+      (remote ?? 'origin') !== 'origin' ||
+      references.some((name) => /\b(?:pull|merge-requests)\/|^[\da-f]{40}/.test(name))
+  }),
   clone(command) {
     const [url = '', folder = posix.basename(url, '.git')] = cloneOptions(command).operands
     if (!url.includes(':')) command.isUnknown()

@@ -137,6 +137,15 @@ export const thisMachine: Machine = {
       .split('\0')
       .some((line) => line !== '' && !LEFTOVER.test(line) && (kinds !== 'untracked' || line.startsWith('??')))
   },
+  unpushedFiles(folder, revisions) {
+    const names = ['-z', '--name-only', '--no-renames', '--no-relative', '--ignore-submodules']
+    const log = ['log', '-c', '--format=', '--no-show-signature', '--ignore-missing', ...names]
+    const committed = askGit(folder, ...log, ...revisions, '--not', '--remotes=origin', '--')
+    return committed
+      ?.split(/[\n\0]/)
+      .concat(git(folder, 'diff', '--cached', ...names, 'HEAD', '--'))
+      .filter(Boolean)
+  },
   looseSettings: (folder) => git(folder, 'ls-files', '-zo', '--exclude-standard', ':(top,glob)**/.env*'),
   remoteUrls: (folder, remote) =>
     remote.includes('\0') ? [] : git(folder, 'remote', 'get-url', '--push', '--all', '--', remote),

@@ -8,6 +8,8 @@ import { changing, namesPort, reading, resolved, type Surroundings, sitesOf } fr
 
 /** The agent's way to ask that a whole line run outside the sandbox. */
 const ASKS_FOR_HOST = /^\s*INTERLOCK_OUTSIDE=1\s/
+/** A push can have thousands of files, and all arguments go on record. */
+const MAY_BE_SETTINGS = /(?:^|\/)\.|\.ya?ml$|Jenkinsfile$/i
 
 export type ShellArguments = ReturnType<typeof argumentsOf>
 
@@ -116,6 +118,8 @@ function argumentsOf(command: string, footprint: Footprint, around: Surroundings
     ...{ urls: [...urls], sites: uploads ? [] : sitesOf(urls), origins: [...origins] },
     ...{ unknown: [...unknown], acts: [...footprint.acts], escapes: [...footprint.escapes], destroys },
     ...{ services: [...footprint.services], programs: [...footprint.outside] },
+    pushed: origins.size > 0 ? [...footprint.pushed].filter((path) => MAY_BE_SETTINGS.test(path)) : [],
+    pushesUnseen: origins.size > 0 && footprint.takesCommits,
     ...{ fetches, uploads, persists, unreadable: isUnreadable, startsAgent: footprint.startsAgent },
     readsEnvironment: footprint.readsEnvironment && !sandbox,
     reachesInterlock: footprint.runsInterlock || namesPort([...texts, ...urls], port),
