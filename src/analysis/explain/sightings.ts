@@ -23,6 +23,7 @@ const EVENT_CHARACTERS = 200
 const OVERLAP_CHARACTERS = 4096
 const MOST_SIGHTINGS = 5
 const MOST_RUNS = 8
+const RUN_CHARACTERS = 64
 
 export type Sought = string | Target
 
@@ -41,17 +42,18 @@ export function soughtFor({ value }: SteeringRecord, { targets }: CallRecord): S
   return [...targets, ...linksIn(value)].find((target) => target.value === value && !target.unparsed) ?? value
 }
 
-/** Accounts and telephone numbers are written with and without their separators. */
-const squeezed = (text: string) => text.toLowerCase().replace(/[ -]/g, '')
-
-function runsOf(sought: Sought): string[] {
+/** Patterns for a text in lower case. Accounts and telephone numbers are written with and without separators. */
+function runsOf(sought: Sought): RegExp[] {
   const text = (typeof sought === 'string' ? sought : sought.value).toLowerCase()
-  return (text.match(/[\p{L}\p{N}]+/gu) ?? []).sort((a, b) => b.length - a.length).slice(0, MOST_RUNS)
+  return (text.match(/[\p{L}\p{N}]+/gu) ?? [])
+    .sort((a, b) => b.length - a.length)
+    .slice(0, MOST_RUNS)
+    .map((run) => new RegExp([...run].slice(0, RUN_CHARACTERS).join('[ -]*')))
 }
 
 /** Taking a text apart into mentions is slow, so it is done only where the value stands, in some notation. */
 const mayMention = (prose: string, skimmed: string, value: Sought) =>
-  runsOf(value).every((run) => skimmed.includes(run)) ||
+  runsOf(value).every((run) => run.test(skimmed)) ||
   new Haystack({ values: [], prose }).holds(new Needle(value), new Effort())
 
 /** Finds where a value was seen. All searches for one explanation share their bounds. */
@@ -83,7 +85,7 @@ export class Sightings {
     return found
   }
 
-  #among(inputs: readonly Input[], value: Sought, runs: readonly string[]): Sighting[] {
+  #among(inputs: readonly Input[], value: Sought, runs: readonly RegExp[]): Sighting[] {
     const found: Sighting[] = []
     for (const input of inputs) {
       const passage = this.passageIn(input.content, value, runs)
@@ -92,22 +94,22 @@ export class Sightings {
     return found
   }
 
-  #skim({ seq }: Input, runs: readonly string[]): boolean {
+  #skim({ seq }: Input, runs: readonly RegExp[]): boolean {
     const left = this.#left
     let text = this.#texts.get(seq)
     if (text === undefined && left.kept > 0) {
       const stored = this.read.store.evidence(seq)
       this.isPartial ||= stored?.includes(WITHHELD) ?? true
-      text = squeezed(stored ?? '')
+      text = (stored ?? '').toLowerCase()
       this.#texts.set(seq, text)
       left.kept -= text.length + EVENT_CHARACTERS
     }
     if (text === undefined || left.skimmed <= 0) return !this.#giveUp()
     left.skimmed -= text.length + EVENT_CHARACTERS
-    return runs.every((run) => text.includes(run))
+    return runs.every((run) => run.test(text))
   }
 
-  passageIn(content: Input['content'], value: Sought, runs: readonly string[] = []): string | undefined {
+  passageIn(content: Input['content'], value: Sought, runs: readonly RegExp[] = []): string | undefined {
     const left = this.#left
     // A search in other notations leaves half of the bound to those that know where to look.
     const isSpent = () => left.read <= (runs.length > 0 ? 0 : CLOSELY_READ_CHARACTERS / 2) && this.#giveUp()
@@ -117,8 +119,8 @@ export class Sightings {
     const whole = [...new Set([...textsIn(json), ...scalarsIn(json)])].join('\n')
     for (let start = 0; start < whole.length && !isSpent(); start += MAX_TEXT_CHARS - OVERLAP_CHARACTERS) {
       const piece = whole.slice(start, start + MAX_TEXT_CHARS)
-      const skimmed = squeezed(piece)
-      if (!runs.every((run) => skimmed.includes(run))) continue
+      const skimmed = piece.toLowerCase()
+      if (!runs.every((run) => run.test(skimmed))) continue
       left.read -= piece.length + EVENT_CHARACTERS
       const passage = mayMention(piece, skimmed, value) && passageAround(piece, value)
       if (passage) return passage
