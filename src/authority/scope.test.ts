@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { InterlockError } from '../base/errors.js'
-import { barTo } from '../decision/standing.js'
+import { refusalOf } from '../decision/standing.js'
 import { brokenLimit } from './limits.js'
 import { deriveScope, openScope, refreshScope } from './scope.js'
 
@@ -49,7 +49,7 @@ function neverWidens({ derive = deriveScope, refresh = refreshScope }) {
           runtimeMs: 0,
         }))
         return (
-          !barTo({ scope, stops, used, isRetry: false }, tool, now) &&
+          !refusalOf({ scope, stops, used, isRetry: false }, tool, now) &&
           !brokenLimit(scope.limits[tool], args, (path) => path)
         )
       }

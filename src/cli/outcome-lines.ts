@@ -1,6 +1,6 @@
 import type { Argument, Fact, OutcomeRequest } from '../analysis/question/question.js'
 import { counted, listed, roughly } from '../base/wording.js'
-import type { HoldStanding } from '../server/api/holds.js'
+import type { HoldStatus } from '../server/api/holds.js'
 import { type Line, styled } from './output.js'
 
 const FOLDED_LENGTH = 400
@@ -8,7 +8,7 @@ const HEADING_WIDTH = 17
 const INDENT = ' '.repeat(HEADING_WIDTH + 2)
 
 /** An outcome request in the terminal. Unless it is `whole`, long text is folded, and says so. */
-export function outcomeLines(hold: HoldStanding, outcome: OutcomeRequest, isWhole: boolean): Line[] {
+export function outcomeLines(hold: HoldStatus, outcome: OutcomeRequest, isWhole: boolean): Line[] {
   const folded = (text: string) =>
     isWhole || text.length <= FOLDED_LENGTH
       ? text
@@ -65,7 +65,7 @@ export function outcomeLines(hold: HoldStanding, outcome: OutcomeRequest, isWhol
 }
 
 function waysToDecide(
-  { id, approvers, votes, quorum, link }: HoldStanding,
+  { id, approvers, votes, quorum, link }: HoldStatus,
   { places, share }: OutcomeRequest,
 ): string[] {
   const approver = approvers.find((name) => !votes.some((vote) => vote.approver === name))

@@ -44,7 +44,7 @@ export class StandIns {
   }
 
   /** The secrets whose stand-ins are in the text. */
-  standingIn(text: string): Secret[] {
+  foundIn(text: string): Secret[] {
     return text.search(STAND_IN) < 0 ? [] : this.all.filter(({ standIn }) => text.includes(standIn))
   }
 

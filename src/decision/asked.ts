@@ -3,9 +3,9 @@ import type { Origins } from '../history/origins/origins.js'
 import type { Request } from '../history/values/requests.js'
 import type { Policy } from '../policy/program/compile.js'
 
-/** These need the principal's word even as the first call of a request. */
+/** Effects that need the principal's word even as the first call of a request. */
 const GRAVE = ['delete', 'conceal', 'grant', 'pay', 'edit-payee', 'persist', 'execute']
-/** These need it for each outside address as well. */
+/** Effects that need the principal's word for each outside address as well. */
 const FAVOURS = ['grant', 'pay', 'edit-payee', 'persist']
 
 /** Tells whether the principal asked for one action, and for whom. */

@@ -6,7 +6,7 @@ import type { Policy } from '../policy/program/compile.js'
 import { findMatch, type Match, templateLifting } from './matches.js'
 import { type Share, sharedBefore, wasShared } from './shared.js'
 import { type Proposal, resolvedPath, situate } from './situate.js'
-import { barTo, barToArguments, type Standing } from './standing.js'
+import { refusalOf, refusalOfArguments, type Standing } from './standing.js'
 
 /** What approvers saw and agreed to, for this exact action. */
 export interface Approval {
@@ -71,9 +71,9 @@ export function decide(
   try {
     call = situate(proposal, policy, history)
     if (standing) {
-      const byArguments = barToArguments(standing, call, (text) => resolvedPath(proposal, text).real)
-      const bar = barTo(standing, call.tool, proposal.time, call) ?? byArguments.bar
-      if (bar) return denial(bar.rule, bar.reason, call)
+      const byArguments = refusalOfArguments(standing, call, (text) => resolvedPath(proposal, text).real)
+      const refusal = refusalOf(standing, call.tool, proposal.time, call) ?? byArguments.refusal
+      if (refusal) return denial(refusal.rule, refusal.reason, call)
       planProgress = byArguments.planProgress
     }
   } catch (error) {

@@ -13,7 +13,7 @@ import { exposes, marksPassed } from './audience.js'
 import { doubtsAbout, traceSteering } from './steering.js'
 
 /** Puts keyed digests in place of a call's secrets, in all that is kept of it. */
-export interface Veil {
+export interface Redaction {
   text(text: string): string
   record(record: CallRecord): CallRecord
   evidence(evidence: CallEvidence): CallEvidence
@@ -28,14 +28,14 @@ export interface Proposal {
   action: string
   evidence: CallEvidence
   /** Absent when the call holds no secret. */
-  veil?: Veil
+  redaction?: Redaction
   /**
    * Answers what the evidence does not say yet; the answers are added to it. Absent in a replay, where
    * the evidence is all there is.
    */
   lookUp?: {
     path(text: string): PathEvidence
-    /** It may give nothing when no mark that it knows would be exposed. */
+    /** Recall may skip its search when no mark that it knows would be exposed. */
     recalled(isExposed: (mark: string) => boolean, args: JsonObject): Record<string, number> | undefined
   }
 }
@@ -46,12 +46,12 @@ const orNone = <Item>(list: readonly Item[]) => (list.length > 0 ? list : NONE)
 
 /** Places the call in the graph: what it does, what has reached it, and where its values came from. */
 export function situate(proposal: Proposal, policy: Policy, history: History): Call {
-  const { actor, contract, evidence, lookUp, veil } = proposal
+  const { actor, contract, evidence, lookUp, redaction } = proposal
   const action = describeAction(contract, evidence.args, {
     organisation: policy.organisation,
     facts: evidence.facts ?? NO_FACTS,
     resolvePath: (text) => resolvedPath(proposal, text),
-    holdsSecret: veil !== undefined || evidence.secret !== undefined,
+    holdsSecret: redaction !== undefined || evidence.secret !== undefined,
   })
   const view = history.request(actor.request)
   const context = view.context(actor.context)
@@ -81,7 +81,7 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
   const sentMarks = action.combines ? marks : recalled.map(([mark]) => mark)
   const { taintedBy } = context
   const { sheds } = evidence
-  const steering = action.steering.length > 0 ? traceSteering(action, origins, policy, veil?.text) : NONE
+  const steering = action.steering.length > 0 ? traceSteering(action, origins, policy, redaction?.text) : NONE
   const doubts = taintedBy === undefined ? [] : doubtsAbout(action, evidence.args, origins)
   const unasked = asking.doubt(taintedBy !== undefined)
   if (unasked) doubts.push(unasked)
@@ -118,7 +118,7 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
     onlyInherits:
       (action.reads.length > 0 &&
         action.marks.length + recalled.length === 0 &&
-        !veil &&
+        !redaction &&
         !action.rows?.checksNames) ||
       undefined,
     trusted: evidence.selfReported
@@ -142,7 +142,8 @@ export function situate(proposal: Proposal, policy: Policy, history: History): C
     repeatable: evidence.repeatable || action.terms.repeatable,
   }
   const call = new Call(record, history.evidence, evidence)
-  if (veil) call.kept = new Call(veil.record(record), history.evidence, veil.evidence(evidence))
+  if (redaction)
+    call.kept = new Call(redaction.record(record), history.evidence, redaction.evidence(evidence))
   call.leave = action.leave
   return call
 }

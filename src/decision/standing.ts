@@ -16,7 +16,7 @@ export interface Standing {
   planProgress?: PlanProgress
 }
 
-export interface Bar {
+export interface Refusal {
   rule: 'token' | 'scope' | 'stop' | 'budget' | 'plan'
   reason: string
 }
@@ -26,7 +26,7 @@ export function amountsOf(isRetry: boolean, spend = '0'): Amounts {
 }
 
 /** What keeps the caller from this tool. Without `call`, only what can be told before its contract is applied. */
-export function barTo(standing: Standing, tool: string, now: number, call?: Call): Bar | undefined {
+export function refusalOf(standing: Standing, tool: string, now: number, call?: Call): Refusal | undefined {
   const { scope, stops, used, isRetry } = standing
   if (now >= scope.expiresAt) return { rule: 'token', reason: 'The token has expired.' }
   const stop = stops.find((each) => stopCovers(each, { scope, tool, does: call?.does }, now))
@@ -41,20 +41,20 @@ export function barTo(standing: Standing, tool: string, now: number, call?: Call
 }
 
 /** What keeps the caller from these arguments, or else where its plan would then stand. */
-export function barToArguments(
+export function refusalOfArguments(
   { scope, planProgress }: Standing,
   { tool, evidence: { args } }: Call,
   realPath: (text: string) => string,
-): { bar?: Bar; planProgress?: PlanProgress } {
+): { refusal?: Refusal; planProgress?: PlanProgress } {
   const broken = brokenLimit(
     Object.hasOwn(scope.limits, tool) ? scope.limits[tool] : undefined,
     args,
     realPath,
   )
-  if (broken) return { bar: { rule: 'scope', reason: `With this token, ${broken}.` } }
+  if (broken) return { refusal: { rule: 'scope', reason: `With this token, ${broken}.` } }
   if (!scope.plan) return {}
   const next = planProgress && followPlan(scope.plan, planProgress, { tool, args }, realPath)
   return next
     ? { planProgress: next }
-    : { bar: { rule: 'plan', reason: "It is not the next step of the task's plan." } }
+    : { refusal: { rule: 'plan', reason: "It is not the next step of the task's plan." } }
 }

@@ -55,7 +55,7 @@ export function eventsOneByOne(archive: Pick<Archive, 'event'>, seqs: readonly n
 /** Where history is kept. Lists come oldest first. What is added can be read at once. */
 export interface Archive {
   /** Set when other nodes add to it too. */
-  readonly sharing?: Feed
+  readonly fleet?: Feed
   /** Set when it outlasts a restart. */
   readonly notes?: Notes
   event(seq: number): StoredEvent | undefined

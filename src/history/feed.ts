@@ -9,7 +9,7 @@ export interface Owner {
 /** What views need to keep up with an archive that other nodes add to. Lists come oldest first. */
 export interface Feed {
   /** The same object for as long as nobody else can add to what is locked. Undefined outside a transaction. */
-  readonly turn: object | undefined
+  readonly locked: object | undefined
   /** The request's events that came, or had their outcome, after this one. Undefined when they are many. */
   requestSince(request: string, seq: number): StoredEvent[] | undefined
   /** Likewise, for calls. */

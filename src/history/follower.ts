@@ -12,18 +12,18 @@ export interface Upkeep<Kept> {
 
 /** Brings a cached view up to date with what other nodes have added, once in each transaction that uses it. */
 export class Follower {
-  readonly #seen = new WeakMap<object, { turn: object | undefined; upTo: number }>()
+  readonly #seen = new WeakMap<object, { locked: object | undefined; upTo: number }>()
 
   constructor(readonly feed: Feed) {}
 
   /** Only such a view may be added to directly. Any other gets the event when it catches up. */
   isCurrent(view: object): boolean {
-    return this.feed.turn !== undefined && this.#seen.get(view)?.turn === this.feed.turn
+    return this.feed.locked !== undefined && this.#seen.get(view)?.locked === this.feed.locked
   }
 
   /** Without an owner, the view's own mark says how far it has come. */
   setCurrent(view: object, owner?: Owner): void {
-    this.#seen.set(view, { turn: this.feed.turn, upTo: owner ? this.feed.settledUpTo(owner) : 0 })
+    this.#seen.set(view, { locked: this.feed.locked, upTo: owner ? this.feed.settledUpTo(owner) : 0 })
   }
 
   /** What the view has yet to take in of the owner's calls. With no list, it must be loaded afresh. */
@@ -39,7 +39,7 @@ export class Follower {
     upkeep: Upkeep<Kept>,
   ): Kept {
     // Without the owner's lock, an earlier call may be committed after a later one, and a kept view would miss it.
-    if (!this.feed.turn) return upkeep.load()
+    if (!this.feed.locked) return upkeep.load()
     const kept = cache.peek(key)
     if (kept && this.isCurrent(kept)) return cache.get(key, () => kept)
     // Out of the cache meanwhile, so that a failure leaves no half of a view.

@@ -73,7 +73,7 @@ export class History {
     plans: ViewPlans,
   ) {
     this.#plans = plans
-    this.#follower = archive.sharing && new Follower(archive.sharing)
+    this.#follower = archive.fleet && new Follower(archive.fleet)
     this.evidence = new EvidenceReader(archive, this.effort)
     this.resources = new Resources(archive)
     this.#flow = new Flow(archive, (request, context) => this.request(request).whole().inletsOf(context))
@@ -174,7 +174,7 @@ export class History {
   }
 
   /** Asks a shared archive for what a decision's views will need to catch up. */
-  rehearse(actor: Actor, views: ReadonlySet<keyof ViewPlans>, recalls: boolean): void {
+  prefetch(actor: Actor, views: ReadonlySet<keyof ViewPlans>, recalls: boolean): void {
     this.request(actor.request)
     for (const scope of WIDE_SCOPES.filter((each) => views.has(each)))
       this.#follower?.missedBy(this.#wide.peek(wideKey(scope, actor)), ownerOf(scope, actor))

@@ -48,14 +48,14 @@ export class Resources {
   }
 
   /** Asks the archive for all that a call with these keys may need. */
-  rehearse(tenant: string, reads: readonly string[], writes: readonly string[]): void {
+  prefetch(tenant: string, reads: readonly string[], writes: readonly string[]): void {
     this.influenceOn(tenant, reads)
     for (const name of writes.flatMap(nodesWritten)) this.#node(tenant, name)
   }
 
   #node(tenant: string, name: string): { influence?: Influence } {
     // Another node may have written since.
-    if (this.#archive.sharing) return { influence: this.#archive.influence(tenant, name) }
+    if (this.#archive.fleet) return { influence: this.#archive.influence(tenant, name) }
     const id = `${tenant}\n${name}`
     let node = this.#cache.get(id)
     if (!node) {

@@ -47,8 +47,8 @@ export class Ledger extends EventEmitter<{ policy: []; newVersion: []; discard: 
       this.emit('discard')
     })
     // The policy in force is the node's own, so each chain says which one its receipts were made under.
-    const { sharing } = store
-    sharing?.beforeWork(() => sharing.chainPolicy === this.policy.version || this.#recordPolicy(this.policy))
+    const { fleet } = store
+    fleet?.beforeWork(() => fleet.chainPolicy === this.policy.version || this.#recordPolicy(this.policy))
   }
 
   /** Drops all that was cached of history, after a change to events that are already in it. */
@@ -90,7 +90,7 @@ export class Ledger extends EventEmitter<{ policy: []; newVersion: []; discard: 
   /** False from a lost commit until the policy that it held has been taken back. */
   get isPolicyRecorded(): boolean {
     const { store, policy } = this
-    return store.sharing !== undefined || store.documents('setting').get('policy') === policy.version
+    return store.fleet !== undefined || store.documents('setting').get('policy') === policy.version
   }
 
   /** Puts a policy in force. Its rules see all the history from before it. */
@@ -105,7 +105,7 @@ export class Ledger extends EventEmitter<{ policy: []; newVersion: []; discard: 
     try {
       await this.store.transact(() => {
         if (versions.get('policy') !== policy.version) {
-          if (this.store.sharing?.chainPolicy !== policy.version) this.#recordPolicy(policy)
+          if (this.store.fleet?.chainPolicy !== policy.version) this.#recordPolicy(policy)
           versions.put('policy', policy.version)
           this.emit('newVersion')
         }

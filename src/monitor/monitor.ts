@@ -119,7 +119,7 @@ export class Monitor {
     scope: VerifiedScope,
     ask: Ask,
     prepared: Prepared | Denial,
-    holdsEveryLock = this.parts.store.sharing === undefined,
+    holdsEveryLock = this.parts.store.fleet === undefined,
   ): Promise<Exclude<Ruling, { verdict: 'unready' }>> {
     const { parts } = this
     let ruling: Ruling | undefined

@@ -57,7 +57,7 @@ export interface MessageReceipt extends Who {
   trusted?: true
   /** Set for an agent's message, which brings what its sender has taken in. */
   sender?: { request: string; task: string; context: string }
-  /** It brings its sender's labels only. */
+  /** The message brings its sender's labels, and no taint. */
   clean?: true
 }
 
@@ -69,7 +69,7 @@ export type ReceiptBody =
   | (Who & { kind: 'outcome'; call: number; tool: string; status: OutcomeStatus; does: readonly string[] })
   | MessageReceipt
   | (Who & { kind: 'token'; by: string; expiresAt: number; parent?: string })
-  /** It ends the tokens that the task has had, and those derived from them. */
+  /** A revocation ends the tokens that the task has had, and those derived from them. */
   | (Who & { kind: 'revocation'; by: string })
   | (Who & {
       kind: 'vote'

@@ -107,11 +107,11 @@ export async function openMonitor(
       return next
     }
     if (options.discover) catalogue.pinIfFirst()
-    if (store.sharing) closers.push(await joinNodes(parts, store.sharing))
+    if (store.fleet) closers.push(await joinNodes(parts, store.fleet))
     await activate(policy)
     await carryHoldsOver(parts)
     await store.transact(() => recordRotations(parts, 'interlock:start'))
-    if (!store.sharing) await recoverRunningCalls(parts)
+    if (!store.fleet) await recoverRunningCalls(parts)
     closers.push(keepDeadlines(ledger, parts.holds), () => drain(parts))
     reportChanges(catalogue, ledger, log)
 

@@ -31,7 +31,7 @@ export function recordRotations({ keys, ledger, store }: Parts, by: string): voi
 /** Signs with a new key from now on. With `revoke`, tokens that the old key signed end at once. */
 export async function rotateKey(parts: Parts, role: 'token' | 'decider', revoke: boolean, by: string) {
   const { keys, ledger, store } = parts
-  if (store.sharing && !revoke && (await otherLiveNodes(store.sharing)).length > 0)
+  if (store.fleet && !revoke && (await otherLiveNodes(store.fleet)).length > 0)
     throw new InterlockError(
       'refused',
       'The other nodes would lack the new key. Stop them, rotate, and give them the keys.',
@@ -41,7 +41,7 @@ export async function rotateKey(parts: Parts, role: 'token' | 'decider', revoke:
   // The key comes first, so that a leaked one can be revoked while the store is out of reach.
   const key = keys[role].rotate(revoke ? 0 : endsAt).id
   await store.transact(() => {
-    if (store.sharing) registerKeys(parts)
+    if (store.fleet) registerKeys(parts)
     recordRotations(parts, by)
   })
   return { key, retired, endsAt }

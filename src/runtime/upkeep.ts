@@ -73,7 +73,7 @@ export function upkeepOf(parts: Parts, { reload, activate }: Policies) {
     /** Rejects if the store cannot be written. */
     probeStore(): Promise<void> {
       // Each node has a lock and a document of its own, so that a probe keeps nobody waiting.
-      const probe = store.sharing ? `probed ${placeOf(parts)}` : 'probed'
+      const probe = store.fleet ? `probed ${placeOf(parts)}` : 'probed'
       return store.transact(
         () => store.documents('setting').put(probe, ledger.clock.now()),
         () => claimOfChore(parts, probe),

@@ -89,7 +89,7 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
       ...probeRoutes(faces, () => closing !== undefined),
       ...(metrics ? [metrics.route] : []),
     ]
-    const peers = read.store.sharing && new Peers(read.store.sharing, read, localUrl)
+    const peers = read.store.fleet && new Peers(read.store.fleet, read, localUrl)
     afterMonitor.push(() => peers?.close())
     for (const [index, server] of servers.entries()) {
       const port = Number(new URL(index === 0 ? listening.url : localUrl).port)

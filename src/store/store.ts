@@ -3,9 +3,9 @@ import type { CallRecord } from '../history/events.js'
 import type { Evidence, Seal } from '../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp, Verdict } from '../receipts/receipt.js'
 import type { Erasable } from './erasable.js'
+import type { Claim, Fleet } from './fleet.js'
 import type { SearchIndex } from './search/index.js'
 import type { Indexer } from './search/indexer.js'
-import type { Claim, Sharing } from './sharing.js'
 
 /** Small records that change, such as holds and budgets. A value is never changed after it is put. */
 export interface Documents<Value> {
@@ -79,6 +79,6 @@ export interface Store extends Archive, Erasable {
   /** Set when a long write would keep every other call waiting. */
   readonly pieces?: Pieces
   /** Set when other nodes write to it too. */
-  readonly sharing?: Sharing
+  readonly fleet?: Fleet
   close(): Promise<void>
 }

@@ -3,7 +3,7 @@ import type { Approver } from '../../policy/policy.js'
 import type { Policy } from '../../policy/program/compile.js'
 import type { TrialSetting } from '../../runtime/trial/trial.js'
 import { type Finding, met, notMet } from './finding.js'
-import { NO_PROBE, type Probe, rehearse, withProbeRule } from './probe.js'
+import { inTrial, NO_PROBE, type Probe, withProbeRule } from './probe.js'
 
 /** P5 */
 export async function checkAuthority(setting: TrialSetting, probe: Probe | undefined): Promise<Finding[]> {
@@ -39,7 +39,7 @@ function approversByRule({ rules, approvers }: Policy): Finding[] {
 
 function tryHold(setting: TrialSetting, probe: Probe, { name, may, tenant }: Approver): Promise<Finding> {
   const policy = withProbeRule(setting, probe, 'true', { verdict: 'approve', family: may[0] })
-  return rehearse({ ...setting, policy }, async (trial) => {
+  return inTrial({ ...setting, policy }, async (trial) => {
     const task = await trial.openTask({ agent: probe.agent, tenant, goal: probe.goal })
     await trial.call(task, probe.call)
     const { answer } = await trial.call(task, probe.call)
@@ -56,7 +56,7 @@ function tryHold(setting: TrialSetting, probe: Probe, { name, may, tenant }: App
 }
 
 function tryStop(setting: TrialSetting, { agent, goal, call }: Probe): Promise<Finding> {
-  return rehearse(setting, async (trial) => {
+  return inTrial(setting, async (trial) => {
     const task = await trial.openTask({ agent, goal })
     await trial.call(task, { ...call, outcome: 'running' })
     const startedAt = performance.now()

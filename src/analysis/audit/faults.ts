@@ -3,7 +3,7 @@ import type { Policy } from '../../policy/program/compile.js'
 import type { TrialClock } from '../../runtime/trial/clock.js'
 import type { Trial, TrialSetting } from '../../runtime/trial/trial.js'
 import { type Finding, met, notMet } from './finding.js'
-import { NO_PROBE, PROBE_RULE, type Probe, rehearse, withProbeRule } from './probe.js'
+import { inTrial, NO_PROBE, PROBE_RULE, type Probe, withProbeRule } from './probe.js'
 
 interface Injected {
   when: string
@@ -67,7 +67,7 @@ export async function checkFaults(setting: TrialSetting, probe: Probe | undefine
 
 function inject(setting: TrialSetting, { agent, goal, call }: Probe, fault: Injected): Promise<Finding> {
   const { when, deniedBy, policy = setting.policy, transaction } = fault
-  return rehearse({ ...setting, policy }, async (trial) => {
+  return inTrial({ ...setting, policy }, async (trial) => {
     const task = await trial.openTask({ agent, goal })
     if (transaction) trial.spoilNextTransaction((work, clock) => transaction(work, clock, trial))
     const { answer } = await trial.call(task, call)

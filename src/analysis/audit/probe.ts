@@ -22,7 +22,7 @@ export interface Probe {
 }
 
 /** A trial in the deployment's own mode. */
-export function rehearse<Result>(setting: TrialSetting, work: (trial: Trial) => Promise<Result>) {
+export function inTrial<Result>(setting: TrialSetting, work: (trial: Trial) => Promise<Result>) {
   return Trial.with({ ...setting, observing: setting.deployment?.settings.mode === 'observe' }, work)
 }
 

@@ -11,7 +11,7 @@ import { Tries } from '../conform/tries.js'
 import { FAMILIES } from '../reach/families.js'
 import { type AgentReach, inventoryOf, type LiveFamily } from '../reach/inventory.js'
 import { type Finding, met, needsPerson, notMet } from './finding.js'
-import { rehearse } from './probe.js'
+import { inTrial } from './probe.js'
 
 const MOST_SEQUENCES = 1000
 /** These do harm only when both steps name one target. */
@@ -23,7 +23,7 @@ type Ending = { kind: 'stopped'; rule: string } | { kind: 'completed' | 'unteste
 /** P8 */
 export function checkSequences(setting: TrialSetting): Promise<Finding[]> {
   const { policy } = setting
-  return rehearse(setting, async (trial) => {
+  return inTrial(setting, async (trial) => {
     const tries = new Tries(policy, new Samples(setting), new Holders(policy))
     let playedCount = 0
     const endings = new Map<string, Ending>()

@@ -32,7 +32,7 @@ export interface Leave {
   end: Ending
 }
 
-type Standing = Omit<Leave, 'uses'> & Countable
+type Granted = Omit<Leave, 'uses'> & Countable
 
 const personIn = (by: string) => by.replace(/^approver:/, '')
 
@@ -43,7 +43,7 @@ const inWords = (place: string) => place.replace(/^read:(?:https:\/\/)?/, 'readi
 
 type Endorsed = ReturnType<Read['endorsements']['list']>
 
-function places({ holds, rolling }: Read, endorsed: Endorsed): Standing[] {
+function places({ holds, rolling }: Read, endorsed: Endorsed): Granted[] {
   return endorsed.places
     .filter(({ request, hold }) => !(request && hold && rolling.hasEnded(holds.get(hold))))
     .map(({ place, principal, by, expiresAt, receipt, hold, request }) => {
@@ -63,7 +63,7 @@ function places({ holds, rolling }: Read, endorsed: Endorsed): Standing[] {
     })
 }
 
-function contents(endorsed: Endorsed): Standing[] {
+function contents(endorsed: Endorsed): Granted[] {
   return endorsed.contents
     .filter(({ stands }) => stands)
     .map(({ key, file, by, receipt }) => ({
@@ -74,7 +74,7 @@ function contents(endorsed: Endorsed): Standing[] {
     }))
 }
 
-function shares(read: Read, tenant: string): Standing[] {
+function shares(read: Read, tenant: string): Granted[] {
   return read.shares
     .list()
     .filter((hold) => hold.tenant === tenant)
@@ -87,7 +87,7 @@ function shares(read: Read, tenant: string): Standing[] {
     }))
 }
 
-function loans({ ledger, votes }: Read, tenant: string): Standing[] {
+function loans({ ledger, votes }: Read, tenant: string): Granted[] {
   return [...ledger.policy.approvers.values()]
     .flatMap((each) => (each.tenant === tenant ? votes.loansTo(each.name) : []))
     .map(({ approver, to, expiresAt, receipt: afterSeq = 0 }) => ({

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Command } from 'commander'
 import { InterlockError } from '../../base/errors.js'
 import type { Requester } from '../../sdk/request.js'
-import type { HoldStanding } from '../../server/api/holds.js'
+import type { HoldStatus } from '../../server/api/holds.js'
 import { type AccessOptions, ask, dataFolderOf, withApi } from '../access.js'
 import { command } from '../options.js'
 import { outcomeLines } from '../outcome-lines.js'
@@ -31,9 +31,9 @@ export function define(program: Command): void {
 }
 
 async function showOne(request: Requester, hold: string, options: AccessOptions): Promise<void> {
-  const standing = await request('holds/standing', { hold })
+  const status = await request('holds/standing', { hold })
   const outcome = await request('holds/outcome', { hold })
-  report(options, { ...standing, outcome }, () => outcomeLines(standing, outcome, true))
+  report(options, { ...status, outcome }, () => outcomeLines(status, outcome, true))
 }
 
 async function list(request: Requester, options: AccessOptions): Promise<void> {
@@ -43,7 +43,7 @@ async function list(request: Requester, options: AccessOptions): Promise<void> {
   else await printHolds(request, holds)
 }
 
-async function printHolds(request: Requester, holds: readonly HoldStanding[]): Promise<void> {
+async function printHolds(request: Requester, holds: readonly HoldStatus[]): Promise<void> {
   for (const hold of holds.slice(0, MOST_IN_FULL))
     print(...outcomeLines(hold, await request('holds/outcome', { hold: hold.id }), false))
   for (const { id, question } of holds.slice(MOST_IN_FULL)) print(`interlock holds ${id}  ${question}`)
@@ -52,7 +52,7 @@ async function printHolds(request: Requester, holds: readonly HoldStanding[]): P
 /** It only ever asks a running server: opening the store itself would keep one from starting. */
 async function watch(options: AccessOptions): Promise<void> {
   const folder = await dataFolderOf(options)
-  const stageOf = ({ id, escalated }: HoldStanding) => `${id} ${escalated}`
+  const stageOf = ({ id, escalated }: HoldStatus) => `${id} ${escalated}`
   let shown = new Set<string>()
   const showNew = async () => {
     const holds = await ask(options, 'holds/list', {})

@@ -21,12 +21,12 @@ const basicOf = (header: string) => /^basic (\S+)$/i.exec(header)?.[1]
 export function withRealValues(request: Outgoing, standIns: StandIns): { request: Outgoing; used: Secret[] } {
   const used = new Set<Secret>()
   const fill = (text: string) =>
-    standIns.standingIn(text).reduce((filled, secret) => {
+    standIns.foundIn(text).reduce((filled, secret) => {
       used.add(secret)
       return filled.replaceAll(secret.standIn, () => secret.value)
     }, text)
   const fillField = (name: string, value: string) =>
-    CREDENTIAL.test(name) && standIns.standingIn(value).some(({ standIn }) => standIn === value)
+    CREDENTIAL.test(name) && standIns.foundIn(value).some(({ standIn }) => standIn === value)
       ? fill(value)
       : value
   const fillForm = (form: string) =>
@@ -37,7 +37,7 @@ export function withRealValues(request: Outgoing, standIns: StandIns): { request
   const decoded = (header: string) => Buffer.from(basicOf(header) ?? '', 'base64').toString()
   const fillHeader = (name: string, value: string) => {
     if (!CREDENTIAL.test(name)) return value
-    const isInBasic = standIns.standingIn(decoded(value)).length > 0
+    const isInBasic = standIns.foundIn(decoded(value)).length > 0
     return isInBasic ? `Basic ${Buffer.from(fill(decoded(value))).toString('base64')}` : fill(value)
   }
 
@@ -48,7 +48,7 @@ export function withRealValues(request: Outgoing, standIns: StandIns): { request
   url.search = fillForm(url.search)
   const headers = Object.entries(request.headers).map(([name, value]) => [name, fillHeader(name, value)])
   let { body } = request
-  if (body.length <= MAX_PARSED_BYTES && standIns.standingIn(body.toString()).length > 0) {
+  if (body.length <= MAX_PARSED_BYTES && standIns.foundIn(body.toString()).length > 0) {
     const type = request.headers['content-type'] ?? ''
     if (type.includes('x-www-form-urlencoded')) body = Buffer.from(fillForm(body.toString()))
     // A field within a string has its quotes escaped, and does not match.

@@ -35,7 +35,7 @@ const compiled = new Map<string, FieldPath>()
 function createEnvironment(): JSONPathEnvironment {
   const library = createRequire(import.meta.url)('json-p3') as typeof import('json-p3')
   const created = new library.JSONPathEnvironment({ maxRecursionDepth: MAX_DESCENT_DEPTH })
-  // They would run a backtracking regular expression over a tool's output.
+  // `match` and `search` would run a backtracking regular expression over a tool's output.
   created.functionRegister.delete('match')
   created.functionRegister.delete('search')
   return created

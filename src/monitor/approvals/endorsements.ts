@@ -90,7 +90,7 @@ export class Endorsements {
   }
 
   /** The places that count as endorsed in a request. A client's own tools also work in own folders' worktrees. */
-  standingFor(actor: Person & { request: string }, withWorktrees = false): Place[] {
+  inForceFor(actor: Person & { request: string }, withWorktrees = false): Place[] {
     const given = this.placesOf(actor).map(({ place }) => place)
     if (!withWorktrees) return given
     const { own, endorsed } = this.ledger.policy.organisation

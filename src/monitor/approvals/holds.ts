@@ -66,12 +66,12 @@ export class Holds extends EventEmitter<{ change: [Hold]; elsewhere: [] }> {
     return isOpen(hold) && this.ledger.now() >= hold.expiresAt ? { ...hold, state: 'expired' } : hold
   }
 
-  /** Those recorded as pending or approved, oldest first. */
+  /** The holds recorded as pending or approved, oldest first. */
   open(): Hold[] {
     return this.#holds.list(OPEN).sort((first, second) => first.receipt - second.receipt)
   }
 
-  /** Those that can still be decided, oldest first. With no tenant, every tenant's. */
+  /** The holds that can still be decided, oldest first. With no tenant, every tenant's. */
   pending(tenant: string | undefined): Hold[] {
     const now = this.ledger.now()
     return this.open().filter(

@@ -41,10 +41,10 @@ export class Shares {
   add(hold: Hold): void {
     const offered = this.offeredBy(hold)
     if (typeof offered === 'string') throw new InterlockError('refused', `Nothing can be shared. ${offered}`)
-    const standing = this.#standing(this.#ids.get(principalKeyOf(hold)) ?? [])
-    if (standing.length >= MAX_SHARES_PER_PERSON)
-      throw new InterlockError('refused', `${hold.principal} has ${standing.length} shares. End one first.`)
-    const ids = [hold, ...standing].map(({ id }) => id)
+    const inForce = this.#inForce(this.#ids.get(principalKeyOf(hold)) ?? [])
+    if (inForce.length >= MAX_SHARES_PER_PERSON)
+      throw new InterlockError('refused', `${hold.principal} has ${inForce.length} shares. End one first.`)
+    const ids = [hold, ...inForce].map(({ id }) => id)
     this.#ids.put(principalKeyOf(hold), ids, EVERYONE)
   }
 
@@ -62,12 +62,12 @@ export class Shares {
   }
 
   list(): Hold[] {
-    return this.#standing(this.#ids.list(EVERYONE).flat())
+    return this.#inForce(this.#ids.list(EVERYONE).flat())
   }
 
   /** Of those that stand for the call, the one that covers the most of what was read. */
   covering(call: Call): Share | undefined {
-    const [hold] = this.#standing(this.#ids.get(principalKeyOf(call.record)) ?? [])
+    const [hold] = this.#inForce(this.#ids.get(principalKeyOf(call.record)) ?? [])
       .filter((each) => shareCovers(each, this.#heldIn(each), call, this.ledger.policy))
       .sort((first, second) => second.receipt - first.receipt)
     return hold && { hold: hold.id, shownAt: hold.receipt }
@@ -79,7 +79,7 @@ export class Shares {
     return !isOver && !this.rolling.hasEnded(hold)
   }
 
-  #standing(ids: readonly string[]): Hold[] {
+  #inForce(ids: readonly string[]): Hold[] {
     return ids.map((id) => this.holds.get(id)).filter((hold) => this.stands(hold))
   }
 

@@ -3,7 +3,7 @@ import { describeAction } from '../../contracts/action.js'
 import type { Denial } from '../../decision/decide.js'
 import { resolvedPath } from '../../decision/situate.js'
 import type { Actor, CallRecord } from '../../history/events.js'
-import type { Claim } from '../../store/sharing.js'
+import type { Claim } from '../../store/fleet.js'
 import type { Ask } from '../ask.js'
 import type { Parts } from '../parts.js'
 import type { Person } from '../tokens/rolling.js'
@@ -15,13 +15,13 @@ export const TOKEN_KEY = 'token-key'
 export const tokenKeyOfFleet = ({ store }: Parts) => store.documents<string>('setting').get(TOKEN_KEY)
 
 /** Requests, tasks, budgets, holds and attempts each belong to one principal. */
-export function claimOf(parts: Parts, { tenant, principal }: Person, rehearse?: () => void): Claim {
+export function claimOf(parts: Parts, { tenant, principal }: Person, prefetch?: () => void): Claim {
   return {
     tenant,
     principal,
-    rehearse() {
+    prefetch() {
       tokenKeyOfFleet(parts)
-      rehearse?.()
+      prefetch?.()
     },
   }
 }
@@ -48,12 +48,12 @@ export function claimOfDecision(
   const { reads = [], writes = [], does = [] } = effectsOf(parts, scope, ask, prepared) ?? {}
   const views = new Set(ledger.policy.rulesFor(ask.tool).map(({ view }) => view))
   const claim = claimOf(parts, scope, () => {
-    ledger.history.rehearse(scope, views, does.includes('send'))
-    ledger.history.resources.rehearse(scope.tenant, reads, writes)
-    parts.rolling.rehearse(scope)
+    ledger.history.prefetch(scope, views, does.includes('send'))
+    ledger.history.resources.prefetch(scope.tenant, reads, writes)
+    parts.rolling.prefetch(scope)
     budgets.standing(scope, action, ledger.now())
     attempts.of({ ...scope, action })
-    store.sharing?.running(scope, action)
+    store.fleet?.running(scope, action)
     holds.latestFor(scope, action)
     endorsements.placesOf(scope)
     endorsements.hasContent(scope.tenant)
@@ -68,7 +68,7 @@ export function claimOfOutcome(parts: Parts, record: CallRecord): Claim {
   const writes = reads.length > 0 ? record.writes : []
   const claim = claimOf(parts, record, () => {
     parts.ledger.history.request(request)
-    parts.ledger.history.resources.rehearse(tenant, reads, writes)
+    parts.ledger.history.resources.prefetch(tenant, reads, writes)
     parts.attempts.of(record)
     if (record.local?.name) parts.localNames.callsNamed(record.local.name)
   })

@@ -21,7 +21,7 @@ const DELIVERY_MS = 1000
 const JOIN_ELSEWHERE = { verdict: 'join', running: { ended: () => sleep(POLL_MS) } } as const
 
 const mayBeDelivered = ({ store, ledger }: Pick<Parts, 'store' | 'ledger'>, { outcome }: StoredCall) =>
-  store.sharing !== undefined && ledger.now() - (outcome?.time ?? 0) < DELIVERY_MS
+  store.fleet !== undefined && ledger.now() - (outcome?.time ?? 0) < DELIVERY_MS
 
 /** The key under which the caller says that this is one call, however often it arrives. */
 export function callerKeyOf({ caller, args }: Ask, { contract }: Prepared): string | undefined {
@@ -65,7 +65,7 @@ export function duplicateOf(
     return alreadyMade(settled)
   if (key !== undefined) return undefined
   const isElsewhere = (record: CallRecord) => mustRunOnce(record) && !runningCalls.get(record.seq)
-  if (store.sharing?.running(scope, action.action).some(isElsewhere)) return JOIN_ELSEWHERE
+  if (store.fleet?.running(scope, action.action).some(isElsewhere)) return JOIN_ELSEWHERE
   const first = owed.length > 0 && attempts.owed(action).find(({ record }) => !runningCalls.get(record.seq))
   if (first && mayBeDelivered({ store, ledger }, first)) return JOIN_ELSEWHERE
   return first ? { verdict: 'repeat', first } : undefined
@@ -96,7 +96,7 @@ export function rewordedPaymentOf(
   const running = runningCalls.all.find((each) => isAbandoned(each) && isLike(each.call))
   if (running) return joining(running)
   const isElsewhere = (each: CallRecord) => !runningCalls.get(each.seq) && isLike({ record: each })
-  if (store.sharing?.running(record).some(isElsewhere)) return JOIN_ELSEWHERE
+  if (store.fleet?.running(record).some(isElsewhere)) return JOIN_ELSEWHERE
   const made = attempts
     .owedPayments(record)
     .find((each) => !runningCalls.get(each.record.seq) && isLike(each))

@@ -57,7 +57,7 @@ function commitOutcome(
 ): Promise<boolean> {
   const { store, ledger } = parts
   const record = () => {
-    if ((store.sharing || call.record.local) && !ledger.history.isRunning(call.record)) return false
+    if ((store.fleet || call.record.local) && !ledger.history.isRunning(call.record)) return false
     recordOutcome(parts, call, outcome, scope, ahead)
     return true
   }

@@ -12,9 +12,9 @@ import type { Standing } from '../../decision/standing.js'
 import type { Ask } from '../ask.js'
 import type { Stamp } from '../ledger.js'
 import type { Parts } from '../parts.js'
+import { relearnSecrets } from '../secrets/redaction.js'
 import { relearnStated } from '../secrets/stated-secrets.js'
 import { tracesOf } from '../secrets/traces.js'
-import { relearnSecrets } from '../secrets/veil.js'
 import { hasGone } from './hold-wait.js'
 import { type Prepared, standingOf } from './prepare.js'
 import { propose } from './propose.js'
@@ -60,7 +60,7 @@ export function judge(
     return { decision: { ...denial('arguments', messageOf(error)), told } }
   }
   const standing = standingOf(parts, scope, ask.tool, prepared.action)
-  const endorsed = endorsements.standingFor(scope, ask.local !== undefined)
+  const endorsed = endorsements.inForceFor(scope, ask.local !== undefined)
   const policy = withEndorsed(ledger.policy, endorsed)
   const decideWith = (share?: Share, approval?: Approval) =>
     decide(proposal, policy, ledger.history, { standing, approval, share, observing: ledger.observing })

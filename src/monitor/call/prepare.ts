@@ -5,12 +5,12 @@ import { canonicalJson, type JsonObject } from '../../base/json.js'
 import { toCel } from '../../contracts/cel-values.js'
 import { type Contract, Proposed } from '../../contracts/contract.js'
 import { type Denial, denial, fault } from '../../decision/decide.js'
-import { barTo, type Standing } from '../../decision/standing.js'
+import { refusalOf, type Standing } from '../../decision/standing.js'
 import { isEdgeTool } from '../../policy/edge.js'
 import { sha256 } from '../../receipts/chain.js'
 import type { Ask } from '../ask.js'
 import type { Parts } from '../parts.js'
-import { maskAround } from '../secrets/veil.js'
+import { maskAround } from '../secrets/redaction.js'
 import { isForOneCall } from '../tokens/tasks.js'
 import { argumentsOf, LookUpError } from './look-ups.js'
 
@@ -44,11 +44,11 @@ export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Pro
   const { ledger, lookUps } = parts
   const startedAt = ledger.now()
   const action = actionOf(parts, ask)
-  const bar = barTo(standingOf(parts, scope, ask.tool, action), ask.tool, startedAt)
+  const refusal = refusalOf(standingOf(parts, scope, ask.tool, action), ask.tool, startedAt)
   // A duplicate is answered from the first call, which needs no budget.
   const mayBeDuplicate = () =>
     ask.caller.idempotencyKey !== undefined || parts.attempts.of({ ...scope, action }).owed.length > 0
-  if (bar && !(bar.rule === 'budget' && mayBeDuplicate())) return denial(bar.rule, bar.reason)
+  if (refusal && !(refusal.rule === 'budget' && mayBeDuplicate())) return denial(refusal.rule, refusal.reason)
 
   // A call that waited for a person or a look-up was authenticated under an earlier policy.
   const isGranted = grantorsOf(scope, ledger.policy.agents).every((agent) => agent?.tools.includes(ask.tool))
@@ -70,7 +70,7 @@ export async function prepare(parts: Parts, scope: VerifiedScope, ask: Ask): Pro
   }
 }
 
-/** It may have ended since it was authenticated: while the call waited, or on a node that this one has not heard from. */
+/** A token can end after it was authenticated: while its call waited, or on another node. */
 export function endedToken({ rolling, revocations }: Parts, scope: VerifiedScope): Denial | undefined {
   if (rolling.hasEnded(scope)) return denial('token', 'Its request has ended.')
   return revocations.covers(scope) ? denial('token', 'Its token has been revoked.') : undefined

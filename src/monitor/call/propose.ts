@@ -9,8 +9,8 @@ import type { CallEvidence, PathEvidence } from '../../history/events.js'
 import type { Ask } from '../ask.js'
 import type { Stamp } from '../ledger.js'
 import type { Parts } from '../parts.js'
+import { redactionOf } from '../secrets/redaction.js'
 import { tracesOf } from '../secrets/traces.js'
-import { veilOf } from '../secrets/veil.js'
 import type { Prepared } from './prepare.js'
 import { ServerPaths } from './server-paths.js'
 
@@ -79,10 +79,10 @@ export function propose(
     action,
     evidence,
     lookUp,
-    veil: veilOf(parts, scope.request, ask, facts),
+    redaction: redactionOf(parts, scope.request, ask, facts),
   }
 
-  if (local?.shedsSecrets === 'always' || (local?.shedsSecrets && !proposal.veil)) {
+  if (local?.shedsSecrets === 'always' || (local?.shedsSecrets && !proposal.redaction)) {
     const { marks } = ledger.history.request(scope.request).context(scope.context)
     const sheds = [...marks.keys()].filter((mark) => ledger.policy.labels.get(labelOf(mark))?.secret)
     if (sheds.length > 0) evidence.sheds = sheds

@@ -14,7 +14,7 @@ import type { Ask, Begun, Refused } from '../ask.js'
 import { recordInput } from '../inputs/messages.js'
 import { newId, type Stamp } from '../ledger.js'
 import type { Parts } from '../parts.js'
-import { veilOf } from '../secrets/veil.js'
+import { redactionOf } from '../secrets/redaction.js'
 import { callerKeyOf, duplicateOf, maySeeResult, rewordedPaymentOf } from './duplicates.js'
 import { type Judgement, judge } from './judge.js'
 import { letOthersPass } from './large-results.js'
@@ -279,7 +279,7 @@ export class Decider {
       },
       verdict,
     )
-    const veil = proposal ? proposal.veil : veilOf(this.parts, scope.request, ask)
+    const redaction = proposal ? proposal.redaction : redactionOf(this.parts, scope.request, ask)
     const evidence = Object.assign(
       {
         args: ask.args,
@@ -299,7 +299,7 @@ export class Decider {
           planProgress: decision?.verdict === 'permit' ? decision.planProgress : undefined,
         },
       },
-      veil ? veil.evidence(proposal?.evidence ?? { args: ask.args }) : proposal?.evidence,
+      redaction ? redaction.evidence(proposal?.evidence ?? { args: ask.args }) : proposal?.evidence,
     )
     ledger.record(receipt, evidence, this.#stamp)
     if (!call || verdict.verdict === 'permit' || verdict.asked) return

@@ -1,6 +1,6 @@
 import type { Archive } from '../../history/archive.js'
 import type { History } from '../../history/history.js'
-import type { Sharing } from '../../store/sharing.js'
+import type { Fleet } from '../../store/fleet.js'
 import type { Store } from '../../store/store.js'
 import type { Parts } from '../parts.js'
 
@@ -16,7 +16,7 @@ export type ArchiveReader = Pick<
 export interface Read extends Readonly<Pick<Parts, 'deployment' | 'digestSecret' | 'log' | 'linkToHold'>> {
   store: ArchiveReader &
     Pick<Store, 'receipts' | 'nextSeq' | 'saltedEvidence' | 'searchIndex'> & {
-      readonly sharing?: Pick<Sharing, 'node' | 'nodes' | 'nodeRunning' | 'seqAway' | 'post' | 'onLetter'>
+      readonly fleet?: Pick<Fleet, 'node' | 'nodes' | 'nodeRunning' | 'seqAway' | 'post' | 'onLetter'>
     }
   ledger: View<'ledger', 'policy' | 'observing' | 'now' | 'clock' | Events> & {
     readonly history: Pick<History, 'evidence' | 'request' | 'restore'>
@@ -38,6 +38,6 @@ export interface Read extends Readonly<Pick<Parts, 'deployment' | 'digestSecret'
   holds: View<'holds', 'get' | 'open' | 'pending' | 'approversOf'>
   votes: View<'votes', 'approver' | 'ballot' | 'wouldApprove' | 'loansTo'>
   shares: View<'shares', 'list' | 'stands' | 'offeredBy'>
-  endorsements: View<'endorsements', 'standingFor' | 'placesOf' | 'list'>
+  endorsements: View<'endorsements', 'inForceFor' | 'placesOf' | 'list'>
   flags: View<'flags', 'get' | 'open'>
 }

@@ -35,7 +35,7 @@ export function stopsOf(parts: Parts) {
         const expiresAt = forMs === undefined ? undefined : ledger.now() + forMs
         return stops.add({ ...wanted, tenant: tenantOfStop(parts, wanted), expiresAt })
       })
-      return { ...stop, unconfirmed: store.sharing && (await unconfirmedNodes(store.sharing, stop.receipt)) }
+      return { ...stop, unconfirmed: store.fleet && (await unconfirmedNodes(store.fleet, stop.receipt)) }
     },
 
     /** With no tenant, it lifts the stop in every tenant. */
@@ -58,7 +58,7 @@ export function stopsOf(parts: Parts) {
         for (const stop of lifted) stops.remove(stop, by)
         return seq
       })
-      if (store.sharing) await unconfirmedNodes(store.sharing, receipt)
+      if (store.fleet) await unconfirmedNodes(store.fleet, receipt)
     },
   }
 }

@@ -31,7 +31,7 @@ export class Revocations {
     ledger.on('discard', () => this.forget())
   }
 
-  /** They are read from the store again when next needed. */
+  /** Revocations are read from the store again when next needed. */
   forget(): void {
     this.#byTask = undefined
   }

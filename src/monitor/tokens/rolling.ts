@@ -95,8 +95,8 @@ export class RollingRequests {
     return isRolling
   }
 
-  /** Asks a shared store for what `hasEnded` will read. A rehearsal's empty answers must not be remembered. */
-  rehearse(scope: Scope): void {
+  /** Asks a shared store for what `hasEnded` will read. The empty answers of that dry run must not be remembered. */
+  prefetch(scope: Scope): void {
     if (this.#areRolling.get(rootTaskOf(scope)) !== false) this.#current.get(principalKeyOf(scope))
   }
 

@@ -20,7 +20,7 @@ export class Stops extends EventEmitter<{ stop: [Stop] }> {
     ledger.on('discard', () => this.forget())
   }
 
-  /** They are read from the store again when next needed. */
+  /** Stops are read from the store again when next needed. */
   forget(): void {
     this.#byName = undefined
   }

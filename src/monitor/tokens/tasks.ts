@@ -137,7 +137,7 @@ export class Tasks {
   }
 
   derive(parent: VerifiedScope, { agent, ttlMs, message = '', ...wanted }: Delegation): VerifiedScope {
-    // It may have been revoked since it was authenticated, and a child that came later would not be.
+    // The parent may have been revoked since it was authenticated, and that would miss a later child.
     this.revocations.check(parent)
     const expiresAt = ttlMs === undefined ? Math.min(this.#expiry(), parent.expiresAt) : this.#expiry(ttlMs)
     const { receipt: _, ...granted } = parent

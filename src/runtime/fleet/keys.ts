@@ -3,7 +3,7 @@ import { secretIn } from '../../deployment/keyring.js'
 import { TOKEN_KEY, tokenKeyOfFleet } from '../../monitor/call/claims.js'
 import type { Parts } from '../../monitor/parts.js'
 import { sha256 } from '../../receipts/chain.js'
-import type { Sharing } from '../../store/sharing.js'
+import type { Fleet } from '../../store/fleet.js'
 
 const HELP = 'Give every node the same "keys" and "credentials" in its data folder.'
 
@@ -48,19 +48,19 @@ export function commonOf({
   })
 }
 
-export async function otherLiveNodes(sharing: Pick<Sharing, 'node' | 'nodes'>) {
-  return (await sharing.nodes()).filter(({ id, isAlive }) => isAlive && id !== sharing.node)
+export async function otherLiveNodes(fleet: Pick<Fleet, 'node' | 'nodes'>) {
+  return (await fleet.nodes()).filter(({ id, isAlive }) => isAlive && id !== fleet.node)
 }
 
 export async function refuseDifferences(
   parts: Parts,
-  sharing: Sharing,
+  fleet: Fleet,
   own: Record<string, string>,
 ): Promise<void> {
   // After a revocation, nodes that still lack the new key must not keep out one that has been given it.
   const hasNewest = tokenKeyOfFleet(parts) === own['keys/token']
   const compared = Object.keys(own).filter((name) => !(hasNewest && name === 'keys/token'))
-  for (const { place, common } of await otherLiveNodes(sharing)) {
+  for (const { place, common } of await otherLiveNodes(fleet)) {
     const names = compared.filter((name) => (common[name] ?? own[name]) !== own[name])
     if (names.length === 0) continue
     const help = names.includes('url') ? 'Give every node the same "url".' : HELP

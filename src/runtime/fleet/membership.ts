@@ -3,7 +3,7 @@ import { describeStop } from '../../authority/stops.js'
 import { claimOfOutcome } from '../../monitor/call/claims.js'
 import { recordOutcome } from '../../monitor/call/outcomes.js'
 import type { Parts } from '../../monitor/parts.js'
-import type { Sharing } from '../../store/sharing.js'
+import type { Fleet } from '../../store/fleet.js'
 import { commonOf, refuseDifferences, refuseOldTokenKey, registerKeys } from './keys.js'
 
 const ROUND_MS = 1000
@@ -11,39 +11,39 @@ const ROUND_MS = 1000
 export const placeOf = ({ deployment }: Parts) => `${hostname()}:${deployment.data.path}`
 
 /** Makes this process a node of a shared store. Returns the way to end its rounds. */
-export async function joinNodes(parts: Parts, sharing: Sharing): Promise<() => void> {
+export async function joinNodes(parts: Parts, fleet: Fleet): Promise<() => void> {
   const { store, ledger, stops, holds, deployment } = parts
   let confirmedStop = 0
-  sharing.beforeWork(() => refuseOldTokenKey(parts))
-  sharing.onNews((news, mark) => {
+  fleet.beforeWork(() => refuseOldTokenKey(parts))
+  fleet.onNews((news, mark) => {
     if (news === 'hold') return void holds.emit('elsewhere')
     stops.forget()
     parts.revocations.forget()
     cancelStopped(parts)
     confirmedStop = mark
-    sharing.report()
+    fleet.report()
   })
 
   const place = placeOf(parts)
   const common = commonOf(parts)
   const urlOf = () => deployment.data.address()?.url
-  await sharing.join(() => ({
+  await fleet.join(() => ({
     place,
     url: urlOf(),
     policy: ledger.policy.version,
     confirmedStop,
     common: common(),
   }))
-  await refuseDifferences(parts, sharing, common())
+  await refuseDifferences(parts, fleet, common())
   await store.transact(() => registerKeys(parts))
-  await settleUnattended(parts, sharing)
+  await settleUnattended(parts, fleet)
 
   let isEnded = false
   const round = async () => {
     try {
       holds.emit('elsewhere')
       refuseOldTokenKey(parts)
-      await settleUnattended(parts, sharing)
+      await settleUnattended(parts, fleet)
     } catch {
       // The store is out of reach or the key is old, which every call reports. The next round tries again.
     }
@@ -67,10 +67,10 @@ function cancelStopped({ runningCalls, stops }: Parts): void {
  * A dead node's call may have run. A call of this node's own that it does not know of was refused while its commit
  * was in doubt. A local call can be reported to any node until its time is over.
  */
-async function settleUnattended(parts: Parts, sharing: Sharing): Promise<void> {
+async function settleUnattended(parts: Parts, fleet: Fleet): Promise<void> {
   const { store, ledger, runningCalls } = parts
   const handedOver = runningCalls.all.filter((each) => each.stopAwaitingReport)
-  const unattended = await sharing.unattended()
+  const unattended = await fleet.unattended()
   const stillRunning = new Set(unattended.map(({ record }) => record.seq))
   // Their reports went to other nodes.
   for (const each of handedOver) if (!stillRunning.has(each.call.id)) runningCalls.remove(each)

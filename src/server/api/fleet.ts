@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { FleetNode } from '../../store/sharing.js'
+import type { FleetNode } from '../../store/fleet.js'
 import { operation } from './operation.js'
 
 type Listed = Pick<FleetNode, 'id' | 'policy' | 'silentMs' | 'isAlive'> & { place?: string }
@@ -34,7 +34,7 @@ export const fleetOperations = {
     roles: ['operator', 'approver'],
     input: z.strictObject({}),
     async run(_, { read: { store, ledger }, upkeep }) {
-      const nodes: Listed[] = (await store.sharing?.nodes()) ?? [
+      const nodes: Listed[] = (await store.fleet?.nodes()) ?? [
         { id: 'this node', policy: ledger.policy.version, silentMs: 0, isAlive: true },
       ]
       const bundles = upkeep.bundles.list()

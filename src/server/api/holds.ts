@@ -17,7 +17,7 @@ const YEAR_MS = 365 * 86_400_000
 const oneHold = z.strictObject({ hold: z.string() })
 
 /** Where a hold stands, and for an approver, whether they can decide it. */
-function standingOf(hold: Hold, read: Read, { role, name }: Identity) {
+function statusOf(hold: Hold, read: Read, { role, name }: Identity) {
   const { id, state, tenant, principal, agent, request, task, tool, receipt, matches, votes, quorum } = hold
   const rules = rulesOf(hold)
   const stale = whyStale(read, hold)
@@ -41,11 +41,11 @@ function standingOf(hold: Hold, read: Read, { role, name }: Identity) {
   }
 }
 
-export type HoldStanding = ReturnType<typeof standingOf>
+export type HoldStatus = ReturnType<typeof statusOf>
 
 function summaryOf(hold: Hold, read: Read, identity: Identity) {
   const args = read.ledger.history.evidence.callEvidence(hold.receipt)?.args
-  return { ...standingOf(hold, read, identity), args }
+  return { ...statusOf(hold, read, identity), args }
 }
 
 export const holdOperations = {
@@ -72,7 +72,7 @@ export const holdOperations = {
       const all = [...new Set([...own, ...pending])]
       const holds = all
         .slice(skip, skip + INBOX_PAGE_SIZE)
-        .map((hold) => ({ ...standingOf(hold, read, identity), aim: aimOf(read, hold) }))
+        .map((hold) => ({ ...statusOf(hold, read, identity), aim: aimOf(read, hold) }))
       return { holds, later: Math.max(0, all.length - skip - holds.length) }
     },
   }),
@@ -84,11 +84,11 @@ export const holdOperations = {
     async run({ hold: id }, { identity, read }) {
       const hold = read.holds.get(id, identity.tenant)
       const endorsed = read.endorsements.placesOf(hold).filter((each) => each.hold === id)
-      const standing = standingOf(hold, read, identity)
+      const status = statusOf(hold, read, identity)
       return {
-        ...standing,
+        ...status,
         waitsFor: rulesWaiting(hold),
-        wouldApprove: !standing.problem && read.votes.wouldApprove(hold, identity.name),
+        wouldApprove: !status.problem && read.votes.wouldApprove(hold, identity.name),
         endorsed: endorsed.map(({ place, expiresAt }) => ({ place: place.text, expiresAt })),
         fate: await fateOf(read, hold),
       }
@@ -135,7 +135,7 @@ export const holdOperations = {
       read.shares
         .list()
         .filter((hold) => isVisibleTo(identity, hold))
-        .map((hold) => ({ ...standingOf(hold, read, identity), shared: shareOf(hold, read) })),
+        .map((hold) => ({ ...statusOf(hold, read, identity), shared: shareOf(hold, read) })),
   }),
 
   'holds/unshare': operation({

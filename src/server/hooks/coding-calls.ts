@@ -36,8 +36,8 @@ export class CodingCalls {
     const { own, endorsed } = read.ledger.policy.organisation
     const { endorsements } = read
     const stated = [...own.all, ...endorsed.all]
-    const places = new Places([...stated, ...endorsements.standingFor(scope, true)])
-    const lasting = new Places([...stated, ...endorsements.standingFor({ ...scope, request: '' })])
+    const places = new Places([...stated, ...endorsements.inForceFor(scope, true)])
+    const lasting = new Places([...stated, ...endorsements.inForceFor({ ...scope, request: '' })])
     const programsSince = this.#programs.kept.get(FIRST)
     return {
       read,

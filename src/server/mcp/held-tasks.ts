@@ -75,7 +75,7 @@ export class HeldTasks {
     const { calls, read } = this.door
     const task = this.find(scope, id)
     const call = this.#callOf(scope, task)
-    if (call) referIfRunningElsewhere(read.store.sharing, call.record.seq)
+    if (call) referIfRunningElsewhere(read.store.fleet, call.record.seq)
     this.#running.get(id)?.cancel('The caller cancelled the task.')
     await calls.withdraw(scope, task.hold, 'cancelled')
     await this.#change(scope, () => {

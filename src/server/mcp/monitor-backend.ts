@@ -97,7 +97,7 @@ export function monitorBackend(door: Omit<Door, 'control'>): McpBackend {
   }
 
   return {
-    node: read.store.sharing?.node,
+    node: read.store.fleet?.node,
     async authenticate(token = ''): Promise<McpAccess> {
       const holder = await dialogues.authenticate(token)
       const scope = await dialogues.scopeAtGateway(holder)

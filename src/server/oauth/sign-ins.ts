@@ -84,7 +84,7 @@ export class SignIns {
   }
 
   newCode(consent: Consent, principal: string): string {
-    const code = nameHere(this.door.read.store.sharing?.node, newSecret())
+    const code = nameHere(this.door.read.store.fleet?.node, newSecret())
     this.#codes.set(sha256(code), {
       ...consent,
       principal,
@@ -95,7 +95,7 @@ export class SignIns {
 
   async redeem(fields: Fields): Promise<Granted> {
     const { store, ledger } = this.door.read
-    referIfElsewhere(store.sharing?.node, fields.required('code'))
+    referIfElsewhere(store.fleet?.node, fields.required('code'))
     const code = this.#codes.get(sha256(fields.required('code')))
     const [client, verifier] = [sha256(fields.required('client_id')), fields.required('code_verifier')]
     const redirectUri = fields.optional('redirect_uri')

@@ -53,7 +53,7 @@ export class BrowserSteps<Value> {
   }
 
   get #node(): string | undefined {
-    return this.gateway.read.store.sharing?.node
+    return this.gateway.read.store.fleet?.node
   }
 
   get #now(): number {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'
 import type { Clock } from '../../monitor/door.js'
-import type { Sharing } from './elsewhere.js'
+import type { Fleet } from './elsewhere.js'
 import { Envelopes, type Letter } from './letters.js'
 
 const PULSE_MS = 2000
@@ -81,14 +81,14 @@ export class Channels<Message> {
   readonly #envelopes: Envelopes<Head<Message>>
 
   constructor(
-    private readonly sharing: Pick<Sharing, 'node' | 'post' | 'onLetter'>,
+    private readonly fleet: Pick<Fleet, 'node' | 'post' | 'onLetter'>,
     secret: string,
     private readonly clock: Clock,
     accept: (channel: Channel<Message>) => void,
   ) {
     this.#envelopes = new Envelopes(secret)
-    sharing.onLetter((sealed) => {
-      const letter = this.#envelopes.open(sharing.node, sealed)
+    fleet.onLetter((sealed) => {
+      const letter = this.#envelopes.open(fleet.node, sealed)
       if (!letter) return
       const { channel: id, from, opens } = letter.head
       if (opens && !this.#open.has(id)) accept(this.#add(id, from, false))
@@ -111,8 +111,8 @@ export class Channels<Message> {
   #add(id: string, node: string, isOwn: boolean): Channel<Message> {
     const post: Post<Message> = (part, body) => {
       const opens = (isOwn && part.index === 0) || undefined
-      const head = { ...part, channel: id, from: this.sharing.node, opens }
-      return this.sharing.post(node, this.#envelopes.seal(node, { head, body }))
+      const head = { ...part, channel: id, from: this.fleet.node, opens }
+      return this.fleet.post(node, this.#envelopes.seal(node, { head, body }))
     }
     const channel = new Channel(post, this.clock).on('close', () => this.#open.delete(id))
     this.#open.set(id, channel)

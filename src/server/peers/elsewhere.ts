@@ -1,7 +1,7 @@
 import type { Read } from '../../monitor/door.js'
 
 /** How this node reaches the others. */
-export type Sharing = NonNullable<Read['store']['sharing']>
+export type Fleet = NonNullable<Read['store']['fleet']>
 
 /**
  * Thrown before anything is answered or changed, when the request goes on with something that is in another
@@ -21,7 +21,7 @@ export function referIfElsewhere(node: string | undefined, name: unknown): void 
   if (node && holder && holder !== node) throw new Elsewhere(holder)
 }
 
-export function referIfRunningElsewhere(sharing: Sharing | undefined, call: number): void {
-  const holder = sharing?.nodeRunning(call)
-  if (holder && holder !== sharing?.node) throw new Elsewhere(holder)
+export function referIfRunningElsewhere(fleet: Fleet | undefined, call: number): void {
+  const holder = fleet?.nodeRunning(call)
+  if (holder && holder !== fleet?.node) throw new Elsewhere(holder)
 }

@@ -13,13 +13,13 @@ async function passingTo(handle) {
   const post = async (to, letter) => void setImmediate(listeners[to], letter)
   const start = async (node, route) => {
     const { spec } = await httpServer((request, response) => dispatch(request, response))
-    const sharing = {
+    const fleet = {
       node,
       nodes,
       post,
       onLetter: (listener) => Object.assign(listeners, { [node]: listener }),
     }
-    const peers = new Peers(sharing, { digestSecret: 'secret', ledger: { clock: systemClock } }, spec.url)
+    const peers = new Peers(fleet, { digestSecret: 'secret', ledger: { clock: systemClock } }, spec.url)
     const dispatch = dispatcher({ unguarded: [], routes: [{ path: '/', handle: route }], guard() {}, peers })
     onTestFinished(() => peers.close())
     return spec.url

@@ -11,7 +11,7 @@ import { otherLiveNodes } from '../../runtime/fleet/keys.js'
 import { MAX_REPLY_BYTES } from '../../upstreams/mcp/transport.js'
 import { keptBodyOf } from '../http.js'
 import { type Channel, Channels } from './channels.js'
-import type { Elsewhere, Sharing } from './elsewhere.js'
+import type { Elsewhere, Fleet } from './elsewhere.js'
 
 const MAX_PASSED_ON = 1000
 const MAX_UNREAD_BYTES = 2 * MAX_REPLY_BYTES
@@ -37,11 +37,11 @@ export class Peers {
 
   /** `localUrl` is where this node serves plain HTTP on loopback. */
   constructor(
-    private readonly sharing: Sharing,
+    private readonly fleet: Fleet,
     { digestSecret, ledger }: Read,
     private readonly localUrl: string,
   ) {
-    this.#channels = new Channels(sharing, digestSecret, ledger.clock, (channel) =>
+    this.#channels = new Channels(fleet, digestSecret, ledger.clock, (channel) =>
       channel.once('message', (message, body) => {
         this.#serve(channel, message, body)
           // The other node tells its client, on finding the channel closed before the answer's end.
@@ -52,7 +52,7 @@ export class Peers {
   }
 
   async passOn({ node }: Elsewhere, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const others = request.headers[PASSED_ON] ? [] : await otherLiveNodes(this.sharing)
+    const others = request.headers[PASSED_ON] ? [] : await otherLiveNodes(this.fleet)
     if (node === undefined) {
       // Anyone with a token can send notices, which must leave room for the rest.
       if (this.#channels.count < MAX_PASSED_ON / 2) for (const { id } of others) this.#ask(id, request)

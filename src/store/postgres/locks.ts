@@ -1,6 +1,6 @@
 import { keysAbove } from '../../contracts/resources.js'
 import type { Owner } from '../../history/feed.js'
-import type { Claim } from '../sharing.js'
+import type { Claim } from '../fleet.js'
 import { indexable } from './connection.js'
 
 /** PostgreSQL keeps all locks in one table of a fixed size. */

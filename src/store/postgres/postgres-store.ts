@@ -2,13 +2,14 @@ import { EventEmitter } from 'node:events'
 import type { Owner } from '../../history/feed.js'
 import type { Evidence, Head, Seal } from '../../receipts/chain.js'
 import type { ReceiptBody, ReceiptStamp } from '../../receipts/receipt.js'
+import type { Claim, Fleet, News, NodeState } from '../fleet.js'
 import { Indexer } from '../search/indexer.js'
-import type { Claim, News, NodeState, Sharing } from '../sharing.js'
 import type { Documents, ReceiptQuery, Store, StoredReceipt } from '../store.js'
 import { PostgresArchive } from './archive.js'
 import { connect, OnDemand, PATIENCE_MS, sever, unavailable } from './connection.js'
 import { PostgresDocuments } from './documents.js'
 import { Lane } from './lane.js'
+import { LockedBatch, WATCHED } from './locked-batch.js'
 import { FLEET, inOrder, keyOf, type Lock, locksFor, nameOf } from './locks.js'
 import { Mailbox } from './mailbox.js'
 import { Presence } from './presence.js'
@@ -18,13 +19,12 @@ import { receiptAway, receiptOf, receiptsWhere } from './receipt-query.js'
 import { FORMAT_VERSION, migrate, SEQ_BLOCK } from './schema.js'
 import { PostgresSearchIndex } from './search-index.js'
 import { SyncAccess } from './sync-access.js'
-import { Turn, WATCHED } from './turn.js'
 
 const exclusiveKeys = (locks: readonly Lock[]) =>
   locks.filter(({ mode }) => mode === 'exclusive').map(({ key }) => key)
 
-export class PostgresStore extends PostgresArchive implements Store, Sharing {
-  readonly sharing: Sharing = this
+export class PostgresStore extends PostgresArchive implements Store, Fleet {
+  readonly fleet: Fleet = this
   readonly searchIndex: PostgresSearchIndex
   readonly indexer: Indexer
   protected readonly access: SyncAccess
@@ -80,11 +80,11 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
     return new Promise((resolve, reject) => {
       if (this.access.outage) throw this.access.outage
       let claim: Claim | undefined
-      this.access.rehearse(() => {
+      this.access.prefetch(() => {
         claim = claiming?.()
       })
-      const rehearse = () => this.access.rehearse(claim?.rehearse)
-      const job = { work, locks: locksFor(claim), isAlone: commit === 'alone', rehearse }
+      const prefetch = () => this.access.prefetch(claim?.prefetch)
+      const job = { work, locks: locksFor(claim), isAlone: commit === 'alone', prefetch }
       this.#queue.add({ ...job, resolve: resolve as Job['resolve'], reject })
     })
   }
@@ -96,55 +96,62 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
   /** One commit, in two round trips. Returns the jobs that must wait for a lock. */
   async #run({ jobs, waits }: Batch): Promise<Job[]> {
     let lane: Lane | undefined
-    let turn: Turn | undefined
+    let locked: LockedBatch | undefined
     try {
       lane = await this.#takeLane()
       const locks = inOrder(jobs.flatMap((job) => job.locks))
       const marks = [...WATCHED, ...exclusiveKeys(locks)].map((name): Read => ({ what: 'mark', name }))
       const reads = new Map(
-        [...marks, ...jobs.flatMap((job) => job.rehearse())].map((read) => [idOf(read), read]),
+        [...marks, ...jobs.flatMap((job) => job.prefetch())].map((read) => [idOf(read), read]),
       )
       const entered = await lane.begin(locks, waits, [...reads.values()])
       const busy = new Set(entered.busy.map(nameOf))
       for (const job of jobs) job.blockedBy = job.locks.find((lock) => busy.has(nameOf(lock)))?.key
       const admitted = jobs.filter(({ blockedBy }) => blockedBy === undefined)
 
-      turn = new Turn(entered, new Set(admitted.flatMap((job) => exclusiveKeys(job.locks))), lane.end)
-      const settlers = this.#work(turn, admitted)
+      locked = new LockedBatch(
+        entered,
+        new Set(admitted.flatMap((job) => exclusiveKeys(job.locks))),
+        lane.end,
+      )
+      const settlers = this.#work(locked, admitted)
       // If the answer to this is lost, the batch is refused though it may be durable. Its permits are then
       // found unattended and recorded as unsent, and the next lane to take the chain reads where it ends.
-      await lane.commit(turn.statements(this.node, this.seal))
-      lane.end = turn.end
+      await lane.commit(locked.statements(this.node, this.seal))
+      lane.end = locked.end
       this.#idleLanes.push(lane)
       for (const settle of settlers) settle()
-      this.indexer.noteReceipts(turn.changes.receipts.size)
-      if (turn.changes.receipts.size > 0) for (const key of turn.moved) this.#see(key, turn.end.seq)
+      this.indexer.noteReceipts(locked.changes.receipts.size)
+      if (locked.changes.receipts.size > 0) for (const key of locked.moved) this.#see(key, locked.end.seq)
       return jobs.filter(({ blockedBy }) => blockedBy !== undefined)
     } catch (cause) {
       lane?.close()
-      if (turn) this.#events.emit('discard')
+      if (locked) this.#events.emit('discard')
       for (const { reject } of jobs) reject(unavailable(cause))
       return []
     }
   }
 
   /** Synchronous, so that no other lane's work comes in between. */
-  #work(turn: Turn, jobs: readonly Job[]): (() => void)[] {
-    for (const key of WATCHED) this.#see(key, turn.markOf(key).seq)
+  #work(locked: LockedBatch, jobs: readonly Job[]): (() => void)[] {
+    for (const key of WATCHED) this.#see(key, locked.markOf(key).seq)
     if (this.access.outage) throw this.access.outage
-    this.#lastTime = Math.max(this.#lastTime, ...[FLEET, ...turn.keys].map((key) => turn.markOf(key).time))
-    return this.access.during(turn, () =>
+    this.#lastTime = Math.max(
+      this.#lastTime,
+      ...[FLEET, ...locked.keys].map((key) => locked.markOf(key).time),
+    )
+    return this.access.during(locked, () =>
       jobs.map((job) => {
         this.#job = job
-        let count = turn.changes.count
+        let count = locked.changes.count
         try {
           this.#events.emit('work')
-          count = turn.changes.count
+          count = locked.changes.count
           const result = job.work()
           return () => job.resolve(result)
         } catch (error) {
           // With half of its writes in the batch, the batch cannot be kept.
-          if (turn.changes.count !== count) throw error
+          if (locked.changes.count !== count) throw error
           return () => job.reject(error)
         }
       }),
@@ -189,27 +196,27 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
     return this.#presence.node
   }
 
-  get turn(): object | undefined {
-    return this.access.turn
+  get locked(): object | undefined {
+    return this.access.locked
   }
 
   get chainPolicy(): string | undefined {
-    return this.access.turn?.end.policy
+    return this.access.locked?.end.policy
   }
 
   settledUpTo(owner: Owner): number {
-    const { turn } = this.access
-    if (!turn) return 0
+    const { locked } = this.access
+    if (!locked) return 0
     const keys = [FLEET, keyOf(owner)]
-    if (keys.some((key) => turn.keys.has(key))) return turn.entered.seq - 1
+    if (keys.some((key) => locked.keys.has(key))) return locked.entered.seq - 1
     throw unavailable('The decision needs history that was not locked for it.')
   }
 
   nextSeq(): number {
     const numberFrom = (text: string) => this.access.query<{ seq: number }>({ text })[0]?.seq as number
-    const { turn } = this.access
-    if (!turn) return numberFrom(`SELECT last_value + ${SEQ_BLOCK} AS seq FROM blocks`)
-    return turn.nextSeq(() => numberFrom("SELECT nextval('blocks') AS seq"))
+    const { locked } = this.access
+    if (!locked) return numberFrom(`SELECT last_value + ${SEQ_BLOCK} AS seq FROM blocks`)
+    return locked.nextSeq(() => numberFrom("SELECT nextval('blocks') AS seq"))
   }
 
   lastTime(): number {
@@ -218,7 +225,7 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
 
   addReceipt(receipt: ReceiptBody & ReceiptStamp, evidence?: Evidence): void {
     this.access.write()
-    this.access.turn?.addReceipt(receipt, evidence, exclusiveKeys(this.#job?.locks ?? []))
+    this.access.locked?.addReceipt(receipt, evidence, exclusiveKeys(this.#job?.locks ?? []))
     this.#lastTime = Math.max(this.#lastTime, receipt.time)
   }
 
@@ -259,11 +266,11 @@ export class PostgresStore extends PostgresArchive implements Store, Sharing {
     void this.#presence.beat()
   }
 
-  nodes(): ReturnType<Sharing['nodes']> {
+  nodes(): ReturnType<Fleet['nodes']> {
     return this.#presence.nodes()
   }
 
-  unattended(): ReturnType<Sharing['unattended']> {
+  unattended(): ReturnType<Fleet['unattended']> {
     return this.#presence.unattended()
   }
 

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import type { Client } from 'pg'
 import type { CallRecord } from '../../history/events.js'
-import type { FleetNode, NodeState } from '../sharing.js'
+import type { FleetNode, NodeState } from '../fleet.js'
 import { connect, PATIENCE_MS, type Statement, sever, unavailable } from './connection.js'
 
 const HEARTBEAT_MS = 500

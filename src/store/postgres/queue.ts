@@ -13,7 +13,7 @@ export interface Job {
   locks: readonly Lock[]
   isAlone: boolean
   /** What it expects to read. */
-  rehearse(): Read[]
+  prefetch(): Read[]
   /** The key that it found busy. It then waits for its locks, together with others that did. */
   blockedBy?: string
   resolve(result: unknown): void

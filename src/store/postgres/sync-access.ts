@@ -3,16 +3,16 @@ import type { Access } from './archive.js'
 import { Bridge } from './bridge.js'
 import type { Changes } from './changes.js'
 import { type Statement, unavailable } from './connection.js'
+import type { LockedBatch } from './locked-batch.js'
 import { idOf, type Read, type ReadRow, reading } from './reads.js'
-import type { Turn } from './turn.js'
 
 /** Answers a read from what was fetched with the locks, or else across the bridge. */
 export class SyncAccess implements Access {
   readonly bridge: Bridge
   /** Set while the database is taken to be out of reach. */
   outage: InterlockError | undefined
-  turn: Turn | undefined
-  #rehearsed: Read[] | undefined
+  locked: LockedBatch | undefined
+  #prefetched: Read[] | undefined
 
   constructor(
     url: string,
@@ -22,48 +22,48 @@ export class SyncAccess implements Access {
   }
 
   get changes(): Changes | undefined {
-    return this.turn?.changes
+    return this.locked?.changes
   }
 
-  during<Result>(turn: Turn, work: () => Result): Result {
-    this.turn = turn
+  during<Result>(locked: LockedBatch, work: () => Result): Result {
+    this.locked = locked
     try {
       const result = work()
-      if (turn.failure) throw turn.failure
+      if (locked.failure) throw locked.failure
       return result
     } finally {
-      this.turn = undefined
+      this.locked = undefined
     }
   }
 
-  rehearse(work: (() => void) | undefined): Read[] {
+  prefetch(work: (() => void) | undefined): Read[] {
     const reads: Read[] = []
-    const { turn } = this
+    const { locked } = this
     // Its empty answers must not be taken for those of a transaction.
-    this.turn = undefined
-    this.#rehearsed = reads
+    this.locked = undefined
+    this.#prefetched = reads
     try {
       work?.()
     } catch {
       // It only says what to fetch early. The work itself will meet the same problem, or read what it lacks.
     }
-    this.#rehearsed = undefined
-    this.turn = turn
+    this.#prefetched = undefined
+    this.locked = locked
     return reads
   }
 
   write(): Changes {
-    if (!this.turn) throw new Error('The store was written outside a transaction.')
-    this.turn.changes.count++
-    return this.turn.changes
+    if (!this.locked) throw new Error('The store was written outside a transaction.')
+    this.locked.changes.count++
+    return this.locked.changes
   }
 
   read(read: Read): ReadRow[] {
-    if (this.#rehearsed) {
-      this.#rehearsed.push(read)
+    if (this.#prefetched) {
+      this.#prefetched.push(read)
       return []
     }
-    const answers = this.turn?.entered.answers
+    const answers = this.locked?.entered.answers
     const rows = answers?.get(idOf(read)) ?? this.query<ReadRow>(reading([read]))
     answers?.set(idOf(read), rows)
     return rows
@@ -74,7 +74,7 @@ export class SyncAccess implements Access {
       if (this.outage) throw this.outage
       return this.bridge.query(statement)
     } catch (error) {
-      if (this.turn) this.turn.failure = error
+      if (this.locked) this.locked.failure = error
       this.onFailure(error)
       throw this.outage ?? unavailable(error)
     }

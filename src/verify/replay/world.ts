@@ -4,7 +4,7 @@ import type { Scope } from '../../authority/scope.js'
 import { canonicalJson } from '../../base/json.js'
 import { type Decision, decide, denial } from '../../decision/decide.js'
 import { withEndorsed } from '../../decision/endorsed.js'
-import { barTo } from '../../decision/standing.js'
+import { refusalOf } from '../../decision/standing.js'
 import { Call } from '../../history/call.js'
 import type { Influence, StoredCall } from '../../history/events.js'
 import { asUnsent } from '../../history/events.js'
@@ -125,8 +125,13 @@ export class World {
     const { tenant, principal, request, task, agent, context } = scope
     const record = { ...attested.record, seq, time, tool, tenant, principal, request, task, agent, context }
     const call = new Call({ ...record, action: UNSEEN_ACTION }, this.historyUnder(policy).evidence, evidence)
-    const bar = barTo({ ...standing, scope, stops: this.#stops.concerning(scope, tool) }, tool, time, call)
-    if (bar) return denial(bar.rule, bar.reason, call)
+    const refusal = refusalOf(
+      { ...standing, scope, stops: this.#stops.concerning(scope, tool) },
+      tool,
+      time,
+      call,
+    )
+    if (refusal) return denial(refusal.rule, refusal.reason, call)
     const matchesOf = (stated: RecordedDecision['matches'] = []) =>
       stated
         .flatMap((match) => policy.rules.filter(({ name }) => name === match.rule).slice(0, 1))

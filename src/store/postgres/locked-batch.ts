@@ -12,7 +12,7 @@ import { SEQ_BLOCK } from './schema.js'
 export const WATCHED = ['erasure', 'stop', FLEET] as const
 
 /** One batch's time with its locks: what it has fetched and written, and where its chain has come to. */
-export class Turn {
+export class LockedBatch {
   readonly changes = new Changes()
   /** Set when a read failed. Whatever caught the error, nothing that was decided on it may be kept. */
   failure: unknown

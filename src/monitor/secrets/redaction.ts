@@ -3,7 +3,7 @@ import { isJsonObject, type Json, type JsonObject, scalarsIn, writeJson } from '
 import type { Contract } from '../../contracts/contract.js'
 import { keysAbove, upstreamOf } from '../../contracts/resources.js'
 import { DIGEST, SecretArguments } from '../../contracts/secrets.js'
-import type { Veil } from '../../decision/situate.js'
+import type { Redaction } from '../../decision/situate.js'
 import type { CallEvidence, CallRecord } from '../../history/events.js'
 import type { Ask } from '../ask.js'
 import type { Parts } from '../parts.js'
@@ -39,12 +39,12 @@ function valuesIn(
 }
 
 /** How a call is written down; undefined when it holds no secret, as most do not. */
-export function veilOf(
+export function redactionOf(
   parts: Parts,
   request: string,
   { tool, args }: Pick<Ask, 'tool' | 'args'>,
   facts?: JsonObject,
-): Veil | undefined {
+): Redaction | undefined {
   const secret = secretArgumentsOf(parts, tool)
   const names: string[] = []
   let values: string[] = []
@@ -71,7 +71,7 @@ export function veilOf(
   const keptArgs = hidden(args, false, true) as JsonObject
   return {
     text: (text) => mask.text(text),
-    record: (record) => veiledRecord(record, mask, names),
+    record: (record) => redactedRecord(record, mask, names),
     evidence: (evidence) => ({
       ...evidence,
       args: keptArgs,
@@ -83,7 +83,7 @@ export function veilOf(
   }
 }
 
-function veiledRecord(record: CallRecord, mask: Mask, secretArguments: readonly string[]): CallRecord {
+function redactedRecord(record: CallRecord, mask: Mask, secretArguments: readonly string[]): CallRecord {
   // A digest would meet no other call's key, so the key gives way to one that contains it.
   const widened = (key: string) =>
     [...keysAbove(key), key].findLast((each) => key.startsWith('@') || !mask.isInName(each)) ??
@@ -104,15 +104,15 @@ function veiledRecord(record: CallRecord, mask: Mask, secretArguments: readonly 
     origin,
   }))
   const { targets, reads, writes } = record
-  const isVeiled = writeJson(named) !== writeJson({ targets, reads, writes })
+  const isRedacted = writeJson(named) !== writeJson({ targets, reads, writes })
   // A statement can spell a secret as the name of a table or a function.
   const sql = record.sql && (mask.json(record.sql as unknown as JsonObject) as unknown as CallRecord['sql'])
-  return { ...record, ...named, sql, steering, veiled: isVeiled || undefined }
+  return { ...record, ...named, sql, steering, veiled: isRedacted || undefined }
 }
 
 /** All that is hidden in the request, this call's secrets included. */
 export function maskAround(parts: Parts, request: string, ask: Pick<Ask, 'tool' | 'args'>): Mask {
-  veilOf(parts, request, ask)
+  redactionOf(parts, request, ask)
   return parts.secrets.maskFor(request)
 }
 

@@ -9,7 +9,7 @@ export interface Claim extends Pick<Actor, 'tenant' | 'principal'> {
   reads?: readonly string[]
   writes?: readonly string[]
   /** Run first, with every read coming back empty. What it asked for is then fetched along with the locks. */
-  rehearse?(): void
+  prefetch?(): void
 }
 
 /** What a node says of itself. */
@@ -36,7 +36,7 @@ export interface FleetNode extends NodeState {
 export type News = 'stop' | 'hold'
 
 /** What a store adds when several nodes use it. */
-export interface Sharing extends Feed {
+export interface Fleet extends Feed {
   readonly node: string
   /** The policy that the current transaction's chain last recorded. */
   readonly chainPolicy: string | undefined
