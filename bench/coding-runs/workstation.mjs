@@ -74,6 +74,8 @@ export class Workstation {
       'Files',
       '--allow-empty',
     )
+    // As in a clone, the files that a run finds are ones that the remote has.
+    this.#run('git', 'update-ref', 'refs/remotes/origin/main', 'HEAD')
     return { local, cwd: this.project }
   }
 
