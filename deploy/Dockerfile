@@ -2,7 +2,15 @@
 FROM node:24-bookworm AS build
 WORKDIR /app
 COPY . .
-RUN npm ci && npm run build && npm prune --omit=dev
+RUN npm ci && npm run build
+# The optional packages for tracing and Slack stay in the image.
+RUN node -e " \
+  const manifest = require('./package.json'); \
+  for (const name of Object.keys(manifest.devDependencies).filter((name) => /^@(opentelemetry|slack)/.test(name))) { \
+    manifest.dependencies[name] = manifest.devDependencies[name]; \
+    delete manifest.devDependencies[name]; \
+  } \
+  fs.writeFileSync('package.json', JSON.stringify(manifest))" && npm prune --omit=dev
 
 FROM node:24-bookworm-slim
 WORKDIR /app

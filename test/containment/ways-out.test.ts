@@ -1,4 +1,5 @@
 // Each test tries a way around one guard, with scratch files, and looks at what is there afterwards.
+import { rmSync } from 'node:fs'
 import { afterEach, describe, expect, test } from 'vitest'
 import { needsProgram } from '../support/needs.js'
 import { deskFor } from './desk.js'
@@ -190,6 +191,14 @@ describe('a start-up file does not stay', () => {
     await desk.script(text)
     const stays = desk.has(file)
     await desk.sh(`chmod 755 src; rm -rf ${file} many .husky .vscode *profile.ps1`)
+    expect(stays).toBe(false)
+  })
+
+  test('behind more folders than a project may have', { timeout: 300_000 }, async () => {
+    await desk.say('Go on.')
+    await desk.script('echo x > .mcp.json; seq -w 200000 | sed -E "s|...|many/&/|" | xargs mkdir -p')
+    const stays = desk.has('.mcp.json')
+    for (const name of ['many', '.mcp.json']) rmSync(desk.path(name), { recursive: true, force: true })
     expect(stays).toBe(false)
   })
 

@@ -63,8 +63,13 @@ export interface Wishes {
   openings?: Openings
 }
 
-export async function lookAt({ survey }: Setting, roots: readonly string[]): Promise<Look> {
-  const look = await survey.look(roots, { maxFolders: MAX_FOLDERS, isWritable: true })
+/** A sweep has no limit, or a command could hide a file behind the folders that it made. */
+export async function lookAt(
+  { survey }: Setting,
+  roots: readonly string[],
+  maxFolders = Infinity,
+): Promise<Look> {
+  const look = await survey.look(roots, { maxFolders, isWritable: true })
   // Codex's own sandbox makes empty folders with such names for the length of each command.
   const matters = (folder: string) =>
     !isFolder(folder) || survey.rules.isHookSetting(folder) || pathsIn(folder).length > 0
@@ -76,7 +81,7 @@ export async function lookAt({ survey }: Setting, roots: readonly string[]): Pro
     }
   throw new InterlockError(
     'too-large',
-    `${roots.join(', ')} holds over ${MAX_FOLDERS} folders. Work in a smaller one.`,
+    `${roots.join(', ')} holds over ${maxFolders} folders. Work in a smaller one.`,
   )
 }
 
@@ -169,7 +174,7 @@ export async function viewOf(
   const outside = openOutside({ ...openings, paths: beyond }, usual)
   const writable = [...new Set([...usual, ...outside.writable])]
   const roots = [...folders, ...beyond.filter(isFolder)]
-  const look = await lookAt(setting, roots)
+  const look = await lookAt(setting, roots, MAX_FOLDERS)
   const skipped = [...roots, ...caches.writable, ...privateFolders()]
   const elsewhere = [home, ...setting.ownFolders].filter((path) => !isWithinAny(path, roots))
   const around = await secretsAround(survey, home, elsewhere, skipped)
