@@ -1,5 +1,5 @@
 # What leaves a sandbox. Interlock applies this pack itself, under the name `interlock`, and every agent holds its tools.
-# The edge fills in the arguments, which docs/sandbox.md lists. `expected` says why the person already expects a crossing.
+# The edge fills in the arguments, which docs/guides/sandbox.md lists. `expected` says why the person already expects a crossing.
 values:
   # Reading from these needs no question. Registries that the person's own settings name count too.
   packageRegistries: [

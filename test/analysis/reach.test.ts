@@ -175,7 +175,7 @@ test('a name stays text in Mermaid', () => {
 test('the API gives the inventory of the policy in force', () => {
   const policy = policyOf(EXAMPLE_POLICY)
   const askedBy = (identity) =>
-    reachOperations['reach/inventory'].run({}, { identity, read: { ledger: { policy } } })
+    reachOperations['reach/inventory'].run({}, { identity, read: { ledger: { policy, history: {} } } })
   expect(askedBy({}).agents.map(({ families }) => families.length)).toEqual([2, 1, 0])
   expect(() => askedBy({ tenant: 'another' })).toThrow(/tenant/)
 })

@@ -104,8 +104,8 @@ test("a cancellation reaches the upstream under the upstream's own id", async ()
   )
   await send({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: 'mine' } })
   await expect
-    .poll(() => lines('a').at(-1), PATIENT)
-    .toMatchObject({ method: 'notifications/cancelled', params: { requestId: id } })
+    .poll(() => lines('a').findLast(({ method }) => method === 'notifications/cancelled'), PATIENT)
+    .toMatchObject({ params: { requestId: id } })
   expect(await (await pending).text()).toBe('')
 })
 

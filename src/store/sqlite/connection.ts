@@ -1,4 +1,4 @@
-import { closeSync, openSync } from 'node:fs'
+import { closeSync, openSync, statSync } from 'node:fs'
 import { brotliDecompressSync } from 'node:zlib'
 import Sqlite, { type Database, type Statement } from 'better-sqlite3'
 import { clearLeftovers } from './leftovers.js'
@@ -57,26 +57,30 @@ export class Connection {
     } catch {
       // A disk with no room for the copy is no reason not to start. The store is as it was, and the next start tries again.
     }
-    this.emptyJournal()
+    this.#emptyJournal()
   }
 
   /** Outside a transaction. False while another program reads or writes. */
-  emptyJournal(): boolean {
+  #emptyJournal(): boolean {
     return this.database.pragma('wal_checkpoint(TRUNCATE)', { simple: true }) === 0
   }
 
-  /** Straight after `emptyJournal`. Returns whether there may be more pages. */
-  clearLeftovers(firstPage: number, pageCount: number): boolean {
+  /** Outside a transaction. `busy`: another program reads or writes, and nothing was cleared. */
+  clearLeftovers(firstPage: number, pageCount: number): 'more' | 'done' | 'busy' {
     const { database } = this
-    if (database.memory) return false
+    if (database.memory) return 'done'
+    if (!this.#emptyJournal()) return 'busy'
     this.#file ??= openSync(database.name, 'r+')
     const [file, pageBytes] = [this.#file, database.pragma('page_size', { simple: true }) as number]
-    const hasMore = database
-      .transaction(() => clearLeftovers(file, pageBytes, firstPage, pageCount))
-      .immediate()
+    const clear = database.transaction(() => {
+      // If another program has written since, its checkpoint could change a page between our read and our write.
+      if (statSync(`${database.name}-wal`).size > 0) return 'busy'
+      return clearLeftovers(file, pageBytes, firstPage, pageCount) ? 'more' : 'done'
+    })
+    const progress = clear.immediate()
     // A cached page would bring its leftovers back with its next write.
     database.pragma('shrink_memory')
-    return hasMore
+    return progress
   }
 
   close(): void {

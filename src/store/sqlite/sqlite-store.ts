@@ -195,8 +195,9 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     while (await this.transact(() => this.#shrink(), undefined, 'alone')) await pause(0)
     for (let page = 0, tries = 0; tries < PURGE_TRIES; ) {
       this.#commit()
-      if (this.connection.emptyJournal()) {
-        if (!this.connection.clearLeftovers(page, CLEARED_PAGES)) return
+      const progress = this.connection.clearLeftovers(page, CLEARED_PAGES)
+      if (progress === 'done') return
+      if (progress === 'more') {
         page += CLEARED_PAGES
         await pause(0)
       } else {
