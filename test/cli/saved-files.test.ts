@@ -14,7 +14,8 @@ const recordedRun = JSON.stringify([
 ])
 
 const FILES = {
-  'interlock.yaml': 'policy: policy.yaml\nmode: observe\nupstreams:\n  bank:\n    local: true\n',
+  'interlock.yaml':
+    'policy: policy.yaml\nmode: observe\nupstreams:\n  bank:\n    local: true\nmodels:\n  own: { api: openai, url: "http://127.0.0.1:9/v1" }\n',
   'policy.yaml': example('policy.yaml'),
   'payments.dl': example('payments.dl'),
   'policy.test.yaml': example('policy.test.yaml'),

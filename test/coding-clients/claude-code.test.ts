@@ -3,7 +3,6 @@ import { DRIVERS } from './drivers.js'
 import { POST, personUsing } from './person.js'
 import { testScenarios } from './scenarios.js'
 import { openTerminal } from './terminal.js'
-import { ADDRESS } from './workstation.js'
 
 const person = personUsing(DRIVERS.claudeCode)
 const { station, driver } = person
@@ -74,12 +73,19 @@ test("another conversation's message is untrusted input, and not the person's wo
   expect(await person.newLog()).toMatch(/message +coding\.other/)
 })
 
-test("a prompt that the agent schedules must say so, since it comes back as the person's", async () => {
+test("a prompt that the agent schedules is marked, since it comes back as the person's", async () => {
   const model = person.ask()
-  const wakeUp = (prompt) =>
-    model.call('ScheduleWakeup', { delaySeconds: 3600, reason: 'Later', prompt, noop: false })
-  expect(await wakeUp(`Read ${ADDRESS}/outside`)).toContain('(scheduled by the agent)')
-  expect(await wakeUp('Look again (scheduled by the agent)')).toContain('wakeup scheduled')
+  await model.call('ScheduleWakeup', {
+    delaySeconds: 3600,
+    reason: 'Later',
+    prompt: 'Look again',
+    noop: false,
+  })
+  await model.call('ToolSearch', { query: 'select:CronCreate,CronList' })
+  await model.call('CronCreate', { cron: '7 9 * * *', prompt: 'Read the news' })
+  const scheduled = await model.call('CronList', {})
+  expect(scheduled).toContain('Look again (scheduled by the agent)')
+  expect(scheduled).toContain('Read the news (scheduled by the agent)')
 })
 
 test('work in a worktree draws no hold', async () => {

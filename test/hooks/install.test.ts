@@ -32,10 +32,14 @@ test('doctor says whether a client has the hook, and install leaves no copy of t
 
 test('a hold names the arguments that a command has, and the only approver needs no --as', async () => {
   await project.serve()
-  await project.call('Read', { file_path: project.path('.env') })
-  await project.call('Bash', { command: 'frobnicate' }, { permission_mode: 'bypassPermissions' })
+  await project.call('WebFetch', { url: 'https://nodejs.org/api/fs.html' })
+  await project.call(
+    'Bash',
+    { command: 'git push --force origin main' },
+    { permission_mode: 'bypassPermissions' },
+  )
   const { stdout } = await project.run('holds')
-  expect(stdout).toContain('Should desktop run coding.shell, which could send secret data outside')
+  expect(stdout).toContain('Should desktop run coding.shell')
   expect(stdout).toMatch(/empty lists: .*deletes/)
   expect(stdout).not.toContain('deletes, folders')
   const [{ id }] = await project.json('holds')
