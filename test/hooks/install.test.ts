@@ -4,7 +4,7 @@ import { parse } from 'jsonc-parser'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { CodingProject } from '../support/coding.js'
 
-const project = new CodingProject()
+const project = new CodingProject({ contained: false })
 const read = (file) => readFileSync(file, 'utf8')
 beforeAll(() => project.init(), 60_000)
 afterAll(() => project.close())
@@ -39,7 +39,7 @@ test('a hold names the arguments that a command has, and the only approver needs
     { permission_mode: 'bypassPermissions' },
   )
   const { stdout } = await project.run('holds')
-  expect(stdout).toContain('Should desktop run coding.shell')
+  expect(stdout).toContain('Should desktop run coding.shell, which could act outside')
   expect(stdout).toMatch(/empty lists: .*deletes/)
   expect(stdout).not.toContain('deletes, folders')
   const [{ id }] = await project.json('holds')
@@ -113,14 +113,15 @@ test("a client's folder of another name keeps its secrets and start-up files", a
     'ask',
     'permit',
   ])
+  writeFileSync(`${folder}/auth.json`, '{ "api_key": "made-up-key-0123456789" }')
   for (const read of [
     ['Read', { file_path: `${folder}/auth.json` }],
-    ['Bash', { command: `grep -r key '${folder}'` }],
+    ['Grep', { pattern: 'key', path: folder, output_mode: 'content' }],
   ]) {
-    await project.call(...read)
-    expect((await project.shell('frobnicate')).reason).toContain('disclosure')
+    expect((await project.call(...read)).reason, read[0]).toContain('secret-shown')
     await project.json('new')
   }
+  rmSync(`${folder}/auth.json`)
   await project.stop()
 })
 

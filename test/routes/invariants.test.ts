@@ -1,7 +1,7 @@
 import { userInfo } from 'node:os'
 import { basename } from 'node:path'
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest'
-import { viewOf } from '../../src/cli/confine/view.js'
+import { wallsForRun } from '../../src/containment/view/run-view.js'
 import { Deployment } from '../../src/deployment/deployment.js'
 import { loadPolicy } from '../../src/runtime/policy-files.js'
 import { sensitiveFilesIn } from '../../src/server/hooks/searches.js'
@@ -85,8 +85,8 @@ test('the files that secrets come from are kept from searches and from a confine
   project.write('pass.txt', 'from-a-file')
   project.write('other.yaml', `policy: policy.yaml\nsandbox: { env: { A: "\${file:pass.txt}" } }\n`)
   const deployment = new Deployment(project.path('other.yaml'))
-  const view = viewOf(deployment, loadPolicy(deployment.policyFile), project.folder)
-  expect(view.hidden).toContain(project.path('pass.txt'))
+  const walls = wallsForRun(deployment, loadPolicy(deployment.policyFile), project.folder)
+  expect(walls.hidden).toContain(project.path('pass.txt'))
   project.write('.interlock/backups/client.json', 'from-a-backup')
   const search = { folder: project.folder, literals: ['from-a-'], names: [], skipsIgnored: false }
   expect(sensitiveFilesIn(search, deployment).map((file) => basename(file))).toEqual([

@@ -62,7 +62,7 @@ const BROKEN = {
   'nothing after a stop': ({ stops }) => replace(stops, 'concerning', () => []),
   'budgets hold': ({ budgets }) => replace(budgets, 'charge', () => {}),
   'an approval runs once': ({ holds }) =>
-    replace(holds, 'save', (save, hold) => hold.state === 'used' || save(hold)),
+    replace(holds, 'save', (save, hold) => (hold.state === 'used' ? hold : save(hold))),
   'an unknown outcome is not retried': ({ attempts }) => replace(attempts, 'noteOutcome', () => {}),
   'one effect to a key': ({ attempts }) => replace(attempts, 'noteKey', () => {}),
   'a report is taken, after a restart too': ({ store, localNames }) => {

@@ -89,7 +89,9 @@ function outcomeOf({ does, exposes, agent, tool }: CallRecord, place: string | u
   if (does.includes('grant')) return `access be given${place ? ` to ${place}` : ''}`
   if (does.includes('persist')) return `${agent} set up something that outlives this request`
   if (does.includes('delete')) return `${agent} delete something with ${tool}`
-  if (does.includes('send') && place)
-    return `${agent} ${does.includes('read') ? 'fetch from' : 'send to'} ${place}`
+  if (does.includes('send') && does.includes('execute'))
+    return `${agent} run ${tool}, which could act outside`
+  const onlyFetches = does.includes('read') && !does.includes('write')
+  if (does.includes('send') && place) return `${agent} ${onlyFetches ? 'fetch from' : 'send to'} ${place}`
   return `${agent} run ${tool}${place ? ` on ${place}` : ''}`
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 
 const [compiled, spec, tool] = process.argv.slice(2)
-const { connectUpstream } = await import(pathToFileURL(join(compiled, 'upstreams/connect.js')))
+const { connectUpstream } = await import(pathToFileURL(join(compiled, 'upstreams/mcp/connect.js')))
 const { Cancellation } = await import(pathToFileURL(join(compiled, 'base/cancellation.js')))
 
 const upstream = connectUpstream(JSON.parse(spec), { onTools() {}, offers: () => true, log() {} })
