@@ -1,11 +1,27 @@
 import { defineConfig } from 'vitest/config'
 
+/** Slow tests of outside programs: Chromium, PostgreSQL, the sandbox, coding clients, other servers and the release. */
+const OUTSIDE = [
+  'test/{coding-clients,console,containment,fleet,upgrade}/*.test.ts',
+  'test/hooks/twins.test.ts',
+  'test/mcp/conformance.test.ts',
+  'test/models/{agentdojo,fleet,new-user}.test.ts',
+  'test/packs/real-*.test.ts',
+  'test/privacy/browser.test.ts',
+  'test/sql/{properties,supabase,support}.test.ts',
+  'test/undo/contained.test.ts',
+]
+
+// Many tests start real servers, which is slow on a busy two-core machine.
+const timeouts = { testTimeout: 60_000, hookTimeout: 60_000 }
+
 export default defineConfig({
   test: {
-    include: ['src/**/*.test.ts', 'test/**/*.test.ts'],
     globalSetup: 'test/support/build.ts',
-    // Many tests start real servers, which is slow on a busy two-core machine.
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
+    maxWorkers: '100%',
+    projects: [
+      { test: { name: 'quick', include: ['{src,test}/**/*.test.ts'], exclude: OUTSIDE, ...timeouts } },
+      { test: { name: 'outside', include: OUTSIDE, ...timeouts } },
+    ],
   },
 })
