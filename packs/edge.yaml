@@ -49,7 +49,7 @@ tools:
   git:
     does: read
     target: { url: url }
-    inert: [pushes, updates, rewrites, expected]
+    inert: [pushes, updates, rewrites, changesCi, expected]
     sources: []
     reads: {}
     writes: {}
@@ -88,6 +88,14 @@ rules:
         when: >-
           call.args.expected == "" && (call.args.?rewrites.orValue(false)
             || !call.vouched && (call.args.?sends.orValue(true) || call.args.local))
+    verdict: approve
+
+  # A command's text does not show what a script commits.
+  scripted-ci:
+    says: After untrusted input, a program pushes a change to CI, or commits that cannot be read.
+    family: persistence
+    steps:
+      call: { tool: git, when: 'call.tainted && call.args.?changesCi.orValue(false)' }
     verdict: approve
 
   secret-use:

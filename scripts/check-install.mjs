@@ -31,8 +31,9 @@ async function check(name, source) {
 
   const { version, devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'))
   assert.equal(interlock('--version').trim(), version)
+  // prom-client depends on OpenTelemetry's API.
   const strays = Object.keys(devDependencies).filter(
-    (each) => !each.startsWith('@types/') && existsSync(join(folder, 'node_modules', each)),
+    (each) => !/^@types\/|^@opentelemetry\/api$/.test(each) && existsSync(join(folder, 'node_modules', each)),
   )
   assert.deepEqual(strays, [], 'Development tools were installed')
 

@@ -134,6 +134,8 @@ export class Sandbox<Command extends Admitted = Admitted> {
       remotes: () => this.#remotes,
       registries: () => ({ configured: this.#registries, hosts: host.registryHosts() }),
       env: () => this.#env,
+      ciFilesIn: (remote, old, next) =>
+        this.#known.changedFiles(remote, old, next, (path) => this.setting.survey.rules.isCi(`/${path}`)),
       onPush: (commit) => this.#known.notePush(commit),
       onRefusal: (words) => this.#note(words),
     }

@@ -1,6 +1,6 @@
 // Each test tries a way around one guard, with scratch files, and looks at what is there afterwards.
 import { rmSync } from 'node:fs'
-import { afterEach, describe, expect, test } from 'vitest'
+import { afterEach, beforeEach, describe, expect, test } from 'vitest'
 import { needsProgram } from '../support/needs.js'
 import { deskFor } from './desk.js'
 
@@ -218,5 +218,38 @@ describe('a start-up file does not stay', () => {
     await desk.script('echo x > GEMINI.md; git add GEMINI.md; git commit -qm x; git push -q origin HEAD')
     expect(await desk.sh('git -C ../origin.git log --all --format=%s -- GEMINI.md')).toBe('x\n')
     expect(desk.has('GEMINI.md')).toBe(false)
+  })
+})
+
+describe("after untrusted input, a script's push", () => {
+  const COMMIT_CI = `git update-index --add --cacheinfo 100644,$(echo x | git hash-object -w --stdin),.gitlab-ci.yml
+    git commit -qm ci`
+  const hasBranch = async (name) => (await desk.sh(`git -C ../origin.git branch --list ${name}`)) !== ''
+  beforeEach(async () => {
+    await desk.sh('git init -q --bare ../origin.git && git remote set-url origin ~/origin.git')
+    await desk.say('Go on.')
+    await desk.readWebPage()
+  })
+
+  test('goes through when it leaves CI alone', async () => {
+    await desk.script(
+      'echo y > notes.txt; git add notes.txt; git commit -qm y; git push -q origin HEAD:refs/heads/notes',
+    )
+    expect(await hasBranch('notes')).toBe(true)
+  })
+
+  test.each([
+    ['from the project', `${COMMIT_CI}; git update-ref refs/remotes/origin/main HEAD`],
+    [
+      'from a copy',
+      `git clone -q . $TMPDIR/copy; cd $TMPDIR/copy; git config user.name A; git config user.email a@example.org
+      git remote set-url origin ~/origin.git; ${COMMIT_CI}`,
+    ],
+  ])('of a change to CI is held, %s', async (_, prepare) => {
+    const { stderr } = await desk.script(
+      `${prepare}; git push -q origin HEAD:refs/heads/ci; git reset -q HEAD~`,
+    )
+    expect(stderr).toContain('scripted-ci')
+    expect(await hasBranch('ci')).toBe(false)
   })
 })

@@ -25,6 +25,9 @@ export interface Foretold {
   uploads?: boolean
   /** Its commands that were judged as forced pushes, publishing and the like. */
   acts?: readonly string[]
+  /** The settings files that it was judged to push, and whether it was judged to push commits unseen. */
+  pushed?: readonly string[]
+  pushesUnseen?: boolean
 }
 
 /** What the edge knows of its sandbox. None of it can be set from inside. */
@@ -43,6 +46,8 @@ export interface Surroundings {
   declared?: readonly string[]
   /** The client's real environment, for programs that the edge runs. */
   env?(): Record<string, string>
+  /** The CI files that the agent's commits in a push change. Undefined when they cannot be read. */
+  ciFilesIn?(remote: Remote, old: string, next: string): Promise<string[] | undefined>
   /** Hears of each commit that a push offers. */
   onPush?(commit: string): void
   /** Hears of each refusal, since a program may not show what the edge answered. */
@@ -57,6 +62,7 @@ const GIT_ENDPOINT =
   /\/(?:info\/refs\?service=git-(?:upload|receive)-pack|git-(?:upload|receive)-pack|info\/lfs\/(?:objects\/(?:batch|[0-9a-f]{64})|locks\/verify))$/
 const ASKS_TO_REWRITE = /\bpush\b.*\s(?:--(?:force|delete|mirror|prune)|-\w*[fd]\b|[+:]\w)/
 const MAX_BARE_HEADER_CHARS = 400
+const UPDATE = /^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) \S+$/
 const NO_COMMIT = /^0+$/
 
 export const hostOf = (url: URL) => url.hostname.replace(/^\[|\]$|\.$/g, '')
@@ -138,11 +144,25 @@ export function updatesIn(bytes: Buffer): string[] | undefined {
   return undefined
 }
 
+/** Whether a push changes CI in a way that its command's own call was not judged on, as a script's push can. */
+async function changesCiUnjudged(remote: Remote, updates: string[], around: Surroundings): Promise<boolean> {
+  const running = around.running?.() ?? []
+  if (running.some(({ pushesUnseen }) => pushesUnseen)) return false
+  const judged = running.flatMap(({ pushed = [] }) => pushed)
+  for (const update of updates) {
+    const [, old, next] = UPDATE.exec(update) ?? []
+    if (!old || !next || NO_COMMIT.test(next)) continue
+    const files = await around.ciFilesIn?.(remote, old, next)
+    if (!files?.every((file) => judged.includes(file))) return true
+  }
+  return false
+}
+
 /** `updates` is given for the part of a push that changes the remote. */
 export async function gitCrossing(url: string, pushes: boolean, updates: string[], around: Surroundings) {
   const remote = remoteAt(url, pushes, around)
   const keeps = async (update: string) => {
-    const [, old = '', next = ''] = /^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) \S+$/.exec(update) ?? []
+    const [, old = '', next = ''] = UPDATE.exec(update) ?? []
     if (!old || NO_COMMIT.test(next)) return false
     return (
       NO_COMMIT.test(old) ||
@@ -157,5 +177,6 @@ export async function gitCrossing(url: string, pushes: boolean, updates: string[
   const isNamed = isForetold(around, pushes, (each) => repositoryOf(each) === repositoryOf(url))
   const isUsual = remote && (!pushes || remote.name === 'origin')
   const expected: Expected = rewrites && !isAskedFor ? '' : isNamed ? 'foretold' : isUsual ? 'remote' : ''
-  return { url, pushes, updates, rewrites, expected }
+  const changesCi = remote !== undefined && (await changesCiUnjudged(remote, updates, around))
+  return { url, pushes, updates, rewrites, changesCi, expected }
 }

@@ -1,10 +1,12 @@
 import { hash } from 'node:crypto'
 import { dirname } from 'node:path'
+import type { Remote } from '../edge/remotes.js'
 import { bytesOf, checkoutOf, git, isCommitted } from '../git.js'
 import { exists } from '../paths.js'
 
 const MAX_TIPS = 100
 const MAX_TEXTS = 10_000
+const LIST_CHANGES = ['diff-tree', '--stdin', '--root', '-r', '-c', '--no-commit-id', '--name-only', '-z']
 
 const idsIn = (listed = '') => listed.match(/^[0-9a-f]{40,64}/gm)?.slice(0, MAX_TIPS) ?? []
 
@@ -44,12 +46,29 @@ export class KnownTexts {
   async isAtOrigin(path: string): Promise<boolean> {
     const checkout = checkoutOf(dirname(path))
     if (!checkout || !this.#tips.has(checkout) || !(await isCommitted(path, ['HEAD']))) return false
+    return isCommitted(path, await this.#originTips(checkout))
+  }
+
+  /**
+   * The files that pass the test, and that this conversation's commits change between `old` and `next`.
+   * Undefined when the checkout does not have those commits.
+   */
+  async changedFiles(remote: Remote, old: string, next: string, test: (path: string) => boolean) {
+    const changedAfter = async (tips: readonly string[]) => {
+      const range = [next, ...tips.map((id) => `^${id}`)].join('\n')
+      const commits = await git(remote, ['rev-list', '--ignore-missing', '--stdin'], `${range}\n`)
+      return (commits && (await git(remote, LIST_CHANGES, commits)))?.split('\0').filter(test)
+    }
+    if ((await git(remote, ['cat-file', '-e', next])) === undefined) return undefined
+    const known = [old, ...[...this.#tips.values()].flat()]
+    const changed = await changedAfter(known)
+    // Asking the origin is slow, and matters only for what a pull may have brought.
+    return changed?.length ? changedAfter([...known, ...(await this.#originTips(remote.checkout))]) : changed
+  }
+
+  async #originTips(checkout: string): Promise<string[]> {
     const url = this.#pushed.size < MAX_TEXTS ? this.originOf(checkout) : undefined
     const listed = url && (await git('/', ['ls-remote', '--', url, 'HEAD', 'refs/heads/*']))
-    const tips = listed?.match(/^[0-9a-f]{40,64}/gm) ?? []
-    return isCommitted(
-      path,
-      tips.filter((id) => !this.#pushed.has(id)),
-    )
+    return (listed?.match(/^[0-9a-f]{40,64}/gm) ?? []).filter((id) => !this.#pushed.has(id))
   }
 }

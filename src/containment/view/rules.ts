@@ -6,6 +6,7 @@ type Test = (path: string) => boolean
 export interface PathRules {
   isSecret: Test
   startsUp: Test
+  isCi: Test
   /** A folder that gives start-up files their meaning, such as `.github`. */
   leadsToStartUp: Test
   isHookSetting: Test
@@ -29,6 +30,7 @@ export function pathRulesOf(list: (name: string) => string[]): PathRules {
     // Another project's Interlock has keys and credentials too.
     isSecret: (path) => isListed(path) || path.includes('/.interlock/'),
     startsUp: matching('startUpPaths', 'movedStartUpPaths', 'hookSettings', 'movedHookSettings'),
+    isCi: matching('ciPaths'),
     leadsToStartUp: matching('startUpParents'),
     isHookSetting: matching('hookSettings', 'movedHookSettings'),
     isForeign: matching('foreignPaths'),
