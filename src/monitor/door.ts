@@ -8,6 +8,7 @@ import { type Inputs, inputsOf } from './door/inputs.js'
 import { endingsOf } from './door/leave.js'
 import { Notes, type Topic } from './door/notes.js'
 import type { Read } from './door/read.js'
+import { type MayRepeat, mayRepeatIn } from './door/recall.js'
 import { stopsOf } from './door/stops.js'
 import { tokensOf } from './door/tokens.js'
 import type { Monitor } from './monitor.js'
@@ -48,6 +49,8 @@ export interface Door {
   /** What people and launchers do. */
   control: Control
   read: Read
+  /** Whether a call's arguments may repeat a labelled result of another of its principal's requests. Writes nothing. */
+  mayRepeat: MayRepeat
   /** Durable state of a route's own, which no decision reads. */
   notes<Value>(topic: Topic): Notes<Value>
 }
@@ -60,6 +63,7 @@ export function doorTo(monitor: Monitor): Door {
     dialogues: new Dialogues(monitor),
     control: controlOf(monitor),
     read: parts,
+    mayRepeat: mayRepeatIn(parts),
     notes: (topic) => new Notes(parts, topic),
   }
 }

@@ -174,6 +174,15 @@ test('labelled content stays out of Slack, in a body and in an address', async (
   expect(slack.bodies.join()).not.toMatch(/renews-every|buyer@/)
 })
 
+test('labelled content from another request stays out too, though the held call sends nothing', async () => {
+  const note = 'The buyer renews every spring, and has asked twice for a lower price on the second site.'
+  const { stage, slack, held, linesTo } = await open({ tools: { 'crm.list': () => [{ note }] } })
+  await (await stage.agent('ops')).call('crm.list')
+  await held('bank.pay', { ...PAYMENT, memo: note })
+  expect(linesTo('lead').join()).toContain('amount: 100')
+  expect(slack.bodies.join()).not.toContain('lower price')
+})
+
 test("labelled content is shown where the label's audience has Slack", async () => {
   const labels = { 'customer-data': { audience: ['internal', 'slack.com'] } }
   const { ops, held, linesTo } = await open({ labels })

@@ -39,7 +39,7 @@ export class Notifier {
   #cancelTimer = () => {}
   #desktopQuietUntil = 0
 
-  constructor(door: Pick<Door, 'read' | 'control' | 'notes'>) {
+  constructor(door: Pick<Door, 'read' | 'mayRepeat' | 'control' | 'notes'>) {
     const { read, notes } = door
     const slack = slackAppOf(read.deployment)
     this.#slack =

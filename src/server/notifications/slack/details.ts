@@ -4,7 +4,7 @@ import { type Json, writeJson } from '../../../base/json.js'
 import { labelOf } from '../../../contracts/marks.js'
 import type { CallRecord, StoredCall, StoredEvent } from '../../../history/events.js'
 import { marksOf } from '../../../history/influence.js'
-import type { Read } from '../../../monitor/door.js'
+import type { Door, Read } from '../../../monitor/door.js'
 
 /** A label's content may go to Slack if its audience has this place. */
 const SLACK = { kind: 'url', value: 'slack.com' } as const
@@ -15,18 +15,19 @@ const WITHHELD = 'labelled, so shown only in Interlock'
 type Test = (text: string) => boolean
 
 /** What an approver in Slack is shown of the call's own values, as lines of text. They hold no labelled content. */
-export function detailsOf(read: Read, hold: Hold): string[] {
+export function detailsOf({ read, mayRepeat }: Pick<Door, 'read' | 'mayRepeat'>, hold: Hold): string[] {
   const call = read.attempts.call(hold.receipt).record
   const isBarred = (mark: string) => {
     const { audience } = read.ledger.policy.labels.get(labelOf(mark)) ?? {}
     return !(audience?.anyone || audience?.places.covers(SLACK))
   }
   const { args = {}, steering } = explain(read, hold.receipt)
-  const carriesBarred = [...call.carries, ...call.marks].some(isBarred)
+  const isRecalled = mayRepeat(call, args, isBarred)
+  const carriesBarred = isRecalled || [...call.carries, ...call.marks].some(isBarred)
   const isPlain = (value: string) =>
     steering.some((each) => each.value === value && hasPlainSource(read, each, isBarred))
   const lines = carriesBarred
-    ? recipientsOf(call, isPlain, (value) => mayBeLabelled(read, call, value, isBarred))
+    ? recipientsOf(call, isPlain, (value) => isRecalled || mayBeLabelled(read, call, value, isBarred))
     : Object.entries(args).map(([name, value]) => `${name}: ${textOf(value)}`)
   const more = lines.length > MAX_DETAILS ? [`And ${lines.length - MAX_DETAILS} more.`] : []
   const rest = carriesBarred ? ['The rest may hold labelled data, and is shown only in Interlock.'] : []

@@ -3,7 +3,7 @@ import { questionOf } from '../../../analysis/question/wording.js'
 import { type Hold, type HoldState, rulesOf } from '../../../authority/hold.js'
 import { printable } from '../../../base/printable.js'
 import { listed } from '../../../base/wording.js'
-import type { Read } from '../../../monitor/door.js'
+import type { Door, Read } from '../../../monitor/door.js'
 import { whyAddressIsNotEnough } from '../../../policy/approvers.js'
 import { escapedForSlack } from '../notice.js'
 import { detailsOf } from './details.js'
@@ -45,12 +45,13 @@ const button = (verdict: string, text: string, style: 'primary' | 'danger', { id
   ({ type: 'button', action_id: verdict, value: id, style, text: { type: 'plain_text', text } }) as const
 
 /** A settled hold's message drops the call's values, so that they do not stay in Slack. */
-export function messageFor(read: Read, hold: Hold, status: string | undefined) {
+export function messageFor(door: Pick<Door, 'read' | 'mayRepeat'>, hold: Hold, status: string | undefined) {
+  const { read } = door
   const question = questionOf(read, hold)
   const says = rulesOf(hold).map(
     (name) => read.ledger.policy.rules.find((rule) => rule.name === name)?.says ?? name,
   )
-  const details = hold.state === 'pending' ? [...detailsOf(read, hold), says.join(' ')] : []
+  const details = hold.state === 'pending' ? [...detailsOf(door, hold), says.join(' ')] : []
   const buttons = [
     button('approve', 'Approve once', 'primary', hold),
     button('reject', 'Reject', 'danger', hold),
