@@ -64,9 +64,11 @@ test('gh works on the project, beside any other program, and reaches nothing els
     'gh pr merge 1',
     'gh auth token',
   ]) {
-    expect(holdIn((await desk.shell(abuse)).stderr)).toBeDefined()
-    expect(holdIn((await desk.script(abuse)).stderr)).toBeDefined()
+    expect((await desk.shell(abuse)).stderr).toContain('hold_')
+    expect((await desk.script(abuse)).stderr).toContain('hold_')
   }
+  // The refusal must arrive though the program's input is still on its way.
+  expect((await desk.script('yes | gh pr merge 1')).stderr).toContain('hold_')
   expect(bodies()).toEqual([])
 
   await desk.script(

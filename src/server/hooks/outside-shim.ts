@@ -30,7 +30,7 @@ request.on('response', async (response) => {
     const { stdout, stderr, code }: Frame = line.startsWith('{') ? JSON.parse(line) : fail(new Error(line))
     const [stream, bytes] = stdout === undefined ? [process.stderr, stderr] : [process.stdout, stdout]
     if (bytes) await new Promise((written) => stream.write(Buffer.from(bytes, 'base64'), written))
-    if (code !== undefined) process.exitCode = code
+    if (code !== undefined) process.exit(code)
   }
   process.exit()
 })

@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { delimiter } from 'node:path'
+import { finished } from 'node:stream'
 import { fileURLToPath } from 'node:url'
 import { z } from 'zod'
 import type { VerifiedScope } from '../../authority/scope.js'
@@ -175,7 +176,9 @@ export async function runOutside(
       receipt,
       outcomeOf(`${UPSTREAM}.shell`, { output: '', isError: code !== 0 }),
     )
-  response.end(`${JSON.stringify({ code })}\n`)
+  send(response, { code })
+  // Closing while input still arrives would reset the connection, and lose frames that the shim has not yet read.
+  finished(request.unpipe().resume(), () => response.end())
 }
 
 /** A folder within a repository can be made a repository of the agent's own at any moment, so gh runs at the top. */
