@@ -162,6 +162,13 @@ export class Monitor {
         : unsent
     }
     await awaitReport(this.parts, running)
+    // Giving a call up takes a commit, during which a stop may have come.
+    const { scope, call } = running
+    const stop = this.parts.stops.covering({ scope, tool: call.tool, does: call.does })
+    if (stop) {
+      await finish(this.parts, running, { status: 'unsent', reason: describeStop(stop) })
+      return { verdict: 'deny', rule: 'stop', text: denialText('stop', describeStop(stop)) }
+    }
     const { readOnly } = running
     return ruling.verdict === 'ask'
       ? { ...ruling.answer, readOnly }

@@ -95,3 +95,10 @@ test.each(Object.entries(BROKEN))('a monitor that breaks "%s" is caught', async 
     caught = (await simulate(rig, seed, { sabotage })).violation?.invariant
   expect(caught).toBe(invariant)
 })
+
+test.each([3774, 5628])(
+  'a stop that comes while a late local call is given up still stops it (seed %i)',
+  async (seed) => {
+    expect((await simulate(rig, seed, {})).violation).toBeUndefined()
+  },
+)
