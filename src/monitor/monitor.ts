@@ -163,11 +163,10 @@ export class Monitor {
     }
     await awaitReport(this.parts, running)
     // Giving a call up takes a commit, during which a stop may have come.
-    const { scope, call } = running
-    const stop = this.parts.stops.covering({ scope, tool: call.tool, does: call.does })
-    if (stop) {
-      await finish(this.parts, running, { status: 'unsent', reason: describeStop(stop) })
-      return { verdict: 'deny', rule: 'stop', text: denialText('stop', describeStop(stop)) }
+    const reason = this.#stopReasonOf(running)
+    if (reason !== undefined) {
+      await finish(this.parts, running, { status: 'unsent', reason })
+      return { verdict: 'deny', rule: 'stop', text: denialText('stop', reason) }
     }
     const { readOnly } = running
     return ruling.verdict === 'ask'
@@ -176,15 +175,14 @@ export class Monitor {
   }
 
   /** A stop may have come, or the caller may have gone, while the permit was being committed. */
-  #haltOf({
-    scope,
-    call,
-    cancellation,
-    caller,
-  }: RunningCall): { status: 'unsent'; reason: string } | undefined {
-    const stop = this.parts.stops.covering({ scope, tool: call.tool, does: call.does })
-    const reason = stop ? describeStop(stop) : (cancellation.reason ?? caller.gone?.reason)
+  #haltOf(running: RunningCall): { status: 'unsent'; reason: string } | undefined {
+    const reason = this.#stopReasonOf(running) ?? running.cancellation.reason ?? running.caller.gone?.reason
     return reason === undefined ? undefined : { status: 'unsent', reason }
+  }
+
+  #stopReasonOf({ scope, call }: RunningCall): string | undefined {
+    const stop = this.parts.stops.covering({ scope, tool: call.tool, does: call.does })
+    return stop && describeStop(stop)
   }
 
   #argumentsToSend({ call }: RunningCall, { args }: Ask): JsonObject {
