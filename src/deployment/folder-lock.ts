@@ -11,7 +11,11 @@ function tryLock(folder: DataFolder): (() => void) | undefined {
   const lock = new Sqlite(folder.lockFile, { timeout: 0 })
   try {
     lock.pragma('journal_mode = MEMORY')
-    lock.exec('BEGIN EXCLUSIVE')
+    // This weaker lock shows that no server lives, and readers do not see it. A dead server's address is removed
+    // under it, since readers trust whatever address stands beside the full lock.
+    lock.exec('BEGIN IMMEDIATE')
+    folder.announce(undefined)
+    lock.exec('ROLLBACK; BEGIN EXCLUSIVE')
     return () => lock.close()
   } catch (error) {
     lock.close()
@@ -27,10 +31,7 @@ export async function lockOrFindServer(
   folder.create()
   for (let waitedMs = 0; waitedMs < PATIENCE_MS; waitedMs += POLL_MS) {
     const unlock = tryLock(folder)
-    if (unlock) {
-      folder.announce(undefined)
-      return { unlock }
-    }
+    if (unlock) return { unlock }
     const server = folder.address()
     if (server) return { server }
     await sleep(POLL_MS)

@@ -58,11 +58,13 @@ function isLocked(folder: string): boolean {
  * are used again, so the process must also be the same by its birth, or the folder's lock must be held.
  */
 export function serverOf(folder: string): ServerAddress | undefined {
+  const announced = (): ServerAddress => JSON.parse(readFileSync(join(folder, ADDRESS_FILE), 'utf8'))
   try {
-    const address: ServerAddress = JSON.parse(readFileSync(join(folder, ADDRESS_FILE), 'utf8'))
+    const address = announced()
     process.kill(address.pid, 0)
-    const isSameProcess = address.birth !== undefined && address.birth === birthOf(address.pid)
-    return isSameProcess || isLocked(folder) ? address : undefined
+    if (address.birth !== undefined && address.birth === birthOf(address.pid)) return address
+    // The lock's holder removed any older address first, so only a reading made after this check is its own.
+    return isLocked(folder) ? announced() : undefined
   } catch {
     return undefined
   }
