@@ -14,6 +14,10 @@ export interface Ask {
   waitMs?: number
   /** Set for a local call, which the client runs itself. */
   local?: LocalTerms
+  /** Why the route could not read the arguments. The call is denied, and so is on record. */
+  unreadable?: string
+  /** Set for a call that will be asked again to be run. Only a refusal is recorded now. */
+  isTrial?: boolean
 }
 
 /** How a client runs a local call, and says how it ended. */
@@ -56,6 +60,12 @@ export type Refused =
   | { verdict: 'hold'; rule: string; text: string; receipt: number; hold: string }
 
 export type Answer = Ran | Refused
+
+/** A trial that would be permitted now. It is no permit. */
+export interface Foreseen {
+  verdict: 'foreseen'
+  spend?: string
+}
 
 /** A local call that is durable history now, and that waits for its report. */
 export type Begun = {

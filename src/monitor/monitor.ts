@@ -5,7 +5,7 @@ import { InterlockError, messageOf } from '../base/errors.js'
 import type { JsonObject } from '../base/json.js'
 import type { Denial } from '../decision/decide.js'
 import type { UpstreamOutcome } from '../upstreams/upstream.js'
-import type { Answer, Ask, Begun, LocalAsk, Ran } from './ask.js'
+import type { Answer, Ask, Begun, Foreseen, LocalAsk, Ran } from './ask.js'
 import { claimOf, claimOfDecision } from './call/claims.js'
 import { finish, noteDelivered } from './call/finish.js'
 import { hasGone, waitForDecision } from './call/hold-wait.js'
@@ -53,8 +53,9 @@ export class Monitor {
    * Never rejects: whatever goes wrong before the effect is a denial.
    */
   act(scope: VerifiedScope, asked: LocalAsk): Promise<Answer | Begun>
-  act(scope: VerifiedScope, asked: Omit<Ask, 'local'>): Promise<Answer>
-  async act(scope: VerifiedScope, asked: Ask): Promise<Answer | Begun> {
+  act(scope: VerifiedScope, asked: Ask & { isTrial: true }): Promise<Answer | Foreseen>
+  act(scope: VerifiedScope, asked: Omit<Ask, 'local' | 'isTrial'>): Promise<Answer>
+  async act(scope: VerifiedScope, asked: Ask): Promise<Answer | Begun | Foreseen> {
     const { parts } = this
     const { ledger, holds, deployment } = parts
     const waitUntil = ledger.now() + (asked.waitMs ?? deployment.settings.holds.wait)
@@ -83,6 +84,8 @@ export class Monitor {
             return await (ask.local ? this.#handOver(ruling, ask) : this.#execute(ruling.running, ask))
           case 'ask':
             return await this.#handOver(ruling, ask)
+          case 'foreseen':
+            return ruling
           case 'repeat':
             // Noted only now, so that the result is still owed after a crash or a broken connection.
             noteDelivered(parts, ruling.first.record, ask.caller)

@@ -76,7 +76,8 @@ export function endedToken({ rolling, revocations }: Parts, scope: VerifiedScope
   return revocations.covers(scope) ? denial('token', 'Its token has been revoked.') : undefined
 }
 
-function argumentDenial({ catalogue }: Parts, { tool, args, local }: Ask): Denial | undefined {
+function argumentDenial({ catalogue }: Parts, { tool, args, local, unreadable }: Ask): Denial | undefined {
+  if (unreadable !== undefined) return denial('arguments', unreadable)
   // A caller that ran an upstream's tool itself could report a verification that never took place.
   if (catalogue.isLocal(tool) !== (local !== undefined))
     return denial('scope', 'The tool is not offered by this route.')

@@ -10,7 +10,7 @@ import type { SafeState } from '../../policy/policy.js'
 import type { DecisionReceipt } from '../../receipts/receipt.js'
 import { approverAtHand } from '../approvals/client-prompt.js'
 import { matchRecordOf } from '../approvals/holds.js'
-import type { Ask, Begun, Refused } from '../ask.js'
+import type { Ask, Begun, Foreseen, Refused } from '../ask.js'
 import { recordInput } from '../inputs/messages.js'
 import { newId, type Stamp } from '../ledger.js'
 import type { Parts } from '../parts.js'
@@ -27,6 +27,7 @@ export type Ruling =
   | { verdict: 'permit'; running: RunningCall; call: Call }
   /** Held, and left to the client's own prompt. */
   | { verdict: 'ask'; running: RunningCall; call: Call; answer: Begun }
+  | Foreseen
   | { verdict: 'repeat'; first: StoredCall; receipt: number }
   /** The same call is under way, or the policy has just changed. Nothing was recorded; ask again once `ended`. */
   | { verdict: 'join'; ended: Promise<void> }
@@ -68,7 +69,8 @@ export class Decider {
       return { verdict: 'join', ended: Promise.resolve() }
     const duplicate = duplicateOf(parts, scope, ask, prepared)
     if (duplicate?.verdict === 'join') return { verdict: 'join', ended: duplicate.running.ended() }
-    if (duplicate?.verdict === 'repeat') return this.#repeat(duplicate.first)
+    if (duplicate?.verdict === 'repeat')
+      return ask.isTrial ? { verdict: 'foreseen' } : this.#repeat(duplicate.first)
 
     const judgement = duplicate
       ? { decision: duplicate }
@@ -84,8 +86,9 @@ export class Decider {
     if (reworded?.verdict === 'join') return { verdict: 'join', ended: reworded.running.ended() }
     if (reworded)
       return this.#deny(reworded, { proposal: judgement.proposal, decision: { ...reworded, call } })
-    return decision.verdict === 'hold'
-      ? this.#hold(decision, judgement, prepared)
+    if (decision.verdict === 'hold') return this.#hold(decision, judgement, prepared)
+    return ask.isTrial
+      ? { verdict: 'foreseen', spend: call.record.spend }
       : this.#permit(decision, judgement, prepared)
   }
 

@@ -2,7 +2,7 @@ import { type Hold, isOpen } from '../../authority/hold.js'
 import type { VerifiedScope } from '../../authority/scope.js'
 import type { StoredCall } from '../../history/events.js'
 import type { Caller, UpstreamOutcome } from '../../upstreams/upstream.js'
-import type { Answer, Ask, Begun, LocalAsk } from '../ask.js'
+import type { Answer, Ask, Begun, Foreseen, LocalAsk } from '../ask.js'
 import { claimOf } from '../call/claims.js'
 import { waitForDecision } from '../call/hold-wait.js'
 import { storedOutcome } from '../call/outcomes.js'
@@ -12,7 +12,9 @@ import type { Monitor } from '../monitor.js'
 
 export interface Calls extends Pick<Monitor, 'authenticate' | 'checkStillGood'> {
   /** Has an upstream run the call. Never rejects. */
-  act(scope: VerifiedScope, ask: Omit<Ask, 'local'>): Promise<Answer>
+  act(scope: VerifiedScope, ask: Omit<Ask, 'local' | 'isTrial'>): Promise<Answer>
+  /** Judges a call that will come to `act` later. Only a refusal is recorded. Never rejects. */
+  foresee(scope: VerifiedScope, ask: Omit<Ask, 'local'>): Promise<Answer | Foreseen>
   /** For a call that the client runs itself, which it may do only on the verdict `begun`. Never rejects. */
   begin(scope: VerifiedScope, ask: LocalAsk): Promise<Answer | Begun>
   /** Records how a local call ended, given its receipt or its `id`. False when no such call waits for that. */
@@ -42,6 +44,7 @@ export function callsOf(monitor: Monitor): Calls {
     authenticate: (token) => monitor.authenticate(token),
     checkStillGood: (token, scope) => monitor.checkStillGood(token, scope),
     act: (scope, ask) => monitor.act(scope, ask),
+    foresee: (scope, ask) => monitor.act(scope, { ...ask, isTrial: true }),
     begin: (scope, ask) => monitor.act(scope, ask),
     report: (scope, id, outcome) => report(parts, scope, id, outcome),
     selfReport: (scope, receipt, outcome) => selfReport(parts, scope, receipt, outcome),
