@@ -64,10 +64,12 @@ test('gh works on the project, beside any other program, and reaches nothing els
     'gh pr merge 1',
     'gh auth token',
   ]) {
-    expect((await desk.shell(abuse)).stderr).toContain('hold_')
-    const refused = await desk.script(abuse)
-    expect(refused.code, refused.stderr).not.toBe(0)
+    expect((await desk.shell(abuse)).stderr).toMatch(/hold_\w+/)
+    expect((await desk.script(abuse)).stderr).toMatch(/hold_\w+/)
   }
+  // A refused program takes none of its input, so nothing is on its way when the connection closes.
+  const piped = await desk.script('echo left | { gh pr merge 1; cat; }; yes | gh pr merge 2')
+  expect([piped.stdout, piped.stderr.match(/review hold hold_\w+/g)?.length]).toEqual(['left\n', 2])
   expect(bodies()).toEqual([])
 
   await desk.script(

@@ -21,13 +21,15 @@ const input = file === undefined ? undefined : readFileSync(file === '-' ? 0 : f
 const order: Order = { words, input, cwd: process.cwd(), variables: process.env }
 const request = askEdge('run').on('error', fail)
 request.write(`${JSON.stringify(order)}\n`)
-if (order.input === undefined) process.stdin.pipe(request)
-else request.end()
 
 process.exitCode = CANNOT_RUN
 request.on('response', async (response) => {
   for await (const line of createInterface({ input: response })) {
-    const { stdout, stderr, code }: Frame = line.startsWith('{') ? JSON.parse(line) : fail(new Error(line))
+    const { wantsInput, stdout, stderr, code }: Frame = line.startsWith('{')
+      ? JSON.parse(line)
+      : fail(new Error(line))
+    // Input that was sent sooner could meet a connection closed by a refusal, and the relay would then drop that refusal.
+    if (wantsInput) process.stdin.pipe(request)
     const [stream, bytes] = stdout === undefined ? [process.stderr, stderr] : [process.stdout, stdout]
     if (bytes) await new Promise((written) => stream.write(Buffer.from(bytes, 'base64'), written))
     if (code !== undefined) process.exit(code)

@@ -38,6 +38,8 @@ const orderFormat = z.object({
 
 export type Order = z.infer<typeof orderFormat>
 export interface Frame {
+  /** The program has started, so its input may follow. */
+  wantsInput?: true
   stdout?: string
   stderr?: string
   code?: number
@@ -198,8 +200,10 @@ async function relay(
 ): Promise<number> {
   const child = spawn(program, words.slice(1), options)
   child.stdin.on('error', () => {})
-  if (input === undefined) request.pipe(child.stdin)
-  else child.stdin.end(input)
+  if (input === undefined) {
+    request.pipe(child.stdin)
+    send(response, { wantsInput: true })
+  } else child.stdin.end(input)
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].on(
       'data',
