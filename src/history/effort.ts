@@ -3,9 +3,9 @@ import { InterlockError } from '../base/errors.js'
 /** Rough costs in microseconds. Work is counted and not timed, because this layer has no clock. */
 export const COST = { event: 20, charRead: 0.006, charHashed: 0.012, charIndexed: 0.6, probe: 0.01 }
 
-const SLICE = 3000
-/** After this many tries a slice is twice as long, so that even work that outgrows every cache comes to an end. */
-const TRIES_TO_DOUBLE = 128
+const SLICE = 1200
+/** Slices double every so many tries, so that even work that outgrows every cache comes to an end. */
+const TRIES_TO_DOUBLE = 1024
 
 /**
  * Cuts long work into slices, so that other callers are served in between. All such work keeps its progress
@@ -30,7 +30,7 @@ export class Effort {
   /** Undefined when the work was cut short, whoever caught the error. Try it again with the same `job`. */
   inSlice<Result>(job: object, work: () => Result): Result | undefined {
     const tries = this.#tries.get(job) ?? 0
-    this.#left = SLICE * (1 + tries / TRIES_TO_DOUBLE)
+    this.#left = SLICE * 2 ** (tries / TRIES_TO_DOUBLE)
     this.#wasCut = false
     try {
       const result = work()

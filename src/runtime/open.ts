@@ -25,6 +25,7 @@ import { policyToEnforce, type Vet } from './policy-source.js'
 import { recordRotations } from './rotations.js'
 import { reportChanges } from './tool-changes.js'
 import { type Upkeep, upkeepOf } from './upkeep.js'
+import { warmUp } from './warm-up.js'
 
 export interface OpenOptions {
   log(line: string): void
@@ -117,7 +118,9 @@ export async function openMonitor(
 
     const reload = async (by?: string) => {
       catalogue.rereadLock()
-      return activate(await load(), by)
+      const next = await activate(await load(), by)
+      await warmUp(parts)
+      return next
     }
     const monitor = new Monitor(parts)
     return { faces: { ...doorTo(monitor), upkeep: upkeepOf(parts, { reload, activate }) }, monitor, close }

@@ -12,6 +12,7 @@ import { placeOf } from './fleet/membership.js'
 import { compileSources, policySettingOf } from './policy-files.js'
 import { rotateKey } from './rotations.js'
 import { digestOfChange } from './tool-changes.js'
+import { warmUp } from './warm-up.js'
 
 export type Upkeep = ReturnType<typeof upkeepOf>
 
@@ -27,6 +28,8 @@ export function upkeepOf(parts: Parts, { reload, activate }: Policies) {
   const { store, ledger, catalogue, deployment } = parts
   return {
     reload,
+
+    warmUp: () => warmUp(parts),
 
     /** Pins the definitions that were shown under these digests. Edits to the policy's files wait for a reload. */
     async acceptTools(shown: Record<string, string>, by: string): Promise<void> {

@@ -16,10 +16,13 @@ import { Peers } from './peers/peers.js'
 import { routesOf } from './routes.js'
 
 export const DEFAULT_PORT = 7411
+const LATE_WARM_UP_MS = 1000
 
 export interface ServeOptions extends Omit<OpenOptions, 'discover'> {
   port?: number
   watcher?: Watcher
+  /** Whether a client has started it for a call, which must not wait for what other calls will need. */
+  isAwaited?: boolean
 }
 
 export interface Serving {
@@ -64,6 +67,10 @@ export async function serve(deployment: Deployment, options: ServeOptions): Prom
   }
 
   try {
+    if (options.isAwaited) {
+      const timer = setTimeout(upkeep.warmUp, LATE_WARM_UP_MS)
+      beforeMonitor.push(() => clearTimeout(timer))
+    } else await upkeep.warmUp()
     beforeMonitor.push(...upkeep.startChores())
     const metrics = settings.metrics ? (await import('./operations/metrics.js')).metricsOf(read) : undefined
     const tracing =

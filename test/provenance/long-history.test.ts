@@ -237,3 +237,20 @@ test('while one call has history read for it, another caller is served', async (
   ])
   expect(ended).toEqual(['other', 'hold'])
 })
+
+test('after a warm-up, the first call in a long request reads no history', async () => {
+  const stage = await open(Array.from({ length: 700 }, (_, id) => textOf(id, 2000)))
+  const clerk = await stage.clerk()
+  await readMany(clerk, 'docs.own', 700)
+  await mail(clerk, 'Hello.')
+  await stage.restart()
+  const receipts = stage.parts.store.nextSeq()
+  await stage.faces.upkeep.warmUp()
+  expect(stage.parts.store.nextSeq()).toBe(receipts)
+
+  const counted = countReads(stage)
+  expect(await mail(clerk, 'Again.', 'stranger@elsewhere.example')).toMatchObject({
+    rule: 'untrusted-steering',
+  })
+  expect(counted.reads).toBeLessThan(5)
+})

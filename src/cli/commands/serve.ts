@@ -57,7 +57,7 @@ export function define(program: Command): void {
       const { serve } = await import('../../server/serve.js')
       const port = options.port ?? (options.background ? (deployment.settings.port ?? 0) : undefined)
       const logging = deployment.settings.logs === 'json' ? JSON_LOGGING : { log: warn }
-      const serving = await serve(deployment, { port, ...logging })
+      const serving = await serve(deployment, { port, isAwaited: options.background, ...logging })
 
       for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, serving.close)
       process.on('SIGHUP', () =>

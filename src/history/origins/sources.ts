@@ -131,6 +131,11 @@ export class Sources implements OriginIndex {
     return needle.mayBeIn(sketch) && this.reader.holds(source, needle)
   }
 
+  /** Brings in every sketch that a search could need. */
+  load(): void {
+    for (const group of this.#groups.values()) this.#newest(group, () => false)
+  }
+
   words(): readonly Source[] {
     const group = this.#groups.get('trusted')
     if (group) this.#newest(group, () => false)
