@@ -37,7 +37,8 @@ export class Connection {
       if (readonly) return
       this.database.pragma('journal_mode = WAL')
       this.database.pragma(`journal_size_limit = ${KEPT_JOURNAL_BYTES}`)
-      this.database.pragma('synchronous = FULL')
+      // SQLite then syncs around its checkpoints, and `Syncs` after each commit.
+      this.database.pragma('synchronous = NORMAL')
       // On macOS a plain sync leaves the data in the drive's cache, where a power cut loses it.
       this.database.pragma('fullfsync = ON')
       // Always on, because any write can leave a copy of a row behind, long before that row is erased.

@@ -17,6 +17,7 @@ import type { ReceiptQuery, StoredReceipt } from '../store.js'
 import { Connection } from './connection.js'
 import { lastPosition, queryReceipts } from './receipt-query.js'
 import { SqliteSearchIndex } from './search-index.js'
+import { syncLog } from './syncs.js'
 
 type EntryRow = [
   seq: number,
@@ -60,6 +61,7 @@ export class SqliteReader implements LogReader {
 
   async positions(): Promise<Position[]> {
     const position = lastPosition(this.#connection)
+    syncLog(this.#connection.database.name)
     return position ? [position] : []
   }
 
@@ -103,6 +105,7 @@ export class SqliteReader implements LogReader {
     const copy = openSync(file, 'wx', 0o600)
     try {
       this.#connection.database.prepare('VACUUM INTO ?').run(file)
+      syncLog(this.#connection.database.name)
       fsyncSync(copy)
     } finally {
       closeSync(copy)

@@ -1,8 +1,8 @@
-import { copyFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import fs, { copyFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { sha256 } from '../../receipts/chain.js'
 import { storeContract } from '../testing/contract.js'
 import { Connection } from './connection.js'
@@ -66,10 +66,74 @@ test("another program's lock makes it unavailable until it is gone", async () =>
   await store.close()
 })
 
-test('a commit is flushed through to the drive, on macOS too', () => {
+/** Keeps each sync waiting until the test ends it. */
+function heldSyncs() {
+  const held = []
+  const spy = vi.spyOn(fs, 'fdatasync').mockImplementation((file, end) => held.push({ file, end }))
+  onTestFinished(() => spy.mockRestore())
+  return async (number) => {
+    await vi.waitUntil(() => held[number], { timeout: 30_000, interval: 1 })
+    return held[number]
+  }
+}
+
+test('nothing settles or shows before a sync of the log that began after its commit', async () => {
+  const file = newFile()
+  const store = new SqliteStore(file, seal)
+  const sync = heldSyncs()
+  const settled = []
+  const first = addStop(store).then(() => settled.push('first'))
+  expect(fs.fstatSync((await sync(0)).file).ino).toBe(fs.statSync(`${file}-wal`).ino)
+  const second = addStop(store).then(() => settled.push('second'))
+  const reading = store.transact(() => store.nextSeq(), undefined, 'alone').then(() => settled.push('read'))
+  await new Promise(setImmediate)
+  expect([settled, store.receipts({ limit: 10 })]).toEqual([[], []])
+
+  ;(await sync(0)).end(null)
+  await first
+  expect([settled, store.receipts({ limit: 10 }).length]).toEqual([['first'], 1])
+  ;(await sync(1)).end(null)
+  await Promise.all([second, reading])
+  expect([settled, store.receipts({ limit: 10 }).length]).toEqual([['first', 'second', 'read'], 2])
+  await store.close()
+})
+
+test('a failed sync fails its commit and every later one, until the store is opened again', async () => {
+  const file = newFile()
+  const store = new SqliteStore(file, seal)
+  const sync = heldSyncs()
+  const first = addStop(store)
+  const { end } = await sync(0)
+  const second = addStop(store)
+  end(new Error('EIO: i/o error'))
+  const refusal = { code: 'unavailable', message: expect.stringMatching(/EIO.*restart Interlock/) }
+  await Promise.all(
+    [first, second, addStop(store)].map((each) => expect(each).rejects.toMatchObject(refusal)),
+  )
+  await store.close()
+  vi.restoreAllMocks()
+  const reopened = new SqliteStore(file, seal)
+  await addStop(reopened)
+  await reopened.close()
+})
+
+test('a reader syncs the log before it gives the position that a checkpoint would sign', async () => {
+  const file = newFile()
+  const store = new SqliteStore(file, seal)
+  await addStop(store)
+  const synced = []
+  const spy = vi.spyOn(fs, 'fdatasyncSync').mockImplementation((log) => synced.push(fs.fstatSync(log).ino))
+  onTestFinished(() => spy.mockRestore())
+  const reader = new SqliteReader(file)
+  await reader.positions()
+  expect(synced).toEqual([fs.statSync(`${file}-wal`).ino])
+  await Promise.all([reader.close(), store.close()])
+})
+
+test("SQLite's own syncs go through to the drive, on macOS too", () => {
   const { database } = new Connection(newFile())
   onTestFinished(() => void database.close())
-  expect(['synchronous', 'fullfsync'].map((name) => database.pragma(name, { simple: true }))).toEqual([2, 1])
+  expect(['synchronous', 'fullfsync'].map((name) => database.pragma(name, { simple: true }))).toEqual([1, 1])
 })
 
 test('no copy of erased evidence is left where rows were moved between pages', async () => {

@@ -15,9 +15,11 @@ import { addEvidence, piecesIn } from './evidence.js'
 import { lastPosition, queryReceipts } from './receipt-query.js'
 import { INDEX_REQUESTS } from './schema.js'
 import { SqliteSearchIndex } from './search-index.js'
+import { Syncs } from './syncs.js'
 
 const EVENTUAL_COMMIT_MS = 20
-const FULL_BATCH = 32
+/** A full batch goes to the disk at once, and the next one fills meanwhile. */
+const FULL_BATCH = 16
 /** Kept up with each commit, the index by request would dirty a page for every call: a third of all that is written. */
 const INDEX_EVERY = 512
 /** Calls wait while pages are moved, so few are moved at a time. */
@@ -37,30 +39,33 @@ interface Batch {
 
 export class SqliteStore extends SqliteArchive implements Store, Erasable {
   readonly pieces = piecesIn(this.connection)
-  readonly searchIndex = new SqliteSearchIndex(
-    this.connection,
-    () => (this.#batch?.start ?? this.#position).seq,
-  )
+  readonly searchIndex = new SqliteSearchIndex(this.connection, () => this.#durable.seq)
   readonly indexer = new Indexer(this.searchIndex, (segment, postings) =>
     this.transact(() => this.searchIndex.add(segment, postings), undefined, 'alone'),
   )
   readonly #seal: (head: Head) => Seal
   readonly #documents = new Map<string, SqliteDocuments<unknown>>()
   readonly #discardListeners: (() => void)[] = []
+  readonly #syncs: Syncs
   #position: Position
+  /** The end of the log and the count of writes, as of the last sync. */
+  #durable: { seq: number; writeCount?: number }
   #batch: Batch | undefined
 
   constructor(file: string, seal: (head: Head) => Seal, options?: { readonly?: boolean }) {
     super(new Connection(file, options))
     this.#seal = seal
+    this.#syncs = new Syncs(file)
     this.#position = this.#readPosition()
+    this.#durable = { seq: this.#position.seq }
   }
 
   transact<Result>(work: () => Result, _claim?: unknown, commit?: 'alone'): Promise<Result> {
     return new Promise((resolve, reject) => {
       const { batch, result } = this.#run(work, commit === 'alone')
-      if (batch.waiting.length === 0) this.#commitOnceQuiet(batch, 1)
-      batch.waiting.push({ resolve: () => resolve(result), reject })
+      const size = batch.waiting.push({ resolve: () => resolve(result), reject })
+      if (size === 1) this.#commitOnceQuiet(batch, 1)
+      else if (size >= FULL_BATCH && !this.#syncs.isBusy) this.#commit()
     })
   }
 
@@ -69,7 +74,9 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     batch.cancelCommit()
     const immediate = setImmediate(() => {
       const size = batch.waiting.length
-      if (size > sizeSeen && size < FULL_BATCH) this.#commitOnceQuiet(batch, size)
+      // The end of a sync commits the batch that filled during it.
+      if (this.#syncs.isBusy) return
+      if (size > sizeSeen) this.#commitOnceQuiet(batch, size)
       else this.#commit()
     })
     batch.cancelCommit = () => clearImmediate(immediate)
@@ -99,6 +106,7 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
 
   #begin(): Batch {
     try {
+      if (this.#syncs.failure) throw this.#syncs.failure
       this.connection.run('BEGIN IMMEDIATE')
     } catch (error) {
       throw unavailable(error)
@@ -112,6 +120,7 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     const batch = this.#batch
     if (!batch) return
     try {
+      if (this.#syncs.failure) throw this.#syncs.failure
       for (const documents of this.#documents.values()) documents.flush()
       if (this.#position !== batch.start) {
         const { key, signature } = this.#seal(this.#position.head)
@@ -125,11 +134,23 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
       this.#discard(error)
       return
     }
-    // A crash after it leaves permits with no outcome, which the next start records as unknown.
+    // A power cut before the sync may still lose it. A crash after this line leaves permits with no outcome, which
+    // the next start records as unknown.
     this.#batch = undefined
     batch.cancelCommit()
-    for (const { resolve } of batch.waiting) resolve()
-    this.indexer.noteReceipts(this.#position.seq - batch.start.seq)
+    const committed = { seq: this.#position.seq, writeCount: this.connection.writeCount }
+    if (committed.writeCount === this.#durable.writeCount) for (const { resolve } of batch.waiting) resolve()
+    else this.#syncs.afterSync((failure) => this.#settle(batch, committed, failure))
+  }
+
+  #settle({ waiting }: Batch, committed: { seq: number; writeCount: number }, failure?: Error): void {
+    if (failure) for (const { reject } of waiting) reject(unavailable(failure))
+    else {
+      this.indexer.noteReceipts(committed.seq - this.#durable.seq)
+      this.#durable = committed
+      for (const { resolve } of waiting) resolve()
+    }
+    if (this.#batch?.waiting.length && !this.#syncs.isBusy) this.#commit()
   }
 
   #discard(cause: unknown): InterlockError {
@@ -171,7 +192,8 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
 
   receipts(query: ReceiptQuery): StoredReceipt[] {
     // A receipt is shown only once it is durable.
-    const beforeSeq = Math.min(query.beforeSeq ?? Infinity, (this.#batch?.start.seq ?? Infinity) + 1)
+    const isAhead = this.#position.seq > this.#durable.seq
+    const beforeSeq = Math.min(query.beforeSeq ?? Infinity, isAhead ? this.#durable.seq + 1 : Infinity)
     return queryReceipts(this.connection, {
       ...query,
       beforeSeq: beforeSeq === Infinity ? undefined : beforeSeq,
@@ -237,6 +259,7 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
   async close(): Promise<void> {
     this.#commit()
     this.indexer.close()
+    await this.#syncs.close()
     this.connection.close()
   }
 
