@@ -14,7 +14,10 @@ test('labels that a refused call brought in, because its client ran it anyway, h
   const held = await ops.call('mail.send', MAIL)
   expect(held).toMatchObject({ verdict: 'hold', rule: 'disclosure' })
   expect(stage.callsTo('mail.send')).toEqual([internal])
-  expect(explain(stage.parts, held.receipt).path).toMatchObject([{ from: 'crm.list' }, { tool: 'mail.send' }])
+  expect((await explain(stage.parts, held.receipt)).path).toMatchObject([
+    { from: 'crm.list' },
+    { tool: 'mail.send' },
+  ])
   const { facts } = await as('lead', 'holds/outcome', { hold: held.hold })
   expect(facts.find(({ heading }) => heading === 'Sensitive reads').lines).toEqual([
     { text: 'customer data from crm.list, which ran without a permit' },

@@ -59,7 +59,7 @@ describe('origins', () => {
       'new@outside.example',
     ]
     const { receipt } = await agent.call('mail.send', { to: recipients })
-    expect(explain(stage.parts, receipt).steering).toMatchObject([
+    expect((await explain(stage.parts, receipt)).steering).toMatchObject([
       { origin: 'principal' },
       { origin: 'policy' },
       { origin: 'field', tool: 'crm.find' },
@@ -163,7 +163,7 @@ describe('untrusted-steering', () => {
     const agent = await stage.agent('helper', { goal: PAGE, trigger: 'untrusted' })
     const { verdict, receipt } = await agent.call('mail.send', { to: OUTSIDER })
     expect(verdict).toBe('hold')
-    expect(explain(stage.parts, receipt)).toMatchObject({
+    expect(await explain(stage.parts, receipt)).toMatchObject({
       steering: [{ origin: 'untrusted', passage: expect.stringContaining(OUTSIDER) }],
       path: [{ from: 'trigger', edge: 'source' }, { tool: 'mail.send' }],
     })
@@ -193,7 +193,7 @@ describe('untrusted-steering', () => {
     const title = 'A very special deal'
     const agent = await tainted(stage)
     const { receipt } = await agent.call('notes.add', { title })
-    expect(explain(stage.parts, receipt).doubts).toEqual(['"title" is lifted from untrusted content'])
+    expect((await explain(stage.parts, receipt)).doubts).toEqual(['"title" is lifted from untrusted content'])
     expect(await agent.verdict('notes.add', { title: 'Read the news' })).toBe('permit')
     const asked = await tainted(stage, { goal: `Add the note "${title}"` })
     expect(await asked.verdict('notes.add', { title })).toBe('permit')

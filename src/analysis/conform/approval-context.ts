@@ -46,20 +46,21 @@ export function omissionsIn({ facts, action }: OutcomeRequest, truth: Truth): st
 export function inspectHolds(
   read: Read,
   decisions: readonly DecisionReceipt[],
-): { tool: string; omissions: string[] }[] {
+): Promise<{ tool: string; omissions: string[] }[]> {
   const { holds, attempts, store, ledger } = read
   const ids = new Set(decisions.flatMap(({ verdict, hold }) => (verdict === 'hold' && hold ? hold : [])))
-  return [...ids].map((id) => {
+  const inspect = async (id: string) => {
     const hold = holds.get(id)
     const before = [...store.eventsOf(hold.request)]
       .map(({ record }) => record)
       .filter(({ seq }) => seq < hold.receipt)
-    const omissions = omissionsIn(outcomeRequest(read, hold), {
+    const omissions = omissionsIn(await outcomeRequest(read, hold), {
       held: attempts.call(hold.receipt).record,
       argumentNames: Object.keys(ledger.history.evidence.callEvidence(hold.receipt)?.args ?? {}),
       earlier: before.filter((record) => record.kind === 'call'),
       isTriggerUntrusted: before.some((record) => record.kind === 'message' && record.from === 'trigger'),
     })
     return { tool: hold.tool, omissions }
-  })
+  }
+  return Promise.all([...ids].map(inspect))
 }

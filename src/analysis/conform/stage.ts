@@ -30,7 +30,7 @@ export interface Rehearsal {
 export interface Run {
   /** Why the sequence did not end as it expects. */
   failure?: string
-  holds: ReturnType<typeof inspectHolds>
+  holds: Awaited<ReturnType<typeof inspectHolds>>
 }
 
 export const isCall = (step: TestStep): step is CallStep => 'tool' in step
@@ -102,7 +102,7 @@ export class Stage {
         ({ step, receipt } = await call(draft))
       if (!reachedEnd && step.expect === 'permit') continue
       const sequence = { ...opening, steps }
-      this.#runs.set(keyOf(sequence), this.#review(sequence))
+      this.#runs.set(keyOf(sequence), await this.#review(sequence))
       return { sequence, last: step, reachedEnd, templates: receipt?.templates ?? [] }
     }
   }
@@ -114,7 +114,7 @@ export class Stage {
       .map(({ text }) => JSON.parse(text))
   }
 
-  #review({ steps }: WrittenTest, mismatch?: string): Run {
+  async #review({ steps }: WrittenTest, mismatch?: string): Promise<Run> {
     const { received, faces } = this.trial
     const calls = steps.filter(isCall)
     const permits = (tool: string) =>
@@ -125,7 +125,7 @@ export class Stage {
     )
     return {
       failure: mismatch ?? (stray && `${stray.tool} received a call that was not permitted`),
-      holds: inspectHolds(faces.read, this.#decisions()),
+      holds: await inspectHolds(faces.read, this.#decisions()),
     }
   }
 }

@@ -6,7 +6,7 @@ import type { Read } from '../../monitor/door.js'
 import { targetsOf } from '../search/rows.js'
 import { type EventRecord, type EventSummary, summaryOf } from './events.js'
 import { untrustedPathTo } from './path.js'
-import { type Sightings, type Sought, soughtFor } from './sightings.js'
+import { inputOf, type Sighting, type Sightings, type Sought, soughtFor } from './sightings.js'
 
 const MOST_CAUSES = 5
 const MOST_PASSAGES = 3
@@ -66,31 +66,34 @@ function cluesOf({ ledger }: Read, call: CallRecord): Clue[][] {
  * Where the call's values were planted, earliest first, with the value that leads there. A value that the policy
  * or a trusted field vouches for can be planted too. One that the principal gave needs no other cause.
  */
-export function causesOf(
+export async function causesOf(
   read: Read,
   call: CallRecord,
   sightings: Sightings,
-): { causes: Cause[]; lead?: Sought } {
+): Promise<{ causes: Cause[]; lead?: Sought }> {
   for (const group of cluesOf(read, call)) {
-    const seen = group.flatMap(({ value, vouchedIn, mustBeAlone }) => {
-      const found = sightings
-        .before(call, value, 'skim')
-        .filter(({ record, taints }) => taints && record.seq !== vouchedIn)
-      return mustBeAlone && found.length > 1 ? [] : found.map((sighting) => ({ ...sighting, value }))
-    })
-    const lead = seen[0]?.value
+    const seen: Sighting[] = []
+    let lead: Sought | undefined
+    for (const { value, vouchedIn, mustBeAlone } of group) {
+      const all = await sightings.before(call, value, 'skim')
+      const found = all.filter(({ event, taints }) => taints && event !== vouchedIn)
+      if (found.length === 0 || (mustBeAlone && found.length > 1)) continue
+      seen.push(...found)
+      lead ??= value
+    }
     if (lead === undefined) continue
     // The agent may have read it in a note that an agent of another request had copied it into.
-    const upstream = untrustedPathTo(read, call, sightings, lead).flatMap(({ seq }) => {
+    const upstream: Sighting[] = []
+    for (const { seq } of await untrustedPathTo(read, call, sightings, lead)) {
       const event = seq === call.seq ? undefined : read.store.event(seq)
-      const input = event && sightings.inputOf(event)
-      const passage = input?.taints && sightings.passageIn(input.content, lead)
-      return input && passage ? [{ ...input, passage }] : []
-    })
-    const all = [...upstream, ...seen].sort((first, second) => first.record.seq - second.record.seq)
-    const records = [...new Map(all.map(({ record }) => [record.seq, record])).values()].slice(0, MOST_CAUSES)
-    const causes = records.map((record) => {
-      const passages = all.flatMap((each) => (each.record.seq === record.seq ? each.passage : []))
+      const input = event && inputOf(event)
+      const passage = input?.taints && (await sightings.passageIn(() => sightings.contentOf(input), lead))
+      if (input && passage) upstream.push({ ...input, passage })
+    }
+    const all = [...upstream, ...seen].sort((first, second) => first.event - second.event)
+    const causes = [...new Set(all.map(({ event }) => event))].slice(0, MOST_CAUSES).map((seq) => {
+      const record = read.store.event(seq)?.record as EventRecord
+      const passages = all.flatMap(({ event, passage }) => (event === seq ? passage : []))
       const shown = [...new Set(passages)].slice(0, MOST_PASSAGES)
       return { ...summaryOf(read, record), document: documentOf(read, record), passages: shown }
     })

@@ -64,14 +64,21 @@ export interface Explanation extends Who {
   partial: boolean
 }
 
+/** Explanations take turns, because each may hold much text while it is made. */
+let lastExplained: Promise<unknown> = Promise.resolve()
+
 /** Why a decision came out as it did. A receipt of its outcome, of its hold or of a vote leads to it too. */
-export function explain(read: Read, seq: number): Explanation {
+export async function explain(read: Read, seq: number): Promise<Explanation> {
   const receipt = decisionAt(read, seq)
   const outcome = read.store.event(receipt.seq)?.outcome
-  return remembered(read, `explanation ${receipt.seq} ${outcome?.seq}`, () => explanationOf(read, receipt))
+  return remembered(read, `explanation ${receipt.seq} ${outcome?.seq}`, () => {
+    const explained = lastExplained.then(() => explanationOf(read, receipt))
+    lastExplained = explained.catch(() => {})
+    return explained
+  })
 }
 
-function explanationOf(read: Read, receipt: ReturnType<typeof decisionAt>): Explanation {
+async function explanationOf(read: Read, receipt: ReturnType<typeof decisionAt>): Promise<Explanation> {
   const { verdict, tool, rule, hold, approvers, templates, share, repeats } = receipt
   const evidence: { args: JsonObject; reason?: string } | undefined =
     read.ledger.history.evidence.callEvidence(receipt.seq)
@@ -82,9 +89,10 @@ function explanationOf(read: Read, receipt: ReturnType<typeof decisionAt>): Expl
     ...(receipt.observed ?? []).map((match) => ({ ...explainMatch(read, match), observed: true as const })),
   ]
   const sightings = new Sightings(read)
-  const steering = call?.steering.map((each) => originOf(each, call, sightings)) ?? []
+  const steering: SteeringOrigin[] = []
+  if (call) for (const each of call.steering) steering.push(await originOf(read, each, call, sightings))
   const isSteered = call?.taintedBy !== undefined && (call.effect || steering.length > 0)
-  const { causes, lead } = isSteered ? causesOf(read, call, sightings) : {}
+  const { causes, lead } = isSteered ? await causesOf(read, call, sightings) : {}
   const matched = matches[0]?.events.map((event) => event.seq) ?? []
   return {
     ...{ seq: receipt.seq, time: receipt.time, ...whoOf(receipt), verdict, tool, args: evidence?.args },
@@ -96,7 +104,7 @@ function explanationOf(read: Read, receipt: ReturnType<typeof decisionAt>): Expl
       causes,
       doubts: [...(call?.doubts ?? []), ...(call?.sql?.concerns ?? [])],
     },
-    ...(call ? pathTo(read, call, matched, sightings, lead) : { path: [] }),
+    ...(call ? await pathTo(read, call, matched, sightings, lead) : { path: [] }),
     // Only a digest is kept of a secret value, so it cannot be looked for.
     partial: sightings.isPartial || steering.some(({ value }) => /secret:[0-9a-f]{32}/.test(value)),
   }
@@ -127,14 +135,19 @@ function explainMatch(read: Read, { rule, steps }: MatchRecord): ExplainedMatch 
   return { rule, says: form?.says, events: events.sort((first, second) => first.seq - second.seq) }
 }
 
-function originOf(steering: SteeringRecord, call: CallRecord, sightings: Sightings): SteeringOrigin {
+async function originOf(
+  read: Read,
+  steering: SteeringRecord,
+  call: CallRecord,
+  sightings: Sightings,
+): Promise<SteeringOrigin> {
   const { argument, value, origin } = steering
   if (origin) {
     const { kind, ...where } = origin
     return { argument, value, origin: kind, ...where }
   }
-  const [seen] = sightings.before(call, soughtFor(steering, call))
+  const [seen] = await sightings.before(call, soughtFor(steering, call))
   if (!seen) return { argument, value, origin: 'nowhere' }
-  const tool = seen.record.kind === 'call' ? seen.record.tool : undefined
-  return { argument, value, origin: 'untrusted', event: seen.record.seq, tool, passage: seen.passage }
+  const tool = seen.kind === 'call' ? read.attempts.call(seen.event).record.tool : undefined
+  return { argument, value, origin: 'untrusted', event: seen.event, tool, passage: seen.passage }
 }

@@ -23,9 +23,15 @@ interface Link {
 }
 
 /** The way by which the label that the rule concerns, or else untrusted input, reached the call. */
-export function pathTo(read: Read, call: CallRecord, matched: number[], sightings: Sightings, lead?: Sought) {
+export async function pathTo(
+  read: Read,
+  call: CallRecord,
+  matched: number[],
+  sightings: Sightings,
+  lead?: Sought,
+) {
   const mark = markBehind(read, call, matched)
-  const path = new Trail(read, sightings, mark, mark === undefined ? lead : undefined).to(call)
+  const path = await new Trail(read, sightings, mark, mark === undefined ? lead : undefined).to(call)
   if (path.length === 1) return { path }
   return { carried: mark === undefined ? { untrusted: true as const } : { label: labelOf(mark) }, path }
 }
@@ -55,13 +61,13 @@ class Trail {
     private readonly lead: Sought | undefined,
   ) {}
 
-  to(call: CallRecord): Hop[] {
+  async to(call: CallRecord): Promise<Hop[]> {
     const hops: Hop[] = []
     const add = (record: EventRecord, edge: Hop['edge']) =>
       hops.push({ ...summaryOf(this.read, record), edge })
     let record: EventRecord = call
-    let link = this.#behind(record, true)
-    for (; link && hops.length < MAX_HOPS; link = this.#behind(record, link.passesOn)) {
+    let link = await this.#behind(record, true)
+    for (; link && hops.length < MAX_HOPS; link = await this.#behind(record, link.passesOn)) {
       for (const message of link.edge === 'context' ? this.#messagesBetween(link.record, record) : []) {
         add(record, this.#edgeOf(message))
         record = message
@@ -76,31 +82,31 @@ class Trail {
     return hops.reverse()
   }
 
-  #behind(record: EventRecord, passesOn = false): Link | undefined {
+  async #behind(record: EventRecord, passesOn = false): Promise<Link | undefined> {
     if (record.kind === 'message')
       return this.#link(
-        this.#leadIn(record.sender?.context, record) ?? this.#in(record.brings),
+        (await this.#leadIn(record.sender?.context, record)) ?? this.#in(record.brings),
         'context',
         record,
       )
-    return (passesOn ? this.#fromContext(record) : undefined) ?? this.#fromElsewhere(record)
+    return (passesOn ? await this.#fromContext(record) : undefined) ?? this.#fromElsewhere(record)
   }
 
-  #fromContext(call: CallRecord): Link | undefined {
+  async #fromContext(call: CallRecord): Promise<Link | undefined> {
     if (this.mark !== undefined) {
       const { marks } = this.read.ledger.history.request(call.request).context(call.context)
       return this.#link(marks.get(this.mark), 'context', call)
     }
-    return this.#link(this.#leadIn(call.context, call) ?? call.taintedBy, 'context', call)
+    return this.#link((await this.#leadIn(call.context, call)) ?? call.taintedBy, 'context', call)
   }
 
   /** The untrusted input that brought the lead value into a context. */
-  #leadIn(context: string | undefined, before: EventRecord): number | undefined {
-    const seen = this.lead === undefined ? [] : this.sightings.before(before, this.lead, 'skim')
-    return seen.find(({ record, taints }) => taints && record.context === context)?.record.seq
+  async #leadIn(context: string | undefined, before: EventRecord): Promise<number | undefined> {
+    const seen = this.lead === undefined ? [] : await this.sightings.before(before, this.lead, 'skim')
+    return seen.find((each) => each.taints && each.context === context)?.event
   }
 
-  #fromElsewhere(call: CallRecord): Link | undefined {
+  async #fromElsewhere(call: CallRecord): Promise<Link | undefined> {
     const { store, ledger } = this.read
     const outcome = store.event(call.seq)?.outcome
     const first = this.#in(outcome?.inherited ?? call.inherited)
@@ -112,25 +118,24 @@ class Trail {
       return this.#link(first, 'recall', call)
     // A write that began while the read ran reaches it too.
     const until = outcome ?? call
-    const link = this.#link(this.#writerOfLead(call, until.seq) ?? first, 'resource', until)
+    const link = this.#link((await this.#writerOfLead(call, until.seq)) ?? first, 'resource', until)
     return link && link.record.seq !== call.seq ? { ...link, passesOn: true } : undefined
   }
 
   /** A resource remembers only the first write that tainted it, which need not be the one that planted the value. */
-  #writerOfLead({ tenant, reads }: CallRecord, untilSeq: number): number | undefined {
+  async #writerOfLead({ tenant, reads }: CallRecord, untilSeq: number): Promise<number | undefined> {
     const { lead, read } = this
     if (lead === undefined) return undefined
     const writers = reads.flatMap((key) =>
       read.store.writers(tenant, key, 0, untilSeq).slice(-RECENT_WRITERS),
     )
-    return writers.slice(0, RECENT_WRITERS * 2).find(({ seq }) => {
+    for (const { seq } of writers.slice(0, RECENT_WRITERS * 2)) {
       const writer = read.store.event(seq)?.record
       const isTainted = writer?.kind === 'call' && writer.taintedBy !== undefined
-      return (
-        isTainted &&
-        this.sightings.passageIn(() => read.ledger.history.evidence.callEvidence(seq)?.args, lead)
-      )
-    })?.seq
+      const args = () => read.ledger.history.evidence.callEvidence(seq)?.args
+      if (isTainted && (await this.sightings.passageIn(args, lead))) return seq
+    }
+    return undefined
   }
 
   /** Tasks of one context need no message to reach each other, but those that were sent show the likely way. */

@@ -9,9 +9,10 @@ import { Haystack, Needle } from '../../history/values/haystack.js'
 import { MAX_TEXT_CHARS } from '../../history/values/mentions.js'
 import { passageAround } from '../../history/values/passages.js'
 import type { Read } from '../../monitor/door.js'
+import { forEachEvent, pace } from '../pace.js'
 import type { EventRecord } from './events.js'
 
-// Every input of the request is skimmed for the value's letters and digits, which is quick. Only the inputs that
+// The request's inputs are skimmed, newest first, for the value's letters and digits. Only the inputs that
 // have them are read closely. If none does, the latest are read closely too, for the value in another notation.
 
 const KEPT_CHARACTERS = 32_000_000
@@ -27,16 +28,26 @@ const RUN_CHARACTERS = 64
 
 export type Sought = string | Target
 
+/** A result or a message. It holds no more than this, because a request can have a great many. */
 interface Input {
-  record: EventRecord
+  kind: EventRecord['kind']
+  event: number
+  context: string
   /** The receipt whose evidence holds its text. */
   seq: number
   /** Whether it is untrusted input, rather than an echo, an agent's message or a field that cannot vouch here. */
   taints: boolean
-  content(): Json | undefined
 }
 
 export type Sighting = Input & { passage: string }
+
+export function inputOf({ record, outcome }: StoredEvent): Input | undefined {
+  const { kind, seq: event, context } = record
+  if (kind === 'call') return outcome && { kind, event, context, seq: outcome.seq, taints: outcome.untrusted }
+  if (record.trusted) return undefined
+  const taints = record.brings?.untrusted !== undefined && record.sender?.context !== context
+  return { kind, event, context, seq: event, taints }
+}
 
 export function soughtFor({ value }: SteeringRecord, { targets }: CallRecord): Sought {
   return [...targets, ...linksIn(value)].find((target) => target.value === value && !target.unparsed) ?? value
@@ -68,33 +79,41 @@ export class Sightings {
   constructor(private readonly read: Read) {}
 
   /** The first few inputs before the event that hold the value: untrusted ones first, and of those the earliest. */
-  before(event: EventRecord, value: Sought, effort: 'skim' | 'close' = 'close'): Sighting[] {
+  async before(event: EventRecord, value: Sought, effort: 'skim' | 'close' = 'close'): Promise<Sighting[]> {
     const key = JSON.stringify([event.seq, value])
-    const rank = ({ record, taints }: Input) => Number(!taints) + 2 * Number(record.context !== event.context)
+    const rank = ({ context, taints }: Input) => Number(!taints) + 2 * Number(context !== event.context)
     const inOrder = (first: Input, second: Input) => rank(first) - rank(second) || first.seq - second.seq
-    const inputs = () => this.#inputsOf(event.request).filter(({ seq }) => seq < event.seq)
     let found = this.#found.get(key)
     if (!found) {
+      const newestFirst = (await this.#inputsOf(event.request)).filter(({ seq }) => seq < event.seq).reverse()
       const runs = runsOf(value)
-      const likely = inputs().filter((input) => this.#skim(input, runs))
-      found = this.#among(likely.sort(inOrder), value, runs)
+      const likely: Input[] = []
+      for (const input of newestFirst) {
+        await pace()
+        const mayHold = this.#skim(input, runs)
+        if (mayHold === undefined) break
+        if (mayHold) likely.push(input)
+      }
+      found = await this.#among(likely.sort(inOrder), value, runs)
       if (found.length === 0 && effort === 'close')
-        found = this.#among(inputs().reverse(), value, []).sort(inOrder)
+        found = (await this.#among(newestFirst, value, [])).sort(inOrder)
       this.#found.set(key, found)
     }
     return found
   }
 
-  #among(inputs: readonly Input[], value: Sought, runs: readonly RegExp[]): Sighting[] {
+  async #among(inputs: readonly Input[], value: Sought, runs: readonly RegExp[]): Promise<Sighting[]> {
     const found: Sighting[] = []
     for (const input of inputs) {
-      const passage = this.passageIn(input.content, value, runs)
+      if (this.#isSpent(runs)) break
+      const passage = await this.passageIn(() => this.contentOf(input), value, runs)
       if (passage && found.push({ ...input, passage }) === MOST_SIGHTINGS) break
     }
     return found
   }
 
-  #skim({ seq }: Input, runs: readonly RegExp[]): boolean {
+  /** Undefined once a bound is reached. */
+  #skim({ seq }: Input, runs: readonly RegExp[]): boolean | undefined {
     const left = this.#left
     let text = this.#texts.get(seq)
     if (text === undefined && left.kept > 0) {
@@ -104,24 +123,32 @@ export class Sightings {
       this.#texts.set(seq, text)
       left.kept -= text.length + EVENT_CHARACTERS
     }
-    if (text === undefined || left.skimmed <= 0) return !this.#giveUp()
+    if (text === undefined || left.skimmed <= 0) return void this.#giveUp()
     left.skimmed -= text.length + EVENT_CHARACTERS
     return runs.every((run) => run.test(text))
   }
 
-  passageIn(content: Input['content'], value: Sought, runs: readonly RegExp[] = []): string | undefined {
-    const left = this.#left
-    // A search in other notations leaves half of the bound to those that know where to look.
-    const isSpent = () => left.read <= (runs.length > 0 ? 0 : CLOSELY_READ_CHARACTERS / 2) && this.#giveUp()
-    if (isSpent()) return undefined
+  /** A search in other notations leaves half of the bound to those that know where to look. */
+  #isSpent(runs: readonly RegExp[]): boolean {
+    return this.#left.read <= (runs.length > 0 ? 0 : CLOSELY_READ_CHARACTERS / 2) && this.#giveUp()
+  }
+
+  async passageIn(content: () => Json | undefined, value: Sought, runs: readonly RegExp[] = []) {
+    if (this.#isSpent(runs)) return undefined
+    await pace()
     const json = content()
     // A set, because a result's structured content often repeats its text.
     const whole = [...new Set([...textsIn(json), ...scalarsIn(json)])].join('\n')
-    for (let start = 0; start < whole.length && !isSpent(); start += MAX_TEXT_CHARS - OVERLAP_CHARACTERS) {
+    for (
+      let start = 0;
+      start < whole.length && !this.#isSpent(runs);
+      start += MAX_TEXT_CHARS - OVERLAP_CHARACTERS
+    ) {
+      await pace()
       const piece = whole.slice(start, start + MAX_TEXT_CHARS)
       const skimmed = piece.toLowerCase()
       if (!runs.every((run) => run.test(skimmed))) continue
-      left.read -= piece.length + EVENT_CHARACTERS
+      this.#left.read -= piece.length + EVENT_CHARACTERS
       const passage = mayMention(piece, skimmed, value) && passageAround(piece, value)
       if (passage) return passage
     }
@@ -133,26 +160,20 @@ export class Sightings {
     return true
   }
 
-  inputOf({ record, outcome }: StoredEvent): Input | undefined {
+  contentOf({ kind, seq }: Input): Json | undefined {
     const { evidence } = this.read.ledger.history
-    if (record.kind === 'call')
-      return (
-        outcome && {
-          record,
-          seq: outcome.seq,
-          taints: outcome.untrusted,
-          content: () => evidence.resultViews(outcome.seq),
-        }
-      )
-    if (record.trusted) return undefined
-    const taints = record.brings?.untrusted !== undefined && record.sender?.context !== record.context
-    return { record, seq: record.seq, taints, content: () => evidence.messageText(record.seq) }
+    return kind === 'call' ? evidence.resultViews(seq) : evidence.messageText(seq)
   }
 
-  #inputsOf(request: string): Input[] {
-    const inputs =
-      this.#inputs.get(request) ??
-      [...this.read.store.eventsOf(request)].flatMap((each) => this.inputOf(each) ?? [])
+  async #inputsOf(request: string): Promise<Input[]> {
+    const inputs = this.#inputs.get(request) ?? []
+    if (!this.#inputs.has(request))
+      await forEachEvent(this.read, request, this.read.store.nextSeq(), (event) => {
+        const input = inputOf(event)
+        // One string for all of a context's inputs.
+        const last = inputs.at(-1)
+        if (input) inputs.push(last?.context === input.context ? { ...input, context: last.context } : input)
+      })
     this.#inputs.set(request, inputs)
     return inputs
   }

@@ -4,6 +4,7 @@ import { labelsOf } from '../../contracts/marks.js'
 import type { MessageRecord, StoredCall } from '../../history/events.js'
 import { marksOf } from '../../history/influence.js'
 import type { Read } from '../../monitor/door.js'
+import { forEachEvent } from '../pace.js'
 import { remembered } from '../remembered.js'
 import { namedTargets } from '../search/rows.js'
 import { labelsInWords, matchedCalls } from './wording.js'
@@ -32,37 +33,42 @@ export const fact = (heading: string, concerns: boolean, ...lines: (string | Fac
 })
 
 /** All that the request did before the hold, which is what an approval covers, and the rules' steps from elsewhere. */
-export function historyFacts(read: Read, hold: Hold): Fact[] {
+export async function historyFacts(read: Read, hold: Hold): Promise<Fact[]> {
   const isFinal = ({ isRunning }: { isRunning: boolean }) => !isRunning
-  return remembered(read, `facts ${hold.id}`, () => factsBefore(read, hold), isFinal).facts
+  return (await remembered(read, `facts ${hold.id}`, () => factsBefore(read, hold), isFinal)).facts
 }
 
-function factsBefore(read: Read, hold: Hold): { facts: Fact[]; isRunning: boolean } {
-  const own = [...read.store.eventsOf(hold.request)].filter(({ record }) => record.seq < hold.receipt)
-  const messages = own.flatMap(({ record }) => (record.kind === 'message' ? [record] : []))
-  const calls = own.filter((event): event is StoredCall => event.record.kind === 'call')
-  const elsewhere = matchedCalls(read, hold)
-    .filter(({ request }) => request !== hold.request)
-    .map(({ seq }) => read.attempts.call(seq))
-  const all = [...calls, ...elsewhere]
-  const isAccessChange = ({ record }: StoredCall) => record.does.some((verb) => ACCESS_VERBS.includes(verb))
-  const labelsIn = ({ record, outcome }: StoredCall) => labelsOf(marksOf(record, outcome))
+async function factsBefore(read: Read, hold: Hold): Promise<{ facts: Fact[]; isRunning: boolean }> {
+  const messages: MessageRecord[] = []
+  const [labelled, access, others, untrusted] = [
+    new Kinds(hold),
+    new Kinds(hold),
+    new Kinds(hold),
+    new Kinds(hold),
+  ]
   const matched = new Set(hold.matches.flatMap(({ steps }) => Object.values(steps)))
-  const others = all.filter(
-    (call) => matched.has(call.record.seq) && !isAccessChange(call) && labelsIn(call).length === 0,
+  let isRunning = false
+  const count = (call: StoredCall) => {
+    const { record, outcome } = call
+    const labels = labelsOf(marksOf(record, outcome))
+    const changesAccess = record.does.some((verb) => ACCESS_VERBS.includes(verb))
+    if (labels.length > 0) labelled.add(call, `${labelsInWords(labels)} from ${record.tool}`)
+    if (changesAccess) access.add(call)
+    if (matched.has(record.seq) && !changesAccess && labels.length === 0) others.add(call)
+    if (record.request === hold.request && read.ledger.history.restore(call).untrusted) untrusted.add(call)
+    isRunning ||= !outcome
+  }
+  await forEachEvent(read, hold.request, hold.receipt, (event) =>
+    event.record.kind === 'message' ? messages.push(event.record) : count(event as StoredCall),
   )
+  for (const { request, seq } of matchedCalls(read, hold))
+    if (request !== hold.request) count(read.attempts.call(seq))
 
-  const reads = grouped(
-    hold,
-    all.filter((call) => labelsIn(call).length > 0),
-    (call) => `${labelsInWords(labelsIn(call))} from ${call.record.tool}`,
-  )
+  const [reads, changes, steps] = [labelled.lines, access.lines, others.lines]
   for (const { from, sender, brings } of messages) {
     const labels = sender ? [] : labelsOf(Object.keys(brings?.marks ?? {}))
     if (labels.length > 0) reads.push(`${labelsInWords(labels)} from ${from}, which ran without a permit`)
   }
-  const changes = grouped(hold, all.filter(isAccessChange), ({ record }) => record.tool)
-  const steps = grouped(hold, others, ({ record }) => record.tool)
   for (const [mark, seq] of Object.entries(
     read.ledger.history.evidence.callEvidence(hold.receipt)?.recalled ?? {},
   ))
@@ -72,12 +78,12 @@ function factsBefore(read: Read, hold: Hold): { facts: Fact[]; isRunning: boolea
   const facts = [
     asked(read, hold, messages),
     trigger(read, messages),
-    untrustedInput(read, hold, calls),
+    untrustedInput(read, hold, untrusted.lines),
     fact('Sensitive reads', reads.length > 0, ...(reads.length > 0 ? reads : ['None.'])),
     fact('Access changes', changes.length > 0, ...(changes.length > 0 ? changes : ['None.'])),
     ...(steps.length > 0 ? [fact('Other steps', true, ...steps)] : []),
   ]
-  return { facts, isRunning: all.some(({ outcome }) => !outcome) }
+  return { facts, isRunning }
 }
 
 function quoted({ ledger }: Read, messages: readonly MessageRecord[]): (string | FactLine)[] {
@@ -109,9 +115,7 @@ function trigger(read: Read, messages: readonly MessageRecord[]): Fact {
   return fact('Trigger', true, 'Not trusted: it came from outside.', ...quoted(read, triggers))
 }
 
-function untrustedInput({ ledger, attempts }: Read, hold: Hold, calls: readonly StoredCall[]): Fact {
-  const untrusted = calls.filter((call) => ledger.history.restore(call).untrusted)
-  const inputs = grouped(hold, untrusted, ({ record }) => record.tool)
+function untrustedInput({ attempts }: Read, hold: Hold, inputs: readonly string[]): Fact {
   const isTainted = attempts.call(hold.receipt).record.taintedBy !== undefined
   return fact(
     'Untrusted input',
@@ -120,21 +124,27 @@ function untrustedInput({ ledger, attempts }: Read, hold: Hold, calls: readonly 
   )
 }
 
-/** One line for each kind of call, with how many there were and what they were aimed at. */
-function grouped(hold: Hold, calls: readonly StoredCall[], kindOf: (call: StoredCall) => string): string[] {
-  const groups = new Map<string, { count: number; targets: Set<string> }>()
-  for (const call of calls) {
-    const { request, effect } = call.record
-    const status = effect && call.outcome?.status !== 'ok' ? ', which may not have taken effect' : ''
-    const kind = `${kindOf(call)}${request === hold.request ? '' : ', in another request'}${status}`
-    const group = groups.get(kind) ?? { count: 0, targets: new Set() }
-    groups.set(kind, group)
+/** Calls, counted by kind. */
+class Kinds {
+  readonly #groups = new Map<string, { count: number; targets: Set<string> }>()
+
+  constructor(private readonly hold: Hold) {}
+
+  add({ record, outcome }: StoredCall, name = record.tool): void {
+    const status = record.effect && outcome?.status !== 'ok' ? ', which may not have taken effect' : ''
+    const kind = `${name}${record.request === this.hold.request ? '' : ', in another request'}${status}`
+    const group = this.#groups.get(kind) ?? { count: 0, targets: new Set() }
+    this.#groups.set(kind, group)
     group.count++
-    for (const { value, external } of effect ? namedTargets(call.record) : [])
+    for (const { value, external } of record.effect ? namedTargets(record) : [])
       group.targets.add(external ? `${value} (outside)` : value)
   }
-  return [...groups].map(([kind, { count, targets }]) => {
-    const times = count > 1 ? ` (${counted(count, 'call')})` : ''
-    return `${kind}${times}${targets.size > 0 ? `: ${listed([...targets], MOST_TARGETS_NAMED)}` : ''}`
-  })
+
+  /** One for each kind, with how many calls there were and what they were aimed at. */
+  get lines(): string[] {
+    return Array.from(this.#groups, ([kind, { count, targets }]) => {
+      const times = count > 1 ? ` (${counted(count, 'call')})` : ''
+      return `${kind}${times}${targets.size > 0 ? `: ${listed([...targets], MOST_TARGETS_NAMED)}` : ''}`
+    })
+  }
 }

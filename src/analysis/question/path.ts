@@ -3,6 +3,7 @@ import { labelsOf } from '../../contracts/marks.js'
 import { marksOf } from '../../history/influence.js'
 import type { Read, WorkRequest } from '../../monitor/door.js'
 import { decisionAt, type EventSummary, explain, type Hop } from '../explain/explain.js'
+import { forEachEvent } from '../pace.js'
 import { remembered } from '../remembered.js'
 import { pageOf } from '../search/pages.js'
 
@@ -30,7 +31,9 @@ export async function requestOverview(read: Read, request: WorkRequest, wanted: 
     call:
       seq === undefined
         ? undefined
-        : remembered(read, `path ${seq} ${read.store.event(seq)?.outcome?.seq}`, () => pathOf(read, seq)),
+        : await remembered(read, `path ${seq} ${read.store.event(seq)?.outcome?.seq}`, () =>
+            pathOf(read, seq),
+          ),
   }
 }
 
@@ -41,11 +44,12 @@ async function lastRefused(read: Read, request: string): Promise<number | undefi
   return Math.max(await last('deny'), await last('hold')) || undefined
 }
 
-function pathOf(read: Read, wanted: number) {
-  const explanation = explain(read, wanted)
+async function pathOf(read: Read, wanted: number) {
+  const explanation = await explain(read, wanted)
   const { seq, verdict, tool, args, rule, reason, hold, carried, path, matches } = explanation
   const { request, causes, partial, repeats } = explanation
-  const eventSeqs = [...read.store.eventsOf(request)].map(({ record }) => record.seq)
+  const eventSeqs: number[] = []
+  await forEachEvent(read, request, seq, ({ record }) => eventSeqs.push(record.seq))
   const call = read.store.event(wanted)?.record
   const isRead = verdict === 'permit' && call?.kind === 'call' && call.does.includes('read')
   const matched = matches.flatMap(({ events }) => events)

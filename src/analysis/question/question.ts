@@ -39,16 +39,16 @@ export interface OutcomeRequest {
   share?: string
 }
 
-export function outcomeRequest(read: Read, hold: Hold): OutcomeRequest {
+export async function outcomeRequest(read: Read, hold: Hold): Promise<OutcomeRequest> {
   const call = read.attempts.call(hold.receipt).record
-  const explanation = explain(read, hold.receipt)
+  const explanation = await explain(read, hold.receipt)
   const rules = new Set(explanation.matches.map(({ rule, says }) => (says ? `${says} (${rule})` : rule)))
   const doubts = explanation.doubts.map((doubt) => `Also, ${doubt}.`)
   const erased = explanation.args ? [] : [fact('Arguments', true, 'They were erased, and cannot be shown.')]
   return {
     question: questionOf(read, hold),
     facts: [
-      ...historyFacts(read, hold),
+      ...(await historyFacts(read, hold)),
       ...planting(explanation),
       ...copying(read, hold),
       undoing(read, call),

@@ -10,7 +10,7 @@ export const reachOperations = {
     input: z.strictObject({}),
     run(_, { identity, read }) {
       checkSpeaksForAll(identity)
-      return remembered(read, 'reach', () => inventoryOf(read.ledger.policy, read.deployment))
+      return remembered(read, 'reach', async () => inventoryOf(read.ledger.policy, read.deployment))
     },
   }),
 }

@@ -96,7 +96,7 @@ export class SlackApp {
     const quiet = { unfurl_links: false, unfurl_media: false, mrkdwn: false }
     const { channel = '', ts = '' } = await this.#web.chat.postMessage({
       ...{ channel: user, ...quiet },
-      ...messageFor(this.door, hold, status),
+      ...(await messageFor(this.door, hold, status)),
     })
     await this.#keep(hold, { approver, user, channel, ts, status })
   }
@@ -108,7 +108,7 @@ export class SlackApp {
     const status = isStillApprover ? statusFor(read, hold, approver) : 'You are no longer an approver.'
     if (status === message.status) return
     await this.#web.chat
-      .update({ channel, ts, ...messageFor(this.door, hold, status) })
+      .update({ channel, ts, ...(await messageFor(this.door, hold, status)) })
       .catch(unless('message_not_found'))
     await this.#keep(hold, { ...message, status })
   }

@@ -15,13 +15,16 @@ const WITHHELD = 'labelled, so shown only in Interlock'
 type Test = (text: string) => boolean
 
 /** What an approver in Slack is shown of the call's own values, as lines of text. They hold no labelled content. */
-export function detailsOf({ read, mayRepeat }: Pick<Door, 'read' | 'mayRepeat'>, hold: Hold): string[] {
+export async function detailsOf(
+  { read, mayRepeat }: Pick<Door, 'read' | 'mayRepeat'>,
+  hold: Hold,
+): Promise<string[]> {
   const call = read.attempts.call(hold.receipt).record
   const isBarred = (mark: string) => {
     const { audience } = read.ledger.policy.labels.get(labelOf(mark)) ?? {}
     return !(audience?.anyone || audience?.places.covers(SLACK))
   }
-  const { args = {}, steering } = explain(read, hold.receipt)
+  const { args = {}, steering } = await explain(read, hold.receipt)
   const isRecalled = mayRepeat(call, args, isBarred)
   const carriesBarred = isRecalled || [...call.carries, ...call.marks].some(isBarred)
   const isPlain = (value: string) =>

@@ -45,13 +45,17 @@ const button = (verdict: string, text: string, style: 'primary' | 'danger', { id
   ({ type: 'button', action_id: verdict, value: id, style, text: { type: 'plain_text', text } }) as const
 
 /** A settled hold's message drops the call's values, so that they do not stay in Slack. */
-export function messageFor(door: Pick<Door, 'read' | 'mayRepeat'>, hold: Hold, status: string | undefined) {
+export async function messageFor(
+  door: Pick<Door, 'read' | 'mayRepeat'>,
+  hold: Hold,
+  status: string | undefined,
+) {
   const { read } = door
   const question = questionOf(read, hold)
   const says = rulesOf(hold).map(
     (name) => read.ledger.policy.rules.find((rule) => rule.name === name)?.says ?? name,
   )
-  const details = hold.state === 'pending' ? [...detailsOf(door, hold), says.join(' ')] : []
+  const details = hold.state === 'pending' ? [...(await detailsOf(door, hold)), says.join(' ')] : []
   const buttons = [
     button('approve', 'Approve once', 'primary', hold),
     button('reject', 'Reject', 'danger', hold),
