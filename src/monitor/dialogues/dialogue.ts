@@ -1,5 +1,7 @@
 import { isOpen } from '../../authority/hold.js'
 import type { VerifiedScope } from '../../authority/scope.js'
+import { describeStop } from '../../authority/stops.js'
+import { InterlockError } from '../../base/errors.js'
 import { type JsonObject, scalarsIn } from '../../base/json.js'
 import { labelOf } from '../../contracts/marks.js'
 import { parseTargets } from '../../contracts/targets.js'
@@ -205,6 +207,18 @@ export class Dialogue {
           recurrence.addForeign(person, String(each), { carried, conversation, call })
       }
     })
+  }
+
+  /** Throws if a stop has come since the calls were permitted. Nothing may be awaited between this and their release. */
+  checkNotStopped(released: readonly Released[]): void {
+    const { parts, key } = this.setting
+    for (const { receipt } of released) {
+      const call = receipt === undefined ? undefined : parts.runningCalls.get(receipt)?.call
+      const stop =
+        parts.stops.covering({ scope: this.#scope, tool: call?.tool, does: call?.does }) ??
+        (key && parts.stops.covering({ scope: key }))
+      if (stop) throw new InterlockError('refused', describeStop(stop))
+    }
   }
 
   #opened({ id, listed = '', args, receipt }: Released): OpenCall {

@@ -18,7 +18,7 @@ import { Audience } from './audience.js'
 import { addsTo, carriedBy, recordCarried } from './carried.js'
 import { Dialogue, type DialogueSetting, orNone } from './dialogue.js'
 import { Intake, isRunningIn } from './intake.js'
-import type { Messages, Result } from './items.js'
+import type { Messages } from './items.js'
 import { Proposals } from './proposals.js'
 import { Recurrence, type Source } from './recurrence.js'
 import { Scopes } from './scopes.js'
@@ -103,7 +103,7 @@ export class Dialogues {
       return { setting, intake: this.#takeIn(setting, entry, found), stored: found.stored }
     })
     const { scope, conversation, anchors } = setting
-    await Promise.all(intake.reports.map(({ call, result }) => this.#report(scope, call, result, intake)))
+    await Promise.all(intake.reports.map((each) => this.#report(scope, each, intake)))
     budgets.checkTokens(scope, ledger.now())
 
     const progress = anchors.progress.get(conversation) ?? {}
@@ -197,7 +197,11 @@ export class Dialogues {
     return intake
   }
 
-  async #report(scope: VerifiedScope, call: number, result: Result, intake: Intake): Promise<void> {
+  async #report(
+    scope: VerifiedScope,
+    { call, result, isResent }: Intake['reports'][number],
+    intake: Intake,
+  ): Promise<void> {
     const given = { content: result.content, isError: result.isError }
     const isTaken = await report(this.#parts, scope, call, {
       status: 'answered',
@@ -205,7 +209,7 @@ export class Dialogues {
       text: writeJson(given),
     })
     // The call may have been given up for lost, or be another agent's.
-    if (!isTaken) await this.#transact(scope, () => intake.takeLate(result, call))
+    if (!isTaken) await this.#transact(scope, () => isResent || intake.takeLate(result, call))
   }
 
   /** An application key's own request takes the calls that it brings to the gateway and that no model proposed. */

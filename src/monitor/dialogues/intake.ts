@@ -48,7 +48,7 @@ export interface IntakeSetting {
 /** Every method runs inside a transaction. */
 export class Intake {
   /** The results of begun calls, which are reported once the transaction is durable. */
-  readonly reports: { call: number; result: Result }[] = []
+  readonly reports: { call: number; result: Result; isResent?: true }[] = []
   /** The items that were new. */
   readonly taken: Item[] = []
   /** Labels that came by no result. */
@@ -81,6 +81,9 @@ export class Intake {
       const heard = this.#heard.get(id)
       const isAgain = heard?.after !== after && (item.kind !== 'result' || this.#openAt(item) >= 0)
       if (!heard || (!isOld && isAgain)) fresh.push([item, id, isOld])
+      // The request that first brought the result may have failed, or still be under way, before its report.
+      else if (item.kind === 'result' && heard.call && !this.setting.parts.store.event(heard.call)?.outcome)
+        this.reports.push({ call: heard.call, result: item, isResent: true })
     }
     const { anchors, speaker } = this.setting
     const followsStranger = ([item]: (typeof fresh)[number]) =>

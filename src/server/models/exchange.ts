@@ -197,6 +197,7 @@ export class Exchange {
     })
     this.#tokens = 0
     if (sent.gone.reason !== undefined) throw new ProviderFault(sent.gone.reason)
+    dialogue.checkNotStopped(released)
     response.once('close', () => {
       if (response.writableFinished) calls.handOver()
       const reason = 'The connection broke while the application was being given the call.'
