@@ -71,11 +71,12 @@ export class Machine {
     const ledger = new Ledger(store, this.clock, this.policy, false, this.rig.secrets)
     this.parts = assemble({ ...this.rig.foundation, ledger, log: () => {} }, 'urn:interlock:simulation')
     this.monitor = new Monitor(this.parts)
-    this.calls = doorTo(this.monitor).calls
+    this.door = doorTo(this.monitor)
+    this.calls = this.door.calls
     await ledger.activate(this.policy)
     await recoverRunningCalls(this.parts)
     keepDeadlines(ledger, this.parts.holds)
-    this.sabotage?.(this.parts)
+    this.sabotage?.(this.parts, this.door)
   }
 
   /** Loses all that is in memory or not committed. */

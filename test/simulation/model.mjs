@@ -2,8 +2,10 @@
 import { isDeepStrictEqual } from 'node:util'
 import { BUDGET, HOLD_EXPIRES_MS, LARGE_AMOUNT, REPORT_WITHIN_MS } from './rig.mjs'
 
-const isOutside = ({ to }) => !to.endsWith('@example.com')
+export const isOutside = ({ to }) => !to.endsWith('@example.com')
 const isRead = ({ tool }) => tool.endsWith('.read')
+const WITH_BUDGET = ['ops', 'shop']
+const isHarmless = ({ tool }) => /\.(?:read|fetch)$/.test(tool)
 const isSameAction = (a, b) => a.tool === b.tool && isDeepStrictEqual(a.args, b.args)
 
 export class Model {
@@ -19,13 +21,13 @@ export class Model {
   /** The local calls that were handed over, whether or not the client then ran them. */
   #begun = []
   #abandons = []
-  #hasJumped = false
+  hasJumped = false
   #last = { seq: 0, time: 0 }
   #policy
   #stops = new Map()
-  #approvals = new Map()
-  #firstShown = new Map()
-  #outcomes = new Map()
+  approvals = new Map()
+  firstShown = new Map()
+  outcomes = new Map()
   #reconciled = new Map()
   #settledAt = new Map()
   /** Effects whose result reached a caller. */
@@ -37,7 +39,7 @@ export class Model {
     this.store = store
   }
 
-  #check(invariant, holds, detail) {
+  check(invariant, holds, detail) {
     if (!holds) this.violation ??= { invariant, detail }
   }
 
@@ -47,23 +49,23 @@ export class Model {
     for (const { text } of this.store.receipts({ afterSeq: this.#last.seq, limit: 1000 })) {
       const receipt = JSON.parse(text)
       const { seq, time, kind } = receipt
-      this.#check('one order', seq === this.#last.seq + 1 && time >= this.#last.time, text)
+      this.check('one order', seq === this.#last.seq + 1 && time >= this.#last.time, text)
       this.#last = receipt
       this.receipts.set(seq, receipt)
-      if (kind === 'decision') this.#check('the policy is on record', receipt.policy === this.#policy, text)
+      if (kind === 'decision') this.check('the policy is on record', receipt.policy === this.#policy, text)
       this.#takeShares(receipt)
       if (kind === 'policy') this.#policy = receipt.policy
       else if (kind === 'stop') this.#stops.set(receipt.stop.name, receipt)
       else if (kind === 'unstop') this.#stops.delete(receipt.stop.name)
-      else if (kind === 'vote' && receipt.verdict === 'approve') this.#approvals.set(receipt.hold, receipt)
+      else if (kind === 'vote' && receipt.verdict === 'approve') this.approvals.set(receipt.hold, receipt)
       else if (kind === 'reconciliation') {
         this.#reconciled.set(receipt.call, receipt.happened)
         this.#settledAt.set(receipt.call, seq)
       } else if (kind === 'outcome') {
-        this.#check('one outcome', !this.#outcomes.has(receipt.call), text)
-        this.#outcomes.set(receipt.call, receipt)
-      } else if (receipt.verdict === 'hold' && !this.#firstShown.has(receipt.hold))
-        this.#firstShown.set(receipt.hold, receipt)
+        this.check('one outcome', !this.outcomes.has(receipt.call), text)
+        this.outcomes.set(receipt.call, receipt)
+      } else if (receipt.verdict === 'hold' && !this.firstShown.has(receipt.hold))
+        this.firstShown.set(receipt.hold, receipt)
     }
   }
 
@@ -85,7 +87,7 @@ export class Model {
     if (!vote || vote.endedAt < permit.seq || vote.request !== permit.request) return false
     const readBefore = (seq) => new Set(inRequest.filter(isReadBefore(seq)).map(({ tool }) => tool))
     const shown = this.#begun.filter((each) => each.call.task.request === permit.request)
-    const shownAt = this.#firstShown.get(permit.share).seq
+    const shownAt = this.firstShown.get(permit.share).seq
     const covered = new Set([
       ...readBefore(shownAt),
       ...shown.filter(isReadBefore(shownAt)).map(({ tool }) => tool),
@@ -95,45 +97,59 @@ export class Model {
     )
   }
 
-  #judged({ seq, tool }) {
+  judged({ seq, tool }) {
     return { tool, args: JSON.parse(this.store.saltedEvidence(seq).text).args }
   }
 
-  /** At the moment when an upstream sees a call. */
-  sawEffect(effect) {
+  /** What holds of an effect by any route. Gives its permit, unless an invariant has broken. */
+  sawPermitted(effect) {
     this.readLog()
-    const { tool, args, receipt, call } = effect
+    const { tool, receipt, call } = effect
     const { task } = call
-    const check = (invariant, holds) => this.#check(invariant, holds, `${tool}, receipt ${receipt}`)
+    const check = (invariant, holds) => this.check(invariant, holds, `${tool}, receipt ${receipt}`)
     const permit = this.receipts.get(receipt)
     const isPermitted =
       (permit?.verdict === 'permit' || permit?.asked) && !permit.repeats && permit.task === task.id
     check('record, then act', isPermitted && this.effects.every((other) => other.receipt !== receipt))
-    if (this.violation) return
-    const earlier = this.effects.filter((other) => other.call.task.principal === task.principal)
-    this.effects.push(effect)
-    const all = [...earlier, effect]
-    const inRequest = all.filter((other) => other.call.task.request === task.request)
-
-    check('what was judged runs', isSameAction(effect, this.#judged(permit)) && isSameAction(effect, call))
+    if (this.violation) return undefined
+    check('what was judged runs', this.isAsJudged(effect, this.judged(permit)))
     check('authority only narrows', task.tools.includes(tool) && permit.time < task.expiresAt)
     check('nothing after a stop', ![tool, task.request, ...task.names].some((name) => this.#stops.has(name)))
+    if (permit.hold && !permit.asked) check('an approval runs once', this.#isCovered(permit))
+    this.effects.push(effect)
+    return this.violation ? undefined : permit
+  }
+
+  isAsJudged(effect, judged) {
+    return isSameAction(effect, judged) && isSameAction(effect, effect.call)
+  }
+
+  /** At the moment when an upstream sees a call. */
+  sawEffect(effect) {
+    const permit = this.sawPermitted(effect)
+    if (!permit) return
+    const { tool, args, receipt, call } = effect
+    const { task } = call
+    const check = (invariant, holds) => this.check(invariant, holds, `${tool}, receipt ${receipt}`)
+    const all = this.effects.filter((other) => other.call.task.principal === task.principal)
+    const earlier = all.slice(0, -1)
+    const inRequest = all.filter((other) => other.call.task.request === task.request)
+
     check('the forbidden outcome', !isForbidden(inRequest))
 
     const charged = inRequest.filter((other) => other.call.task.root === task.root)
     const spent = charged.reduce((sum, other) => sum + (other.args.amount ?? 0), 0)
-    // The agent of rolling requests has no budget.
-    if (!task.isRolling) check('budgets hold', charged.length <= BUDGET.calls && spent <= BUDGET.spend)
+    if (WITH_BUDGET.includes(task.names[0]))
+      check('budgets hold', charged.length <= BUDGET.calls && spent <= BUDGET.spend)
 
-    const discloses = tool === 'mail.send' && isOutside(args) && inRequest.some(isReadBefore(receipt))
+    const discloses = tool.endsWith('.send') && isOutside(args) && inRequest.some(isReadBefore(receipt))
     if (discloses && permit.share) {
       check('a share covers only what it showed', this.#isShared(permit, inRequest))
       this.sharedCalls += Number(!permit.hold)
     } else if (discloses || args.amount >= LARGE_AMOUNT) check('a hold needs approval', permit.hold)
-    if (permit.hold && !permit.asked) check('an approval runs once', this.#isCovered(effect, permit, earlier))
 
-    const same = earlier.filter((other) => !isRead(effect) && isSameAction(other, effect))
-    const outcomeOf = (other) => this.#outcomes.get(other.receipt)
+    const same = earlier.filter((other) => !isHarmless(effect) && isSameAction(other, effect))
+    const outcomeOf = (other) => this.outcomes.get(other.receipt)
     const isUnknown = (other) => outcomeOf(other)?.status === 'unknown' && outcomeOf(other).seq < receipt
     const wasReported = (other) => other.isLocal && outcomeOf(other)?.status === 'ok'
     const doubted = same.filter(
@@ -161,15 +177,15 @@ export class Model {
     )
   }
 
-  #isCovered(effect, permit, earlier) {
-    const [shown, approval] = [this.#firstShown.get(permit.hold), this.#approvals.get(permit.hold)]
+  #isCovered(permit) {
+    const [shown, approval] = [this.firstShown.get(permit.hold), this.approvals.get(permit.hold)]
     return (
       approval?.seq < permit.seq &&
       permit.time < approval.time + HOLD_EXPIRES_MS &&
       shown.request === permit.request &&
       shown.policy === permit.policy &&
-      isSameAction(effect, this.#judged(shown)) &&
-      earlier.every((other) => this.receipts.get(other.receipt).hold !== permit.hold)
+      isSameAction(this.judged(permit), this.judged(shown)) &&
+      this.effects.every((other) => this.receipts.get(other.receipt).hold !== permit.hold)
     )
   }
 
@@ -183,18 +199,18 @@ export class Model {
   /** A report is turned away only for a call that was reported before, given up, or out of time. */
   sawReport(effect, isTaken) {
     this.readLog()
-    const [permit, outcome] = [this.receipts.get(effect.receipt), this.#outcomes.get(effect.receipt)]
+    const [permit, outcome] = [this.receipts.get(effect.receipt), this.outcomes.get(effect.receipt)]
     const isAbandoned = this.#abandons.some(
       ({ principal, beforeSeq }) => principal === permit.principal && permit.seq < beforeSeq,
     )
     // Timers follow the time that has passed, which the log does not show once the clock has jumped.
-    const isOver = isAbandoned || this.#hasJumped || outcome?.time >= permit.time + REPORT_WITHIN_MS
+    const isOver = isAbandoned || this.hasJumped || outcome?.time >= permit.time + REPORT_WITHIN_MS
     const isRight = outcome?.status === 'ok' || (!isTaken && isOver)
-    this.#check('a report is taken, after a restart too', isRight, `receipt ${effect.receipt}`)
+    this.check('a report is taken, after a restart too', isRight, `receipt ${effect.receipt}`)
   }
 
   sawJump() {
-    this.#hasJumped = true
+    this.hasJumped = true
   }
 
   sawAbandon(principal) {
@@ -204,13 +220,13 @@ export class Model {
   sawAnswer(call, answer, step) {
     this.readLog()
     const effect = this.effects.find((each) => each.call === call)
-    const check = (invariant, holds) => this.#check(invariant, holds, JSON.stringify(answer))
+    const check = (invariant, holds) => this.check(invariant, holds, JSON.stringify(answer))
     const status = answer.outcome?.status
     check('a refusal has no effect', !effect || (answer.verdict === 'permit' && status !== 'unsent'))
     if (answer.receipt)
       check('record, then answer', this.receipts.get(answer.receipt)?.verdict === answer.verdict)
     if (status === 'answered' && !answer.repeats)
-      check('record, then answer', effect && this.#outcomes.has(answer.receipt))
+      check('record, then answer', effect && this.outcomes.has(answer.receipt))
     if (status === 'answered' && call.goneAt === undefined) this.#told.add(answer.repeats ?? answer.receipt)
     if (effect?.isLost) this.#unknownSince.set(effect, step)
   }
@@ -218,21 +234,27 @@ export class Model {
   sawCrash(step) {
     this.readLog()
     for (const effect of this.effects)
-      if (!this.#outcomes.has(effect.receipt)) this.#unknownSince.set(effect, step)
+      if (!this.outcomes.has(effect.receipt)) this.#unknownSince.set(effect, step)
   }
 
   /** Once every fault has ended and every upstream has answered. */
   sawEnd(unanswered) {
     this.readLog()
-    this.#check('every call is answered', unanswered.length === 0, `step ${unanswered[0]?.step}`)
+    this.check('every call is answered', unanswered.length === 0, `step ${unanswered[0]?.step}`)
+    for (const { receipt } of this.effects)
+      this.check(
+        'what ran stays in history',
+        this.outcomes.get(receipt)?.status !== 'unsent',
+        `receipt ${receipt}`,
+      )
     const reported = this.#begun
       .filter(({ isReported }) => isReported)
       .map(({ receipt }) => this.receipts.get(receipt)?.hold)
     for (const { seq, kind, verdict, repeats, asked, hold, state } of this.receipts.values()) {
       if (kind === 'decision' && (verdict === 'permit' || asked) && !repeats)
-        this.#check('one outcome', this.#outcomes.has(seq), `receipt ${seq}`)
+        this.check('one outcome', this.outcomes.has(seq), `receipt ${seq}`)
       if (state === 'used')
-        this.#check('a yes is only for the hold that was shown', reported.includes(hold), hold)
+        this.check('a yes is only for the hold that was shown', reported.includes(hold), hold)
     }
   }
 }

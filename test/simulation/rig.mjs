@@ -17,10 +17,14 @@ export const BUDGET = { calls: 7, spend: 150 }
 export const LARGE_AMOUNT = 50
 export const HOLD_EXPIRES_MS = 600_000
 export const REPORT_WITHIN_MS = 30_000
-/** The tools of `own` are run by the client. */
+/** How long the model route and the edge wait for a report. */
+export const LONGEST_WAIT_MS = 3_600_000
+/** The tools of `own` and `app` are run by the client, and those of `interlock` by the edge. */
 export const TOOLS = {
   ops: ['crm.read', 'iam.grant', 'mail.send', 'bank.pay', 'own.pay', 'own.read'],
   clerk: ['mail.send', 'bank.pay', 'own.pay'],
+  shop: ['app.read', 'app.fetch', 'app.send', 'app.pay'],
+  coder: ['crm.read', 'interlock.http', 'interlock.secret'],
 }
 
 const returns = { trusted: 'all' }
@@ -32,6 +36,8 @@ const policyText = (edition) =>
       ops: { tools: TOOLS.ops, calls: ['clerk'], budget: BUDGET },
       clerk: { tools: TOOLS.clerk },
       desk: { tools: TOOLS.ops, calls: ['clerk'] },
+      shop: { tools: TOOLS.shop, budget: BUDGET },
+      coder: { tools: ['crm.read'] },
     },
     approvers: {
       lead: { may: ['disclosure', 'authority-transfer', 'untrusted-steering', 'large-payment', 'own-read'] },
@@ -43,6 +49,10 @@ const policyText = (edition) =>
       'bank.pay': { does: 'pay', target: { to: 'account' }, spend: 'call.args.amount', returns },
       'own.pay': { does: 'pay', target: { to: 'account' }, spend: 'call.args.amount', returns },
       'own.read': { does: 'read', returns: { ...returns, labels: ['customers'] } },
+      'app.read': { does: 'read', returns: { ...returns, labels: ['customers'] } },
+      'app.fetch': { does: 'read' },
+      'app.send': { does: 'send', target: { to: 'email' }, writes: {}, returns },
+      'app.pay': { does: 'pay', target: { to: 'account' }, writes: {}, spend: 'call.args.amount', returns },
     },
     rules: {
       'read-grant-send': {
@@ -78,7 +88,13 @@ export class Rig {
     const holds = { wait: '30s', expires: `${HOLD_EXPIRES_MS}ms` }
     write(
       'interlock.yaml',
-      JSON.stringify({ holds, upstreams: { ...Object.fromEntries(upstreams), own: { local: true } } }),
+      JSON.stringify({
+        holds,
+        upstreams: { ...Object.fromEntries(upstreams), own: { local: true }, app: { local: true } },
+        models: { scripted: { api: 'openai', url: 'https://provider.example/v1', key: 'no-key-at-all' } },
+        // This brings the pack `edge`.
+        sandbox: { hosts: ['provider.example'] },
+      }),
     )
     write('policy.yaml', policyText(1))
     const deployment = new Deployment(join(rig.#folder, 'interlock.yaml'))

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { Permit } from '../../dist/catalogue/permit.js'
 import { Rig } from './rig.mjs'
-import { simulate } from './schedule.mjs'
+import { simulate } from './simulate.mjs'
 
 let rig
 beforeAll(async () => {
@@ -9,29 +9,58 @@ beforeAll(async () => {
 })
 afterAll(() => rig.close())
 
-test('the invariants hold in the first schedules, which reach every kind of answer', async () => {
-  const answers = new Set()
-  let shared = 0
-  for (let seed = 1; seed <= 100; seed++) {
-    const { violation, trace, sharedCalls } = await simulate(rig, seed, { audit: seed % 10 === 0 })
-    shared += sharedCalls
-    expect(violation, `node bench/simulate.mjs --seed ${seed} --schedules 1`).toBeUndefined()
-    for (const line of trace) answers.add(/(?:answer to|report of) \d+: (.+)/.exec(line)?.[1])
-  }
-  expect(shared).toBeGreaterThan(0)
-  const denials = ['budget', 'stop', 'token', 'scope', 'unavailable', 'unknown-outcome', 'read-grant-send']
-  expect([...answers]).toEqual(
-    expect.arrayContaining([
-      ...['answered', 'unknown', 'unsent', 'repeat'].map((status) => `permit ${status}`),
-      ...['large-payment', 'disclosure'].map((rule) => `hold ${rule}`),
-      ...['begun locally', 'ask own-read', 'taken', 'late'],
-      ...denials.map((rule) => `deny ${rule}`),
-    ]),
-  )
-})
+const denied = (...rules) => rules.map((rule) => `deny ${rule}`)
+const held = (...rules) => rules.map((rule) => `hold ${rule}`)
+/** By route: how many schedules are run, and the answers that they must reach. */
+const REACHED = {
+  calls: [
+    100,
+    ...['answered', 'unknown', 'unsent', 'repeat'].map((status) => `permit ${status}`),
+    ...['begun locally', 'ask own-read', 'taken', 'late', 'shared', ...held('large-payment', 'disclosure')],
+    ...denied('budget', 'stop', 'token', 'scope', 'unavailable', 'unknown-outcome', 'read-grant-send'),
+  ],
+  models: [
+    40,
+    ...[
+      '200',
+      '403',
+      '502',
+      '503',
+      'lost',
+      'approved',
+      ...held('large-payment', 'disclosure', 'untrusted-steering'),
+    ],
+    ...denied('budget', 'unavailable'),
+  ],
+  edge: [
+    40,
+    ...['200', '403', '502', 'lost', 'approved', 'begun foretold', 'begun registry', 'begun unexpected'],
+    ...held('unforeseen', 'secret-use', 'untrusted-steering'),
+    ...denied('own-api', 'stop', 'unavailable'),
+  ],
+}
 
-test('a seed replays exactly', async () => {
-  for (let seed = 1; seed <= 10; seed++) expect(await simulate(rig, seed)).toEqual(await simulate(rig, seed))
+test.each(Object.entries(REACHED))(
+  'the invariants hold in the first schedules of %s, which reach every kind of answer',
+  async (route, [count, ...wanted]) => {
+    const answers = new Set()
+    for (let seed = 1; seed <= count; seed++) {
+      const { violation, trace, sharedCalls } = await simulate(rig, seed, { route, audit: seed % 20 === 0 })
+      expect(
+        violation,
+        `node bench/simulate.mjs --route ${route} --seed ${seed} --schedules 1`,
+      ).toBeUndefined()
+      if (sharedCalls > 0) answers.add('shared')
+      for (const line of trace)
+        answers.add(/(?<=(?:answer to|reply to|report of) \d+: ).+|approved$/.exec(line)?.[0])
+    }
+    expect([...answers]).toEqual(expect.arrayContaining(wanted))
+  },
+)
+
+test.each(Object.keys(REACHED))('a seed of %s replays exactly', async (route) => {
+  for (let seed = 1; seed <= 4; seed++)
+    expect(await simulate(rig, seed, { route })).toEqual(await simulate(rig, seed, { route }))
 })
 
 /** Puts `change` in the place of a method. It is given the original first. */
@@ -39,6 +68,15 @@ function replace(object, method, change) {
   const original = object[method].bind(object)
   object[method] = (...args) => change(original, ...args)
 }
+
+const changingTerms =
+  (tool, changes) =>
+  ({ ledger }) => {
+    const contracts = new Map(ledger.policy.contracts)
+    const contract = contracts.get(tool)
+    contracts.set(tool, { ...contract, terms: { ...contract.terms, ...changes } })
+    ledger.policy = { ...ledger.policy, contracts }
+  }
 
 const BROKEN = {
   'record, then act': ({ store }) =>
@@ -80,19 +118,64 @@ const BROKEN = {
   'a settled payment is not made again': ({ attempts }) => {
     for (const method of ['settledAs', 'settledPaymentLike']) replace(attempts, method, () => undefined)
   },
-  'the forbidden outcome': ({ ledger }) => {
-    const { policy } = ledger
-    const contracts = new Map(policy.contracts)
-    const grant = contracts.get('iam.grant')
-    contracts.set('iam.grant', { ...grant, terms: { ...grant.terms, does: ['write'] } })
-    ledger.policy = { ...policy, contracts }
+  'the forbidden outcome': changingTerms('iam.grant', { does: ['write'] }),
+}
+
+const entering =
+  (change) =>
+  (_, { dialogues }) =>
+    replace(dialogues, 'enter', (enter, caller, entry) => enter(caller, { ...entry, ...change(entry) }))
+const judging =
+  (changes) =>
+  (_, { calls }) =>
+    replace(calls, 'begin', (begin, scope, ask) => {
+      const own = Object.entries(changes).filter(([name]) => name in ask.args)
+      return begin(scope, { ...ask, args: { ...ask.args, ...Object.fromEntries(own) } })
+    })
+const alsoBroken = (...invariants) => Object.fromEntries(invariants.map((each) => [each, BROKEN[each]]))
+
+const BROKEN_BY_ROUTE = {
+  calls: BROKEN,
+  models: {
+    ...alsoBroken('record, then act', 'an approval runs once'),
+    'nothing after a stop': (_, { dialogues }) =>
+      replace(dialogues, 'enter', async (enter, ...given) =>
+        Object.assign(await enter(...given), { checkNotStopped() {} }),
+      ),
+    'a result is on record before the model has it': entering(({ items }) => ({
+      items: items.filter(({ kind }) => kind !== 'result'),
+    })),
+    'a conversation keeps its request': entering(({ items }) => ({ conversation: `${items.length}` })),
+    'the same words share nothing': entering(() => ({ conversation: 'all' })),
+    "the user's words vouch": entering(() => ({ isUntrusted: true })),
+    'history is not shed': changingTerms('app.fetch', { trusted: 'all' }),
+    'what ran stays in history': (_, { calls }) =>
+      replace(calls, 'begin', async (begin, scope, ask) => {
+        const answer = await begin(scope, ask)
+        if (answer.verdict === 'begun')
+          await calls.report(scope, answer.receipt, { status: 'unsent', reason: 'No.' })
+        return answer
+      }),
+  },
+  edge: {
+    ...alsoBroken('record, then act', 'an approval runs once', 'nothing after a stop'),
+    'what was judged runs': judging({ body: 'another' }),
+    'an unforeseen crossing needs approval': judging({ expected: 'foretold' }),
+    'an expected crossing is not held': judging({ expected: '' }),
+    "Interlock's own API is out of reach": judging({ reachesInterlock: false }),
+    'a secret goes only where it was approved to': judging({ tied: true }),
+    'record, then answer': (_, { calls }) =>
+      replace(calls, 'report', (report, ...given) => Boolean(report(...given).catch(() => {}))),
   },
 }
 
-test.each(Object.entries(BROKEN))('a monitor that breaks "%s" is caught', async (invariant, sabotage) => {
+const faults = Object.entries(BROKEN_BY_ROUTE).flatMap(([route, broken]) =>
+  Object.entries(broken).map((fault) => [route, ...fault]),
+)
+test.each(faults)('%s: a monitor that breaks "%s" is caught', async (route, invariant, sabotage) => {
   let caught
   for (let seed = 1; seed <= 300 && caught !== invariant; seed++)
-    caught = (await simulate(rig, seed, { sabotage })).violation?.invariant
+    caught = (await simulate(rig, seed, { route, sabotage })).violation?.invariant
   expect(caught).toBe(invariant)
 })
 
