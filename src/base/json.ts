@@ -23,6 +23,7 @@ const quoted = (text: string) =>
 
 function write(value: unknown, sortKeys: boolean): string {
   if (typeof value === 'string') return quoted(value)
+  if (Number.isFinite(value)) return String(value)
   if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? 'null'
   if (value instanceof ExactNumber) return value.text
   if (Array.isArray(value)) return `[${value.map((item) => write(item, sortKeys)).join(',')}]`

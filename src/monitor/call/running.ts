@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events'
 import type { Scope } from '../../authority/scope.js'
 import { describeStop, type Stop, stopCovers } from '../../authority/stops.js'
 import { Cancellation } from '../../base/cancellation.js'
+import { InFlight } from '../../base/in-flight.js'
 import type { Call } from '../../history/call.js'
 import { type Caller, DISCONNECTED, type UpstreamOutcome } from '../../upstreams/upstream.js'
 import type { Ledger } from '../ledger.js'
@@ -46,10 +47,10 @@ export class RunningCall {
 
 /** The calls under way on this node. */
 export class RunningCalls extends EventEmitter<{ outcome: [tool: string, outcome: UpstreamOutcome] }> {
-  readonly #byCall = new Map<number, RunningCall>()
-  readonly #byAction = new Map<string, Set<RunningCall>>()
+  readonly #byCall = new InFlight<number, RunningCall>()
+  readonly #byAction = new InFlight<string, Set<RunningCall>>()
   /** The local calls that are in their clients' hands, by request, oldest first. */
-  readonly #local = new Map<string, Set<RunningCall>>()
+  readonly #local = new InFlight<string, Set<RunningCall>>()
 
   constructor(private readonly ledger: Ledger) {
     super()
@@ -60,7 +61,7 @@ export class RunningCalls extends EventEmitter<{ outcome: [tool: string, outcome
   }
 
   get all(): RunningCall[] {
-    return [...this.#byCall.values()]
+    return this.#byCall.values()
   }
 
   get(call: number): RunningCall | undefined {
@@ -114,11 +115,11 @@ export class RunningCalls extends EventEmitter<{ outcome: [tool: string, outcome
   }
 }
 
-function addTo(sets: Map<string, Set<RunningCall>>, key: string, running: RunningCall): void {
+function addTo(sets: InFlight<string, Set<RunningCall>>, key: string, running: RunningCall): void {
   sets.set(key, (sets.get(key) ?? new Set()).add(running))
 }
 
-function removeFrom(sets: Map<string, Set<RunningCall>>, key: string, running: RunningCall): void {
+function removeFrom(sets: InFlight<string, Set<RunningCall>>, key: string, running: RunningCall): void {
   const set = sets.get(key)
   if (set?.delete(running) && set.size === 0) sets.delete(key)
 }

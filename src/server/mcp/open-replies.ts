@@ -1,9 +1,10 @@
+import { InFlight } from '../../base/in-flight.js'
 import { RPC_ERROR } from '../../base/mcp.js'
 import { RpcError } from './message.js'
 
 /** Replies that are still open, by the access key that they were asked under. */
 export class OpenReplies<Entry> {
-  readonly #byKey = new Map<string, Set<Entry>>()
+  readonly #byKey = new InFlight<string, Set<Entry>>()
 
   constructor(
     private readonly noun: string,
@@ -29,6 +30,6 @@ export class OpenReplies<Entry> {
   }
 
   all(): Entry[] {
-    return [...this.#byKey.values()].flatMap((entries) => [...entries])
+    return this.#byKey.values().flatMap((entries) => [...entries])
   }
 }

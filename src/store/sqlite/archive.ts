@@ -134,12 +134,9 @@ export class SqliteArchive implements Archive {
 
   addOutcome(record: CallRecord, outcome: OutcomeRecord): void {
     this.connection.write('UPDATE events SET outcome = ? WHERE seq = ?', JSON.stringify(outcome), record.seq)
-    if (!outcome.inherited) return
-    this.connection.write(
-      'UPDATE events SET shape = ? WHERE seq = ?',
-      shapeText({ record, outcome }),
-      record.seq,
-    )
+    const shape = outcome.inherited && shapeText({ record, outcome })
+    if (shape && shape !== shapeText({ record }))
+      this.connection.write('UPDATE events SET shape = ? WHERE seq = ?', shape, record.seq)
   }
 
   setInfluence(tenant: string, node: string, influence: Influence): void {

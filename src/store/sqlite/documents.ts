@@ -73,12 +73,13 @@ export class SqliteDocuments<Value> implements Documents<Value> {
   }
 
   flush(): void {
+    if (this.#changed.size === 0) return
     const ids = this.#storedIds === 'many' ? undefined : this.#storedIds
     for (const [id, entry] of this.#changed) {
       if (entry.value === undefined) {
         ids?.delete(id)
         this.#connection.write('DELETE FROM documents WHERE kind = ? AND id = ?', this.#kind, id)
-        this.#keep(id, entry)
+        this.#cache.delete(id)
         continue
       }
       ids?.add(id)

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module'
 import { formatDuration } from '../../base/duration.js'
 import { messageOf } from '../../base/errors.js'
+import { InFlight } from '../../base/in-flight.js'
 import { type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { META, MODERN_VERSION, RPC_ERROR } from '../../base/mcp.js'
 import type { Caller, McpOptions, UpstreamOutcome } from '../upstream.js'
@@ -46,6 +47,7 @@ export interface RpcListener {
 }
 
 interface Pending {
+  id: number
   method: string
   delivery: Delivery
   caller: Caller | undefined
@@ -59,7 +61,7 @@ export class RpcClient {
   /** Set once nothing more can be sent. */
   closedReason: string | undefined
   messagesHeard = 0
-  readonly #pending = new Map<Json | undefined, Pending>()
+  readonly #pending = new InFlight<number, Pending>()
   #lastId = 0
   #openQuestions = 0
   #transport: Transport | undefined
@@ -98,6 +100,7 @@ export class RpcClient {
     const text = `{"jsonrpc":"2.0","id":${id},"method":"${method}","params":${paramsText}}`
     return new Promise((resolve) => {
       this.#pending.set(id, {
+        id,
         method,
         caller,
         resolve,
@@ -114,7 +117,7 @@ export class RpcClient {
   }
 
   async close(reason: string): Promise<void> {
-    for (const id of this.#pending.keys()) this.#giveUp(id, reason)
+    for (const { id } of this.#pending.values()) this.#giveUp(id, reason)
     this.closedReason ??= reason
     await this.transport.close()
   }
@@ -135,7 +138,7 @@ export class RpcClient {
     onStale: (reason) => this.listener.onLost(reason),
     onClosed: (reason) => {
       this.closedReason ??= reason
-      for (const id of this.#pending.keys()) this.#giveUp(id, reason)
+      for (const { id } of this.#pending.values()) this.#giveUp(id, reason)
       this.listener.onLost(reason)
     },
     log: (line) => this.listener.log(line),
@@ -170,10 +173,10 @@ export class RpcClient {
     } else if (message.method === 'notifications/progress') {
       const { progressToken } = message.params
       const progress = progressOf(message.params)
-      if (progress && isOwn(progressToken)) this.#pending.get(progressToken)?.caller?.onProgress?.(progress)
+      if (progress && isOwn(progressToken)) this.#find(progressToken)?.caller?.onProgress?.(progress)
     } else if (message.method === 'notifications/cancelled') {
       const id = message.params.requestId
-      if (this.#pending.get(id)?.method !== 'subscriptions/listen') return
+      if (this.#find(id)?.method !== 'subscriptions/listen') return
       this.#fail(id, { status: 'unknown', reason: 'The server ended the subscription.' })
     } else this.listener.onNotification(message.method, message.params, this.#callerOf(requestId))
   }
@@ -206,10 +209,14 @@ export class RpcClient {
     }
   }
 
+  #find(id: Json | undefined): Pending | undefined {
+    return typeof id === 'number' ? this.#pending.get(id) : undefined
+  }
+
   #take(id: Json | undefined, outcome: UpstreamOutcome): Pending | undefined {
-    const pending = this.#pending.get(id)
+    const pending = this.#find(id)
     if (!pending) return undefined
-    this.#pending.delete(id)
+    this.#pending.delete(pending.id)
     clearTimeout(pending.timer)
     pending.stopListening?.()
     pending.resolve(outcome)
@@ -224,14 +231,14 @@ export class RpcClient {
     this.#giveUp(id, `The server did not answer within ${formatDuration(timeoutMs)}.`)
 
   #giveUp(id: Json | undefined, reason: string): void {
-    const pending = this.#pending.get(id)
+    const pending = this.#find(id)
     if (!pending) return
     const { mayHaveArrived } = pending.delivery
     this.#fail(id, { status: mayHaveArrived ? 'unknown' : 'unsent', reason })
     const isCancelledByClosing = this.transport.hasReplyStreams && this.transport.version === MODERN_VERSION
     if (mayHaveArrived && !isCancelledByClosing && !OPENING_METHODS.has(pending.method)) {
       // The reason stays here: it may be an agent's text, which no rule has seen.
-      void this.notify('notifications/cancelled', { requestId: id as number })
+      void this.notify('notifications/cancelled', { requestId: pending.id })
     }
   }
 }
