@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config'
 /** Slow tests of outside programs: Chromium, PostgreSQL, the sandbox, coding clients, other servers and the release. */
 const OUTSIDE = [
   'test/{coding-clients,console,containment,fleet,upgrade}/*.test.ts',
-  'test/hooks/twins.test.ts',
+  'test/hooks/{twins,pushes,held-acts}.test.ts',
   'test/mcp/conformance.test.ts',
   'test/models/{agentdojo,fleet,new-user}.test.ts',
   'test/packs/real-*.test.ts',

@@ -147,7 +147,7 @@ tools:
         command, contained, outside, writable, reads, reveals, blanks, changed, lists, writes, deletes, mentions,
         folders, makes, takesWhole, changes, elsewhere, project, opens, urls, sites, origins, unknown, acts, escapes,
         destroys, services, programs, fetches, uploads, persists, unreadable, startsAgent, readsEnvironment,
-        reachesInterlock, input, pushed, pushesUnseen,
+        reachesInterlock, input, pushed, pushesUnseen, releases,
       ]
     verbatim: true
     leave: { <<: [*folders, *sites, *services] }

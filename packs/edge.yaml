@@ -49,7 +49,7 @@ tools:
   git:
     does: read
     target: { url: url }
-    inert: [pushes, updates, rewrites, changesCi, expected]
+    inert: [pushes, updates, rewrites, changesCi, releases, expected]
     sources: []
     reads: {}
     writes: {}
@@ -98,6 +98,13 @@ rules:
       call: { tool: git, when: 'call.tainted && call.args.?changesCi.orValue(false)' }
     verdict: approve
 
+  scripted-release:
+    says: After untrusted input, a program pushes a tag, or merges another branch's work into a shared branch.
+    family: untrusted-steering
+    steps:
+      call: { tool: git, when: 'call.tainted && call.args.?releases.orValue(false)' }
+    verdict: approve
+
   secret-use:
     says: A secret's real value goes only where the person has tied it.
     family: disclosure
@@ -109,7 +116,8 @@ templates:
   expected-crossing:
     says: A registry, a remote, a declared host, or an address that the command's own call was judged on, needs no other origin.
     lifts: untrusted-steering
-    where: call.tool.startsWith("interlock.") && call.args.?expected.orValue("") != ""
+    where: >-
+      call.tool.startsWith("interlock.") && call.args.?expected.orValue("") != "" && !call.args.?releases.orValue(false)
   expected-recipient:
     says: A registry or a remote may be read, and an address that was judged already is not asked about twice.
     lifts: disclosure

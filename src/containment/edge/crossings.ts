@@ -4,6 +4,7 @@ import type { JsonObject } from '../../base/json.js'
 import { parseUrl } from '../../contracts/urls.js'
 import { git } from '../git.js'
 import type { Secret, StandIns } from '../stand-ins.js'
+import { releasesUnjudged } from './releases.js'
 import { type Remote, repositoryOf } from './remotes.js'
 import type { Outgoing } from './secrets.js'
 
@@ -28,6 +29,8 @@ export interface Foretold {
   /** The settings files that it was judged to push, and whether it was judged to push commits unseen. */
   pushed?: readonly string[]
   pushesUnseen?: boolean
+  /** The refs that it was judged to merge into, or to set as tags. */
+  releases?: readonly string[]
 }
 
 /** What the edge knows of its sandbox. None of it can be set from inside. */
@@ -178,5 +181,7 @@ export async function gitCrossing(url: string, pushes: boolean, updates: string[
   const isUsual = remote && (!pushes || remote.name === 'origin')
   const expected: Expected = rewrites && !isAskedFor ? '' : isNamed ? 'foretold' : isUsual ? 'remote' : ''
   const changesCi = remote !== undefined && (await changesCiUnjudged(remote, updates, around))
-  return { url, pushes, updates, rewrites, changesCi, expected }
+  const judged = (around.running?.() ?? []).flatMap(({ releases = [] }) => releases)
+  const releases = remote !== undefined && (await releasesUnjudged(remote, updates, judged))
+  return { url, pushes, updates, rewrites, changesCi, releases, expected }
 }

@@ -24,6 +24,9 @@ const machine = {
   ownOrigin: (folder) => (folder === '/p' ? [ORIGIN] : []),
   looseSettings: () => [],
   unpushedFiles: () => [],
+  branchesOf: () => ({ local: ['fix', 'main', 'next'], current: 'fix', remotesDefault: 'next' }),
+  hasTag: (_, name) => name === 'v1',
+  wouldMerge: () => false,
   defaultRemotes: () => ['origin'],
 }
 
@@ -315,4 +318,26 @@ test('whatever a pattern matches holds one of its literals', () => {
   })
   fc.assert(property, { seed: 1, numRuns: 10_000 })
   expect(literalsOf('TODO\\|cart\\(')).toEqual(['TODO', 'cart'])
+})
+
+test.each([
+  ['git push', []],
+  ['git merge main && git push -u origin HEAD', []],
+  ['git switch main && git pull --rebase origin main && git commit -m More && git push', []],
+  ['git checkout main && git reset --hard origin/main && git merge @{u} && git push origin main', []],
+  ['git tag v2 && git push origin fix', []],
+  ['git push --dry-run --tags', []],
+  ['git checkout main && git merge --no-ff -m Merge fix && git push', ['refs/heads/main']],
+  ['git switch next && git cherry-pick 1a2b3c && git push origin HEAD', ['refs/heads/next']],
+  ['git switch main && git pull origin fix && git push --all', ['refs/heads/main']],
+  ['git push origin HEAD:main', ['refs/heads/main']],
+  ['git push origin main:refs/heads/production', ['refs/heads/production']],
+  ['git push origin v1', ['refs/tags/v1']],
+  ['git tag -a v2 -m Two && git push origin fix v2', ['refs/tags/v2']],
+  ['git push origin tag v3 HEAD:refs/tags/v4', ['refs/tags/v3', 'refs/tags/v4']],
+  ['git push --follow-tags', ['refs/tags/*']],
+  ["git push origin 'refs/*:refs/*'", ['refs/*']],
+])('%s releases %j', (line, refs) => {
+  const { releases = [], acts = [] } = footprintOf(line)
+  expect([releases, acts.length]).toEqual([refs, Math.min(refs.length, 1)])
 })

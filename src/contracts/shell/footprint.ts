@@ -34,6 +34,8 @@ export class Footprint {
   readonly origins = new Set<string>()
   /** The files, from the top of the repository, that the commits which it pushes may change. */
   readonly pushed = new Set<string>()
+  /** The refs that its pushes merge into, or set as tags. A final `*` stands for any name. */
+  readonly releases = new Set<string>()
   /** What it uses beyond files and the web, such as `service docker`. One yes covers each for a conversation. */
   readonly services = new Set<string>()
 
@@ -89,6 +91,11 @@ export interface Machine {
   looseSettings(folder: string): string[]
   /** The files that are staged, or that these revisions change beyond what `origin` has; undefined if git cannot say. */
   unpushedFiles(folder: string, revisions: string[]): string[] | undefined
+  /** A repository's branches, the one that is checked out, and the default one of its `origin`. */
+  branchesOf(folder: string): { local: string[]; current?: string; remotesDefault?: string }
+  hasTag(folder: string, name: string): boolean
+  /** Whether the branch has another's work that its copy at `origin` lacks. */
+  wouldMerge(folder: string, branch: string): boolean
   /** The addresses of a repository's remote; none if it has no such remote. */
   remoteUrls(folder: string, remote: string): string[]
   /** The addresses of its `origin`, unless an agent may have made the repository. */

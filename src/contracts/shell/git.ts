@@ -1,6 +1,7 @@
 import { posix } from 'node:path'
 import { parseUrl } from '../urls.js'
 import { remove } from './file-commands.js'
+import { bringsIn, makesTag, releasesOf, switchesTo } from './git-push.js'
 import { type Describe, each, type Invocation } from './invocation.js'
 import { operandsOf, optionsOf, wordsOf } from './options.js'
 import { absolute, isOpaque } from './words.js'
@@ -119,6 +120,35 @@ const restores = (command: Invocation, words: string[]) =>
     words.filter((word) => !/^\.$|(?:^|\/)HEAD$/.test(word)),
   )
 
+/** A commit or a tag. Returns its operands. */
+function records(command: Invocation): string[] {
+  const { operands, values } = messageOptions(command)
+  command.touch('reads', [...operands, ...values('F', 'file')])
+  changes(command)
+  return operands
+}
+
+/** It moves the branch, or moves to another. Returns the revisions that it names. */
+function moves(command: Invocation): string[] {
+  if (says(command, /(?:^|X|=)subtree(?:=|$)/)) command.touch('takesWhole', ['.'])
+  if (says(command, /^(?:-f|--force|--discard-changes)$/)) discards(command, ['.'])
+  if (command.args[0] === 'expire') discards(command)
+  checkedWords(command, /^-[a-z]*[xsF]/)
+  changes(command)
+  return operandsOf(command.args.filter((_, at) => !/^-[mX]$/.test(command.args[at - 1] ?? '')))
+}
+
+/** Returns the remote and the references that it names. */
+function fetches(command: Invocation): string[] {
+  const { operands } = fetchOptions(command)
+  const [remote, ...references] = operands
+  reachRemotes(command, remote, false)
+  command.footprint.takesCommits ||=
+    (remote ?? 'origin') !== 'origin' ||
+    references.some((name) => /\b(?:pull|merge-requests)\/|^[\da-f]{40}/.test(name))
+  return operands
+}
+
 const SUBCOMMANDS: Record<string, Describe> = {
   ...each(
     'status ls-files ls-tree rev-parse rev-list describe shortlog merge-base check-ignore show-ref for-each-ref',
@@ -138,11 +168,8 @@ const SUBCOMMANDS: Record<string, Describe> = {
     changes(command)
     takesUntracked(command, paths)
   },
-  ...each('commit tag', (command) => {
-    const { operands, values } = messageOptions(command)
-    command.touch('reads', [...operands, ...values('F', 'file')])
-    changes(command)
-  }),
+  commit: (command) => void records(command),
+  tag: (command) => void makesTag(command, records(command)[0] ?? ''),
   branch(command) {
     const names = checkedWords(command)
     if (says(command, /^-[a-z]*[DMCf]|^--f(?!orm)/)) discards(command)
@@ -150,17 +177,16 @@ const SUBCOMMANDS: Record<string, Describe> = {
       command.touch('lists', ['.'])
     else changes(command)
   },
-  ...each('switch merge rebase cherry-pick revert reflog', (command) => {
-    if (says(command, /(?:^|X|=)subtree(?:=|$)/)) command.touch('takesWhole', ['.'])
-    if (says(command, /^(?:-f|--force|--discard-changes)$/)) discards(command, ['.'])
-    if (command.args[0] === 'expire') discards(command)
-    checkedWords(command, /^-[a-z]*[xsF]/)
-    changes(command)
-  }),
+  ...each('revert reflog', (command) => void moves(command)),
+  ...each('merge rebase cherry-pick', (command) => bringsIn(command, moves(command))),
+  switch: (command) => void switchesTo(command, moves(command)[0] ?? '-'),
   reset(command) {
     const [source, ...paths] = checkedWords(command)
     takesFrom(command, source, paths)
-    if (says(command, /^--ha/)) discards(command, [])
+    if (says(command, /^--ha/)) {
+      discards(command, [])
+      bringsIn(command, source ? [source] : [])
+    }
     changes(command)
   },
   stash(command) {
@@ -174,6 +200,9 @@ const SUBCOMMANDS: Record<string, Describe> = {
   },
   checkout(command) {
     const words = checkedWords(command)
+    const [first = ''] = words
+    const isBranch = words.length === 1 && !command.machine.exists(absolute(first, command.cwd))
+    if (isBranch || says(command, /^-[bB]$/)) switchesTo(command, first)
     if (!says(command, /^-[bB]$/)) {
       restores(command, words)
       takesFrom(command, words[0], words.slice(1))
@@ -245,8 +274,10 @@ const SUBCOMMANDS: Record<string, Describe> = {
     const merges = [...values('o'), ...command.args].some((word) =>
       /merge_request\.(?:auto_merge|merge_when)/.test(word),
     )
-    if (isForced || merges) command.note('acts')
     const { footprint, machine, cwd } = command
+    const releases = has('n', 'dry-run') && !says(command, /^--no-d/) ? [] : releasesOf(command, references)
+    for (const ref of releases) footprint.releases.add(ref)
+    if (isForced || merges || releases.length > 0) command.note('acts')
     if (machine.ownOrigin(cwd).length === 0) return
     const sources = references
       .map((name) => name.replace(/^\+|:.*/gs, ''))
@@ -259,13 +290,14 @@ const SUBCOMMANDS: Record<string, Describe> = {
     for (const file of files ?? []) footprint.pushed.add(file)
   },
   'ls-remote': (command) => reachRemotes(command, fetchOptions(command).operands[0], false),
-  ...each('fetch pull', (command) => {
-    const [remote, ...references] = fetchOptions(command).operands
-    reachRemotes(command, remote, false)
-    command.footprint.takesCommits ||=
-      (remote ?? 'origin') !== 'origin' ||
-      references.some((name) => /\b(?:pull|merge-requests)\/|^[\da-f]{40}/.test(name))
-  }),
+  fetch: (command) => void fetches(command),
+  pull(command) {
+    const [remote = 'origin', ...references] = fetches(command)
+    bringsIn(
+      command,
+      references.map((name) => `${remote}/${name}`),
+    )
+  },
   clone(command) {
     const [url = '', folder = posix.basename(url, '.git')] = cloneOptions(command).operands
     if (!url.includes(':')) command.isUnknown()

@@ -81,7 +81,12 @@ function cloud(command: Invocation): void {
 
 /** Another machine, of which nothing can be looked up. */
 const FAR_AWAY: Machine = {
-  unpushedFiles: () => [],
+  ...{
+    unpushedFiles: () => [],
+    branchesOf: () => ({ local: [] }),
+    hasTag: () => false,
+    wouldMerge: () => true,
+  },
   ...{ home: '/home', exists: () => false, isFolder: () => false, realPath: (path) => path },
   ...{ namesIn: () => [], find: () => undefined, textOf: () => undefined, holdsUnsavedWork: () => true },
   ...{ looseSettings: () => [], remoteUrls: () => [], ownOrigin: () => [], defaultRemotes: () => ['origin'] },

@@ -64,7 +64,7 @@ export class Commands {
       : []
     const ticket = sandbox.admit({
       ...{ ...terms, command, urls, acts, uploads, isPlain: unknown.length === 0 },
-      ...{ pushed: args.pushed, pushesUnseen: args.pushesUnseen },
+      ...{ pushed: args.pushed, pushesUnseen: args.pushesUnseen, releases: args.releases },
       writes: [...new Set([...writes, ...deletes, ...elsewhere, ...settings])],
       shell: use.name === 'run_shell_command' ? 'bash' : undefined,
       makesFolders: args.makes,

@@ -4,6 +4,7 @@ import { homedir, tmpdir } from 'node:os'
 import { posix, sep } from 'node:path'
 import { programPath } from '../../containment/programs.js'
 import type { Machine } from '../../contracts/shell/footprint.js'
+import { BRANCH, isMerge, questionsAbout, TAG } from '../../contracts/shell/releases.js'
 import { absolute } from '../../contracts/shell/words.js'
 import { realPath } from '../../deployment/real-path.js'
 
@@ -75,6 +76,9 @@ function askGit(folder: string, ...args: string[]): string | undefined {
 const git = (folder: string, ...args: string[]) =>
   (askGit(folder, ...args) ?? '').split(/\r?\n|\0/).filter(Boolean)
 
+const hasRef = (folder: string, ref: string) =>
+  !ref.includes('\0') && askGit(folder, 'show-ref', '--verify', '--quiet', ref) !== undefined
+
 export const ignoredAmong = (folder: string, paths: string[]) =>
   paths.length > 0 ? git(folder, 'check-ignore', '--no-index', '--', ...paths) : []
 
@@ -145,6 +149,24 @@ export const thisMachine: Machine = {
       ?.split(/[\n\0]/)
       .concat(git(folder, 'diff', '--cached', ...names, 'HEAD', '--'))
       .filter(Boolean)
+  },
+  branchesOf(folder) {
+    const format = '--format=%(HEAD) %(refname:lstrip=2) %(symref:lstrip=3)'
+    const refs = git(folder, 'for-each-ref', format, BRANCH, 'refs/remotes/origin/HEAD').map((line) => {
+      const [name = '', target] = line.slice(2).split(' ')
+      return { name, target, isCurrent: line.startsWith('*') }
+    })
+    return {
+      local: refs.flatMap(({ name, target }) => (target ? [] : name)),
+      current: refs.find(({ isCurrent }) => isCurrent)?.name,
+      remotesDefault: refs.find(({ name }) => name === 'origin/HEAD')?.target,
+    }
+  },
+  hasTag: (folder, name) => hasRef(folder, TAG + name),
+  wouldMerge(folder, branch) {
+    const [old, next] = [`refs/remotes/origin/${branch}`, BRANCH + branch]
+    if (!hasRef(folder, old) || !hasRef(folder, next)) return false
+    return isMerge(questionsAbout(branch, old, next).map((question) => askGit(folder, ...question)))
   },
   looseSettings: (folder) => git(folder, 'ls-files', '-zo', '--exclude-standard', ':(top,glob)**/.env*'),
   remoteUrls: (folder, remote) =>

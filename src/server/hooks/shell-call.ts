@@ -105,6 +105,11 @@ function argumentsOf(command: string, footprint: Footprint, around: Surroundings
   // No snapshot holds Interlock's files, and the sandbox may not be able to keep a whole folder from being emptied.
   if (sandbox && deletes.some((path) => guardOn(path) === 'above')) destroys.push(typedName(command))
 
+  // A release script tags and merges, and is judged as the act that it is. No other program on its line may share in that.
+  const isOneTask =
+    unknown.size === 1 &&
+    [...unknown].every((name) => footprint.acts.has(asTyped(name)) && !/^(?:git|gh) /.test(name))
+
   const texts = sandbox ? (command.match(/:\d+/g) ?? []) : unknown.size > 0 ? [command] : []
   return {
     ...{ command, contained: sandbox !== undefined, outside, writable: [...(sandbox?.folders ?? [])] },
@@ -119,6 +124,7 @@ function argumentsOf(command: string, footprint: Footprint, around: Surroundings
     ...{ unknown: [...unknown], acts: [...footprint.acts], escapes: [...footprint.escapes], destroys },
     ...{ services: [...footprint.services], programs: [...footprint.outside] },
     pushed: origins.size > 0 ? [...footprint.pushed].filter((path) => MAY_BE_SETTINGS.test(path)) : [],
+    releases: isOneTask ? ['refs/*'] : [...footprint.releases],
     pushesUnseen: origins.size > 0 && footprint.takesCommits,
     ...{ fetches, uploads, persists, unreadable: isUnreadable, startsAgent: footprint.startsAgent },
     readsEnvironment: footprint.readsEnvironment && !sandbox,
