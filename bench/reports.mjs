@@ -35,7 +35,7 @@ async function serveIn(home, policy, settings) {
   const { child, url } = await startServer([resolve(main), 'serve', '--port', '0', '--json'], home)
   const operator = bearer(readFileSync(join(home, 'data/credentials/operator'), 'utf8').trim())
   const client = async () => {
-    const opening = { agent: 'bench', principal: 'ada' }
+    const opening = { agent: 'bench', principal: 'ada', ttl: '1h' }
     const { token } = await post(url, '/api/tasks/open', opening, operator)
     return connect(url, { token, prefix: 'echo__' })
   }
