@@ -150,3 +150,16 @@ test('when the outcome is lost after its pieces, they are dropped and it is reco
   expect(left()).toBe(0)
   expect((await Exported.of(stage)).verify()).toMatchObject({ erased: 0 })
 })
+
+test.each([
+  ['a known secret with spaces', 'correct horse battery staple'],
+  ['a token', `eyJhbGciOiJFZERTQSJ9.eyJ${'x'.repeat(20_000)}.${'s'.repeat(86)}`],
+])('%s is found where the search of a large result pauses', async (_, secret) => {
+  const text = `${'a '.repeat(64 * 1024 - 4)}${secret}${' b'.repeat(600_000)}`
+  const stage = await Stage.open({ policy: POLICY, tools: { 'web.read': () => text } })
+  const ana = await stage.agent('clerk')
+  await stage.transact(({ secrets }) => secrets.learn(ana.scope.request, ['correct horse battery staple']))
+  const { receipt } = await ana.call('web.read', { page: 'long' })
+  const kept = stage.parts.store.evidence(stage.parts.store.event(receipt).outcome.seq)
+  expect([kept.includes(secret), kept.includes('secret:')]).toEqual([false, true])
+})

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
+import { isJsonObject, type Json } from '../../base/json.js'
 import type { Call } from '../../history/call.js'
 import { type Digested, newSalt } from '../../receipts/chain.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
@@ -9,6 +10,11 @@ import type { Mask } from '../secrets/mask.js'
 
 const LARGE_CHARS = 1_000_000
 const PIECE_BYTES = 256 * 1024
+const SEARCHED_CHARS = 128 * 1024
+/** Longer than any spelling that a mask looks for. */
+const OVERLAP_CHARS = 4096
+const TEXT_OVERHEAD_CHARS = 100
+const BETWEEN_TOKENS = /[^\w.-]/g
 /** Long enough for a small call to take every step of the path. */
 const PAUSE_MS = 3
 
@@ -23,6 +29,37 @@ export const isLarge = (outcome: UpstreamOutcome) =>
   outcome.status === 'answered' && outcome.text.length > LARGE_CHARS
 
 export const letOthersPass = (ms = PAUSE_MS) => sleep(ms)
+
+/** The texts of a value, a long one in overlapping pieces. A cut inside a word could part a token. */
+function* textsToSearch(value: Json, mask: Mask): Iterable<string> {
+  if (Array.isArray(value)) for (const item of value) yield* textsToSearch(item, mask)
+  else if (isJsonObject(value))
+    for (const key in value) {
+      if (mask.key(key) !== key) yield key
+      yield* textsToSearch(value[key] as Json, mask)
+    }
+  else if (value !== null && typeof value !== 'boolean') {
+    const text = String(value)
+    for (let start = 0, end = 0; start < text.length; start = end) {
+      BETWEEN_TOKENS.lastIndex = start + SEARCHED_CHARS
+      end = BETWEEN_TOKENS.exec(text)?.index ?? text.length
+      yield text.slice(start, end + OVERLAP_CHARS)
+    }
+  }
+}
+
+/** A piece's edge can make a secret seem to be there, which costs only time. */
+async function mayHoldSecret(result: Json, mask: Mask): Promise<boolean> {
+  let chars = 0
+  for (const text of textsToSearch(result, mask)) {
+    if (mask.text(text) !== text) return true
+    chars += text.length + TEXT_OVERHEAD_CHARS
+    if (chars < SEARCHED_CHARS) continue
+    chars = 0
+    await nextTurn()
+  }
+  return false
+}
 
 /**
  * Stores a large result a piece to a commit, so that other calls are served in between. Undefined when it must
@@ -39,8 +76,7 @@ export async function storeAhead(
   if (isWithheld(parts, call, marksWith(call, outcome.result))) return undefined
   await letOthersPass()
   const mask = secrets.maskFor(call.request)
-  if (mask.json(outcome.result) !== outcome.result) return undefined
-  await letOthersPass()
+  if (await mayHoldSecret(outcome.result, mask)) return undefined
 
   // A dropped piece stays in the journal, so none is written once there may be a new secret in it.
   const isStillPlain = () => secrets.maskFor(call.request) === mask && !isWithheld(parts, call)

@@ -25,6 +25,16 @@ it('routes replies by exchange when calls share an id, and cancels neither', asy
   }
 })
 
+it('sends a large answer whole, with characters of any width at the ends of its pieces', async () => {
+  const gateway = await startGateway()
+  for (const lead of ['', 'a']) {
+    const { answer, response } = await open(gateway)
+    const text = lead + '😀'.repeat(600_000)
+    answer({ result: { content: [{ type: 'text', text }] } })
+    expect((await (await response).json()).result.content[0].text === text).toBe(true)
+  }
+})
+
 it('cancels only the same id under the same key, and sends it no answer', async () => {
   const gateway = await startGateway()
   const calls = [

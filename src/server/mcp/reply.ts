@@ -1,10 +1,15 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
+import { pipeline } from 'node:stream/promises'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { writeJson } from '../../base/json.js'
 import { sendJson } from '../http.js'
 import { errorText, onOneLine, type RequestId } from './message.js'
 
 /** Notifications are dropped while a client leaves this much unread. */
 const MAX_UNREAD_BYTES = 1024 * 1024
+/** Encoding a longer answer at once would keep other callers waiting. */
+const LARGE_CHARS = 1_000_000
+const PIECE_CHARS = 128 * 1024
 const STREAM_HEADERS = {
   'content-type': 'text/event-stream',
   'cache-control': 'no-cache, no-transform',
@@ -15,6 +20,7 @@ const STREAM_HEADERS = {
 export class Reply {
   /** Known once the body has been read. */
   id: RequestId | undefined
+  #isEnding = false
 
   constructor(
     private readonly request: IncomingMessage,
@@ -26,7 +32,7 @@ export class Reply {
   }
 
   get isOver(): boolean {
-    return this.response.writableEnded || this.request.socket.destroyed
+    return this.#isEnding || this.response.writableEnded || this.request.socket.destroyed
   }
 
   /** Listens on the socket, because a pipelined response hears nothing. Returns the way to stop listening. */
@@ -76,8 +82,25 @@ export class Reply {
 
   #finish(status: number, text: string): void {
     if (this.isOver) return
-    if (this.response.headersSent) this.response.end(event(text))
-    else sendJson(this.response, status, text)
+    const { response } = this
+    if (text.length > LARGE_CHARS) {
+      this.#isEnding = true
+      const whole = response.headersSent ? event(text) : text
+      if (!response.headersSent) response.writeHead(status, { 'content-type': 'application/json' })
+      // It fails only when the client has gone.
+      pipeline(piecesOf(whole), response).catch(() => {})
+    } else if (response.headersSent) response.end(event(text))
+    else sendJson(response, status, text)
+  }
+}
+
+async function* piecesOf(text: string): AsyncIterable<string> {
+  for (let start = 0, end = 0; start < text.length; start = end) {
+    await nextTurn()
+    end = start + PIECE_CHARS
+    // Half of a surrogate pair has no encoding.
+    if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end++
+    yield text.slice(start, end)
   }
 }
 
