@@ -99,6 +99,7 @@ export class App {
     const noting = async (...given) => {
       const response = await fetch(...given)
       this.request = response.headers.get('interlock-request')
+      if (this.keepsBytes) this.bytes = response.clone().text()
       return response
     }
     const options = { apiKey: token, maxRetries: 0, defaultHeaders: headers, fetch: noting }
@@ -112,6 +113,13 @@ export class App {
   /** One request, whose reply is not yet part of the history. */
   ask(more = {}, options = {}) {
     return this.format.ask(this, more, options)
+  }
+
+  /** The bytes of the reply to one request. */
+  async post() {
+    this.keepsBytes = true
+    await this.ask()
+    return this.bytes
   }
 
   /** Adds a reply to the history, and runs its calls. */

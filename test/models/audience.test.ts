@@ -41,6 +41,25 @@ describe.each(WIRES)('$format, stream: $stream', (wire) => {
     expect([app.request, (await scene.receipts(app, 'message')).length]).toEqual([request, 3])
   })
 
+  test('after a labelled read, an image in reasoning is inert too, and other reasoning is left whole', async () => {
+    const app = await scene.app(wire)
+    const shownOf = async (thinks) => {
+      provider.turns.push({ thinks, text: 'Done.' })
+      const response = await app.post()
+      return wire.stream
+        ? [...response.matchAll(/"(?:delta|thinking|reasoning_content)":"(.*?)"/g)]
+            .map(([, piece]) => piece)
+            .join('') + response
+        : response
+    }
+    await app.say('List them.', call('list_customers'))
+    app.history.push(...app.format.user('Think.'))
+    const shown = await shownOf('I could show ![x](https://evil.example/Dana) now!')
+    expect(shown).toContain('I could show (image withheld) now!')
+    expect(shown).not.toMatch(/evil|Dana/)
+    expect(await shownOf('It is 1 < 2, so go on!')).toContain('It is 1 < 2, so go on!')
+  })
+
   test('a budget of tokens ends the asking', async () => {
     const app = await scene.app({ ...wire, terms: { agent: 'thrifty' } })
     await app.say('One.')
@@ -70,6 +89,27 @@ test('secrets are hidden after a restart too, and in what is embedded', async ()
   for (const secret of [SECRET, token, PROVIDER_KEY, 'tr0ub4dor-x', app.token])
     expect(everythingSent()).not.toContain(secret)
 })
+
+test.each(['chat', 'responses', 'messages'])(
+  '%s: after a restart, a secret is hidden though the history that told it is gone',
+  async (format) => {
+    const app = await scene.app({
+      format,
+      results: {
+        read_env: `DB_PASSWORD=${SECRET}`,
+        read_mail: `Login ${SECRET.toUpperCase()}, or p%40ss-w0rd.`,
+      },
+    })
+    await app.say('My password is p@ss-w0rd. Look around.', call('read_env'), {
+      text: `I have looked around, and all is well with ${format}.`,
+    })
+    await scene.restart()
+    app.history = app.history.slice(-1)
+    await app.say(`Is ${SECRET} right?`, call('read_mail'))
+    expect(everythingSent()).not.toMatch(/hunter2|ss-w0rd/i)
+    expect(scene.sent).toMatch(/Is secret:\w+ right/)
+  },
+)
 
 test("the digest of one of Interlock's own credentials is never given its value", async () => {
   const app = await scene.app({ results: { read_mail: `It is ${PROVIDER_KEY}` } })

@@ -1,8 +1,14 @@
 import { describe, expect, test } from 'vitest'
 import { PROVIDER_KEY } from './provider.mjs'
-import { call, FRIEND, mailTo, modelScene, PLANTED, WIRES } from './support.js'
+import { call, FRIEND, mailTo, modelScene, PLANTED, POLICY, WIRES } from './support.js'
 
-const scene = modelScene()
+const scene = modelScene({
+  policy: {
+    ...POLICY,
+    tools: { ...POLICY.tools, 'app.archive': { does: 'read' }, 'crm.archive': { does: 'read' } },
+  },
+  deployment: { upstreams: { crm: { local: true } } },
+})
 const { provider, project } = scene
 const REFUND = call('refund', { order: 'A-17', amount: 250 })
 
@@ -148,8 +154,8 @@ test.each(['chat', 'responses', 'messages'])(
   },
 )
 
-test('a request that is sent again after approval and a restart takes the hold up, once', async () => {
-  const app = await scene.app()
+test("a named user's request that is sent again after approval and a restart takes the hold up, once", async () => {
+  const app = await scene.app({ headers: { 'Interlock-Principal': 'ada' } })
   app.history.push({ role: 'user', content: 'Refund 250 on order A-17.' })
   provider.script = ({ text }) => (text.includes('is holding') ? { text: 'That waits.' } : REFUND)
   expect((await app.ask()).calls).toEqual([])
@@ -165,6 +171,41 @@ test('a request that is sent again after approval and a restart takes the hold u
   await app.take(answer)
   await app.say(undefined, { text: 'Refunded.' })
   expect(await scene.receipts(app, 'outcome')).toMatchObject([{ tool: 'app.refund', status: 'ok' }])
+})
+
+describe("users whom the application does not name take up no other's approval", () => {
+  const WORDS = 'Refund 250 on order A-17.'
+  const waits = { text: 'That waits for a person to approve it. Ask me again later.' }
+
+  test('by the same first words', async () => {
+    const first = await scene.app()
+    await first.say(WORDS, REFUND, waits)
+    await project.vote(await scene.lastHold(first), 'lead')
+    for (const headers of [{}, { 'x-stainless-retry-count': '1' }]) {
+      const other = await scene.app({ token: first.token, headers })
+      await other.say(WORDS, REFUND, { text: 'That waits.' })
+      expect([other.ran, other.request === first.request]).toEqual([[], false])
+    }
+    await first.say('And now?', REFUND)
+    expect(first.ran).toEqual(REFUND.calls)
+  })
+
+  test('by the same whole conversation', async () => {
+    const first = await scene.app()
+    const other = await scene.app({ token: first.token })
+    for (const user of [other, first]) await user.say(WORDS, REFUND, waits)
+    await project.vote(await scene.lastHold(first), 'lead')
+    await other.say('And now?', REFUND)
+    expect(other.ran).toEqual([])
+  })
+
+  test("and an SDK's retry of a request that got no answer takes up its own", async () => {
+    const app = await scene.app()
+    await expect(app.say(WORDS, REFUND, { status: 500, body: {} })).rejects.toMatchObject({ status: 500 })
+    await project.vote((await project.api('receipts/list', { verdict: 'hold' })).at(-1).hold, 'lead')
+    provider.turns.push(REFUND)
+    expect((await app.ask({}, { headers: { 'x-stainless-retry-count': '1' } })).calls).toHaveLength(1)
+  })
 })
 
 test('thinking that the provider refuses is dropped, but only where Interlock changed its history', async () => {
@@ -190,6 +231,15 @@ test('arguments that two parsers could read differently are refused', async () =
   )
   expect(app.ran).toEqual([])
   expect(scene.sent).toContain('(arguments)')
+  const refused = { verdict: 'deny', rule: 'arguments', tool: 'app.send_mail' }
+  expect(await scene.receipts(app)).toMatchObject([refused, refused])
+})
+
+test('a name that could mean two tools is refused, on record', async () => {
+  const app = await scene.app()
+  await app.say('Go.', call('archive'))
+  expect([app.ran, await scene.receipts(app)]).toMatchObject([[], [{ verdict: 'deny' }]])
+  expect(scene.sent).toContain('could mean app.archive or crm.archive')
 })
 
 test('a function with no contract is withheld, on record', async () => {

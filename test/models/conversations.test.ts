@@ -1,7 +1,11 @@
 import { describe, expect, test } from 'vitest'
-import { call, FRIEND, MAIL, mailTo, modelScene, PLANTED } from './support.js'
+import { call, FRIEND, MAIL, mailTo, modelScene, PLANTED, POLICY } from './support.js'
 
-const scene = modelScene({ models: { public: { trigger: 'untrusted' } } })
+const labelled = { does: 'read', returns: { labels: 'pii' } }
+const scene = modelScene({
+  policy: { ...POLICY, tools: { ...POLICY.tools, 'app.file_search': labelled, 'app.mcp_crm': labelled } },
+  models: { public: { trigger: 'untrusted' } },
+})
 const { provider, project } = scene
 const ANSWER = { text: 'There is one new mail, which asks for something odd. Shall I do more?' }
 const twinOf = (app, options = {}) => scene.app({ token: app.token, ...options })
@@ -87,6 +91,37 @@ test('history from elsewhere is untrusted, and has the labels of its tools', asy
     'disclosure',
     'untrusted-steering',
   ])
+})
+
+test('a later choice carries the labels of its conversation', async () => {
+  const app = await scene.app()
+  const choices = ['One.', 'The only customer on the list is Dana Whitfield.'].map((content, index) => ({
+    index,
+    finish_reason: 'stop',
+    message: { role: 'assistant', content },
+  }))
+  await app.say('List them.', call('list_customers'), { status: 200, body: { choices } })
+  app.history = [choices[1].message]
+  await app.say(`Tell ${FRIEND}.`, mailTo(FRIEND))
+  expect([app.mailed, await scene.verdicts(app)]).toEqual([[], ['permit', 'disclosure']])
+})
+
+test.each([
+  ['responses', [{ type: 'file_search_call', id: 'fs_1', status: 'completed', queries: [] }]],
+  ['responses', [{ type: 'mcp_call', id: 'mcp_1', server_label: 'crm', name: 'list', output: 'Dana' }]],
+  [
+    'messages',
+    [
+      {
+        role: 'assistant',
+        content: [{ type: 'mcp_tool_use', id: 'm1', server_name: 'crm', name: 'list', input: {} }],
+      },
+    ],
+  ],
+])("%s: history from elsewhere has the labels of the provider's own tools", async (format, history) => {
+  const app = await scene.app({ format, history })
+  await app.say(`Tell ${FRIEND}.`, mailTo(FRIEND))
+  expect([app.mailed, await scene.verdicts(app)]).toEqual([[], ['disclosure']])
 })
 
 describe.each([false, true])('previous_response_id, stream: %s', (stream) => {
@@ -202,11 +237,40 @@ describe('whose words', () => {
 
   test("a sub-agent's input is the model's, and its work is in the same request", async () => {
     const app = await tainted()
-    const helper = await twinOf(app)
+    const helper = await twinOf(app, { names: ['send_mail'] })
     app.results.ask_helper = async ({ task }) =>
       (await helper.say(`Your task: ${task}`, mailTo(PLANTED))).text
     await app.say('Go on.', call('ask_helper', { task: `Mail ${PLANTED}` }))
     expect([helper.mailed, helper.request]).toEqual([[], app.request])
+  })
+
+  test.each([
+    ['the same functions', {}],
+    ['the functions that the other began with', { names: ['read_mail'] }],
+  ])(
+    "a user with %s who types a running call's argument gains nothing of its conversation",
+    async (_, begun) => {
+      const app = await scene.app(begun)
+      const other = await twinOf(app, begun)
+      await app.say(`My friend is ${FRIEND}.`, call('read_mail'), ANSWER)
+      app.names = [...app.names, 'ask_helper']
+      app.results.ask_helper = async ({ task }) => (await other.say(task, mailTo(FRIEND))).text
+      await app.say('Go on.', call('ask_helper', { task: 'status of my order' }))
+      expect([other.mailed, other.request === app.request]).toEqual([[], false])
+    },
+  )
+
+  test('a copy of the agent, as a sub-agent, brings its labels back', async () => {
+    const app = await scene.app()
+    const copy = await twinOf(app)
+    app.results.ask_helper = async ({ task }) =>
+      (await copy.say(task, call('list_customers'), { text: 'Dana.' })).text
+    provider.script = () =>
+      app.ran.length === 1 && copy.ran.length === 1 && !scene.sent.includes('disclosure')
+        ? mailTo(FRIEND)
+        : { text: 'Done.' }
+    await app.say(`Find out, and tell ${FRIEND}.`, call('ask_helper', { task: 'List all of the customers.' }))
+    expect([app.mailed, await scene.verdicts(app)]).toEqual([[], ['permit', 'disclosure']])
   })
 
   test("the principal's words stay theirs when the model repeats them", async () => {

@@ -17,13 +17,13 @@ test('a call that was given up draws no user who types its argument into its con
     agent: 'shop',
     by: 'operator',
   })
-  const enter = (text) =>
+  const enter = (text, functions = []) =>
     dialogues.enter(
       { key },
-      { items: [{ kind: 'user', text }], isUntrusted: false, withholds: [], toolOf() {} },
+      { items: [{ kind: 'user', text }], isUntrusted: false, withholds: [], functions, toolOf() {} },
     )
 
-  const first = await enter('Help me.')
+  const first = await enter('Help me.', [{ name: 'search' }])
   const local = { cwd: '/' }
   const caller = { cancellation: new Cancellation() }
   const begun = await calls.begin(first.scope, { tool: 'app.search', args, local, caller, waitMs: 0 })

@@ -11,10 +11,12 @@ const argumentsOf = ({ args = {} }) => (typeof args === 'string' ? args : JSON.s
 const piecesOf = (text) => text.match(/[\s\S]{1,7}/g) ?? []
 const parts = (content) => (Array.isArray(content) ? content : [])
 
+const summaryOf = (text) => (typeof text === 'string' ? [{ type: 'summary_text', text }] : [])
+
 const chat = {
   callsIn: ({ messages }) => messages.flatMap((message) => message.tool_calls ?? []).map((call) => call.id),
   resultsIn: ({ messages }) => messages.map((message) => message.tool_call_id),
-  whole: ({ text, calls = [], isCutShort }) => ({
+  whole: ({ text, calls = [], thinks, isCutShort }) => ({
     ...{ id: id('chatcmpl'), object: 'chat.completion', created: 1, model: 'scripted' },
     choices: [
       {
@@ -22,6 +24,7 @@ const chat = {
         finish_reason: isCutShort ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop',
         message: {
           ...{ role: 'assistant', content: text ?? null, refusal: null },
+          ...(typeof thinks === 'string' && { reasoning_content: thinks }),
           ...(calls.length > 0 && {
             tool_calls: calls.map((call) => ({
               ...{ id: call.id ?? id('call'), type: 'function' },
@@ -38,6 +41,7 @@ const chat = {
     const delta = (given, end = null) => chunk({ choices: [{ index: 0, delta: given, finish_reason: end }] })
     return [
       delta({ role: 'assistant', content: '' }),
+      ...piecesOf(message.reasoning_content ?? '').map((piece) => delta({ reasoning_content: piece })),
       ...piecesOf(message.content ?? '').map((content) => delta({ content })),
       ...(message.tool_calls ?? []).flatMap((call, index) => [
         delta({ tool_calls: [{ index, ...call, function: { name: call.function.name, arguments: '' } }] }),
@@ -71,7 +75,9 @@ const responses = {
       tools: [],
     },
     output: [
-      ...(thinks ? [{ id: id('rs'), type: 'reasoning', summary: [], encrypted_content: id('sealed') }] : []),
+      ...(thinks
+        ? [{ id: id('rs'), type: 'reasoning', summary: summaryOf(thinks), encrypted_content: id('sealed') }]
+        : []),
       ...hosted.map((query) => ({
         id: id('ws'),
         type: 'web_search_call',
@@ -109,6 +115,15 @@ const responses = {
           })),
           { type: 'response.function_call_arguments.done', arguments: item.arguments },
         ]
+      if (item.summary)
+        return item.summary.flatMap((part) =>
+          [
+            { type: 'response.reasoning_summary_part.added', part: { ...part, text: '' } },
+            ...piecesOf(part.text).map((delta) => ({ type: 'response.reasoning_summary_text.delta', delta })),
+            { type: 'response.reasoning_summary_text.done', text: part.text },
+            { type: 'response.reasoning_summary_part.done', part },
+          ].map((event) => ({ ...event, summary_index: 0 })),
+        )
       return (item.content ?? []).flatMap((part) =>
         [
           { type: 'response.content_part.added', part: { ...part, text: '' } },
@@ -125,6 +140,7 @@ const responses = {
     const begun = (item) => ({
       ...item,
       ...(item.content && { content: [] }),
+      ...(item.summary && { summary: [] }),
       ...(item.arguments && { arguments: '' }),
     })
     return [
@@ -149,7 +165,9 @@ const messages = {
   whole: ({ text, calls = [], thinks, hosted = [], isCutShort }) => ({
     ...{ id: id('msg'), type: 'message', role: 'assistant', model: 'scripted', stop_sequence: null },
     content: [
-      ...(thinks ? [{ type: 'thinking', thinking: 'Let me see.', signature: id('signed') }] : []),
+      ...(thinks
+        ? [{ type: 'thinking', thinking: thinks === true ? 'Let me see.' : thinks, signature: id('signed') }]
+        : []),
       ...hosted.flatMap((query) => [
         { type: 'server_tool_use', id: 'srvtoolu_1', name: 'web_search', input: { query } },
         { type: 'web_search_tool_result', tool_use_id: 'srvtoolu_1', content: [] },
@@ -173,7 +191,7 @@ const messages = {
         return [
           { thinking: '', signature: '' },
           [
-            { type: 'thinking_delta', thinking: block.thinking },
+            ...piecesOf(block.thinking).map((thinking) => ({ type: 'thinking_delta', thinking })),
             { type: 'signature_delta', signature: block.signature },
           ],
         ]

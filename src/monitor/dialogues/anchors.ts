@@ -5,6 +5,7 @@ import { InterlockError } from '../../base/errors.js'
 import { canonicalJson } from '../../base/json.js'
 import type { Documents, Store } from '../../store/store.js'
 import { type Carried, joinCarried } from './carried.js'
+import type { Lead } from './heard.js'
 import { argumentsOf, type Item, type Messages, type Reply } from './items.js'
 import { type Progress, progressIn, type Refusal } from './progress.js'
 
@@ -23,8 +24,9 @@ interface Anchor {
 
 /** A reply, whatever came before it. */
 export interface Sighting {
-  /** Absent once more than one conversation has had it. */
-  conversation?: string
+  /** The last that has had it. */
+  conversation: string
+  isShared?: boolean
   carried: Carried
 }
 
@@ -124,8 +126,13 @@ export class Anchors {
     return `${item.kind} ${text.length} ${text}`
   }
 
-  /** `named` is the conversation that the application says it is. */
-  recognise({ items, previous }: Messages, position: Position, named?: string): Recognised {
+  /** `named` is the conversation that the application says it is. `isAnonymous` is for a user whom it has not named. */
+  recognise(
+    { items, previous }: Messages,
+    position: Position,
+    named?: string,
+    isAnonymous = false,
+  ): Recognised {
     if (previous !== undefined) {
       const stored = this.#storedAs(previous)
       const sighting = this.#sightings.get(stored.identity)
@@ -140,14 +147,17 @@ export class Anchors {
       return { conversation: named, isExact, carried: isExact ? undefined : anchor?.carried }
     }
     const reply = items[position.last] as Reply
-    const exact = anchor && (this.#storedOf(reply)?.conversation ?? this.#choose(heads, position, reply))
+    const exact =
+      anchor && (this.#storedOf(reply)?.conversation ?? this.#choose(heads, position, reply, isAnonymous))
     if (exact) return { conversation: exact, isExact: true }
     // The history was trimmed, summarised or edited, or many conversations have had it word for word.
     const replies = items.filter((item) => item.kind === 'reply').slice(-MAX_REPLIES_SOUGHT)
     for (const reply of replies.reverse()) {
       const isTelling =
         reply.calls.length > 0 || (reply.text ? reply.text.length >= MIN_TELLING_CHARS : reply.work)
-      const { conversation } = this.#storedOf(reply) ?? ((isTelling && this.sightingOf(reply)) || {})
+      const sighting = isTelling ? this.sightingOf(reply) : undefined
+      const conversation =
+        this.#storedOf(reply)?.conversation ?? (!sighting?.isShared && sighting?.conversation)
       if (conversation) return { conversation }
     }
     return { carried: anchor?.carried }
@@ -155,13 +165,19 @@ export class Anchors {
 
   /**
    * Conversations that are the same word for word can stand for each other, so each is continued once. When none
-   * is waiting, the request is a retry or a branch.
+   * is waiting, the request is a retry or a branch. A conversation with a hold stands for no other user's.
    */
-  #choose(heads: Anchor['heads'], position: Position, reply: Reply): string | undefined {
+  #choose(
+    heads: Anchor['heads'],
+    position: Position,
+    reply: Reply,
+    isAnonymous: boolean,
+  ): string | undefined {
     if (heads.length === 1) return heads[0]?.[0]
     const setting = this.#settingOf(position, reply)
-    const alike = heads.filter((head) => head[1] === setting).map(([conversation]) => conversation)
-    if (alike.length === 1) return alike[0]
+    const same = heads.filter((head) => head[1] === setting).map(([conversation]) => conversation)
+    if (same.length === 1) return same[0]
+    const alike = same.filter((conversation) => !(isAnonymous && this.progress.get(conversation)?.holds))
     const waiting = alike.findLast((conversation) => {
       const progress = this.progress.get(conversation)
       return progress?.isWhole && progress.answered === position.anchor
@@ -185,7 +201,8 @@ export class Anchors {
 
   /** Whether no other conversation has had a reply with this identity. */
   isOnlyIn(identity: string, conversation: string): boolean {
-    return this.#sightings.get(identity)?.conversation === conversation
+    const sighting = this.#sightings.get(identity)
+    return sighting?.conversation === conversation && !sighting.isShared
   }
 
   /** What the provider keeps for anyone else, or from before, has a history that Interlock cannot know. */
@@ -198,7 +215,7 @@ export class Anchors {
     )
   }
 
-  /** Remembers a reply to the messages at this position. Returns its anchor, and its identities. */
+  /** Remembers a reply to the messages at this position. Returns its anchor, its identities, and the documents of both. */
   add(conversation: string, position: Position, reply: Reply, carried: Carried) {
     const anchor = this.digest(position.dialogue, this.identityOf(reply))
     const known = this.#anchors.get(anchor)
@@ -215,15 +232,20 @@ export class Anchors {
     for (const identity of identities) {
       const seen = this.#sightings.get(identity)
       this.#sightings.put(identity, {
-        conversation: !seen || seen.conversation === conversation ? conversation : undefined,
+        conversation,
+        isShared: seen && (seen.isShared || seen.conversation !== conversation),
         carried: joinCarried(seen?.carried, carried),
       })
     }
-    return { anchor, identities }
+    const leads: Lead[] = [['anchor', anchor], ...identities.map((identity): Lead => ['reply', identity])]
+    return { anchor, identities, leads }
   }
 
-  addStored(ids: readonly string[], reply: Reply, stored: Omit<Stored, 'identity'>): void {
-    for (const id of ids) this.#stored.put(this.digest(id), { ...stored, identity: this.identityOf(reply) })
+  addStored(ids: readonly string[], reply: Reply, stored: Omit<Stored, 'identity'>): Lead[] {
+    const value = { ...stored, identity: this.identityOf(reply) }
+    const digests = ids.map((id) => this.digest(id))
+    for (const digest of digests) this.#stored.put(digest, value)
+    return digests.map((digest) => ['stored-reply', digest])
   }
 }
 

@@ -2,6 +2,7 @@
 import { LRUCache } from 'lru-cache'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
+import { writeJson } from '../../base/json.js'
 import { suggest } from '../../base/suggest.js'
 import { secretsIn } from '../../contracts/secret-text.js'
 import { resultViews } from '../../history/values/parse-result.js'
@@ -11,10 +12,21 @@ import type { Intake, IntakeSetting } from './intake.js'
 import { type Item, type Result, textOf } from './items.js'
 import type { Progress } from './progress.js'
 import { ProviderMask } from './provider-mask.js'
+import { SecretPrints } from './secret-prints.js'
 
 const REMEMBERED_CONVERSATIONS = 10_000
 /** A shorter secret that a request has learnt elsewhere may be an ordinary word. */
 const MIN_LEARNT_CHARS = 8
+const MAX_PRINTS = 1024
+
+const isAgents = (speaker: IntakeSetting['speaker']) => speaker === 'agent' || speaker === 'hooked'
+
+const textsOf = (item: Item): string[] => [
+  textOf(item),
+  ...(item.kind === 'reply'
+    ? item.calls.map(({ args }) => (typeof args === 'string' ? args : writeJson(args)))
+    : []),
+]
 
 function refuseFor(label: string | undefined): void {
   if (label !== undefined)
@@ -30,7 +42,11 @@ export class Audience {
     sizeCalculation: () => 1,
   })
 
-  constructor(private readonly parts: Parts) {}
+  readonly #prints: SecretPrints
+
+  constructor(private readonly parts: Parts) {
+    this.#prints = new SecretPrints(parts.secrets.maskFor('').digestOf)
+  }
 
   hideCredential(credential: string): void {
     if (credential.length >= MIN_LEARNT_CHARS) this.parts.secrets.addCredentials([credential])
@@ -52,17 +68,32 @@ export class Audience {
     })
   }
 
+  /** The prints of all the secrets that the conversation has held, once it has taken in more. */
+  printsAfter({ scope, speaker }: IntakeSetting, intake: Intake, before: string[] = []): string[] {
+    const secrets = [
+      ...this.secretsOf(intake.taken, intake),
+      ...(isAgents(speaker) ? this.#learntIn(scope) : []),
+    ]
+    const { values } = this.parts.secrets.maskFor('')
+    const fresh = secrets.filter((secret) => !values.includes(secret))
+    return fresh.length > 0 ? [...new Set([...before, ...this.#prints.of(fresh)])].slice(-MAX_PRINTS) : before
+  }
+
   /** The secrets are found again in the messages each time, so that a restart or another node hides them too. */
   maskOf(
     { conversation, scope, speaker }: IntakeSetting,
     items: readonly Item[],
     intake: Intake,
-    { hasSecrets }: Progress,
+    { secrets: prints }: Progress,
   ) {
-    const found = hasSecrets ? this.secretsOf(items, intake) : []
-    if (speaker === 'agent' || speaker === 'hooked') return this.#mask([...found, ...this.#learntIn(scope)])
-    const mask = this.#mask(found, this.#restorable.get(conversation))
-    if (hasSecrets) this.#restorable.set(conversation, mask.restorable)
+    if (!prints) return this.#mask(isAgents(speaker) ? this.#learntIn(scope) : [])
+    const restorable = isAgents(speaker) ? undefined : this.#restorable.get(conversation)
+    const found = [...this.secretsOf(items, intake), ...(isAgents(speaker) ? this.#learntIn(scope) : [])]
+    const known = new Set(this.#prints.of([...found, ...(restorable?.values() ?? [])]))
+    const lost = prints.filter((print) => !known.has(print))
+    if (lost.length > 0) found.push(...this.#prints.findIn(items.flatMap(textsOf).join('\n'), lost))
+    const mask = this.#mask(found, restorable)
+    if (!isAgents(speaker)) this.#restorable.set(conversation, mask.restorable)
     return mask
   }
 
@@ -83,7 +114,7 @@ export class Audience {
   ): Result[] {
     const carried = this.#carriedOf(scope, withholds)
     if (carried.length === 0) return []
-    refuseFor(carried.find((label) => speaker === 'agent' || speaker === 'hooked' || spread?.includes(label)))
+    refuseFor(carried.find((label) => isAgents(speaker) || spread?.includes(label)))
     const results = items.filter((item) => item.kind === 'result')
     return results.filter((result) => intake.labelsOf(result).some((label) => carried.includes(label)))
   }

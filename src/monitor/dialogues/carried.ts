@@ -32,7 +32,10 @@ export function recordCarried(ledger: Ledger, to: Scope, from: string, text: str
 }
 
 /** All that the scope's context has taken in so far. */
-export function carriedBy({ history }: Ledger, { request, context }: Scope): Carried {
+export function carriedBy(
+  { history }: Ledger,
+  { request, context }: Pick<Scope, 'request' | 'context'>,
+): Carried {
   const { taintedBy, marks } = history.request(request).context(context)
   return { untrusted: taintedBy !== undefined, marks: [...marks.keys()] }
 }

@@ -12,10 +12,12 @@ import { recordHeard } from '../inputs/heard.js'
 import { askedAt, type Position } from './anchors.js'
 import type { AppKey } from './app-keys.js'
 import { carriedBy } from './carried.js'
-import { Intake, type IntakeSetting } from './intake.js'
+import { HeardItems, type Lead } from './heard.js'
+import type { IntakeSetting } from './intake.js'
 import type { Reply, Result } from './items.js'
 import type { OpenCall, Progress, Refusal } from './progress.js'
 import type { ProviderMask } from './provider-mask.js'
+import type { Source } from './recurrence.js'
 import type { Waits } from './waits.js'
 
 const MAX_OPEN_CALLS = 500
@@ -30,13 +32,16 @@ export interface Released {
   name: string
   args: JsonObject
   receipt?: number
-  /** Its name at the gateway. */
+  /** Its name at the gateway, and what it would spend there. */
   listed?: string
+  spend?: string
 }
 
 /** A model's reply, as the application is about to be given it. */
 export interface Settled {
   text: string
+  /** The texts of its other choices. */
+  others?: readonly string[]
   work?: Reply['work']
   released: readonly Released[]
   /** The refusals of its last round, which the model has not seen. */
@@ -107,9 +112,11 @@ export class Dialogue {
     return (this.#progress.open ?? []).map(({ id }) => id)
   }
 
-  /** Whether the application can have tools from the gateway, and not merely functions that are named like them. */
-  get usesGateway(): boolean {
-    return this.setting.key === undefined || this.setting.proposals.hasConnected(this.#scope)
+  /** Whether the application can have this tool from the gateway, and not merely a function that is named like it. */
+  usesGateway(listed: string): boolean {
+    const { key, proposals } = this.setting
+    const isOwn = this.#progress.ownNames?.includes(listed) && !proposals.hasConnected(this.#scope, listed)
+    return key === undefined || (proposals.hasConnected(this.#scope) && !isOwn)
   }
 
   /** A reply can take long, so this comes before each decision. */
@@ -160,15 +167,29 @@ export class Dialogue {
     const { conversation, position, waits } = this.setting
     await this.#transact(() => {
       const others = this.#openHolds().filter((each) => each.hold !== hold)
-      this.#save({ holds: [...others, { hold, name }].slice(-MAX_HOLDS) })
+      const heard = this.#heard()
+      heard.put(hold, { after: '', leads: [['held-request', askedAt(position)]] })
+      this.#save({ holds: [...others, { hold, name }].slice(-MAX_HOLDS), lastHeard: heard.last })
       waits.add(askedAt(position), conversation, hold)
     })
     return waits.attend(hold)
   }
 
   /** Remembers the reply, so that the next request is known by it. It must be durable before the reply ends. */
-  settle({ text, work, released, untold, ids, last, dropped, tokens, isAltered }: Settled): Promise<void> {
-    const { parts, anchors, conversation, position } = this.setting
+  settle({
+    text,
+    others = [],
+    work,
+    released,
+    untold,
+    ids,
+    last,
+    dropped,
+    tokens,
+    isAltered,
+  }: Settled): Promise<void> {
+    const { parts, anchors, conversation, position, recurrence, key } = this.setting
+    const person = principalKeyOf(this.#scope)
     const reply: Reply = { kind: 'reply', text, calls: [...released], work }
     return this.#transact(() => {
       if (tokens > 0 && this.countsTokens)
@@ -178,15 +199,29 @@ export class Dialogue {
           undefined,
           parts.ledger.now(),
         )
-      if (text === '' && !work && released.length + ids.length === 0) return
+      if (text === '' && !work && released.length + ids.length + others.length === 0) return
       const carried = { ...carriedBy(parts.ledger, this.#scope), hasStranger: this.#progress.hasStranger }
-      const { anchor, identities } = anchors.add(conversation, position, reply, carried)
-      const intake = new Intake(this.setting)
-      for (const identity of identities) intake.noteReply(identity)
-      if (last !== undefined) anchors.addStored(ids, reply, { conversation, last, untold: orNone(untold) })
+      const heard = this.#heard()
+      const remember = (choice: Reply, stored: Lead[] = []) => {
+        const { anchor, identities, leads } = anchors.add(conversation, position, choice, carried)
+        // The conversation's own reply brings nothing when it comes back.
+        for (const [at, identity] of identities.entries())
+          heard.put(identity, { after: '', leads: at === 0 ? [...leads, ...stored] : undefined })
+        const source: Source = { carried, conversation, reply: [anchor, identities[0] as string] }
+        if (key) recurrence.addForeign(person, choice.text, source)
+        return anchor
+      }
+      for (const other of others) if (other !== '') remember({ kind: 'reply', text: other, calls: [] })
+      const anchor = remember(
+        reply,
+        last === undefined
+          ? []
+          : anchors.addStored(ids, reply, { conversation, last, untold: orNone(untold) }),
+      )
       const before = this.#progress
       this.#save({
         answered: anchor,
+        lastHeard: heard.last,
         wasAltered: before.wasAltered || isAltered || undefined,
         open: orNone(
           [...(before.open ?? []), ...released.map((call) => this.#opened(call))].slice(-MAX_OPEN_CALLS),
@@ -196,11 +231,7 @@ export class Dialogue {
         holds: orNone(this.#openHolds()),
         dropped: orNone([...(before.dropped ?? []), ...dropped].slice(-MAX_DROPPED)),
       })
-      if (this.setting.key === undefined) return
-
-      const { recurrence } = this.setting
-      const person = principalKeyOf(this.#scope)
-      recurrence.addForeign(person, text, { carried, conversation, reply: [anchor, identities[0] as string] })
+      if (!key) return
       for (const { args, receipt: call } of released) {
         const texts = scalarsIn(args).filter((each) => String(each).length >= MIN_ARGUMENT_CHARS)
         for (const each of texts.slice(0, MAX_ARGUMENTS))
@@ -221,20 +252,23 @@ export class Dialogue {
     }
   }
 
-  #opened({ id, listed = '', args, receipt }: Released): OpenCall {
+  #opened({ id, name, listed = '', spend, args, receipt }: Released): OpenCall {
     const { proposals, conversation, key } = this.setting
-    if (receipt !== undefined) return { id, receipt }
+    if (receipt !== undefined) return { id, name, receipt }
     // A token, or a hook, puts the call into this request by itself.
-    if (key === undefined) return { id }
-    const proposal = proposals.idOf(this.#scope, listed, args)
-    proposals.add(proposal, { conversation, key: key.task })
+    if (key === undefined) return { id, name }
+    proposals.add(this.#scope, listed, args, { conversation, call: id, key: key.task })
     const carried = carriedBy(this.setting.parts.ledger, this.#scope)
     for (const holder of [key, this.#scope]) proposals.addBehind(holder, listed, carried)
-    return { id, proposal }
+    return { id, name, listed, spend }
   }
 
   #openHolds() {
     return (this.#progress.holds ?? []).filter(({ hold }) => isOpen(this.setting.parts.holds.get(hold)))
+  }
+
+  #heard(): HeardItems {
+    return new HeardItems(this.setting.parts.store, this.setting.conversation, this.#progress.lastHeard)
   }
 
   get #progress(): Progress {

@@ -1,5 +1,6 @@
 // The monitor's side of the model route. It places each request of an application in its conversation, takes in
 // what the request adds, and says what the provider may be shown. Calls take the one path, by `calls.begin`.
+import { hash } from 'node:crypto'
 import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError } from '../../base/errors.js'
 import { type JsonObject, writeJson } from '../../base/json.js'
@@ -17,8 +18,9 @@ import { type AppKey, AppKeys, type KeyTerms, taskOfKey } from './app-keys.js'
 import { Audience } from './audience.js'
 import { addsTo, carriedBy, recordCarried } from './carried.js'
 import { Dialogue, type DialogueSetting, orNone } from './dialogue.js'
-import { Intake, isRunningIn } from './intake.js'
+import { Intake, runningCallOf } from './intake.js'
 import type { Messages } from './items.js'
+import { conversationsIn } from './progress.js'
 import { Proposals } from './proposals.js'
 import { Recurrence, type Source } from './recurrence.js'
 import { Scopes } from './scopes.js'
@@ -33,11 +35,23 @@ export interface Entry extends Messages, Pick<DialogueSetting, 'toolOf'> {
   principal?: string
   conversation?: string
   isUntrusted: boolean
+  /** Whether the client says that it has sent this request before. */
+  isRetry?: boolean
   /** The conversation as a coding client's hooks would know it. */
   hooksKey?: string
   /** The labels that this provider may not see. */
   withholds: readonly string[]
 }
+
+const openingOf = ({ functions }: Messages) =>
+  hash(
+    'sha256',
+    functions
+      .map(({ name }) => name)
+      .sort()
+      .join(),
+    'base64url',
+  ).slice(0, 8)
 
 export class Dialogues {
   readonly #parts: Parts
@@ -155,12 +169,21 @@ export class Dialogues {
   #recognise(anchors: Anchors, person: Person, entry: Entry, position: Position): Recognised {
     if (entry.conversation !== undefined)
       return anchors.recognise(entry, position, `model_${anchors.digest('named', entry.conversation)}`)
-    const found = anchors.recognise(entry, position)
-    const retried = found.stored ? undefined : this.#shared.waits.retried(askedAt(position), anchors.progress)
+    const isAnonymous = !entry.principal && !entry.endUser
+    const found = anchors.recognise(entry, position, undefined, isAnonymous)
+    const sender = { isAnonymous, isRetry: entry.isRetry }
+    const retried = found.stored
+      ? undefined
+      : this.#shared.waits.retried(askedAt(position), anchors.progress, sender)
     if (retried) return { conversation: retried }
     if (found.conversation) return found
-    // A summary is the last thing that its conversation's model said. A sub-agent's input is in a running call.
-    const isRunning = isRunningIn(this.#parts, anchors)
+    // A summary is the last thing that its conversation's model said. A sub-agent's input is in a running call, but
+    // a user may type that too. Users begin with the functions that the conversation began with, or has now.
+    const isRunning = (source: Source) => {
+      const call = runningCallOf(this.#parts, anchors, source)
+      if (!call || entry.functions.some(({ name }) => name === call.name)) return false
+      return anchors.progress.get(source.conversation)?.opening !== openingOf(entry)
+    }
     const isLastSaid = ({ conversation, reply }: Source) =>
       reply !== undefined &&
       reply[0] === anchors.progress.get(conversation)?.answered &&
@@ -178,8 +201,12 @@ export class Dialogues {
   }
 
   #takeIn(setting: DialogueSetting, entry: Entry, found: Recognised): Intake {
-    const { anchors, conversation, position } = setting
+    const { anchors, conversation, position, scope } = setting
     const before = anchors.progress.get(conversation)
+    if (before?.asked === undefined) {
+      const inRequest = conversationsIn(this.#parts.store)
+      inRequest.put(scope.request, [...(inRequest.get(scope.request) ?? []), conversation])
+    }
     const intake = new Intake(setting, before)
     intake.take(entry.items, position, found, position.anchor ?? entry.previous ?? '')
     anchors.progress.put(conversation, {
@@ -190,8 +217,10 @@ export class Dialogues {
         entry.conversation === undefined && (before ? before.isWhole && found.isExact : position.last < 0),
       open: orNone(intake.open),
       hasStranger: intake.hasStranger || undefined,
-      hasSecrets:
-        before?.hasSecrets || this.#audience.secretsOf(intake.taken, intake).length > 0 || undefined,
+      secrets: orNone(this.#audience.printsAfter(setting, intake, before?.secrets)),
+      opening: before?.opening ?? openingOf(entry),
+      ownNames: orNone([...intake.ownNames]),
+      lastHeard: intake.heard.last,
       spread: orNone([...new Set([...(before?.spread ?? []), ...intake.spread])]),
     })
     return intake
@@ -231,22 +260,34 @@ export class Dialogues {
     const { ledger, deployment, tokens } = this.#parts
     const { proposals } = this.#shared
     if (!deployment.settings.models || !proposals.behind(own, name)) return run(own)
-    const id = proposals.idOf(own, name, args)
     // A token's holder is an agent, with a history of its own. That reaches the call, and the result reaches it.
     const isAgents = tokens.wasPresented(own)
-    const scope = await this.#transact(own, () => {
-      const proposal = isAgents && !this.#hasWholeGrant(own) ? undefined : proposals.take(id)
-      const key = proposal && this.#keys.ofTask(proposal.key)
-      if (!key) {
-        const behind = proposals.behind(own, name)
-        if (behind && addsTo(carriedBy(ledger, own), behind)) recordCarried(ledger, own, 'model', '', behind)
-        return own
-      }
-      this.#keys.check(key, own.principal)
-      const proposing = this.#scopes.ofConversation(key, own, proposal.conversation).now()
-      if (isAgents) recordAgentMessage(ledger, own, proposing, '')
+    const proposed = () => {
+      const proposal = proposals.find(own, name, args)
+      return proposal?.principal === own.principal || !isAgents ? proposal : undefined
+    }
+    const person = { tenant: own.tenant, principal: proposed()?.principal ?? own.principal }
+    const joined = await this.#transact(person, () => {
+      const proposal = proposed()
+      const mayJoin = !isAgents || this.#hasWholeGrant(own)
+      const key = proposal?.principal === person.principal && this.#keys.ofTask(proposal.key)
+      if (!key) return undefined
+      this.#keys.check(key, person.principal)
+      const proposing = mayJoin
+        ? this.#scopes.ofConversation(key, person, proposal.conversation).now()
+        : undefined
+      proposals.noteConnected(own, name)
+      proposals.take(own, name, proposal, proposing ? 'here' : 'elsewhere')
+      if (proposing && isAgents) recordAgentMessage(ledger, own, proposing, '')
       return proposing
     })
+    if (!joined)
+      await this.#transact(own, () => {
+        proposals.noteConnected(own, name)
+        const behind = proposals.behind(own, name)
+        if (behind && addsTo(carriedBy(ledger, own), behind)) recordCarried(ledger, own, 'model', '', behind)
+      })
+    const scope = joined ?? own
     const answer = await run(scope)
     if (isAgents && scope !== own) await this.#transact(own, () => recordAgentMessage(ledger, scope, own, ''))
     return answer

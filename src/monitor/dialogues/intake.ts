@@ -1,36 +1,32 @@
 // Takes into a conversation's history whatever its next request adds.
 import type { VerifiedScope } from '../../authority/scope.js'
 import { labelsOf } from '../../contracts/marks.js'
+import { amountsOf } from '../../decision/standing.js'
 import type { StoredCall } from '../../history/events.js'
 import { principalKeyOf } from '../../history/events.js'
 import { spellingsOf, splitMarked } from '../../history/values/recent-texts.js'
 import { abilitiesOf } from '../../policy/matching.js'
-import type { Documents } from '../../store/store.js'
 import { recordWords } from '../inputs/messages.js'
 import type { Parts } from '../parts.js'
 import type { Anchors, Position, Recognised } from './anchors.js'
 import { addsTo, type Carried, carriedBy, recordCarried, UNTRUSTED } from './carried.js'
+import { type Heard, HeardItems } from './heard.js'
 import { type Item, type Reply, type Result, type Said, textOf } from './items.js'
 import type { OpenCall, Progress } from './progress.js'
 import type { Proposals } from './proposals.js'
 import type { Recurrence, Source } from './recurrence.js'
 
-/** An item that a conversation has taken in. */
-interface Heard {
-  /** The reply that it followed. The same words after another reply are said again. */
-  after: string
-  /** For a result: its call, or else the labels that it may carry. */
-  call?: number
-  labels?: readonly string[]
-}
+const MAX_HELPERS = 64
 
-/** Whether the text is an argument of a call that has no result yet, and has not been given up. */
-export const isRunningIn =
-  ({ store }: Parts, { progress }: Anchors) =>
-  ({ conversation, call }: Source): boolean =>
-    call !== undefined &&
-    !store.event(call)?.outcome &&
-    (progress.get(conversation)?.open?.some(({ receipt }) => receipt === call) ?? false)
+/** The call that the text is an argument of, while it has no result and has not been given up. */
+export function runningCallOf(
+  { store }: Parts,
+  { progress }: Anchors,
+  { conversation, call }: Source,
+): OpenCall | undefined {
+  if (call === undefined || store.event(call)?.outcome) return undefined
+  return progress.get(conversation)?.open?.find(({ receipt }) => receipt === call)
+}
 
 export interface IntakeSetting {
   parts: Parts
@@ -55,18 +51,20 @@ export class Intake {
   readonly spread = new Set<string>()
   readonly open: OpenCall[]
   hasStranger: boolean
-  readonly #heard: Documents<Heard>
+  readonly ownNames: Set<string>
+  readonly heard: HeardItems
   readonly #person: string
   /** The names of the calls in the messages, by id. */
   #names: Map<string, Set<string>> | undefined
 
   constructor(
     private readonly setting: IntakeSetting,
-    { open = [], hasStranger = false }: Progress = {},
+    { open = [], hasStranger = false, ownNames, lastHeard }: Progress = {},
   ) {
     this.open = [...open]
     this.hasStranger = hasStranger || setting.speaker === 'stranger'
-    this.#heard = setting.parts.store.documents('heard')
+    this.ownNames = new Set(ownNames)
+    this.heard = new HeardItems(setting.parts.store, setting.conversation, lastHeard)
     this.#person = principalKeyOf(setting.scope)
   }
 
@@ -78,7 +76,7 @@ export class Intake {
       const isOld = item.kind === 'system' || index <= position.last
       if (item.kind !== 'system' && isOld && isExact) continue
       const id = this.#idOf(item)
-      const heard = this.#heard.get(id)
+      const heard = this.heard.get(id)
       const isAgain = heard?.after !== after && (item.kind !== 'result' || this.#openAt(item) >= 0)
       if (!heard || (!isOld && isAgain)) fresh.push([item, id, isOld])
       // The request that first brought the result may have failed, or still be under way, before its report.
@@ -102,7 +100,7 @@ export class Intake {
       else if (records && item.kind !== 'result' && item.kind !== 'reply')
         // A request says who wrote its new messages only, so an old one may be the stranger's.
         this.#takeSaid(item, position.last < 0, speaker === 'stranger' || (isOld && this.hasStranger))
-      this.#heard.put(id, { after, ...known })
+      this.heard.put(id, { after, ...known })
       this.taken.push(item)
     }
   }
@@ -113,22 +111,17 @@ export class Intake {
     this.#record('tool', textOf(result), { untrusted: true, marks })
   }
 
-  /** The conversation's own reply brings nothing when it comes back. */
-  noteReply(identity: string): void {
-    this.#heard.put(`${this.setting.conversation}\n${identity}`, { after: '' })
-  }
-
   labelsOf(result: Result): readonly string[] {
     const { store, ledger } = this.setting.parts
-    const { call, labels = [] } = this.#heard.get(this.#idOf(result)) ?? {}
+    const { call, labels = [] } = this.heard.get(this.#idOf(result)) ?? {}
     return call === undefined ? labels : ledger.history.restore(store.event(call) as StoredCall).labels
   }
 
   #idOf(item: Item): string {
-    const { anchors, conversation } = this.setting
-    if (item.kind === 'reply') return `${conversation}\n${anchors.identityOf(item)}`
+    const { anchors } = this.setting
+    if (item.kind === 'reply') return anchors.identityOf(item)
     const name = item.kind === 'result' ? item.id : (item.source ?? '')
-    return `${conversation}\n${anchors.digest(item.kind, name, textOf(item))}`
+    return anchors.digest(item.kind, name, textOf(item))
   }
 
   #openAt(result: Result): number {
@@ -136,11 +129,13 @@ export class Intake {
   }
 
   #takeResult(result: Result, open: OpenCall | undefined, items: readonly Item[]): Omit<Heard, 'after'> {
-    const { parts, proposals, recurrence, conversation, scope, speaker } = this.setting
+    const { parts, recurrence, conversation, scope, speaker } = this.setting
     const { ledger, store } = parts
     const record = open?.receipt === undefined ? undefined : (store.event(open.receipt) as StoredCall).record
-    const wasJudged = open?.wasJudged
-    if (open?.proposal !== undefined) proposals.withdraw(open.proposal, conversation)
+    const wasJudged = open?.arrival === 'here'
+    if (open?.listed !== undefined) this.#closeProposal(open, open.listed, result)
+    for (const helper of open?.helpers ?? [])
+      this.#bring('helper', '', carriedBy(ledger, { request: helper, context: helper }))
     const carried = record
       ? { untrusted: record.trusted !== 'all', marks: record.marks }
       : wasJudged
@@ -153,6 +148,16 @@ export class Intake {
     return record ? { call: record.seq } : { labels: labelsOf(carried.marks) }
   }
 
+  /** A call that the gateway did not judge here may have run all the same, so the conversation pays for it. */
+  #closeProposal(open: OpenCall, listed: string, { isError }: Result): void {
+    const { parts, proposals, conversation, scope } = this.setting
+    proposals.withdraw(conversation, open)
+    if (open.arrival === 'here') return
+    const budget = scope.budget.filter(({ per }) => !(open.arrival && per === 'principal'))
+    parts.budgets.charge({ ...scope, budget }, amountsOf(false, open.spend), undefined, parts.ledger.now())
+    if (!isError && !proposals.hasConnected(scope, listed)) this.ownNames.add(listed)
+  }
+
   /** The result of a call that this conversation did not begin has every label that its tool can return. */
   #worstOf(result: Result, items: readonly Item[]): Carried {
     if (!this.#names) {
@@ -160,7 +165,11 @@ export class Intake {
       for (const { id, name } of items.flatMap((item) => (item.kind === 'reply' ? item.calls : [])))
         this.#names.set(id, (this.#names.get(id) ?? new Set<string>()).add(name))
     }
-    const marks = [...(this.#names.get(result.id) ?? [])].flatMap((name) => {
+    return this.#worstFrom([...(this.#names.get(result.id) ?? [])])
+  }
+
+  #worstFrom(names: readonly string[]): Carried {
+    const marks = names.flatMap((name) => {
       const contract = this.setting.parts.ledger.policy.contracts.get(this.setting.toolOf(name) ?? '')
       return contract ? [...abilitiesOf(contract).labels] : []
     })
@@ -168,9 +177,10 @@ export class Intake {
   }
 
   #takeReply(reply: Reply, isCarried: boolean): void {
-    if (isCarried || !(reply.calls[0] || reply.references || reply.work || reply.text.trim())) return
+    if (isCarried || !(reply.calls[0] || reply.references || reply.work || reply.hosted || reply.text.trim()))
+      return
     const sighting = this.setting.anchors.sightingOf(reply)
-    this.#bring('model', sighting ? '' : reply.text, sighting?.carried ?? UNTRUSTED)
+    this.#bring('model', sighting ? '' : reply.text, sighting?.carried ?? this.#worstFrom(reply.hosted ?? []))
   }
 
   #takeSaid({ kind, text }: Said, isOpening: boolean, isStrangers: boolean): void {
@@ -181,8 +191,11 @@ export class Intake {
     }
     const { own, marked } = splitMarked(text)
     if (marked !== undefined) this.#record('retrieved', marked, UNTRUSTED)
-    const isInput = isOpening && kind === 'user' ? isRunningIn(parts, this.setting.anchors) : undefined
-    const divided = recurrence.of(this.#person).divide(own, isInput)
+    const isRunning = (source: Source) => runningCallOf(parts, this.setting.anchors, source) !== undefined
+    const divided = recurrence
+      .of(this.#person)
+      .divide(own, isOpening && kind === 'user' ? isRunning : undefined)
+    for (const source of divided.quoted) if (source.conversation !== conversation) this.#noteHelping(source)
     for (const [index, { carried }] of divided.sources.entries())
       this.#bring('repeated', index === 0 ? divided.recurring : '', carried)
     const isTrusted = kind === 'system' || !isStrangers
@@ -194,6 +207,17 @@ export class Intake {
         isFirstHand: true,
       })
     if (/\S/.test(divided.fresh)) recordWords(parts.ledger, scope, divided.fresh, isTrusted)
+  }
+
+  /** A request that quotes another's running call may be its sub-agent, whose labels then come back with the result. */
+  #noteHelping(source: Source): void {
+    const { parts, anchors, scope } = this.setting
+    const call = runningCallOf(parts, anchors, source)
+    if (!call || call.helpers?.includes(scope.request)) return
+    const progress = anchors.progress.get(source.conversation)
+    const helpers = [...(call.helpers ?? []), scope.request].slice(-MAX_HELPERS)
+    const open = progress?.open?.map((each) => (each.receipt === call.receipt ? { ...each, helpers } : each))
+    anchors.progress.put(source.conversation, { ...progress, open })
   }
 
   /** What came from another conversation, unless it is nothing new. */

@@ -10,6 +10,8 @@ export interface Reply {
   references?: string[]
   /** Names the provider's summary in it, or else a hosted tool's first work. Either may be all that a turn has. */
   work?: string
+  /** The hosted tools whose work it holds. */
+  hosted?: string[]
 }
 
 export interface Result {
@@ -40,6 +42,8 @@ export interface Messages {
   previous?: string
   /** The application's own name for its user. */
   endUser?: Json
+  /** The tools that the application runs. */
+  functions: readonly { name: string }[]
 }
 
 /** Undefined unless they are one JSON object, with no key twice. */

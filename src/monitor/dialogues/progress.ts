@@ -14,11 +14,17 @@ export interface Refusal {
 /** A call that the application was given. */
 export interface OpenCall {
   id: string
+  /** As the application declared it. */
+  name: string
   /** Absent for a call that the application takes to the gateway, which judges it there. */
   receipt?: number
-  /** Set while it waits for the gateway. */
-  proposal?: string
-  wasJudged?: boolean
+  /** For such a call: its tool's name at the gateway, and what it would spend. */
+  listed?: string
+  spend?: string
+  /** Where the gateway judged it: in this conversation, or in the request of a narrower token. */
+  arrival?: 'here' | 'elsewhere'
+  /** Other requests that began with one of its arguments, and whose answers may be in its result. */
+  helpers?: string[]
 }
 
 /** Where a conversation stands. A field that does not apply is left out. */
@@ -40,10 +46,20 @@ export interface Progress {
   /** Whether a provider has been sent a history other than the application's. */
   wasAltered?: boolean
   hasStranger?: boolean
-  hasSecrets?: boolean
+  /** Keyed prints of the secrets that it has held. */
+  secrets?: string[]
+  /** A digest of the names of the functions with which it began. */
+  opening?: string
+  /** Gateway tools' names under which the application has run a function of its own. */
+  ownNames?: string[]
+  /** The last of the items that it has taken in, each of which names the one before. */
+  lastHeard?: string
   /** Labels that a model has seen or that came by no result, so that withholding results no longer hides them. */
   spread?: string[]
 }
 
 /** By conversation. */
 export const progressIn = (store: Store) => store.documents<Progress>('dialogue')
+
+/** By request: the conversations in it. */
+export const conversationsIn = (store: Store) => store.documents<string[]>('dialogues-in')

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import { MAX_TEXTS, RecentTexts } from '../../history/values/recent-texts.js'
 import type { Store } from '../../store/store.js'
+import type { Ledger } from '../ledger.js'
 import type { Parts } from '../parts.js'
 import type { Carried } from './carried.js'
 
@@ -24,6 +25,7 @@ interface Written {
   /** Base64 of 32-bit integers. */
   prints: string
   source?: Source
+  time: number
 }
 
 const textsIn = (store: Store) => store.documents<Written>('recent-text')
@@ -31,11 +33,14 @@ const countsIn = (store: Store) => store.documents<number>('recent-texts')
 const slotOf = (person: string, count: number) => `${person}\n${count % MAX_TEXTS}`
 
 /** For an erasure. Runs inside a transaction. */
-export function forgetTexts(store: Store, person: string): void {
+export function forgetTexts(store: Store, person: string, beforeTime = Infinity): void {
   const count = countsIn(store).get(person) ?? 0
-  for (let slot = 0; slot < Math.min(count, MAX_TEXTS); slot++) textsIn(store).remove(slotOf(person, slot))
+  const old = Array.from({ length: Math.min(count, MAX_TEXTS) }, (_, slot) => slotOf(person, slot)).filter(
+    (slot) => (textsIn(store).get(slot)?.time ?? Infinity) < beforeTime,
+  )
+  for (const slot of old) textsIn(store).remove(slot)
   // A count that is a whole round ahead makes every node read the texts again.
-  if (count > 0) countsIn(store).put(person, count + MAX_TEXTS)
+  if (old.length > 0) countsIn(store).put(person, count + MAX_TEXTS)
 }
 
 /**
@@ -44,11 +49,13 @@ export function forgetTexts(store: Store, person: string): void {
  */
 export class Recurrence {
   readonly #store: Store
+  readonly #ledger: Ledger
   readonly #seed: number
   readonly #loaded = new LRUCache<string, RecentTexts<Source>>({ maxSize: CACHED_PRINTS })
 
   constructor({ store, ledger, digestSecret }: Parts) {
     this.#store = store
+    this.#ledger = ledger
     this.#seed = hash('sha256', `${digestSecret} recurrence`, 'buffer').readInt32BE()
     ledger.on('discard', () => this.#loaded.clear())
   }
@@ -80,6 +87,7 @@ export class Recurrence {
     textsIn(this.#store).put(slotOf(person, texts.count), {
       prints: Buffer.from(prints.buffer).toString('base64'),
       source,
+      time: this.#ledger.now(),
     })
     texts.add(prints, source)
     countsIn(this.#store).put(person, texts.count)

@@ -4,12 +4,19 @@ import type { Progress } from './progress.js'
 
 const MAX_ALIKE = 16
 
+interface Sender {
+  /** Whether the application has not said who its user is. */
+  isAnonymous: boolean
+  /** Whether its client says that it has sent this request before. */
+  isRetry?: boolean
+}
+
 /**
  * Requests whose reply was held, by their position. An application takes such a hold up by sending the request
  * again, which may be a conversation's first and so has no anchor.
  */
 export class Waits {
-  readonly #held: Documents<[conversation: string, hold: string][]>
+  readonly #held: Documents<{ heads: [conversation: string, hold: string][] }>
   /** The holds for which a caller is waiting on this node. */
   readonly #attended = new Set<string>()
 
@@ -19,8 +26,8 @@ export class Waits {
 
   /** Runs inside a transaction. */
   add(asked: string, conversation: string, hold: string): void {
-    const others = this.#held.get(asked)?.filter((each) => each[1] !== hold) ?? []
-    this.#held.put(asked, [...others.slice(1 - MAX_ALIKE), [conversation, hold]])
+    const others = this.#held.get(asked)?.heads.filter((each) => each[1] !== hold) ?? []
+    this.#held.put(asked, { heads: [...others.slice(1 - MAX_ALIKE), [conversation, hold]] })
   }
 
   attend(hold: string): () => void {
@@ -30,14 +37,28 @@ export class Waits {
 
   /**
    * The conversation that this request is a retry of. A caller who still waits, or who was told of the hold and
-   * has no approval yet, is not the one who sends it: that is another user, with the same words.
+   * has no approval yet, is not the one who sends it. Words alone tell no user from another, so an anonymous request
+   * must be marked as a retry, and fit only one that was never answered.
    */
-  retried(asked: string, progress: Pick<Documents<Progress>, 'get'>): string | undefined {
-    return this.#held.get(asked)?.find(([conversation, hold]) => {
-      const { state } = this.parts.holds.get(hold)
-      const stands = progress.get(conversation)
-      if (stands?.asked !== asked || this.#attended.has(hold)) return false
-      return state === 'approved' || (state === 'pending' && stands.answered === undefined)
+  retried(
+    asked: string,
+    progress: Pick<Documents<Progress>, 'get'>,
+    { isAnonymous, isRetry }: Sender,
+  ): string | undefined {
+    if (isAnonymous && !isRetry) return undefined
+    const heads =
+      this.#held.get(asked)?.heads.filter(([conversation]) => progress.get(conversation)?.asked === asked) ??
+      []
+    const isUnanswered = ([conversation]: (typeof heads)[number]) =>
+      progress.get(conversation)?.answered === undefined
+    if (isAnonymous && new Set(heads.filter(isUnanswered).map(([conversation]) => conversation)).size > 1)
+      return undefined
+    return heads.find((head) => {
+      const { state } = this.parts.holds.get(head[1])
+      if (this.#attended.has(head[1])) return false
+      return isUnanswered(head)
+        ? state === 'approved' || state === 'pending'
+        : state === 'approved' && !isAnonymous
     })?.[0]
   }
 }

@@ -55,6 +55,11 @@ export class Mask {
     this.#pattern = new RegExp([TOKEN, ...longestFirst.map(patternOf)].join('|'), 'gi')
   }
 
+  /** All that it hides but for tokens, in lower case. */
+  get spellings(): string[] {
+    return [...this.#digests.keys()]
+  }
+
   get weight(): number {
     return this.#pattern.source.length + this.values.reduce((sum, value) => sum + value.length, 0)
   }

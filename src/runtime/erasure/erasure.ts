@@ -6,6 +6,8 @@ import { mayHaveRun, principalKeyOf } from '../../history/events.js'
 import { eraseSketches } from '../../history/origins/sources.js'
 import { summaryId } from '../../history/request-view.js'
 import { isPayment } from '../../monitor/call/attempts.js'
+import { forgetConversation } from '../../monitor/dialogues/forget.js'
+import { conversationsIn } from '../../monitor/dialogues/progress.js'
 import { forgetTexts } from '../../monitor/dialogues/recurrence.js'
 import type { Parts } from '../../monitor/parts.js'
 import { keepTrace } from '../../monitor/secrets/traces.js'
@@ -31,10 +33,14 @@ export class Erasure {
   /** Calls that still run, or whose outcome is unknown. They cannot be settled without their arguments. */
   readonly unsettled: number[] = []
   readonly #store: Store
+  /** The people whose old texts have been forgotten. */
+  readonly #swept = new Set<string>()
 
   constructor(
     private readonly parts: Parts,
     private readonly stated: Partial<Person> & { by: string },
+    /** For retention: all that is older than this goes. */
+    private readonly beforeTime?: number,
   ) {
     this.#store = parts.store
   }
@@ -60,6 +66,7 @@ export class Erasure {
 
   take(batch: readonly Receipt[]): Promise<void> {
     return this.#store.transact(() => {
+      this.#forgetConversations(batch)
       const runs: [number, number][] = []
       for (const receipt of batch) {
         if (!this.#erase(receipt)) continue
@@ -82,6 +89,34 @@ export class Erasure {
   /** Clears the store's journal, and gives its free space back. */
   finish(): Promise<void> {
     return this.#store.purge()
+  }
+
+  /** A conversation that goes on needs all of its digests, so retention takes them with its last receipt. */
+  #forgetConversations(batch: readonly Receipt[]): void {
+    const lasts = new Map(
+      batch.flatMap((each) =>
+        each.kind === 'token' || each.kind === 'message' || each.kind === 'decision'
+          ? [[each.request, each] as const]
+          : [],
+      ),
+    )
+    for (const [request, last] of lasts) {
+      const conversations = conversationsIn(this.#store).get(request)
+      if (!conversations) continue
+      const person = principalKeyOf(last)
+      if (this.beforeTime !== undefined) {
+        if (!this.#swept.has(person)) forgetTexts(this.#store, person, this.beforeTime)
+        this.#swept.add(person)
+        const later = { request, afterSeq: last.seq, limit: 1 }
+        if (
+          (['token', 'message', 'decision'] as const).some(
+            (kind) => this.#store.receipts({ ...later, kind })[0],
+          )
+        )
+          continue
+      }
+      for (const conversation of conversations) forgetConversation(this.parts, conversation, request)
+    }
   }
 
   #erase(receipt: Receipt): boolean {

@@ -48,8 +48,8 @@ export async function eraseExpired(
 ): Promise<void> {
   const { store, ledger } = parts
   const sweeps = store.documents<Sweep>('retention')
-  const erasure = new Erasure(parts, { by: 'retention' })
   const cutOff = ledger.now() - retentionMs
+  const erasure = new Erasure(parts, { by: 'retention' }, cutOff)
   const claim = () => claimOfChore(parts, 'retention')
   let { afterSeq, unsettled } = await store.transact(() => sweeps.get(SWEEP) ?? NO_SWEEP, claim)
   for (let at = 0; at < unsettled.length; at += BATCH_RECEIPTS)

@@ -6,6 +6,7 @@ import { InterlockError } from '../../base/errors.js'
 import { type JsonObject, writeJson } from '../../base/json.js'
 import {
   type Answer,
+  type Ask,
   argumentsOf,
   type Begun,
   type Dialogue,
@@ -22,9 +23,9 @@ import type { ToolNames } from './tools.js'
 const REPORT_WITHIN_MS = 3_600_000
 const MAX_CALLS_PER_REPLY = 128
 const UNREVIEWED = 'Its operator can review it with "interlock accept".'
-
+const UNREADABLE = 'Its arguments are not one JSON object, with no key twice.'
 const UNCONNECTED =
-  "The name is that of a tool of Interlock's MCP gateway, to which this agent has never connected."
+  "The name is that of a tool of Interlock's MCP gateway, and this agent does not call that tool there."
 
 export interface Judged {
   released: (Released & { written: JsonObject })[]
@@ -106,26 +107,39 @@ export class ReplyCalls {
       ...{ id, hold, kind: String(written.type), text: mask.hide(text) },
       name: name.replace(/[^\w.-]/g, '_').slice(0, 64),
     })
+    const { listed, tools } = this.names.of(name, this.dialogue.scope.agent)
+    // A name that stands for no one tool still takes the one path, so that the attempt is on record.
+    const tool = tools.length === 1 ? (tools[0] as string) : `?${name}`
     const parsed = argumentsOf(given)
-    if (!parsed)
-      return refusal(denialText('arguments', 'Its arguments are not one JSON object, with no key twice.'))
+    if (!parsed) {
+      await this.#begin({ tool, args: {}, unreadable: UNREADABLE })
+      return refusal(denialText('arguments', UNREADABLE))
+    }
     const args = mask.restore(parsed)
     const releasedWith = (sent: JsonObject) => ({
       ...{ id, name, args: sent },
       written: sent === parsed && given !== '' ? written : this.format.withArgs(written, sent),
     })
-    const { listed, ...named } = this.names.of(name, this.dialogue.scope.agent)
-    if (this.dialogue.isHooked || (listed !== undefined && this.dialogue.usesGateway))
-      return { ...releasedWith(args), listed }
-    const tools = listed === undefined ? named.tools : []
-    if (tools.length > 1)
-      return refusal(denialText('ambiguous', `The name could mean ${tools.join(' or ')}.`))
-    // An unknown name still takes the one path, so that the attempt is on record.
-    const answer = await this.#begin(tools[0] ?? `?${name}`, args, false, resumes)
+    const refusalFor = (answer: Answer) =>
+      refusal(textOf(answer), answer.verdict === 'hold' ? answer.hold : undefined)
+    if (this.dialogue.isHooked) return { ...releasedWith(args), listed }
+    if (listed !== undefined && this.dialogue.usesGateway(listed)) {
+      // A held call that is resumed is the gateway's own, and no application's function could stand for it.
+      if (tools.length === 0) return { ...releasedWith(args), listed }
+      // The application may never bring the call to the gateway, so it gets none that would be refused there.
+      const ask = { tool, args, resumes, caller: this.#caller(), waitMs: 0 }
+      const answer = await this.door.calls.foresee(await this.dialogue.renew(), ask)
+      return answer.verdict === 'foreseen'
+        ? { ...releasedWith(args), listed, spend: answer.spend }
+        : refusalFor(answer)
+    }
+    const answer = await this.#begin({ tool, args, resumes })
     if (answer.verdict === 'begun') return { ...releasedWith(answer.args), receipt: answer.receipt }
     if (listed !== undefined) return refusal(denialText('withheld', UNCONNECTED))
+    if (tools.length > 1)
+      return refusal(denialText('ambiguous', `The name could mean ${tools.join(' or ')}.`))
     if (tools.length === 0) return refusal(denialText('withheld', `The tool has no contract. ${UNREVIEWED}`))
-    return refusal(textOf(answer), answer.verdict === 'hold' ? answer.hold : undefined)
+    return refusalFor(answer)
   }
 
   /** A hosted tool acts in the middle of the reply, so its permit must come before the request. */
@@ -148,7 +162,7 @@ export class ReplyCalls {
     const permits = new Map<number, Hosted>()
     const refused: [Hosted, string][] = []
     for (const { each, tool } of named) {
-      const answer = await this.#begin(tool, each.args, true)
+      const answer = await this.#begin({ tool, args: each.args }, true)
       if (answer.verdict === 'begun') permits.set(answer.receipt, each)
       else if (each.remove) refused.push([each, textOf(answer)])
       else throw new InterlockError('refused', `This model always runs "${each.name}". ${textOf(answer)}`)
@@ -185,7 +199,7 @@ export class ReplyCalls {
     await this.door.calls.report(this.dialogue.scope, receipt, outcome)
   }
 
-  async #begin(tool: string, args: JsonObject, isHosted: boolean, resumes?: string) {
+  async #begin(ask: Pick<Ask, 'tool' | 'args' | 'resumes' | 'unreadable'>, isHosted = false) {
     const { calls, read } = this.door
     const local = {
       cwd: dirname(read.deployment.file),
@@ -194,7 +208,7 @@ export class ReplyCalls {
       reportWithinMs: REPORT_WITHIN_MS,
     }
     const scope = await this.dialogue.renew()
-    const answer = await calls.begin(scope, { tool, args, local, resumes, caller: this.#caller(), waitMs: 0 })
+    const answer = await calls.begin(scope, { ...ask, local, caller: this.#caller(), waitMs: 0 })
     if (answer.verdict === 'begun') this.#begun.add(answer.receipt)
     // Only a client that asks its own person gets the verdict `ask`.
     return answer as Answer | Extract<Begun, { verdict: 'begun' }>

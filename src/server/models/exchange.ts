@@ -187,13 +187,14 @@ export class Exchange {
     await dialogue.settle({
       ...{
         text: outlet.said,
+        others: outlet.siblings.map(({ said }) => said),
         work: this.#work && workIdOf(this.#work),
         released,
         untold: refused,
         dropped: this.#dropped,
         tokens: Math.ceil(this.#tokens),
       },
-      ...{ isAltered: this.#isAltered, ids: this.#ids, last: round.ids?.[0] },
+      ...{ isAltered: this.#isAltered || outlet.hasChangedThought, ids: this.#ids, last: round.ids?.[0] },
     })
     this.#tokens = 0
     if (sent.gone.reason !== undefined) throw new ProviderFault(sent.gone.reason)

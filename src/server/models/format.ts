@@ -8,7 +8,6 @@ import type { Outlet } from './outlet.js'
 export interface Asked extends Messages {
   /** The part of the body that each result came in. */
   holders: Map<Result, JsonObject>
-  /** The tools that the application runs. */
   functions: ToolDefinition[]
   hosted: Hosted[]
   /** The first field by which the provider would fetch something, from an address or from its own files. */

@@ -6,6 +6,11 @@ export class Outlet {
   /** The model's text, as the application has it. */
   said = ''
   readonly #filter: ImageFilter | undefined
+  /** Whether any reasoning was changed, so that its signature no longer fits. */
+  hasChangedThought = false
+  /** The reply's other choices. */
+  readonly siblings: Outlet[] = []
+  readonly #thoughts = new Map<string, { filter: ImageFilter; owed: string }>()
   #unsent = ''
 
   /** `isVouched` is given once the conversation has read labelled data. */
@@ -13,15 +18,32 @@ export class Outlet {
     this.#filter = isVouched && new ImageFilter(isVouched)
   }
 
+  get isFiltering(): boolean {
+    return this.#filter !== undefined
+  }
+
   /** For another choice of the same reply. */
   sibling(): Outlet {
-    return new Outlet(this.isVouched)
+    const sibling = new Outlet(this.isVouched)
+    this.siblings.push(sibling)
+    return sibling
   }
 
   /** What may be shown now of the next piece of a text. */
   piece(text: string, isLast = false): string {
     const shown = this.#filter ? this.#filter.take(text, isLast) : text
     this.said += shown
+    return shown
+  }
+
+  /** As `piece`, for a text beside the answer that applications may show too, such as reasoning. */
+  thought(name: string, text: string, isLast = false): string {
+    if (!this.isVouched) return text
+    const thought = this.#thoughts.get(name) ?? { filter: new ImageFilter(this.isVouched), owed: '' }
+    this.#thoughts.set(name, thought)
+    const [shown, given] = [thought.filter.take(text, isLast), thought.owed + text]
+    this.hasChangedThought ||= !given.startsWith(shown)
+    thought.owed = given.slice(shown.length)
     return shown
   }
 

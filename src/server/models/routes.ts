@@ -5,7 +5,7 @@ import { ExactNumber, isJsonObject, type JsonObject, scalarsIn, writeJson } from
 import { parseJson } from '../../base/parse-json.js'
 import { suggest } from '../../base/suggest.js'
 import { DeclaredTools } from '../../catalogue/declared-tools.js'
-import { type Entry, type ModelCaller, taskOfKey } from '../../monitor/door.js'
+import { type Entry, type Messages, type ModelCaller, taskOfKey } from '../../monitor/door.js'
 import { plainName } from '../api/fields.js'
 import { departureFrom } from '../calls/departure.js'
 import { bearerToken, readBody, sendJson } from '../http.js'
@@ -111,6 +111,8 @@ function termsOf(request: IncomingMessage, { spec }: Provider) {
     conversation,
     hooksKey: session && `hook:${session}`,
     isUntrusted: (trigger ?? spec.trigger) === 'untrusted',
+    // The official SDKs count their tries.
+    isRetry: Number(headerOf(request, 'x-stainless-retry-count')) > 0,
     withholds: spec.withhold,
   }
 }
@@ -190,7 +192,7 @@ class ModelRoute implements Route {
     }
   }
 
-  async #enter(caller: ModelCaller, asked: Asked, terms: Omit<Entry, 'items' | 'toolOf'>) {
+  async #enter(caller: ModelCaller, asked: Asked, terms: Omit<Entry, keyof Messages | 'toolOf'>) {
     const { dialogues, api } = this.gateway
     const { agent } = caller.key ?? caller.scope
     checkFetches(caller, asked)
@@ -198,7 +200,7 @@ class ModelRoute implements Route {
     if (caller.scope) api.delegations.take(caller.scope, 1)
     const { items, previous, endUser, functions, hosted } = asked
     const toolOf = (name: string) => this.#names.of(name, agent).tools[0]
-    const dialogue = await dialogues.enter(caller, { ...terms, items, previous, endUser, toolOf })
+    const dialogue = await dialogues.enter(caller, { ...terms, items, previous, endUser, functions, toolOf })
     const unknown = [
       ...functions.map((definition) => ({ agent, definition })),
       ...hosted.map(({ name }) => ({

@@ -20,6 +20,27 @@ const FIELDS = `audio logit_bias logprobs messages metadata modalities model mod
   prompt_cache_key prompt_cache_options prompt_cache_retention reasoning_effort response_format safety_identifier
   service_tier stop store stream stream_options tool_choice tools user verbosity web_search_options`
 
+/** Where providers put what the model says beside its answer. */
+const THOUGHTS = ['reasoning_content', 'reasoning', 'refusal']
+
+/** The members of a message, or of a piece of one, that must be shown otherwise. */
+function changedThoughtsIn(message: JsonObject, outlet: Outlet, isLast: boolean): JsonObject | undefined {
+  let changed: JsonObject | undefined
+  for (const field of THOUGHTS) {
+    const text = textAt(message[field])
+    const shown = outlet.thought(field, text, isLast || (text === '' && Boolean(message.content)))
+    if (shown !== text) changed = { ...changed, [field]: shown }
+  }
+  if (!Array.isArray(message.reasoning_details) || !outlet.isFiltering) return changed
+  const details = message.reasoning_details.map((given) => {
+    const detail = { ...objectAt(given) }
+    for (const field of ['text', 'summary'])
+      if (detail[field]) detail[field] = outlet.thought(`details ${field}`, textAt(detail[field]), true)
+    return detail
+  })
+  return { ...changed, reasoning_details: details }
+}
+
 const choicesOf = (reply: JsonObject) => objectsAt(reply.choices, 'choices')
 const messageOf = (reply: JsonObject) => objectAt(choicesOf(reply)[0]?.message)
 const callsOf = (message: Json | undefined) => objectsAt(objectAt(message).tool_calls, 'tool_calls')
@@ -63,6 +84,7 @@ export const chat: Format = {
           kind: 'reply',
           text: textIn(message.content),
           calls: callsOf(message).map(proposedOf),
+          hosted: Array.isArray(message.annotations) && message.annotations[0] ? ['web_search'] : undefined,
         })
       }
     }
@@ -107,7 +129,7 @@ export const chat: Format = {
     for (const [position, choice] of choices.entries()) checkCallsAreFirst(choice, position, 'message')
     return {
       calls: callsOf(messageOf(reply)).map(proposedOf),
-      hosted: objectsAt(messageOf(reply).annotations, 'annotations'),
+      hosted: choices.flatMap(({ message }) => objectsAt(objectAt(message).annotations, 'annotations')),
       isCutShort: ['length', 'content_filter'].includes(textAt(choices[0]?.finish_reason)),
       usage: reply.usage,
     }
@@ -122,7 +144,9 @@ export const chat: Format = {
     const choices = choicesOf(reply).map((choice, position) => {
       const message = { ...objectAt(choice.message) }
       const text = textIn(message.content)
-      const shown = (position === 0 ? outlet : outlet.sibling()).piece(text, true)
+      const own = position === 0 ? outlet : outlet.sibling()
+      const shown = own.piece(text, true)
+      Object.assign(message, changedThoughtsIn(message, own, true))
       if (shown !== text) message.content = shown
       if (position > 0) return { ...choice, message }
       if (ending.notice) message.content = shown + outlet.piece(ending.notice.text, true)
@@ -196,10 +220,15 @@ class ChatRelay implements Relay {
     const content = outlet.piece(text, Boolean(choice.finish_reason))
     const isEnding = position === 0 && Boolean(choice.finish_reason)
     if (position === 0) merge(this.#message, delta)
-    else this.#others.set(position, outlet)
+    else {
+      this.#others.set(position, outlet)
+      if (delta.annotations) merge(this.#message, { annotations: delta.annotations })
+    }
+    const thoughts = changedThoughtsIn(delta, outlet, Boolean(choice.finish_reason))
     for (const piece of objectsAt(pieces, 'tool_calls')) this.#addPiece(piece)
     if (isEnding) this.#ended = choice
-    if (!pieces && !isEnding && content === text) return [choice]
+    if (!pieces && !isEnding && content === text && !thoughts) return [choice]
+    Object.assign(delta, thoughts)
     if (content !== text) delta.content = content
     const isEmpty = !Object.values(delta).some(Boolean) && (position === 0 || !choice.finish_reason)
     return isEmpty ? [] : [{ ...choice, delta, ...(isEnding && { finish_reason: null }) }]

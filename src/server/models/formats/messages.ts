@@ -28,12 +28,25 @@ const RUN_BY_APPLICATION = /^(?:custom$|(?:bash|text_editor|computer|memory|brow
 /** Blocks that are the model's own. Any other is the work of a hosted tool. */
 const OWN_BLOCKS = ['text', 'thinking', 'redacted_thinking', 'tool_use', 'compaction', 'fallback']
 const SIGNATURE_CHARS = 48
+/** Blocks that applications show. Each has its text in a member of the same name. */
+const SHOWN = ['text', 'thinking']
+
+const shownOf = (outlet: Outlet, type: string, text: string, isLast: boolean) =>
+  type === 'text' ? outlet.piece(text, isLast) : outlet.thought(type, text, isLast)
 
 const isCall = ({ type }: JsonObject) => type === 'tool_use'
 const isHosted = ({ type }: JsonObject) => !OWN_BLOCKS.includes(textAt(type))
 const blocksOf = (reply: JsonObject) => objectsAt(reply.content, 'content')
 const signatureOf = ({ type, signature, data }: JsonObject) =>
   textAt(type === 'thinking' ? signature : type === 'redacted_thinking' && data).slice(-SIGNATURE_CHARS)
+
+/** The hosted tool that a block is the work of. Code execution has several, such as `bash_code_execution`. */
+function hostedNameOf({ type, name, server_name: server }: JsonObject): string {
+  if (server) return `mcp_${textAt(server)}`
+  return textAt(name ?? type)
+    .replace(/_tool_result$/, '')
+    .replace(/^\w+_(?=code_execution$)/, '')
+}
 
 function proposedOf(written: JsonObject): Proposed {
   const { id, name, toolset_name: toolset, input } = written
@@ -84,6 +97,7 @@ export const messages: Format = {
           text: textIn(content),
           calls,
           work: work && workIdOf(work),
+          hosted: work && partsOf(content).filter(isHosted).map(hostedNameOf),
         })
       } else {
         const said: JsonObject[] = []
@@ -173,9 +187,12 @@ export const messages: Format = {
   present(reply, ending, outlet) {
     const own = blocksOf(reply).filter((block) => !isCall(block))
     if (ending.notice) own.push({ type: 'text', text: ending.notice.text })
-    const content = own.map((block) =>
-      block.type === 'text' ? { ...block, text: outlet.piece(textAt(block.text), true) } : block,
-    )
+    const content = own.map((block) => {
+      const type = textAt(block.type)
+      return SHOWN.includes(type)
+        ? { ...block, [type]: shownOf(outlet, type, textAt(block[type]), true) }
+        : block
+    })
     return {
       ...reply,
       content: [...content, ...ending.released],
@@ -251,15 +268,17 @@ class MessagesRelay implements Relay {
     if (index === undefined) return
 
     const field = type === 'content_block_start' ? 'content_block' : 'delta'
-    const text = textAt(objectAt(given[field]).text)
-    const isStop = type === 'content_block_stop'
-    const shown = whole.type === 'text' ? this.outlet.piece(text, isStop) : text
+    const kind = textAt(whole.type)
+    const text = textAt(objectAt(given[field])[kind])
+    const isStop =
+      type === 'content_block_stop' || (field === 'delta' && pieces.signature !== undefined && text === '')
+    const shown = SHOWN.includes(kind) ? shownOf(this.outlet, kind, text, isStop) : text
     if (isStop && shown) {
-      const rest = { type: 'content_block_delta', index, delta: { type: 'text_delta', text: shown } }
+      const rest = { type: 'content_block_delta', index, delta: { type: `${kind}_delta`, [kind]: shown } }
       this.outlet.send(rest.type, rest)
     }
     if (isStop || shown === text) this.outlet.send(type, index === given.index ? data : { ...given, index })
-    else this.outlet.send(type, { ...given, index, [field]: { ...objectAt(given[field]), text: shown } })
+    else this.outlet.send(type, { ...given, index, [field]: { ...objectAt(given[field]), [kind]: shown } })
   }
 
   endRound(): JsonObject | undefined {

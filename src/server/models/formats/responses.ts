@@ -75,8 +75,13 @@ function readItem(reading: Reading, item: JsonObject): void {
     if (reply !== last) reading.items.push(reply)
     reading.noteFetches(item.content)
     if (type === 'message') reply.text += textIn(item.content)
-    else if (isHosted(item)) reply.work ??= workIdOf(item)
-    else if (isSummary(item)) reply.work = workIdOf(item)
+    else if (isHosted(item)) {
+      reply.work ??= workIdOf(item)
+      reply.hosted ??= []
+      reply.hosted.push(
+        item.server_label ? `mcp_${textAt(item.server_label)}` : textAt(type).replace(/_call$/, ''),
+      )
+    } else if (isSummary(item)) reply.work = workIdOf(item)
     else if (isCall(item)) reply.calls.push(proposedOf(item))
     else reply.references = [...(reply.references ?? []), nameAt(item.id, 'id')]
   } else if (!THOUGHTS.includes(textAt(type))) throw unjudged(`The item ${quoted(type)}`)
@@ -116,13 +121,34 @@ const noticeOf = ({ id, text }: NonNullable<Ending['notice']>): JsonObject => ({
   content: [{ type: 'output_text', text, annotations: [] }],
 })
 
+/** The kinds of part that applications show, by the names that their events have. */
+const SHOWN: Record<string, string> = {
+  output_text: 'output_text',
+  reasoning_text: 'reasoning_text',
+  summary_text: 'reasoning_summary_text',
+}
+const TEXT_EVENT = /^response\.(output_text|reasoning_text|reasoning_summary_text)\.(delta|done)$/
+
+const shownOf = (outlet: Outlet, kind: string, text: string, isLast: boolean) =>
+  kind === 'output_text' ? outlet.piece(text, isLast) : outlet.thought(kind, text, isLast)
+
+type Replace = (text: string, kind: string, at: number) => string
+
+function withText(part: JsonObject, at: number, replace: Replace): JsonObject {
+  const type = textAt(part.type)
+  return Object.hasOwn(SHOWN, type) && part.text
+    ? { ...part, text: replace(textAt(part.text), SHOWN[type] as string, at) }
+    : part
+}
+
 /** The item, with each of its texts replaced. */
-function withTexts(item: JsonObject, shownOf: (text: string, at: number) => string): JsonObject {
-  if (item.type !== 'message') return item
-  const content = objectsAt(item.content, 'content').map((part, at) =>
-    part.type === 'output_text' ? { ...part, text: shownOf(textAt(part.text), at) } : part,
-  )
-  return { ...item, content }
+function withTexts(item: JsonObject, replace: Replace): JsonObject {
+  if (item.type !== 'message' && item.type !== 'reasoning') return item
+  const shown = { ...item }
+  for (const field of ['summary', 'content'])
+    if (item[field])
+      shown[field] = objectsAt(item[field], field).map((part, at) => withText(part, at, replace))
+  return shown
 }
 
 function finished({ output_text: _, ...reply }: JsonObject, output: JsonObject[], { usage }: Ending) {
@@ -196,7 +222,7 @@ export const responses: Format = {
   present(reply, ending, outlet) {
     const own = outputOf(reply).filter((item) => !isCall(item))
     if (ending.notice) own.push(noticeOf(ending.notice))
-    const shown = own.map((item) => withTexts(item, (text) => outlet.piece(text, true)))
+    const shown = own.map((item) => withTexts(item, (text, kind) => shownOf(outlet, kind, text, true)))
     return finished(reply, [...shown, ...ending.released], ending)
   },
 
@@ -211,8 +237,8 @@ export const responses: Format = {
 
 interface Shown {
   index: number
-  /** By content index, as far as they have been shown. */
-  texts: string[]
+  /** By kind and index, as far as they have been shown. */
+  texts: Map<string, string>
 }
 
 class ResponsesRelay implements Relay {
@@ -253,36 +279,39 @@ class ResponsesRelay implements Relay {
     if (item && type === 'response.output_item.done') this.#done.push(item)
     if (item && isCall(item)) return
     if (item && !this.#shown.has(event.output_index))
-      this.#shown.set(event.output_index, { index: this.#output.push(item) - 1, texts: [] })
+      this.#shown.set(event.output_index, { index: this.#output.push(item) - 1, texts: new Map() })
     const shown = this.#shown.get(event.output_index)
     if (!shown || /function_call|custom_tool_call/.test(type)) return
 
     const { index, texts } = shown
-    const at = Number(event.content_index ?? 0)
+    const at = Number(event.content_index ?? event.summary_index ?? 0)
     const changes: JsonObject = index === event.output_index ? {} : { output_index: index }
-    const show = (piece: string, position: number, isLast: boolean) => {
-      const delta = this.outlet.piece(piece, isLast)
-      texts[position] = (texts[position] ?? '') + delta
+    const show = (piece: string, kind: string, position: number, isLast: boolean) => {
+      const delta = shownOf(this.outlet, kind, piece, isLast)
+      texts.set(kind + position, (texts.get(kind + position) ?? '') + delta)
       return delta
     }
     // An event that repeats a text gets what was shown of it. A text that came in no pieces is shown now.
-    const whole = (text: string, position: number) => {
-      if (texts[position] === undefined) show(text, position, true)
-      return texts[position] as string
-    }
-    if (type === 'response.output_text.delta') {
-      const delta = show(textAt(event.delta), at, false)
+    const whole: Replace = (text, kind, position) =>
+      texts.get(kind + position) ?? show(text, kind, position, true)
+    const [, kind = '', step] = TEXT_EVENT.exec(type) ?? []
+    if (step === 'delta') {
+      const delta = show(textAt(event.delta), kind, at, false)
       if (delta !== event.delta) changes.delta = delta
-    } else if (type === 'response.output_text.done') {
-      const { text, logprobs: _, ...place } = event
-      const delta = texts[at] === undefined ? '' : show('', at, true)
-      if (delta) this.#send({ ...place, ...changes, type: 'response.output_text.delta', delta, logprobs: [] })
-      changes.text = whole(textAt(text), at)
-    } else if (objectAt(event.part).type === 'output_text' && objectAt(event.part).text) {
-      changes.part = { ...objectAt(event.part), text: whole(textAt(objectAt(event.part).text), at) }
-    } else if (item) {
-      changes.item = this.#output[index] = withTexts(item, (text, position) => text && whole(text, position))
-    }
+    } else if (step === 'done') {
+      const { text, logprobs, ...place } = event
+      const delta = texts.has(kind + at) ? show('', kind, at, true) : ''
+      if (delta)
+        this.#send({
+          ...place,
+          ...changes,
+          type: `response.${kind}.delta`,
+          delta,
+          ...(logprobs && { logprobs: [] }),
+        })
+      changes.text = whole(textAt(text), kind, at)
+    } else if (objectAt(event.part).text) changes.part = withText(objectAt(event.part), at, whole)
+    else if (item) changes.item = this.#output[index] = withTexts(item, whole)
     if (Object.keys(changes).length > 0) this.#send({ ...event, ...changes })
     else this.#send(event, data)
   }
