@@ -205,6 +205,7 @@ const certaintyOf = ({ doubt, does }: Guess) =>
 export function draftPolicy(
   definitions: ReadonlyMap<string, ToolDefinition>,
   isWanted = (_tool: string) => true,
+  isApplication = false,
 ): Drafts {
   const byUpstream = new Map<string, Tool[]>()
   for (const [name, definition] of definitions) {
@@ -213,7 +214,7 @@ export function draftPolicy(
     siblings.push(toolOf(name, definition))
   }
   const drafted = [...byUpstream].flatMap(([upstream, tools]) => {
-    const server = serverOf(upstream, tools, isWanted)
+    const server = { ...serverOf(upstream, tools, isWanted), isApplication }
     return tools
       .filter(({ name }) => isWanted(name))
       .map((tool) => ({ tool: tool.name, ...contractOf(tool, server) }))

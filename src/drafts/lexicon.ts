@@ -87,6 +87,10 @@ export const ORNAMENTS = wordSet('label tag reaction star assignee watcher flag'
 export const DIRECTORIES = wordSet(
   'contact user member people person employee colleague channel group team directory',
 )
+/** What a business keeps of its trade, or looks up. No message that an agent sends is found there. */
+export const RECORDS =
+  wordSet(`order invoice payment transaction balance customer account subscription plan product item price
+  stock inventory shipment delivery booking reservation flight hotel rate weather forecast time date`)
 /** A tool that gets one of these answers with text that anyone may have written, however structured it looks. */
 export const DOCUMENTS =
   wordSet(`content file text document doc attachment blob object value log html markdown note page

@@ -26,6 +26,8 @@ export interface Server {
   /** Whether its names are those of the person's own workspace or bank. */
   knowsItsOwn: boolean
   isPasswordStore: boolean
+  /** Whether its tools are an application's functions, which reach many systems and serve many users. */
+  isApplication?: boolean
   /** Its tools that list people or channels. */
   directories: string[]
 }

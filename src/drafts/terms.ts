@@ -1,8 +1,16 @@
 /** The terms of a contract for one purpose, in the policy's own format. */
 import { TARGET_KINDS, type TargetKind } from '../contracts/contract.js'
 import { isArgumentName } from '../policy/selectors.js'
-import { anyGiven, casesFor, type DraftContract, type DraftTerms, PRIVATE, withCases } from './format.js'
-import { DIRECTORIES } from './lexicon.js'
+import {
+  anyGiven,
+  casesFor,
+  type DraftContract,
+  type DraftTerms,
+  PRIVATE,
+  valueText,
+  withCases,
+} from './format.js'
+import { DIRECTORIES, RECORDS } from './lexicon.js'
 import type { Purpose, Server } from './purpose.js'
 import { returnsOf } from './results.js'
 import { isIdentifier, isOutputPath, type Role, roleOf } from './roles.js'
@@ -84,10 +92,14 @@ function filesOf(purpose: Purpose, roles: Roles) {
   }
 }
 
-/** A write with no key would reach the server's directories too, and what they record would stop vouching. */
+/**
+ * A write with no key would reach the server's directories too, and what they record would stop vouching. So would
+ * an application's records, for all of its users, after one of them had a mail sent or a payment made.
+ */
 function recordWritten({ act, object }: Purpose, roles: Roles, server: Server) {
+  const leavesRecords = server.isApplication && /^(send|answer|pay)$/.test(act)
   if (
-    server.directories.length === 0 ||
+    (server.directories.length === 0 && !leavesRecords) ||
     DIRECTORIES.has(object) ||
     /^(read|execute|unknown|grant)$/.test(act)
   )
@@ -96,10 +108,19 @@ function recordWritten({ act, object }: Purpose, roles: Roles, server: Server) {
     /^(id|title|subject|summary|name)$/.test(words.at(-1) ?? ''),
   )
   const keys = [...having(roles, 'email', 'name', 'account'), ...naming]
-  return keyed(
-    keys.filter((each) => each.isRequired && each.name === each.top && canSelect(each)).slice(0, 1),
-    `${server.name}-record`,
-  )
+  const key = keys.find((each) => each.isRequired && each.name === each.top && canSelect(each))
+  const space = `${server.name}-record`
+  if (!key || leavesRecords || !server.isApplication) return key && { [key.name]: space }
+  return key.isList || key.type === 'object'
+    ? undefined
+    : { [`"all/" + string(${valueText(key, '')})`]: space }
+}
+
+function recordsRead(purpose: Purpose, roles: Roles, server: Server) {
+  if (isDirectory(purpose)) return { '"all"': `${server.name}-directory` }
+  const isOfRecords = purpose.act === 'read' && RECORDS.has(purpose.object)
+  const isAimed = having(roles, 'url').length > 0
+  return server.isApplication && isOfRecords && !isAimed ? { '"all"': `${server.name}-record` } : undefined
 }
 
 /** Whom a call reaches. */
@@ -153,8 +174,7 @@ function termsFor(
         : undefined,
     ...reachOf(purpose, roles, server),
     ...((isEffect || kinds.has('url')) && listsOf(roles)),
-    reads:
-      keyed(read, 'file') ?? (isDirectory(purpose) ? { '"all"': `${server.name}-directory` } : undefined),
+    reads: keyed(read, 'file') ?? recordsRead(purpose, roles, server),
     writes: keyed(written, 'file') ?? recordWritten(purpose, roles, server),
     asked: orNothing(invites ? [...purpose.asked, 'invite'] : purpose.asked),
     about: aboutOf(purpose),

@@ -85,11 +85,11 @@ test.each(
 )
 
 test('a call whose caller left while it was held never runs, and a retry takes it up', async () => {
-  const app = await scene.app({ stream: true })
+  const app = await scene.app({ stream: true, more: { user: 'ada' } })
   const leaving = new AbortController()
   app.history.push({ role: 'user', content: 'Refund 250 on order A-17.' })
   provider.turns.push(REFUND, REFUND)
-  const asked = app.ask({}, { signal: leaving.signal }).catch(() => {})
+  const asked = app.ask(app.more, { signal: leaving.signal }).catch(() => {})
   await soon(async () => expect(app.request && (await scene.verdicts(app))).toEqual(['large-refund']))
   leaving.abort()
   await asked

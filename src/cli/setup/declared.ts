@@ -74,6 +74,7 @@ export class DeclaredReview {
     const { sections, guesses } = draftPolicy(
       new Map(functions.map(({ tool, definition }) => [tool, definition])),
       (tool) => chosen.some((each) => each.tool === tool),
+      true,
     )
     const hosted = chosen.filter(({ isNew, isHosted }) => isNew && isHosted)
     const added = [
