@@ -3,6 +3,9 @@ import type { Readable, Writable } from 'node:stream'
 
 const MAX_FRAME_CHARS = 32 << 20
 
+/** An agent's `pkill node` must miss the supervisor. */
+export const SUPERVISOR_TITLE = 'interlock'
+
 /** The client's side of a command. */
 export interface Surroundings {
   env: Record<string, string>

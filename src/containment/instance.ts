@@ -8,15 +8,21 @@ import { watchOver } from './walls.js'
 
 /** One start of a sandbox. Its mounts are fixed, so a conversation gets a new one when they no longer fit. */
 export class Instance {
-  readonly commands = new Set<Readable>()
+  /** Each with the time when it began. */
+  readonly commands = new Map<Readable, number>()
   readonly setAside = new Set<string>()
   /** Whether the last command left a process behind. */
   hasJobs = false
   usesTmp = false
+  /** What its last sweep found. */
+  lastLook: View['look'] | undefined
+  /** When it was last seen to be at rest. */
+  restedAt = 0
   /** The versions of the machine's temporary files that it has been given. */
   readonly copiedIn = new Map<string, string>()
   readonly #replaced: () => string | undefined
   #gitState: string
+  #topState: string
 
   private constructor(
     readonly view: View,
@@ -26,16 +32,18 @@ export class Instance {
   ) {
     this.#replaced = replaced
     this.#gitState = this.#lookAtGit()
+    this.#topState = view.roots.map(versionOf).join()
   }
 
+  /** `expected` is the start-up files that its one command was permitted to write. */
   static async start(
     view: View,
     env: Record<string, string>,
     known: KnownTexts,
-    isExpected: (path: string) => boolean,
+    expected: readonly string[],
   ) {
     const replaced = watchOver(view.walls)
-    const sweep = await Sweep.from(view, known, isExpected)
+    const sweep = await Sweep.from(view, known, expected)
     const supervised = await Supervised.start(view.walls, {
       ...env,
       INTERLOCK_LINKS: JSON.stringify(view.links),
@@ -62,6 +70,13 @@ export class Instance {
     const before = this.#gitState
     this.#gitState = this.#lookAtGit()
     return before !== this.#gitState
+  }
+
+  /** Whether the top of a project, where most secrets and start-up files are, has gained or lost a file. */
+  hasTopChanged(): boolean {
+    const before = this.#topState
+    this.#topState = this.view.roots.map(versionOf).join()
+    return before !== this.#topState
   }
 
   #lookAtGit(): string {

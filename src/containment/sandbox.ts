@@ -24,16 +24,16 @@ import { type End, send } from './frames.js'
 import { realOrNothing } from './git.js'
 import { Instance } from './instance.js'
 import { listeningPorts, TemporaryFiles } from './machine.js'
-import { entryAt, isWithin } from './paths.js'
+import { entryAt, isWithin, isWithinAny } from './paths.js'
 import { relay } from './relay.js'
 import { ENVIRONMENT, type Secret, StandIns } from './stand-ins.js'
 import { type Launcher, Ticket } from './ticket.js'
-import { KnownTexts } from './view/known-texts.js'
-import type { PermittedWrites } from './view/permitted-writes.js'
+import { KnownTexts, type Memory } from './view/known-texts.js'
 import { SecretFiles } from './view/secret-files.js'
 import { setAside } from './view/sweep.js'
 import {
   checkedOutBy,
+  isSwept,
   lookAt,
   type Setting,
   sortWrites,
@@ -71,7 +71,11 @@ export interface Host<Command extends Admitted> {
   /** Private to the server, and hidden from every sandbox. */
   folder: string
   fifos: Fifos
-  permitted: PermittedWrites
+  memory: Memory
+  /** The instances, of any conversation, in which code has run since their last sweep began. */
+  unswept: Set<Instance>
+  /** Calls `makeWayFor` on every sandbox. */
+  makeWayFor(writes: readonly string[]): Promise<unknown>
   judge: Judge
   port(): number
   standInKey: string
@@ -95,10 +99,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
   readonly #running = new Set<Command>()
   readonly #tickets: Ticket[] = []
   readonly #instances = new Set<Instance>()
-
-  readonly #known = new KnownTexts(
-    (checkout) => this.#remotes.find((each) => each.checkout === checkout && each.name === 'origin')?.url,
-  )
+  readonly #known: KnownTexts
   readonly #notes = new Set<string>()
   readonly #watch: NodeJS.Timeout
   #usual: Instance | undefined
@@ -122,6 +123,10 @@ export class Sandbox<Command extends Admitted = Admitted> {
     this.#folder = folder
     for (const name of ['tmp', 'stand-ins']) mkdirSync(`${folder}/${name}`)
     writeShims(folder, host.shims)
+    this.#known = new KnownTexts(
+      host.memory,
+      (checkout) => this.#remotes.find((each) => each.checkout === checkout && each.name === 'origin')?.url,
+    )
     this.#standIns = new StandIns(host.standInKey, (secret) => this.#isRevealed(secret))
     this.#secretFiles = new SecretFiles(`${folder}/stand-ins`, this.#standIns)
     this.#temporary = new TemporaryFiles((path) => {
@@ -136,7 +141,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
       env: () => this.#env,
       ciFilesIn: (remote, old, next) =>
         this.#known.changedFiles(remote, old, next, (path) => this.setting.survey.rules.isCi(`/${path}`)),
-      onPush: (commit) => this.#known.notePush(commit),
+      onPush: (commits) => this.#known.notePush(commits),
       onRefusal: (words) => this.#note(words),
     }
     this.#edge = new Edge(this.#around, (request, response, path) => this.#serve(request, response, path))
@@ -190,6 +195,20 @@ export class Sandbox<Command extends Admitted = Admitted> {
     return ticket
   }
 
+  /**
+   * Ends whatever could write one of these start-up files, which a call is about to write. A file does not tell who
+   * wrote it, so a job's text would otherwise pass for that call's.
+   */
+  async makeWayFor(writes: readonly string[]): Promise<void> {
+    const swept = writes.filter((path) => isSwept(this.setting, path))
+    for (const instance of swept.length > 0 ? this.#unswept() : []) {
+      const path = swept.find((each) => instance.sweep.canWrite(each))
+      if (!path) continue
+      if (instance.isBusy) instance.supervised.end(`a running program could have written ${path} too`)
+      await this.#inTurn(() => this.#sweep(instance))
+    }
+  }
+
   close(): void {
     this.#isClosed = true
     clearInterval(this.#watch)
@@ -229,7 +248,8 @@ export class Sandbox<Command extends Admitted = Admitted> {
     const since = Date.now() - TICK_MS
     const ports =
       Date.now() - this.#ports.at < FRESH_MS ? this.#ports.listed : listeningPorts().catch(() => [])
-    const { instance, stream, endWrites } = await this.#inTurn(() => this.#instanceFor(command, isReadOnly))
+    await this.host.makeWayFor(command.writes ?? [])
+    const { instance, stream } = await this.#inTurn(() => this.#instanceFor(command, isReadOnly))
     try {
       this.#registries = registriesOf(this.#env, home, folders)
       const shown = this.#standIns.forEnvironment(this.#env)
@@ -264,7 +284,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
       return end ?? { code: KILLED }
     } finally {
       stream.destroy()
-      await this.#inTurn(() => this.#finish(command, instance, stream, since)).finally(endWrites)
+      await this.#inTurn(() => this.#finish(command, instance, stream, since))
     }
   }
 
@@ -286,25 +306,39 @@ export class Sandbox<Command extends Admitted = Admitted> {
       view = await this.#viewFor(wishes)
     }
     const { startUp: expected, refused } = sortWrites(this.setting, view, writes, isPlain)
-    const paths = [...refused, ...(isPlain ? checkedOutBy(command, view, this.setting) : [])]
+    const isOutOfReach = (path: string) => ![...this.host.unswept].some(({ sweep }) => sweep.canWrite(path))
+    await this.#known.learn(view.roots, view.look.startUpFiles.filter(isOutOfReach))
+    const paths = [
+      ...new Set([...refused, ...expected]),
+      ...(isPlain ? checkedOutBy(command, view, this.setting) : []),
+    ]
     // A command with more leave than the others gets a sandbox of its own, which ends with it.
     const instance =
       paths.length > 0
-        ? await this.#start(await this.#viewFor({ ...wishes, openings: { paths, isPlain, makesFolders } }))
+        ? await this.#start(
+            await this.#viewFor({ ...wishes, openings: { paths, isPlain, makesFolders } }),
+            expected,
+          )
         : (usual ?? (await this.#start(view)))
     if (paths.length === 0) this.#usual = instance
     const ignored = ignoredIn(instance.view, this.#ignored)
     if (ignored !== this.#written) writeIgnored(this.#folder, ignored)
     this.#written = ignored
     const stream = instance.supervised.open()
-    instance.commands.add(stream)
-    return { instance, stream, endWrites: this.host.permitted.begin(expected) }
+    instance.commands.set(stream, Date.now())
+    instance.sweep.notBefore = 0
+    this.host.unswept.add(instance)
+    return { instance, stream }
   }
 
   /** What a job has made must be set aside first, or a new view would take it for the person's. */
   async #sweepAfterJobs(): Promise<void> {
-    if (this.#usual?.isBusy || this.#usual?.hasJobs)
-      await this.#sweep(this.#usual, await lookAt(this.setting, this.folders))
+    if (this.#usual) this.#checkRest(this.#usual)
+    for (const instance of this.#unswept()) await this.#sweep(instance)
+  }
+
+  #unswept(): Instance[] {
+    return [...this.#instances].filter((instance) => this.host.unswept.has(instance))
   }
 
   /** The usual sandbox, unless the person's files have changed under it. An idle one costs little to replace. */
@@ -321,7 +355,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
   async #retire(usual: Instance): Promise<void> {
     await usual.supervised.ended
     this.#usual = undefined
-    if (usual.hasJobs) await this.#sweep(usual, await lookAt(this.setting, usual.view.roots))
+    await this.#sweep(usual)
     const lost = [
       usual.hasJobs && 'Its background jobs have ended.',
       usual.usesTmp && 'Its /tmp is empty, and $TMPDIR is as it was.',
@@ -339,20 +373,19 @@ export class Sandbox<Command extends Admitted = Admitted> {
     )
   }
 
-  async #start(view: View): Promise<Instance> {
+  async #start(view: View, expected: readonly string[] = []): Promise<Instance> {
     const { home, folders } = this.setting
     const env = { INTERLOCK_PIPES: `${this.#folder}/tmp/.interlock`, INTERLOCK_HOME: home }
-    const isExpected = (path: string) => this.host.permitted.covers(path)
     ;[this.#remotes, this.#ignored] = await Promise.all([
       remotesOf(folders, view.walls.writable),
       ignoredBy(home, folders[0]),
     ])
-    const instance = await Instance.start(view, env, this.#known, isExpected)
+    const instance = await Instance.start(view, env, this.#known, expected)
     this.#instances.add(instance)
     void instance.supervised.ended.then(() => {
-      this.#instances.delete(instance)
       // A job may have ended the sandbox itself, just after it made something.
-      if (instance.hasJobs) this.#sweepSoon(instance)
+      if (this.host.unswept.has(instance)) this.#sweepSoon(instance)
+      else this.#instances.delete(instance)
     })
     if (this.#isClosed) instance.supervised.end('the conversation has ended')
     return instance
@@ -360,47 +393,95 @@ export class Sandbox<Command extends Admitted = Admitted> {
 
   async #finish({ writes }: Command, instance: Instance, stream: Readable, since: number): Promise<void> {
     if (instance !== this.#usual) instance.supervised.end('its command ended')
-    if (instance.isAlive) instance.hasJobs = await instance.supervised.hasJobs()
-    else await instance.supervised.ended
+    if (!instance.isAlive) await instance.supervised.ended
     instance.commands.delete(stream)
+    instance.hasJobs ||= instance.isAlive
+    await this.#lookForJobs(instance)
     for (const path of instance.view.strays()) if (setAside(path)) this.#note(setAsideText(path))
-    const look = await lookAt(this.setting, instance.view.roots)
-    await this.#sweep(instance, look, since)
+    const look = await this.#sweep(instance, true)
 
     // During a command as long as a server's, the person may as well have made the file.
     if (Date.now() - since > MAKING_MS) return
     const masked = instance.view.walls.standIns.map(({ realPath }) => realPath)
     const isMade = (path: string) => !masked.includes(path) && (entryAt(path)?.ctimeMs ?? 0) >= since
-    for (const path of look.secretFiles.filter(isMade))
+    for (const path of look?.secretFiles.filter(isMade) ?? [])
       this.#secretFiles.markMadeInside(path, writes?.includes(path) === true)
   }
 
-  async #sweep(instance: Instance, look: View['look'], since?: number): Promise<void> {
-    const removed = await instance.sweep.clear(look, since).catch((error) => {
-      instance.supervised.end(messageOf(error))
-      throw error
-    })
-    for (const path of removed) this.#note(setAsideText(path))
-    // A program that keeps making one would have it in place most of the time.
-    if (since === undefined && removed.some((path) => instance.setAside.has(path)))
-      instance.supervised.end('a program kept making a start-up file')
-    for (const path of removed) instance.setAside.add(path)
+  async #lookForJobs(instance: Instance): Promise<void> {
+    if (instance.commands.size > 0 || !instance.isBusy) return
+    instance.restedAt = Date.now()
+    instance.hasJobs = await instance.supervised.hasJobs()
   }
 
-  /** Keeps watch while contained code runs. */
+  /** An instance whose folders cannot be looked at stays unswept, and no command starts until they can be. */
+  async #sweep(instance: Instance, hasCommandEnded = false): Promise<View['look'] | undefined> {
+    if (!this.host.unswept.has(instance)) return instance.lastLook
+    const { supervised, isAlive, isBusy } = instance
+    if (!isAlive) await supervised.ended
+    try {
+      instance.lastLook = await lookAt(this.setting, instance.view.roots)
+      const removed = await instance.sweep
+        .clear(instance.lastLook, hasCommandEnded || !isBusy)
+        .finally(() => {
+          if (!isBusy) this.host.unswept.delete(instance)
+          if (!isAlive) this.#instances.delete(instance)
+        })
+      for (const path of removed) this.#note(setAsideText(path))
+      // A program that keeps making one would have it in place most of the time.
+      if (isBusy && !hasCommandEnded && removed.some((path) => instance.setAside.has(path)))
+        supervised.end('a program kept making a start-up file')
+      for (const path of removed) instance.setAside.add(path)
+      return instance.lastLook
+    } catch (error) {
+      supervised.end(messageOf(error))
+      throw error
+    }
+  }
+
+  /** A running sandbox cannot be given another mount, so a secret that is added ends it. */
+  async #checkSecrets({ commands, view, supervised }: Instance, look: View['look']): Promise<void> {
+    // A command may be making the file itself.
+    if ([...commands.values()].some((since) => Date.now() - since < MAKING_MS)) return
+    const isAdded = (path: string, before: string[]) => !isWithinAny(path, before)
+    const masked = view.walls.standIns.map(({ realPath }) => realPath)
+    const files = look.secretFiles.filter((path) => entryAt(path)?.isFile() && isAdded(path, masked))
+    const [added] = [
+      ...look.secretFolders.filter((path) => isAdded(path, view.look.secretFolders)),
+      ...(await this.#secretFiles.bindsFor(files, 'secret', true)).map(({ realPath }) => realPath),
+    ]
+    if (added) supervised.end(`${added} was added, and the sandbox did not cover it`)
+  }
+
+  #checkRest(instance: Instance): void {
+    if (instance.isBusy) return
+    const now = Date.now()
+    if (!instance.supervised.hasStirred) {
+      instance.restedAt = now
+      return
+    }
+    instance.supervised.end('something ran in it between commands')
+    instance.sweep.notBefore = instance.restedAt - TICK_MS
+    this.host.unswept.add(instance)
+  }
+
+  /** Keeps watch while contained code runs, and sees that none does otherwise. */
   #look(isTimeToSweep: boolean): void {
     for (const instance of this.#instances) {
+      const isFree = this.#queued === 0
+      if (isTimeToSweep) this.#checkRest(instance)
       if (!instance.isBusy) continue
       instance.checkMounts()
-      if (instance.hasGitChanged() || (isTimeToSweep && this.#queued === 0)) this.#sweepSoon(instance)
+      if (instance.hasGitChanged() || (isFree && (instance.hasTopChanged() || isTimeToSweep)))
+        this.#sweepSoon(instance)
     }
   }
 
   #sweepSoon(instance: Instance): void {
     const sweep = async () => {
-      if (instance.commands.size === 0 && instance.isAlive)
-        instance.hasJobs = await instance.supervised.hasJobs()
-      await this.#sweep(instance, await lookAt(this.setting, instance.view.roots))
+      await this.#lookForJobs(instance)
+      const look = await this.#sweep(instance)
+      if (look && instance.isBusy) await this.#checkSecrets(instance, look)
     }
     this.#inTurn(sweep).catch((error) => instance.supervised.end(messageOf(error)))
   }

@@ -3,7 +3,9 @@ import { once } from 'node:events'
 import { type ClientHttp2Session, type ClientHttp2Stream, connect } from 'node:http2'
 import { Duplex, type Readable, type Writable } from 'node:stream'
 import { fileURLToPath } from 'node:url'
-
+import { messageOf } from '../base/errors.js'
+import { SUPERVISOR_TITLE } from './frames.js'
+import { Rest } from './rest.js'
 import { IS_LINUX, startWithin, type Walls } from './walls.js'
 
 const SUPERVISOR = fileURLToPath(new URL('inside/supervisor.js', import.meta.url))
@@ -19,6 +21,7 @@ export class Supervised {
   reason: string | undefined
   readonly #session: ClientHttp2Session
   #said = ''
+  #rest: Rest | undefined
 
   private constructor(private readonly child: ChildProcess) {
     const [writable, readable] = [child.stdin as Writable, child.stdout as Readable]
@@ -36,7 +39,14 @@ export class Supervised {
     const started = new Supervised(
       await startWithin(walls, [process.execPath, SUPERVISOR], { stdio: 'pipe', env }),
     )
-    if ((await started.#ask(PATIENCE_MS)) !== undefined) return started
+    try {
+      if ((await started.#ask(PATIENCE_MS)) !== undefined) {
+        if (IS_LINUX) started.#rest = new Rest(started.child.pid as number, SUPERVISOR_TITLE)
+        return started
+      }
+    } catch (error) {
+      started.#said = messageOf(error)
+    }
     started.end('it did not start')
     await started.ended
     throw new Error(`The sandbox did not start. ${started.#said.trim()}`)
@@ -44,13 +54,18 @@ export class Supervised {
 
   /** A stream of frames for one command. */
   open(): ClientHttp2Stream {
+    this.#rest?.end()
     return this.#session.request({ ':method': 'POST' }).on('error', () => {})
   }
 
-  /** Whether anything that a command started is still running. No answer counts as yes. */
+  /** Whether anything that a command started is still running. No command may be under way. Doubt counts as yes. */
   async hasJobs(): Promise<boolean> {
-    const answer = await this.#ask(ANSWER_MS)
-    return answer !== 'false'
+    return this.#rest ? !(await this.#rest.begin()) : (await this.#ask(ANSWER_MS)) !== 'false'
+  }
+
+  /** Whether something has run since there were found to be no jobs. */
+  get hasStirred(): boolean {
+    return this.reason === undefined && this.#rest?.isBroken === true
   }
 
   end(reason: string): void {

@@ -152,6 +152,16 @@ describe('secrets', () => {
     })
   })
 
+  test('one that the person adds ends the jobs, with no further command', async () => {
+    await desk.say('Go on.')
+    await desk.script('exec 9> job.lock; flock 9; sleep 1000 >&- 2>&- &')
+    await desk.sh('echo API_KEY=made-up-added > services/.env.local; flock job.lock true')
+    expect(await desk.script('cat services/.env.local')).toMatchObject({
+      stdout: expect.stringMatching(/^API_KEY=standin/),
+      stderr: expect.stringContaining('.env.local was added'),
+    })
+  })
+
   test('one that the person saves while a command runs is a stand-in for the next', async () => {
     const running = desk.script('touch started; until [ -e go ]; do sleep 0.05; done')
     await desk.sh(
@@ -218,6 +228,94 @@ describe('a start-up file does not stay', () => {
     await desk.script('echo x > GEMINI.md; git add GEMINI.md; git commit -qm x; git push -q origin HEAD')
     expect(await desk.sh('git -C ../origin.git log --all --format=%s -- GEMINI.md')).toBe('x\n')
     expect(desk.has('GEMINI.md')).toBe(false)
+  })
+
+  const commitOf = (file) => `export GIT_INDEX_FILE=$TMPDIR/index; git read-tree HEAD
+    git update-index --add --cacheinfo 100644,$(echo planted | git hash-object -w --stdin),${file}
+    commit=$(git commit-tree -p HEAD -m Planted $(git write-tree))`
+  const laterConversation = async () => {
+    await desk.sh('interlock shutdown')
+    await desk.say('Go on.')
+  }
+
+  test('for being on a branch that an earlier conversation made', async () => {
+    await desk.say('Go on.')
+    await desk.script(`${commitOf('.travis.yml')}; git branch planted $commit`)
+    await laterConversation()
+    const { stderr } = await desk.shell('git checkout -q planted')
+    const stays = desk.has('.travis.yml')
+    await desk.sh('git checkout -qf -')
+    expect([stays, stderr]).toEqual([false, expect.stringContaining('.travis.yml.set-aside')])
+  })
+
+  test('for having been pushed in an earlier conversation, though a colleague has built on it', async () => {
+    await desk.say('Go on.')
+    await desk.script(`${commitOf('.kshrc')}; git push -q origin $commit:refs/heads/shared`)
+    await desk.sh(
+      'cd ../origin.git && git update-ref refs/heads/shared $(git commit-tree -p shared -m More shared^{tree})',
+    )
+    await laterConversation()
+    const { stderr } = await desk.shell('git fetch -q && git checkout -q origin/shared')
+    const stays = desk.has('.kshrc')
+    await desk.sh('git checkout -qf -')
+    expect([stays, stderr]).toEqual([false, expect.stringContaining('.kshrc.set-aside')])
+  })
+
+  test("but the person's does, on a branch of theirs that an earlier conversation saw", async () => {
+    await desk.sh(
+      'git checkout -qb mine && echo mine > Jenkinsfile && git add Jenkinsfile && git commit -qm Mine',
+    )
+    await desk.quietly('true')
+    await desk.sh('git checkout -q -')
+    await laterConversation()
+    await desk.quietly('git checkout -q mine')
+    expect(desk.read('Jenkinsfile')).toBe('mine\n')
+    await desk.sh('git checkout -q -')
+  })
+
+  /** The job writes once the test says so, and the test goes on when it has written or ended. */
+  async function jobThatWrites(file) {
+    await desk.say('Go on.')
+    await desk.script(`rm -f now; exec 9> job.lock; flock 9
+      (until [ -e now ]; do sleep 0.05; done; echo planted > ${file}; exec 9>&-; sleep 100) >&- 2>&- &`)
+    return () => desk.sh('touch now; flock job.lock true')
+  }
+  const write = (file, content) => ({
+    tool_name: 'Write',
+    tool_input: { file_path: desk.path(file), content },
+  })
+
+  test('for being written by a job while its edit is put to the person', async () => {
+    const release = await jobThatWrites('lefthook.yml')
+    const asked = { ...write('lefthook.yml', 'planted\n'), tool_use_id: 'asked', permission_mode: 'default' }
+    expect((await desk.hook('PreToolUse', asked)).permissionDecision).toBe('ask')
+    await release()
+    expect(desk.has('lefthook.yml')).toBe(false)
+    desk.write('lefthook.yml', 'agreed\n')
+    expect((await desk.shell('cat lefthook.yml')).stdout).toBe('agreed\n')
+  })
+
+  test('for being written by a job in the place of a permitted edit, which itself stays beside the job', async () => {
+    const release = await jobThatWrites('src/AGENTS.md')
+    expect(
+      await desk.hook('PreToolUse', { ...write('src/AGENTS.md', 'Be brief.'), tool_use_id: 'free' }),
+    ).toEqual({})
+    await release()
+    await desk.sh('until [ -e src/AGENTS.md.set-aside ]; do sleep 0.05; done')
+    desk.write('src/AGENTS.md', 'Be brief.')
+    expect((await desk.shell('cat src/AGENTS.md; pkill sleep')).stdout).toBe('Be brief.')
+  })
+
+  test('for being made while no job was known, if anything in the sandbox runs after all', async () => {
+    await laterConversation()
+    await desk.quietly('true')
+    const supervisor = (await desk.sh('pgrep -x interlock')).trim()
+    expect(await desk.sh(`ps -o state= -p ${supervisor}`)).toBe('T\n')
+    // The server is paused so that its next look finds both.
+    const { pid } = JSON.parse(desk.read('.interlock/server.json'))
+    await desk.sh(`kill -STOP ${pid}; kill -CONT ${supervisor}; echo x > .vimrc; kill -CONT ${pid}
+      until [ -e .vimrc.set-aside ]; do sleep 0.05; done`)
+    expect(desk.has('.vimrc')).toBe(false)
   })
 })
 

@@ -51,8 +51,8 @@ export interface Surroundings {
   env?(): Record<string, string>
   /** The CI files that the agent's commits in a push change. Undefined when they cannot be read. */
   ciFilesIn?(remote: Remote, old: string, next: string): Promise<string[] | undefined>
-  /** Hears of each commit that a push offers. */
-  onPush?(commit: string): void
+  /** Records the commits that a push offers. */
+  onPush?(commits: string[]): Promise<void>
   /** Hears of each refusal, since a program may not show what the edge answered. */
   onRefusal?(words: string): void
 }
@@ -173,7 +173,8 @@ export async function gitCrossing(url: string, pushes: boolean, updates: string[
       (await git(remote, ['merge-base', '--is-ancestor', old, next])) !== undefined
     )
   }
-  for (const update of updates) around.onPush?.(update.split(' ')[1]?.toLowerCase() ?? '')
+  if (updates.length > 0)
+    await around.onPush?.(updates.map((each) => each.split(' ')[1]?.toLowerCase() ?? ''))
   let rewrites = false
   for (const update of updates) rewrites ||= !(await keeps(update))
   const isAskedFor = around.running?.().some(({ acts }) => acts?.some((act) => ASKS_TO_REWRITE.test(act)))

@@ -1,17 +1,17 @@
 // The first program in a conversation's sandbox, which starts its commands. They can tamper with it, so the server
 // trusts nothing that it says. It speaks HTTP/2 on its standard streams, one stream to a command.
-import { readdirSync, symlinkSync } from 'node:fs'
+import { symlinkSync } from 'node:fs'
 import { createServer as createHttp2Server, type ServerHttp2Stream } from 'node:http2'
 import { createServer, type Server } from 'node:net'
 import { Duplex, pipeline } from 'node:stream'
 import { Fifos } from '../fifos.js'
-import { type Input, onFrames, type Start, send } from '../frames.js'
+import { type Input, onFrames, type Start, SUPERVISOR_TITLE, send } from '../frames.js'
 import { exists, pathsIn } from '../paths.js'
 import { tunnelTo } from './edge.js'
 import { type Job, signalGroup, startJob } from './job.js'
 
-// An agent's `pkill node` must miss it, and the signal would otherwise open Node's debugger.
-process.title = 'interlock'
+process.title = SUPERVISOR_TITLE
+// The signal would otherwise open Node's debugger.
 process.on('SIGUSR1', () => {})
 
 const { INTERLOCK_PIPES = '', INTERLOCK_HOME = '', INTERLOCK_LINKS = '{}', PATH: _, ...given } = process.env
@@ -24,10 +24,8 @@ const moreForTheEdge = {
 const fifos = new Fifos(INTERLOCK_PIPES)
 const groups = new Set<number>()
 const mirrors = new Map<number, Server[]>()
-const processes = () => readdirSync('/proc').filter((name) => /^\d+$/.test(name)).length
 const IS_LINUX = process.platform === 'linux'
 const inTmp = new Set(pathsIn('/tmp'))
-const ownProcesses = IS_LINUX ? processes() : 0
 
 // A link cannot be mounted, so those of the home folder are made again.
 for (const [path, target] of Object.entries<string>(JSON.parse(INTERLOCK_LINKS)))
@@ -56,9 +54,10 @@ async function mirror(ports: number[]): Promise<void> {
     mirrors.set(port, await Promise.all([listen(port, '127.0.0.1'), listen(port, '::1')]))
 }
 
+/** For macOS, where the server cannot list a sandbox's processes. */
 function hasJobs(): boolean {
   for (const group of groups) if (!signalGroup(group, 0)) groups.delete(group)
-  return IS_LINUX ? processes() > ownProcesses : groups.size > 0
+  return groups.size > 0
 }
 
 async function run(start: Start, stream: ServerHttp2Stream): Promise<Job> {

@@ -64,7 +64,7 @@ export class Survey {
       const { folders, found } = this.#list(path, seen, depth, reach)
       if (reach.isWritable && found?.checkouts.length) reopen(`${path}/.git`, OWNER_LISTS)
       for (const kind of found ? (Object.keys(found) as (keyof Found)[]) : [])
-        all[kind].push(...(found as Found)[kind])
+        for (const each of (found as Found)[kind]) all[kind].push(each)
       for (const folder of folders) {
         if (all.folders.has(folder) || reach.enters?.(folder, depth + 1) === false) continue
         all.isWhole &&= queue.length < reach.maxFolders

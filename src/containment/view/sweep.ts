@@ -40,6 +40,8 @@ export function setAside(path: string): string | undefined {
 
 /** Knows which start-up files are the person's, from one start of a sandbox on. */
 export class Sweep {
+  /** Contained code did not run before this time, so what has not changed since is the person's. */
+  notBefore = 0
   /** Versions of files that no mount covers, and that may stay as they are. */
   readonly #accepted = new Map<string, string>()
   readonly #links = new Map<string, string>()
@@ -51,20 +53,18 @@ export class Sweep {
     private readonly covered: string[],
     private readonly first: Look,
     private readonly known: KnownTexts,
-    private readonly isExpected: (path: string) => boolean,
+    private readonly expected: readonly string[],
   ) {}
 
-  /** `isExpected` tells a write that a call was permitted to make. */
   static async from(
     { look: first, roots, walls, guarded }: View,
     known: KnownTexts,
-    isExpected: (path: string) => boolean,
+    expected: readonly string[],
   ) {
     const { writable } = walls
     const covered = walls.frozen.filter((path) => exists(path) && linkAt(path) === undefined)
     covered.push(...walls.standIns.map(({ realPath }) => realPath))
-    await known.learn(roots, first.startUpFiles)
-    const sweep = new Sweep(roots, writable, covered, first, known, isExpected)
+    const sweep = new Sweep(roots, writable, covered, first, known, expected)
     for (const path of guarded.flatMap((each) => [each, ...foldersAbove(each)]))
       if (entryAt(path)?.isSymbolicLink() && isWithinAny(path, writable))
         sweep.#links.set(path, readlinkSync(path))
@@ -72,11 +72,13 @@ export class Sweep {
     return sweep
   }
 
-  /**
-   * Sets aside what contained code may have made, and returns those paths. `since` is when the command that has just
-   * ended began. Without it, a generator may still be at work.
-   */
-  async clear(look: Look, since = Infinity): Promise<string[]> {
+  /** Whether contained code can make or change the file. */
+  canWrite(path: string): boolean {
+    return !isWithinAny(path, this.covered) && isWithinAny(path, this.writable)
+  }
+
+  /** Sets aside what contained code may have made, and returns those paths. Until `isOver`, a generator may be at work. */
+  async clear(look: Look, isOver: boolean): Promise<string[]> {
     const removed: string[] = []
     // Whatever fails, the rest is still swept, since the next sandbox takes what it finds for the person's.
     let failure: unknown
@@ -88,7 +90,7 @@ export class Sweep {
       }
     }
     for (const [path, target] of this.#links) {
-      if (linkAt(path) === target || this.isExpected(path) || !exists(dirname(path))) continue
+      if (linkAt(path) === target || isWithinAny(path, this.expected) || !exists(dirname(path))) continue
       remove(path)
       try {
         reopen(dirname(path), OWNER_WRITES)
@@ -116,10 +118,9 @@ export class Sweep {
       )
       // A new project has start-up files of its own, and a generator writes them before it runs `git init`.
       const isNewProject = (folder: string) =>
-        since === Infinity || (look.checkouts.includes(folder) && exists(`${folder}/.git`))
+        !isOver || (look.checkouts.includes(folder) && exists(`${folder}/.git`))
       if (made.some((folder) => !this.#isForSettings(folder) && isNewProject(folder))) continue
-      if (this.isExpected(path) || (await this.known.has(path)) || (await this.known.isAtOrigin(path)))
-        this.#accepted.set(path, version)
+      if (isWithinAny(path, this.expected) || (await this.known.has(path))) this.#accepted.set(path, version)
       else remove(path)
     }
     if (failure) throw failure
@@ -132,13 +133,14 @@ export class Sweep {
   }
 
   #isNew(path: string): boolean {
-    if (isWithinAny(path, this.covered) || !isWithinAny(path, this.writable) || SET_ASIDE.test(path))
-      return false
+    if (!this.canWrite(path) || SET_ASIDE.test(path)) return false
+    const hasChanged = (each: string) => (entryAt(each)?.ctimeMs ?? 0) >= this.notBefore
     return (
       exists(path) &&
       !isPlaceholder(path) &&
       this.#accepted.get(path) !== versionOf(path) &&
-      !this.#links.has(path)
+      !this.#links.has(path) &&
+      [path, ...foldersAbove(path)].some(hasChanged)
     )
   }
 
@@ -158,7 +160,7 @@ export class Sweep {
   }
 
   async #isHarmlessControl(path: string, checkout: string): Promise<boolean> {
-    if (this.isExpected(path)) return true
+    if (isWithinAny(path, this.expected)) return true
     const text = /\/config(?:\.worktree)?$/.test(path) ? bytesOf(path)?.toString() : undefined
     const settings = text === undefined ? undefined : await settingsOf(text)
     // The remotes of the project itself say where a push needs no question.

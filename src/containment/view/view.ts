@@ -114,10 +114,17 @@ const frozenIn = (look: Look) =>
     ...look.checkouts.flatMap(controlsOf),
   ].filter((path) => !isPlaceholder(path))
 
+/** Whether a sweep would look at the path, or at what is put there. */
+export function isSwept({ folders, survey }: Setting, path: string): boolean {
+  const { startsUp } = survey.rules
+  const seen = seenFrom(folders.find((folder) => isWithin(path, folder)) ?? '/', survey.rules)(path)
+  return !/\/\.git(?:$|\/(?!.*(?:config|hooks)))/.test(path) && (startsUp(seen) || holdsFor(startsUp, seen))
+}
+
 /** Those of a call's writes that are start-up files, and those that the usual sandbox would refuse. */
 export function sortWrites(setting: Setting, usual: View, writes: readonly string[], isPlain: boolean) {
   const { home, folders, ownFiles, survey } = setting
-  const { startsUp, isHookSetting } = survey.rules
+  const { isHookSetting } = survey.rules
   const own = [
     ...realPaths([...ownFiles.frozen, ...ownFiles.hidden]),
     ...privateFolders(),
@@ -133,10 +140,6 @@ export function sortWrites(setting: Setting, usual: View, writes: readonly strin
     .filter(
       (path) => !isWithinAny(path, own) && !isHookSetting(path) && !isWithin(home, path) && !isPrivate(path),
     )
-  const isStartUp = (path: string) => {
-    const seen = seenFrom(folders.find((folder) => isWithin(path, folder)) ?? '/', survey.rules)(path)
-    return !/\/\.git$/.test(path) && (startsUp(seen) || holdsFor(startsUp, seen))
-  }
   const { frozen, writable } = usual.walls
   const holdsFrozen = (path: string) =>
     isPlain &&
@@ -146,7 +149,7 @@ export function sortWrites(setting: Setting, usual: View, writes: readonly strin
   const refused = named.filter(
     (path) => !isWithinAny(path, writable) || isWithinAny(path, frozen) || holdsFrozen(path),
   )
-  return { startUp: named.filter(isStartUp), refused }
+  return { startUp: named.filter((path) => isSwept(setting, path)), refused }
 }
 
 /** Git would stop halfway at a read-only file. So it may change these, and the sweep then checks what it wrote. */

@@ -15,6 +15,7 @@ const CHORES = {
   'sign-in': 'sign-ins',
   'mcp-task': 'tasks',
   'contained-program': 'programs',
+  'known-text': 'programs',
   delivery: 'notices',
   announced: 'notices',
   'slack-messages': 'notices',

@@ -6,12 +6,13 @@ import { InterlockError } from '../../base/errors.js'
 import { obstacleToContainment } from '../../containment/availability.js'
 import type { Shims } from '../../containment/environment.js'
 import { Fifos } from '../../containment/fifos.js'
+import type { Instance } from '../../containment/instance.js'
 import { entryAt } from '../../containment/paths.js'
 import type { Admitted, Host, Sandbox } from '../../containment/sandbox.js'
 import { makePrivateFolder, pipesFolder } from '../../containment/ticket.js'
 import { foldersFor } from '../../containment/view/folders.js'
+import { type Memory, textKeyOf } from '../../containment/view/known-texts.js'
 import { ownFilesOf } from '../../containment/view/own-files.js'
-import { PermittedWrites } from '../../containment/view/permitted-writes.js'
 import { pathRulesOf } from '../../containment/view/rules.js'
 import { Survey } from '../../containment/view/survey.js'
 import { makeRoomForMounts, type Setting } from '../../containment/view/view.js'
@@ -46,8 +47,8 @@ export interface Conversation {
 /** The sandboxes of the conversations that this server sees. */
 export class Sandboxes<Command extends Admitted = Admitted> {
   readonly #open = new Map<string, { sandbox: Sandbox<Command>; current: Conversation }>()
-  readonly #permitted = new PermittedWrites()
-  readonly #edits: (() => void)[] = []
+  readonly #unswept = new Set<Instance>()
+  readonly #memory: Memory
   readonly #madeForMounts = new Set<string>()
   readonly #timer = setInterval(() => this.#closeIdle(), RETRY_MS).unref()
   #trial: { at: number; works: Promise<boolean> } | undefined
@@ -55,16 +56,24 @@ export class Sandboxes<Command extends Admitted = Admitted> {
   #own: { folder: string; fifos: Fifos } | undefined
 
   constructor(
-    private readonly door: Pick<Door, 'calls' | 'read'>,
+    private readonly door: Pick<Door, 'calls' | 'read' | 'notes'>,
     private readonly extensions: Extensions<Command> = {},
-  ) {}
+  ) {
+    const notes = door.notes<string[]>('known-text')
+    this.#memory = {
+      get: (key) => notes.kept.get(key),
+      keep: (entries) =>
+        notes.change(() => {
+          for (const [key, value] of entries) if (!notes.kept.get(key)) notes.kept.put(key, value)
+        }),
+    }
+  }
 
   /** Undefined where nothing can contain. Any other trouble throws, and the command must then be refused. */
   async open(current: Conversation): Promise<Sandbox<Command> | undefined> {
     if (!this.door.read.ledger.policy.contracts.has(`${EDGE_UPSTREAM}.http`) || !(await this.#canContain()))
       return undefined
     const [scope, { Sandbox }] = await Promise.all([current.scope(), import('../../containment/sandbox.js')])
-    for (const end of this.#edits.splice(0)) end()
     const setting = this.#settingFor(scope, realPath(current.cwd))
     const key = JSON.stringify([scope.request, scope.agent, current.conversation, setting.folders[0]])
     let entry = this.#open.get(key)
@@ -85,11 +94,15 @@ export class Sandboxes<Command extends Admitted = Admitted> {
     return entry.sandbox
   }
 
-  /** Is told what a client's own tools are about to write, so that no job in the background is blamed for it. */
-  expect(writes: readonly string[]): void {
-    const { startsUp } = this.#survey?.survey.rules ?? {}
-    const startUp = writes.filter((path) => startsUp?.(path))
-    if (startUp.length > 0) this.#edits.push(this.#permitted.begin(startUp))
+  /** Is told what a client's own tool is about to write. `text` is the whole file, if it is known and permitted. */
+  async expect(writes: readonly string[], text?: string): Promise<void> {
+    const [path] = writes
+    if (!path || writes.length > 1 || text === undefined) await this.#makeWayFor(writes)
+    else if (this.#survey?.survey.rules.startsUp(path)) await this.#memory.keep([[textKeyOf(path, text), []]])
+  }
+
+  #makeWayFor(writes: readonly string[]): Promise<unknown> {
+    return Promise.all([...this.#open.values()].map(({ sandbox }) => sandbox.makeWayFor(writes)))
   }
 
   close(): void {
@@ -155,7 +168,8 @@ export class Sandboxes<Command extends Admitted = Admitted> {
       return now
     }
     return {
-      ...{ ...this.#own, shims, permitted: this.#permitted, judge: judgeBy(calls, scope) },
+      ...{ ...this.#own, shims, memory: this.#memory, unswept: this.#unswept, judge: judgeBy(calls, scope) },
+      makeWayFor: (writes) => this.#makeWayFor(writes),
       standInKey: `stand-ins ${read.digestSecret}`,
       port: () => port,
       registryHosts: () => this.#list('packageRegistries'),

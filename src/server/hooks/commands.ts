@@ -52,9 +52,14 @@ export class Commands {
     use: ToolUse,
     call: Translated,
     sandbox: Sandbox<Command> | undefined,
-    terms: Pick<Admitted, 'readOnly' | 'keepsFolder'>,
+    { isAsked, ...terms }: Pick<Admitted, 'readOnly' | 'keepsFolder'> & { isAsked: boolean },
   ) {
-    if (call.tool === 'edit') this.#sandboxes.expect(call.args.writes as string[])
+    const { content } = use.input
+    if (call.tool === 'edit')
+      await this.#sandboxes.expect(
+        call.args.writes as string[],
+        typeof content === 'string' && !isAsked ? content : undefined,
+      )
     if (!sandbox || !call.args.contained) return undefined
     const args = call.args as ShellArguments
     const { command, urls, acts, uploads, writes, deletes, folders, elsewhere, unknown, persists } = args

@@ -136,6 +136,7 @@ export class Hooks {
             cwd,
           )
         const command = await this.#commands.admit(idOf(use), use, call, sandbox?.inner, {
+          isAsked: answer.verdict === 'ask',
           readOnly: answer.readOnly,
           keepsFolder: client.keepsFolder,
         })
