@@ -23,7 +23,7 @@ tools:
     does: read
     target: { url: url }
     content: body
-    inert: [method, host, bytes, sha256, sends, expected, usesSecret, local, reachesInterlock, undeclared]
+    inert: [method, host, headers, bytes, sha256, sends, expected, usesSecret, local, reachesInterlock, undeclared]
     reads: {}
     writes: {}
     cases:
@@ -31,7 +31,10 @@ tools:
       - { when: call.args.expected == "registry", does: read, reversibility: reversible }
       - { when: call.args.sends, does: [read, send] }
       # A project's own files may be a stranger's, so only the person or the policy can name such a place.
-      - { when: call.args.sends || call.args.local, sources: [] }
+      - { when: call.args.sends || call.args.local || has(call.args.headers), sources: [] }
+      # An address that the person gave may be the very page that asks for an upload.
+      - when: (call.args.sends || has(call.args.headers)) && !call.args.usesSecret && !call.args.local && !call.endorsed
+        mandate: [post, put, patch, curl, 'call*', 'header*', 'upload*', 'send*', 'submit*', 'push*', 'comment*']
       # What a yes also covers. A request with a tied secret goes to the person's own account, and tests repeat theirs.
       - { when: call.args.local, leave: *service }
       - { when: '!call.args.sends', leave: { '["read:" + call.args.host]': request } }
@@ -49,13 +52,16 @@ tools:
   git:
     does: read
     target: { url: url }
-    inert: [pushes, updates, rewrites, changesCi, releases, expected]
+    inert: [pushes, updates, rewrites, changesCi, releases, expected, asRead, host]
     sources: []
     reads: {}
     writes: {}
     cases:
       - { when: call.args.pushes && call.args.expected != "", returns: { trusted: all } }
       - { when: call.args.pushes, does: send }
+      - when: has(call.args.asRead) && !call.endorsed
+        mandate: ['clon*', 'fetch*', 'pull*', 'install*']
+        leave: { '["read:" + call.args.host]': request }
 
   secret:
     does: read
@@ -86,7 +92,7 @@ rules:
       call:
         tool: [http, connect, git]
         when: >-
-          call.args.expected == "" && (call.args.?rewrites.orValue(false)
+          call.args.expected == "" && !has(call.args.asRead) && (call.args.?rewrites.orValue(false)
             || !call.vouched && (call.args.?sends.orValue(true) || call.args.local))
     verdict: approve
 

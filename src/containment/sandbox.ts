@@ -80,6 +80,7 @@ export interface Host<Command extends Admitted> {
   port(): number
   standInKey: string
   isTied(tie: string): boolean
+  mayRead(host: string): boolean
   registryHosts(): readonly string[]
   /** Is called before each start, since a person may have removed them. */
   makeRoom(setting: Setting): void
@@ -134,7 +135,13 @@ export class Sandbox<Command extends Admitted = Admitted> {
       return survey.rules.isSecret(path) || survey.rules.startsUp(path) || ownFiles.hidden.includes(path)
     })
     this.#around = {
-      ...{ judge: host.judge, port: host.port, isTied: host.isTied, standIns: this.#standIns },
+      ...{
+        judge: host.judge,
+        port: host.port,
+        isTied: host.isTied,
+        mayRead: host.mayRead,
+        standIns: this.#standIns,
+      },
       running: () => [...this.#running],
       remotes: () => this.#remotes,
       registries: () => ({ configured: this.#registries, hosts: host.registryHosts() }),

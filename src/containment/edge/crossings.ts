@@ -4,6 +4,7 @@ import type { JsonObject } from '../../base/json.js'
 import { parseUrl } from '../../contracts/urls.js'
 import { git } from '../git.js'
 import type { Secret, StandIns } from '../stand-ins.js'
+import { sortHeaders } from './headers.js'
 import { releasesUnjudged } from './releases.js'
 import { type Remote, repositoryOf } from './remotes.js'
 import type { Outgoing } from './secrets.js'
@@ -41,6 +42,8 @@ export interface Surroundings {
   standIns?: StandIns
   /** Whether the person has endorsed the tie. */
   isTied?(tie: string): boolean
+  /** Whether the person has endorsed reading any address of the host, which can carry as much as headers. */
+  mayRead?(host: string): boolean
   running?(): Foretold[]
   remotes?(): readonly Remote[]
   /** Those that the person has set up, and the hosts of the policy's `packageRegistries`. */
@@ -64,7 +67,8 @@ const NPM_AUDIT = /\/-\/npm\/v1\/security\/(?:advisories\/bulk|audits(?:\/quick)
 const GIT_ENDPOINT =
   /\/(?:info\/refs\?service=git-(?:upload|receive)-pack|git-(?:upload|receive)-pack|info\/lfs\/(?:objects\/(?:batch|[0-9a-f]{64})|locks\/verify))$/
 const ASKS_TO_REWRITE = /\bpush\b.*\s(?:--(?:force|delete|mirror|prune)|-\w*[fd]\b|[+:]\w)/
-const MAX_BARE_HEADER_CHARS = 400
+/** A repository's owner cannot see what these are asked. */
+const FORGES = ['github.com', 'gitlab.com', 'bitbucket.org', 'codeberg.org']
 const UPDATE = /^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) \S+$/
 const NO_COMMIT = /^0+$/
 
@@ -117,8 +121,7 @@ export function expectedRequest({ url, method, headers, body }: Outgoing, around
   if (isRegistry && around.running?.().some(publishes)) return 'foretold'
   const written = parseUrl(url.href)
   const isSame = (each: string) => written !== undefined && parseUrl(each.replace(/#.*/, '')) === written
-  // The address may be a stranger's, and headers can carry as much as a body.
-  const isBare = reads && JSON.stringify(headers).length <= MAX_BARE_HEADER_CHARS
+  const isBare = reads && sortHeaders(headers).unusual.length === 0
   return isForetold(around, !isBare, isSame) ? 'foretold' : ''
 }
 
@@ -178,11 +181,21 @@ export async function gitCrossing(url: string, pushes: boolean, updates: string[
   let rewrites = false
   for (const update of updates) rewrites ||= !(await keeps(update))
   const isAskedFor = around.running?.().some(({ acts }) => acts?.some((act) => ASKS_TO_REWRITE.test(act)))
-  const isNamed = isForetold(around, pushes, (each) => repositoryOf(each) === repositoryOf(url))
+  const isSame = (each: string) => repositoryOf(each) === repositoryOf(url)
+  const host = serverOf(url)
+  // A fetch can say anything to its server, so one from a stranger's counts as a read with unusual headers does.
+  const isHeard =
+    !FORGES.includes(host) &&
+    !around.mayRead?.(host) &&
+    !around.remotes?.().some((each) => serverOf(each.url) === host)
+  const isNamed = isForetold(around, pushes || isHeard, isSame)
+  const asRead = !pushes && !isNamed && !remote && isForetold(around, false, isSame)
   const isUsual = remote && (!pushes || remote.name === 'origin')
   const expected: Expected = rewrites && !isAskedFor ? '' : isNamed ? 'foretold' : isUsual ? 'remote' : ''
   const changesCi = remote !== undefined && (await changesCiUnjudged(remote, updates, around))
   const judged = (around.running?.() ?? []).flatMap(({ releases = [] }) => releases)
   const releases = remote !== undefined && (await releasesUnjudged(remote, updates, judged))
-  return { url, pushes, updates, rewrites, changesCi, releases, expected }
+  return { url, pushes, updates, rewrites, changesCi, releases, expected, ...(asRead && { asRead, host }) }
 }
+
+const serverOf = (url: string) => repositoryOf(url).replace(/\/.*/s, '')

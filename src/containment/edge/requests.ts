@@ -21,11 +21,13 @@ import {
   updatesIn,
   whereIs,
 } from './crossings.js'
+import { sortHeaders } from './headers.js'
 import { dispatcherFor } from './outward.js'
 import { hiding, type Outgoing, type Swap, withRealValues, withStandIns } from './secrets.js'
 
 const MAX_BODY_BYTES = 256 << 20
 const MAX_SHOWN_BYTES = 16 << 10
+const MAX_SHOWN_HEADERS = 50
 const REDIRECT_MS = 60_000
 const PER_HOP =
   /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host|http2-settings)$/
@@ -56,7 +58,10 @@ const passed = <Value>(headers: Record<string, Value | undefined>) =>
 
 export class Requests {
   /** Where an expected read was told to go next. */
-  readonly #redirects = new LRUCache<string, string>({ max: 1000, ttl: REDIRECT_MS })
+  readonly #redirects = new LRUCache<string, { expected: string; isBare: boolean }>({
+    max: 1000,
+    ttl: REDIRECT_MS,
+  })
   /** By repository. */
   readonly #gitCredentials = new Map<string, string>()
 
@@ -64,7 +69,7 @@ export class Requests {
 
   async forward(url: URL, incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const asked = outgoing(url, incoming, await bodyOf(incoming, response))
-    const { request, secrets, permitted, expected } = await this.#judge(asked)
+    const { request, secrets, permitted, expected, isBare = false } = await this.#judge(asked)
     const gone = new AbortController()
     response.once('close', () => response.writableFinished || gone.abort())
     if (response.destroyed) return permitted.report('unsent')
@@ -73,7 +78,7 @@ export class Requests {
 
     const next = URL.parse(String(answer.headers.location), url.href)
     if (expected && answer.headers.location && next && !isLocal(next))
-      this.#redirects.set(next.href, expected)
+      this.#redirects.set(next.href, { expected, isBare })
     const hide = (value: string | string[]) => [value].flat().map((each) => withStandIns(each, secrets))
     const isHiding = secrets.length > 0 && request.method !== 'HEAD'
     const headers = passed(answer.headers).filter(([name]) => !isHiding || name !== 'content-length')
@@ -118,11 +123,17 @@ export class Requests {
       const updates = url.pathname.endsWith('/git-receive-pack') ? (updatesIn(body) ?? ['unreadable']) : []
       const crossing = await gitCrossing(repository, pushes, updates, around)
       // Any server can be given a path that looks like git's.
-      if (crossing.expected || remoteAt(repository, pushes, around))
+      if (crossing.expected || crossing.asRead || remoteAt(repository, pushes, around))
         return { request, secrets, expected: '', permitted: await around.judge('git', crossing) }
     }
     const sends = body.length > 0 || (method !== 'GET' && method !== 'HEAD')
-    const expected = expectedRequest(asked, around) || (!sends && this.#redirects.get(url.href)) || ''
+    const { plain, unusual } = sortHeaders(asked.headers)
+    const sentOn = sends ? undefined : this.#redirects.get(url.href)
+    const isFollowed = sentOn && (!sentOn.isBare || unusual.length === 0)
+    const expected = expectedRequest(asked, around) || (isFollowed ? sentOn.expected : '')
+    const isOpenRead = !sends && !where.local && expected !== 'registry' && expected !== 'declared'
+    const isBare = isOpenRead && unusual.length === 0
+    if (isBare) request.headers = plain
     const shown = isUtf8(body) ? withStandIns(body.toString('utf8', 0, MAX_SHOWN_BYTES), used) : ''
     const digest = createHash('sha256').update(body).digest('hex')
     const content =
@@ -132,12 +143,15 @@ export class Requests {
       url: withStandIns(url.href, used),
       host: url.host,
       ...content,
+      ...(isOpenRead &&
+        !isBare &&
+        !around.mayRead?.(url.host) && { headers: unusual.slice(0, MAX_SHOWN_HEADERS) }),
       sends,
       expected,
       usesSecret: used.length > 0,
       ...where,
     }
-    return { request, secrets, expected, permitted: await around.judge('http', args) }
+    return { request, secrets, expected, isBare, permitted: await around.judge('http', args) }
   }
 
   /** Adds to `secrets` the password that git's credential helper gave, if one was needed. */

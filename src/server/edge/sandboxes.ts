@@ -167,16 +167,18 @@ export class Sandboxes<Command extends Admitted = Admitted> {
       if (now?.request !== first.request) throw new InterlockError('refused', 'Its conversation has ended.')
       return now
     }
+    const isEndorsed = (text: string) => {
+      const wanted = parsePlace(text, { folder: '/', home: '/' })?.text
+      return read.endorsements.placesOf(first).some(({ place }) => place.text === wanted)
+    }
     return {
       ...{ ...this.#own, shims, memory: this.#memory, unswept: this.#unswept, judge: judgeBy(calls, scope) },
       makeWayFor: (writes) => this.#makeWayFor(writes),
       standInKey: `stand-ins ${read.digestSecret}`,
       port: () => port,
       registryHosts: () => this.#list('packageRegistries'),
-      isTied(tie) {
-        const wanted = parsePlace(`name:${tie}`, { folder: '/', home: '/' })?.text
-        return read.endorsements.placesOf(first).some(({ place }) => place.text === wanted)
-      },
+      isTied: (tie) => isEndorsed(`name:${tie}`),
+      mayRead: (host) => isEndorsed(`read:${host}`),
       makeRoom: (setting) => {
         for (const path of makeRoomForMounts(setting)) this.#madeForMounts.add(path)
       },
