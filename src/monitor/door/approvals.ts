@@ -60,8 +60,9 @@ export function approvalsOf(monitor: Monitor) {
   const { store, holds, votes, shares, endorsements, attempts } = parts
   const tenantOf = (approver: string) => votes.approver(approver).tenant
   return {
-    /** What a vote on the hold must sign. */
-    statement: (hold: string, approver: string) => shownIn(parts, holds.get(hold, tenantOf(approver))),
+    /** What a vote on the hold must sign. A hold is listed before its receipt is durable, so this waits for that. */
+    statement: async (hold: string, approver: string) =>
+      shownIn(parts, await store.transact(() => holds.get(hold, tenantOf(approver)))),
 
     vote: (ballot: Ballot) => store.transact(() => vote(parts, ballot)),
 

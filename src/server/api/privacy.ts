@@ -21,9 +21,9 @@ export const privacyOperations = {
     summary: 'Say what the approver must sign to approve or reject a hold.',
     roles: ['approver'],
     input: z.strictObject({ hold: z.string() }),
-    run: ({ hold }, { identity: { name }, control }) => ({
+    run: async ({ hold }, { identity: { name }, control }) => ({
       approver: name,
-      shown: control.statement(hold, name),
+      shown: await control.statement(hold, name),
     }),
   }),
 
