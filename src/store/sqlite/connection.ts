@@ -1,4 +1,4 @@
-import { closeSync, openSync, statSync } from 'node:fs'
+import { closeSync, existsSync, openSync, statSync } from 'node:fs'
 import { brotliDecompressSync } from 'node:zlib'
 import Sqlite, { type Database, type Statement } from 'better-sqlite3'
 import { clearLeftovers } from './leftovers.js'
@@ -26,7 +26,8 @@ export class Connection {
 
   constructor(file: string, { readonly = false } = {}) {
     // SQLite gives its journal the mode of the database, so the database must be owner-only from the start.
-    if (!readonly && file !== ':memory:') closeSync(openSync(file, 'a', 0o600))
+    // A file that exists is left alone, since closing it would give up the locks of this process's other connections.
+    if (!readonly && file !== ':memory:' && !existsSync(file)) closeSync(openSync(file, 'a', 0o600))
     this.database = new Sqlite(file, { readonly, timeout: BUSY_TIMEOUT_MS })
     try {
       this.database.function('unpack', unpack as (...values: unknown[]) => Buffer)

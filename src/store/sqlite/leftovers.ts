@@ -1,11 +1,13 @@
-import { fsyncSync, readSync, writeSync } from 'node:fs'
+import { fstatSync, fsyncSync, readSync, writeSync } from 'node:fs'
+import { InterlockError } from '../../base/errors.js'
 
 // When SQLite moves rows between pages, it can leave a copy in the unallocated space of a page, which "secure_delete"
 // never clears. The only cure that it offers is VACUUM, during which no call could be recorded. Nothing reads that
 // space, so zeros written there change no data, even if a crash cuts them short. See sqlite.org/fileformat.html.
 
-/** No page of another kind starts with these, short of 160 million pages. */
 const LEAF_TYPES = [0x0a, 0x0d]
+/** Overflow and free-list pages begin with a page number, so from this many pages on, one could pass for a leaf. */
+const MAX_PAGES = 0x0a000000
 const LEAF_HEADER_BYTES = 8
 
 /**
@@ -18,6 +20,11 @@ export function clearLeftovers(
   firstPage: number,
   pageCount: number,
 ): boolean {
+  if (fstatSync(file).size >= MAX_PAGES * pageBytes)
+    throw new InterlockError(
+      'too-large',
+      'The evidence is erased, but the store is too large to clear of copies in place. Stop the server, and run VACUUM on it.',
+    )
   const [pages, zeros] = [Buffer.allocUnsafe(pageCount * pageBytes), Buffer.alloc(pageBytes)]
   const length = readSync(file, pages, 0, pages.length, firstPage * pageBytes)
   let isChanged = false

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { sha256 } from '../../receipts/chain.js'
 import { storeContract } from '../testing/contract.js'
 import { Connection } from './connection.js'
+import { clearLeftovers } from './leftovers.js'
 import { FORMAT_VERSION } from './schema.js'
 import { SqliteReader } from './sqlite-reader.js'
 import { SqliteStore } from './sqlite-store.js'
@@ -152,4 +153,13 @@ test('no copy of erased evidence is left where rows were moved between pages', a
   expect(store.connection.database.pragma('integrity_check', { simple: true })).toBe('ok')
   expect(seqs.filter(isKept).every((seq) => store.evidence(seq) === textOf(seq))).toBe(true)
   await store.close()
+})
+
+test('no page is cleared in a file so large that an overflow page could pass for a leaf', () => {
+  const file = fs.openSync(newFile(), 'w+')
+  onTestFinished(() => fs.closeSync(file))
+  // With pages this small, the file need not be large.
+  const pageBytes = 1
+  fs.ftruncateSync(file, 0x0a000000 * pageBytes)
+  expect(() => clearLeftovers(file, pageBytes, 0, 1)).toThrow('too large to clear')
 })
