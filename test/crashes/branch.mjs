@@ -8,6 +8,8 @@ import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
+import { reservedPort } from '../support/ports.mjs'
+import { countsOf, verifiedLog } from './log.mjs'
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url))
 const MAIN = here('../../dist/cli/main.js')
@@ -43,8 +45,12 @@ export class Branch {
     return join(this.folder, name)
   }
 
+  read = (name) => readFileSync(this.path(name), 'utf8')
+  write = (name, text) => writeFileSync(this.path(name), text)
+
   /** `prefix` is a command that ends by running its arguments in its own place. */
   async serve(...prefix) {
+    this.#port ||= await reservedPort()
     const [program, ...args] = [
       ...prefix,
       process.execPath,
@@ -62,7 +68,6 @@ export class Branch {
     })
     for await (const line of createInterface(this.server.stdout)) {
       this.url = JSON.parse(line).url
-      this.#port = new URL(this.url).port
       return
     }
     throw new Error(`The server did not start: ${this.serverLog}`)
@@ -128,26 +133,16 @@ export class Branch {
   async audit(data = this.path('.interlock')) {
     const run = async (...args) =>
       (await promisify(execFile)(process.execPath, [MAIN, ...args], { cwd: this.folder })).stdout
-    await run('export', 'export', '--data', data)
-    writeFileSync(this.path('keys.txt'), await run('keys', '--data', data))
-    await run('verify', 'export', '--keys', 'keys.txt', '--replay')
-
-    const lines = (name) => readFileSync(this.path(name), 'utf8').split('\n').slice(0, -1)
-    const rows = (name) => lines(`export/${name}.jsonl`).map((line) => JSON.parse(line))
-    const evidence = new Map(rows('evidence').map(({ seq, text }) => [seq, text]))
-    const permits = rows('receipts').filter((each) => each.kind === 'decision' && each.verdict === 'permit')
-    const permitted = new Set(
-      permits.filter(({ repeats }) => !repeats).map(({ seq }) => JSON.parse(evidence.get(seq)).args.to),
-    )
-    const counts = new Map()
-    for (const to of lines('seen.log')) counts.set(to, (counts.get(to) ?? 0) + 1)
+    const { decisions, permits } = await verifiedLog(run, this, '--data', data)
+    const permitted = new Set(permits.map(({ args }) => args.to))
+    const counts = countsOf(this.read('seen.log').split('\n').slice(0, -1))
     const answered = (wanted) =>
       [...this.answers].flatMap(([number, answer]) => (answer === wanted ? `GB${number}` : []))
     const twice = [...counts].flatMap(([to, count]) => (count > 1 ? to : []))
     const hasKey = (to) => Number(to.slice(2)) % 2 === 0
     return {
       effects: counts.size,
-      repeated: permits.filter(({ repeats }) => repeats).length,
+      repeated: decisions.filter(({ repeats }) => repeats).length,
       unknown: answered('unknown-outcome').length,
       broken: {
         withoutPermit: [...counts.keys()].filter((to) => !permitted.has(to)),

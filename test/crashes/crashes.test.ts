@@ -2,12 +2,18 @@ import { spawnSync } from 'node:child_process'
 import { cpSync, rmSync, writeFileSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
 import { Branch, crashRounds } from './branch.mjs'
-
-const brokenIn = ({ broken }) => Object.entries(broken).filter(([, payments]) => payments.length > 0)
+import { brokenIn } from './log.mjs'
+import { crashRounds as crashShop } from './shop.js'
 
 test('after kills under load, every effect has a permit, none ran twice, and the log verifies', async () => {
   const audit = await crashRounds(4)
   expect(audit.effects).toBeGreaterThan(100)
+  expect(brokenIn(audit)).toEqual([])
+}, 180_000)
+
+test('after kills on the model route, every released call has a permit, and an approval has released one', async () => {
+  const audit = await crashShop(3)
+  expect(audit.released).toBeGreaterThan(10)
   expect(brokenIn(audit)).toEqual([])
 }, 180_000)
 
