@@ -12,8 +12,15 @@ const OUTSIDE = [
   'test/undo/contained.test.ts',
 ]
 
-// Many tests start real servers, which is slow on a busy two-core machine.
-const timeouts = { testTimeout: 60_000, hookTimeout: 60_000 }
+// Many tests start real servers, which is slow on a busy two-core machine. Only a test that fails waits this long.
+const patienceMs = 30_000
+const timeouts = {
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+  expect: { poll: { timeout: patienceMs } },
+  provide: { patienceMs },
+  setupFiles: 'test/support/patience.ts',
+}
 
 export default defineConfig({
   test: {

@@ -7,6 +7,7 @@ import { z } from 'zod'
 import { Deployment } from '../../src/deployment/deployment.js'
 import { serve } from '../../src/server/serve.js'
 import { httpServer } from '../../src/upstreams/testing/harness.js'
+import { reservedPort } from '../support/ports.mjs'
 import { Project } from '../support/project.js'
 import { ManualClock } from '../support/stage.js'
 
@@ -107,7 +108,11 @@ export async function startGateway(settings = {}, { upstream, oauth } = {}) {
       ...settings,
       ...changed,
     })
-    const options = { port: project.port, clock: gateway.clock, log: (line) => gateway.logged.push(line) }
+    const options = {
+      port: project.port || (await reservedPort()),
+      clock: gateway.clock,
+      log: (line) => gateway.logged.push(line),
+    }
     serving = await serve(new Deployment(project.path('interlock.yaml')), options)
     // A kept socket would outlive a restart.
     serving.server.prependListener('request', (_, response) => response.setHeader('connection', 'close'))

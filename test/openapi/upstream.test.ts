@@ -11,9 +11,9 @@ const posting = (schema, more) => ({
 })
 const inPath = (name) => ({ name, in: 'path', schema: { type: 'string' } })
 
-async function connect(document = DOCUMENT, query = '', slashes = false) {
+async function connect(document = DOCUMENT, query = '', slashes = false, timeoutMs = 30_000) {
   const api = await startApi()
-  const spec = { kind: 'http', name: 'api', url: `${api.url}${query}`, headers: {}, timeoutMs: 1500 }
+  const spec = { kind: 'http', name: 'api', url: `${api.url}${query}`, headers: {}, timeoutMs }
   const observer = { onTools() {}, offers: () => true, log() {} }
   const upstream = connectAny(
     { ...spec, slashes, document: { file: 'api.json', read: () => JSON.stringify(document) } },
@@ -85,11 +85,11 @@ test('a refused connection is unsent', async () => {
 
 test.each([
   ['connection failed', (response) => response.destroy()],
-  ['did not answer', () => {}],
+  ['did not answer', () => {}, 1500],
   ['larger than the limit', (response) => response.end(Buffer.alloc(17 << 20))],
   ['status 303', (response) => response.writeHead(303).end()],
-])('after the request was sent, "%s" is unknown', async (reason, reply) => {
-  const { api, call } = await connect()
+])('after the request was sent, "%s" is unknown', async (reason, reply, timeoutMs) => {
+  const { api, call } = await connect(DOCUMENT, '', false, timeoutMs)
   api.reply = reply
   expect(await call('send', { to: 'a' })).toEqual({
     status: 'unknown',

@@ -185,7 +185,8 @@ describe('through the real gateway, a payment whose reply is lost is made once',
       'bank.json': JSON.stringify([
         { name: 'pay', inputSchema: { type: 'object', properties: { to: {}, amount: {}, delayMs: {} } } },
       ]),
-      'interlock.yaml': { upstreams: { bank: { ...scriptedServer('bank'), timeout } } },
+      // Shared, so that it is running already, and its start takes none of the call's time.
+      'interlock.yaml': { upstreams: { bank: { ...scriptedServer('bank'), timeout, shared: true } } },
       'policy.yaml': policyWith({}),
     })
     onTestFinished(() => project.close())
@@ -198,7 +199,7 @@ describe('through the real gateway, a payment whose reply is lost is made once',
     const { project, clerk } = await serve('500ms')
     expect((await clerk.call('bank__pay', slow)).text).toContain('may or may not')
     expect(await clerk.call('bank__pay', slow)).toMatchObject({ verdict: 'deny', rule: 'unknown-outcome' })
-    expect(project.received()).toHaveLength(1)
+    await expect.poll(() => project.received()).toHaveLength(1)
   })
 
   test('in a crash', async () => {

@@ -56,8 +56,12 @@ describe('a token that is', () => {
   })
 
   test('expired', async () => {
-    const { token, expiresAt } = await project.agent('ops', { ttl: '1s' })
-    await expect.poll(() => Date.now(), { timeout: 5000 }).toBeGreaterThan(Date.parse(expiresAt))
+    const { token, expiresAt } = await project.api('tasks/open', {
+      agent: 'ops',
+      principal: 'late',
+      ttl: '1s',
+    })
+    await expect.poll(() => Date.now()).toBeGreaterThan(Date.parse(expiresAt))
     expect(await refused(token)).toMatchObject({ status: 401, text: expect.stringContaining('expired') })
   })
 

@@ -3,7 +3,7 @@ import { createServer } from 'node:http'
 import { expect, onTestFinished, test } from 'vitest'
 import { Stage } from '../support/stage.js'
 
-async function payWhenRegister(answers) {
+async function payWhenRegister(answers, timeout = '30s') {
   const asked = []
   const server = createServer(async (request, response) => {
     asked.push({ key: request.headers.authorization, ...JSON.parse(Buffer.concat(await request.toArray())) })
@@ -17,7 +17,7 @@ async function payWhenRegister(answers) {
         register: {
           url: `http://127.0.0.1:${server.address().port}`,
           headers: { authorization: 'key' },
-          timeout: '1s',
+          timeout,
         },
       },
     },
@@ -58,9 +58,9 @@ test.each([
   ['broken JSON', (response) => response.end('{"listed":tr'), 'evidence'],
   ['an error status', (response) => response.writeHead(500).end('{"listed":true}'), 'evidence'],
   ['a redirect', (response) => response.writeHead(302, { location: '/' }).end(), 'evidence'],
-  ['no answer in time', () => {}, 'evidence'],
-])('%s denies', async (_, answers, rule) => {
-  const { stage, answer } = await payWhenRegister(answers)
+  ['no answer in time', () => {}, 'evidence', '200ms'],
+])('%s denies', async (_, answers, rule, timeout) => {
+  const { stage, answer } = await payWhenRegister(answers, timeout)
   expect(answer).toMatchObject({ verdict: 'deny', rule })
   expect(stage.received).toEqual([])
 })

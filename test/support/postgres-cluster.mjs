@@ -1,12 +1,11 @@
 // A PostgreSQL server of its own, in a temporary folder and on a free loopback port. The benchmarks use it too.
 import { execFile, execFileSync } from 'node:child_process'
-import { once } from 'node:events'
 import { appendFileSync, chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs'
-import { createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { promisify } from 'node:util'
 import pg from 'pg'
+import { reservedPort } from './ports.mjs'
 
 const DEBIAN = '/usr/lib/postgresql'
 const debianFolders = existsSync(DEBIAN) ? readdirSync(DEBIAN).map((each) => join(DEBIAN, each, 'bin')) : []
@@ -28,10 +27,7 @@ export class Cluster {
       this.user = { uid, gid }
       chownSync(this.folder, uid, gid)
     }
-    const probe = createServer().listen(0, '127.0.0.1')
-    await once(probe, 'listening')
-    this.port = probe.address().port
-    probe.close()
+    this.port = await reservedPort()
     await this.#run(
       'initdb',
       '--no-sync',

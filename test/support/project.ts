@@ -15,6 +15,7 @@ import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { stringify } from 'yaml'
+import { reservedPort } from './ports.mjs'
 import { signedVote } from './votes.js'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
@@ -63,7 +64,7 @@ export class Project {
     return new Promise((done) => {
       const options = { cwd: this.folder, env: this.env, maxBuffer: 1 << 28 }
       execFile(process.execPath, [this.main, ...args], options, (error, stdout, stderr) =>
-        done({ code: error?.code ?? 0, stdout, stderr }),
+        done({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
       ).stdin.end()
     })
   }
@@ -99,6 +100,7 @@ export class Project {
   /** After a first start it takes the same port again, so that tokens stay valid. */
   async serve(...args) {
     const options = { cwd: this.folder, env: this.env }
+    this.port ||= await reservedPort()
     this.server = spawn(
       process.execPath,
       [this.main, 'serve', '--json', '--port', String(this.port), ...args],

@@ -1,3 +1,4 @@
+import fs from 'node:fs'
 import { onTestFinished } from 'vitest'
 import { Cancellation } from '../../src/base/cancellation.js'
 import { Deployment } from '../../src/deployment/deployment.js'
@@ -27,9 +28,23 @@ export class ManualClock {
   }
 }
 
-/** Lets commits, and what follows them, run. */
+/** The store's syncs run on other threads, for however long the disk takes. */
+const syncs = new Set()
+const { fdatasync } = fs
+fs.fdatasync = (file, done) => {
+  const sync = new Promise((resolve) => fdatasync(file, resolve)).then((error) => {
+    syncs.delete(sync)
+    done(error)
+  })
+  syncs.add(sync)
+}
+
+/** Lets commits, and what follows them, run: until the store has been quiet for some turns of the event loop. */
 export async function settle() {
-  for (let turn = 0; turn < 5; turn++) await new Promise(setImmediate)
+  for (let quietTurns = 0; quietTurns < 5; quietTurns++) {
+    await new Promise(setImmediate)
+    if (syncs.size > 0) quietTurns = await Promise.all(syncs).then(() => -1)
+  }
 }
 
 /**
@@ -90,8 +105,11 @@ export class Stage {
   }
 
   async close() {
-    for (const { cancellation } of this.parts?.runningCalls.all ?? [])
-      cancellation.cancel('The test has ended.')
+    for (const running of this.parts?.runningCalls.all ?? []) {
+      running.cancellation.cancel('The test has ended.')
+      // The next try to record its outcome waits for the manual clock, and closing would wait for that.
+      if (running.isUnanswered) this.parts.runningCalls.remove(running)
+    }
     await this.opened?.close()
     await this.project.close()
   }
