@@ -108,6 +108,7 @@ describe('each crossing is a call', () => {
     test('is cloned from if it is on a forge, if the person asked for that, or after one yes', async () => {
       const isReached = async (url) => {
         const { stderr } = await desk.shell(`git clone ${url} copy`)
+        await desk.sh('rm -rf copy')
         return world.take().length > 0 || stderr
       }
       await afterUntrustedInput('Look at https://github.com/a/b and https://git.example/a')
