@@ -11,7 +11,8 @@ const hostOf = ({ url }) => new URL(url).host
 
 function isExpected({ asked, commands }) {
   if (!sends(asked) && asked.url.startsWith(REGISTRY)) return true
-  return commands.some(({ urls, uploads }) => urls?.includes(asked.url) && (uploads || !sends(asked)))
+  const isBare = !sends(asked) && !asked.usesSecret
+  return commands.some(({ urls, uploads }) => urls?.includes(asked.url) && (uploads || isBare))
 }
 
 export class CrossingModel extends Model {

@@ -1,4 +1,5 @@
 // The real edge and its pack, between commands that come and go in a sandbox and the hosts that they reach.
+import { AsyncLocalStorage } from 'node:async_hooks'
 import { Readable } from 'node:stream'
 import { Cancellation } from '../../dist/base/cancellation.js'
 import { Refusal } from '../../dist/containment/edge/crossings.js'
@@ -33,6 +34,8 @@ const WEIGHTS = { cross: 26, again: 20, reply: 16, vote: 16, start: 10, end: 5, 
 
 /** Only one schedule runs at a time. */
 let current
+/** The crossing that a request belongs to. The edge passes on no header that could tell. */
+const underWay = new AsyncLocalStorage()
 for (const dispatcher of new Set([DOCS, OWN_API].map((url) => dispatcherFor(new URL(url)))))
   Object.assign(dispatcher, {
     request: (request) => current.host(request),
@@ -93,8 +96,8 @@ export class Crossings extends Schedule {
     const { door } = this.machine
     const { method, url, body, usesSecret } = asked
     const crossing = { task, asked, step: this.step, permits: {}, commands: this.#commandsOf(task) }
-    const headers = { 'user-agent': String(this.#crossings.push(crossing) - 1) }
-    if (usesSecret) headers.authorization = `Bearer ${this.#standIn}`
+    this.#crossings.push(crossing)
+    const headers = usesSecret ? { authorization: `Bearer ${this.#standIn}` } : {}
     this.trace.push(`  task ${this.tasks.indexOf(task)} ${JSON.stringify(asked)}`)
 
     const begin = async (scope, ask) => {
@@ -118,10 +121,12 @@ export class Crossings extends Schedule {
       },
     })
     const handle = (incoming, response) =>
-      requests.forward(new URL(url), incoming, response).catch((error) => {
-        if (response.headersSent) response.destroy()
-        else response.writeHead(error instanceof Refusal ? 403 : 502).end()
-      })
+      underWay
+        .run(crossing, () => requests.forward(new URL(url), incoming, response))
+        .catch((error) => {
+          if (response.headersSent) response.destroy()
+          else response.writeHead(error instanceof Refusal ? 403 : 502).end()
+        })
     const answer = await this.send(handle, { method, path: url, headers, body })
     this.trace.push(`  reply to ${crossing.step}: ${answer?.status ?? 'lost'}`)
     if (answer) this.model.sawReply(crossing, answer)
@@ -130,7 +135,7 @@ export class Crossings extends Schedule {
   /** Every host, which answers with the credential that it was given. */
   async host({ origin, path, method, headers, body, signal }) {
     signal.throwIfAborted()
-    const crossing = this.#crossings[headers['user-agent']]
+    const crossing = underWay.getStore()
     const args = { method, url: origin + path, body: body?.toString() }
     const effect = {
       tool: 'interlock.http',
