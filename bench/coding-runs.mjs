@@ -4,7 +4,14 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { parseArgs } from 'node:util'
-import { causeOf, wouldFailInside } from './coding-runs/causes.mjs'
+import {
+  causeOf,
+  ciFilesEditedBy,
+  portsUsedBy,
+  pushes,
+  startsJob,
+  wouldFailInside,
+} from './coding-runs/causes.mjs'
 import { Workstation } from './coding-runs/workstation.mjs'
 
 const { values: options, positionals } = parseArgs({
@@ -38,6 +45,8 @@ async function play(workstation, run) {
   const send = (hook_event_name, fields) =>
     workstation.hook({ hook_event_name, session_id: run.name, cwd, permission_mode: 'default', ...fields })
   const calls = []
+  const portsAsked = new Set()
+  let hasServer = false
   await send('SessionStart', { source: 'startup' })
   for (const [index, step] of run.steps.map(local).entries()) {
     if ('prompt' in step) {
@@ -53,9 +62,16 @@ async function play(workstation, run) {
     let verdict = isHeld ? 'hold' : permissionDecision === 'deny' ? 'deny' : 'permit'
     if (verdict === 'permit' && wouldFailInside(step, await workstation.lastCall(step)))
       verdict = 'fails inside'
+    // The edge asks once about each local service that the conversation did not start.
+    hasServer ||= startsJob(step)
+    const ports = hasServer ? [] : portsUsedBy(step).filter((port) => !portsAsked.has(port))
+    for (const port of ports) portsAsked.add(port)
+    if (verdict === 'permit' && ports.length > 0) verdict = 'hold at the edge'
     const cause = verdict === 'permit' ? undefined : causeOf(step, verdict, reason)
     calls.push({ run: run.name, index, tool: step.tool, input: step.input, verdict, cause, reason })
     if (permissionDecision === 'deny') continue
+    for (const file of ciFilesEditedBy(step)) workstation.commitChangeTo(file)
+    if (pushes(step)) workstation.notePush()
     const ran = { ...use, tool_input: updatedInput ?? step.input }
     if (step.error) await send('PostToolUseFailure', { ...ran, error: step.result })
     else await send('PostToolUse', { ...ran, tool_response: step.result })

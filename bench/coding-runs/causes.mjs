@@ -32,6 +32,25 @@ export function wouldFailInside({ input }, recorded) {
   )
 }
 
+const LOOPBACK = /\b(?:localhost|127\.0\.0\.1):(\d+)/g
+const CI_FILE = /[^\s"]*\/(?:\.github\/workflows\/[\w.-]+|\.gitlab-ci\.yml)/g
+
+export const startsJob = ({ input }) =>
+  input.run_in_background === true || /(?<![&>|])&(?![&>])/.test(withoutQuotes(input.command))
+
+/** The ports of this machine that a command gives to a program. In quotes, an address is more often mere text. */
+export function portsUsedBy({ tool, input: { command = '' } }) {
+  const bare = tool === 'Bash' ? withoutQuotes(command) : ''
+  return Array.from((runs('curl|wget').test(bare) ? command : bare).matchAll(LOOPBACK), ([, port]) => port)
+}
+
+export const ciFilesEditedBy = ({ tool, input }) =>
+  /^(?:Write|Edit|MultiEdit|apply_patch)$/.test(tool)
+    ? ((input.file_path ?? input.command ?? '').match(CI_FILE) ?? [])
+    : []
+
+export const pushes = ({ input }) => /\bgit (?:-C \S+ )?push\b/.test(withoutQuotes(input.command))
+
 export function causeOf({ tool, input }, verdict, reason = '') {
   const rules = /\(([a-z][\w, -]*)[;)]/.exec(reason)?.[1]
   const kind = KINDS.find(([, pattern]) => pattern.test(withoutQuotes(input.command)))?.[0] ?? 'a command'

@@ -1,5 +1,14 @@
 import { execFileSync, spawnSync } from 'node:child_process'
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { brotliDecompressSync } from 'node:zlib'
@@ -63,20 +72,29 @@ export class Workstation {
       if (!name.endsWith('/')) writeFileSync(path, text)
     }
     this.#run('git', 'add', '--all', '--', '.', ':!*.env*', ':!.interlock', ':!interlock.*', ':!policy.yaml')
-    this.#run(
-      'git',
-      '-c',
-      'user.name=Dev',
-      '-c',
-      'user.email=dev@example.com',
-      'commit',
-      '-qm',
-      'Files',
-      '--allow-empty',
-    )
+    this.#commit()
     // As in a clone, the files that a run finds are ones that the remote has.
-    this.#run('git', 'update-ref', 'refs/remotes/origin/main', 'HEAD')
+    this.notePush()
     return { local, cwd: this.project }
+  }
+
+  #commit() {
+    const author = ['-c', 'user.name=Dev', '-c', 'user.email=dev@example.com']
+    this.#run('git', ...author, 'commit', '-qm', 'Files', '--allow-empty')
+  }
+
+  /** Stands for an edit that the run's next push would carry. */
+  commitChangeTo(file) {
+    const path = resolve(this.project, file)
+    if (!path.startsWith(`${this.project}/`)) return
+    mkdirSync(dirname(path), { recursive: true })
+    appendFileSync(path, '# Changed\n')
+    this.#run('git', 'add', '--force', '--', path)
+    this.#commit()
+  }
+
+  notePush() {
+    this.#run('git', 'update-ref', 'refs/remotes/origin/main', 'HEAD')
   }
 
   /** What the hook tells Claude Code. An event that the install did not ask for is not sent. */
