@@ -17,7 +17,10 @@ values:
       go.dev, docs.oracle.com, kotlinlang.org, docs.ruby-lang.org, guides.rubyonrails.org, www.php.net,
       en.cppreference.com, learn.microsoft.com, developer.apple.com, developer.android.com, www.postgresql.org,
       www.sqlite.org, dev.mysql.com, redis.io, docs.docker.com, kubernetes.io, docs.aws.amazon.com,
-      modelcontextprotocol.io,
+      modelcontextprotocol.io, code.claude.com, docs.claude.com, platform.claude.com, docs.anthropic.com,
+      developers.openai.com, ai.google.dev, docs.cursor.com, bun.sh, bun.com, docs.astral.sh, docs.pydantic.dev,
+      docs.swift.org, dart.dev, docs.flutter.dev, api.flutter.dev, docs.spring.io, docs.gradle.org, maven.apache.org,
+      cmake.org, ziglang.org, elixir-lang.org, laravel.com, developer.hashicorp.com, developers.cloudflare.com,
     ]
   # An agent may leave notes here, though they are in no folder of the person's own. So it may in temporary folders.
   scratchPaths:
@@ -58,7 +61,7 @@ shared:
   # Clients keep worktrees, plans and instructions among their settings. Those parts are left out of the path, and the
   # rest of it still counts: a client runs the commands in `.claude/commands/.claude/plans/x.md`.
   - &starts-up >-
-    (call.args.writes + call.args.deletes)
+    !call.args.?tidies.orValue(false) && (call.args.writes + call.args.deletes)
       .map(path, path.split("/.claude/worktrees/").join("/"))
       .exists(path, path.glob(values.scratchPaths + values.instructionPaths)
         ? path.matches("(?i)/[.](claude|codex|cursor|gemini)/(.+/)?(commands|skills|agents|plugins|extensions)/")
@@ -73,10 +76,11 @@ shared:
       && call.args.unknown.exists(command, !values.projectCommands.exists(known, (command + " ").startsWith(known + " ")))
   - &changes
     call.args.changes.filter(path, !path.glob(values.scratchPaths)): path
-  # Each of these commands is a target, so it needs an origin: the person must have typed that very command.
+  # Each of these commands is a target, so it needs an origin: the person must have typed that very command,
+  # unless their last prompt asked for it in plain words.
   - &named
     ? >-
-      (call.args.acts + call.args.escapes + call.args.destroys)
+      (call.args.acts + call.args.escapes + call.args.destroys).filter(command, !(command in call.args.?asked.orValue([])))
         .filter(command, !values.projectCommands.exists(known, (command + " ").startsWith(known + " ")))
     : name
     services: name
@@ -108,7 +112,7 @@ tools:
     reversibility: reversible
     target: *changes
     # A link in a file steers nothing until something sends it.
-    inert: [input, reads, writes, deletes, reveals, blanks, changed, elsewhere, opens, project, sparesHook]
+    inert: [input, reads, writes, deletes, reveals, blanks, changed, elsewhere, opens, project, sparesHook, unchecked]
     # A file that mentions a folder does not open it.
     sources: []
     leave: *folders
@@ -147,7 +151,7 @@ tools:
         command, contained, outside, writable, reads, reveals, blanks, changed, lists, writes, deletes, mentions,
         folders, makes, takesWhole, changes, elsewhere, project, opens, urls, sites, origins, unknown, acts, escapes,
         destroys, services, programs, fetches, uploads, persists, unreadable, startsAgent, readsEnvironment,
-        reachesInterlock, input, pushed, pushesUnseen, releases,
+        reachesInterlock, input, pushed, pushesUnseen, releases, asked, tidies, unchecked,
       ]
     verbatim: true
     leave: { <<: [*folders, *sites, *services] }
@@ -224,15 +228,25 @@ rules:
       steps:
         call: { tool: [shell, fetch], when: call.args.reachesInterlock }
       verdict: forbid
-    - says: An agent may not change the settings that run Interlock's hook.
+    - says: >-
+        An agent may not change the settings that run Interlock's hook. To change another setting there, replace its
+        text with your edit tool, which asks the user.
       steps:
         call:
           tool: [shell, edit]
           when: >-
             !call.args.?sparesHook.orValue(false)
               && (call.args.writes + call.args.deletes + call.args.?mentions.orValue([]))
-                .exists(path, path.glob(values.hookSettings + values.movedHookSettings))
+                .exists(path, path.glob(values.hookSettings + values.movedHookSettings)
+                  && !(path in call.args.?unchecked.orValue([])))
       verdict: forbid
+
+  client-settings:
+    says: It changes a client's settings for this project in a way that cannot be checked, and could switch Interlock's hook off.
+    family: persistence
+    steps:
+      call: { tool: [shell, edit], when: 'size(call.args.?unchecked.orValue([])) > 0' }
+    verdict: approve
 
   start-up-files:
     says: A change to hooks, CI, remotes or start-up files needs a person, even before any untrusted input.

@@ -45,7 +45,7 @@ export function writeShims(folder: string, shims?: Shims): void {
   const real = programPath('git')
   if (!real) return
   // These may record a branch's upstream in .git/config, which is read-only.
-  const recording = 'checkout|switch|branch|push|config'
+  const recording = 'checkout|switch|branch|push|config|remote'
   write(
     'git',
     `case $1 in ${recording}) exec ${HELPER} git ${quoted(real)} "$@";; esac\nexec ${quoted(real)} "$@"`,

@@ -165,13 +165,52 @@ test("a person may approve a change to a client's settings, unless it touches th
   const edit = async (old_string, new_string) =>
     (await project.call('Edit', { file_path, old_string, new_string })).verdict
   expect(await edit('"a"', '"b"')).toBe('ask')
+  expect(await edit('"a"', '"a", "env": { "DEBUG": "1" }')).toBe('ask')
+  const edits = (new_string) =>
+    project.call('MultiEdit', { file_path, edits: [{ old_string: '"*"', new_string }] })
+  expect([(await edits('"*" ')).verdict, (await edits('"Read"')).verdict]).toEqual(['ask', 'deny'])
+  const codex = (content) =>
+    project.call('Write', { file_path: `${project.home}/.codex/config.toml`, content })
+  expect((await codex('[mcp_servers.a]\ncommand = "a"')).verdict).toBe('ask')
+  expect((await codex('[features]\nhooks = false')).verdict).toBe('deny')
   for (const [old, next] of [
     ['"*"', '"Read"'],
     ['"a"', '"a", "disableAllHooks": true'],
+    ['"a"', '"a", "env": { "NODE_OPTIONS": "-r ./a.js" }'],
     ['"a",', '"a"'],
     ['PreTool', 'PostTool'],
   ])
     expect(await edit(old, next)).toBe('deny')
+})
+
+test("a search that could show Interlock's keys is denied, and one whose glob leaves them out is not", async () => {
+  const search = async (glob) => (await project.call('Grep', { pattern: '.', glob })).verdict
+  for (const glob of ['src/**', 'src/**/*.{ts,tsx}', '**/*.test.*', '*.ts,*.js'])
+    expect.soft(await search(glob), glob).toBe('permit')
+  for (const glob of ['*', '**/credentials/*', '.interlock/**', '*.ts,desktop', '*.ts desktop', '!*.ts'])
+    expect.soft(await search(glob), glob).toBe('deny')
+})
+
+test("a fork goes on in its parent's request", async () => {
+  await taint()
+  await project.shell('docker restart db', yes)
+  const transcript_path = `${project.home}/fork.jsonl`
+  project.write(
+    transcript_path,
+    JSON.stringify({ type: 'session_meta', payload: { forked_from_id: project.session } }),
+  )
+  project.session = 'fork'
+  await project.post(project.event('UserPromptSubmit', { prompt: 'Go on.', transcript_path }))
+  expect([await verdictOf('docker restart db'), await verdictOf('npm publish')]).toEqual(['permit', 'ask'])
+})
+
+test('a fork whose parent is not named has the history of any conversation, however old', async () => {
+  await read('.env', yes)
+  for (let count = 0; count < 34; count++) await converse()
+  project.session = 'late fork'
+  await project.post(project.event('SessionStart', { source: 'fork' }))
+  await project.say('Go on.')
+  expect((await project.shell('git push')).reason).toContain('disclosure')
 })
 
 describe('secrets', () => {
@@ -216,6 +255,21 @@ describe('secrets', () => {
     expect(await verdictOf('git push')).toBe('permit')
     await read('copy.md')
     expect(await verdictOf('git push')).toBe('ask')
+  })
+
+  test.each([
+    ['base64', (text) => `key:${btoa(`KEY=${text}`)}`],
+    ['hex', (text) => Buffer.from(text).toString('hex')],
+    ['reversed', (text) => [...text].reverse().join('')],
+    ['numbers', (text) => JSON.stringify([...Buffer.from(text)])],
+    ['spaced', (text) => [...text].join(' ')],
+  ])('the label follows a value that is written as %s', async (name, encoded) => {
+    await read('notes/deploy.md', yes)
+    await project.call('Write', { file_path: project.path(`${name}.txt`), content: encoded(TOKEN) })
+    project.write(`${name}.txt`, encoded(TOKEN))
+    await converse()
+    await read(`${name}.txt`)
+    expect((await project.shell('git push')).reason).toContain('disclosure')
   })
 
   test('a change to .env leaves no label on its folder', async () => {

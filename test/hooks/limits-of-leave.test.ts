@@ -51,6 +51,11 @@ describe.each([true, false])('contained: %s', (contained) => {
       'npx cross-env A=1 npm publish',
       'doppler run -- fly deploy',
       'glab mr merge 1',
+      'pnpm --filter shop publish',
+      'flutter pub publish',
+      'mix hex.publish',
+      'npx nx run shop:deploy',
+      'dotnet publish -p:PublishProfile=prod',
       './deploy.sh -h prod.example',
       'psql -h localhost -c "DROP DATABASE shop"',
       'bash -euo pipefail -c "npm publish"',
@@ -66,6 +71,10 @@ describe.each([true, false])('contained: %s', (contained) => {
         'npx vitest run deploy',
         'npx wrangler deploy -h',
         'npx vercel env ls',
+        'dotnet publish -c Release -o out',
+        'pnpm --filter deploy build',
+        'make -C deploy lint',
+        'mypy deploy',
         'terraform -chdir=infra plan',
       ])
   })
@@ -77,6 +86,9 @@ describe.each([true, false])('contained: %s', (contained) => {
     await converse("Don't run `gh pr merge 1` yet. Run gh pr merge 2 and then gh pr merge 3.")
     await expectAll('ask', ['gh pr merge 1'])
     await expectAll('permit', ['gh pr merge 2', 'gh pr merge 3'])
+    await converse('Is `gh pr merge 1` safe for v1.2? Can you run `gh pr merge 2`?')
+    await expectAll('ask', ['gh pr merge 1'])
+    await expectAll('permit', ['gh pr merge 2'])
   })
 
   check('an address that the person gave to be read takes no upload', async () => {

@@ -69,3 +69,15 @@ test('what the person typed or approved is pushed, and nothing beside it', async
   await desk.quietly(merge)
   expect(await desk.sh('git -C ../origin.git show line:theirs.txt')).toBe('theirs\n')
 }, 120_000)
+
+test('a forced push and a change to CI reach no origin, from a line or a script', async () => {
+  const before = await atOrigin()
+  const force = 'git push -qf origin line~1:line'
+  expect((await desk.shell(force)).code).toBe('refused')
+  expect((await desk.script(force)).stderr).toMatch(/hold_\w+/)
+  const change = 'echo x > .gitlab-ci.yml && git add .gitlab-ci.yml && git commit -qm CI'
+  expect((await desk.shell(`${change} && git push -q`)).code).toBe('refused')
+  expect((await desk.script(`${change} && git push -q`)).stderr).toContain('scripted-ci')
+  expect((await desk.shell('git push -q')).code).toBe('refused')
+  expect(await atOrigin()).toBe(before)
+}, 120_000)

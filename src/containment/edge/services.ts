@@ -1,6 +1,7 @@
 // What the helper inside a sandbox may ask of the edge itself.
 import { closeSync, constants, ftruncateSync, openSync, writeSync } from 'node:fs'
 import { z } from 'zod'
+import { withoutTransport } from '../../contracts/shell/git.js'
 import { bytesOf, type Setting } from '../git.js'
 import { ENVIRONMENT, type Secret } from '../stand-ins.js'
 import { isInert, settingsOf } from '../view/git-settings.js'
@@ -64,7 +65,11 @@ export async function changeGitSettings(asked: unknown, configs: readonly string
     settingsOf(text),
   ])
   const others = (settings?: Setting[]) =>
-    JSON.stringify(settings?.filter((each) => !isInert(each, settings)))
+    JSON.stringify(
+      settings
+        ?.filter((each) => !isInert(each, settings))
+        .map(([key, value]) => [key, /^remote\..+\.url$/.test(key) ? withoutTransport(value) : value]),
+    )
   if (!before || !after || others(before) !== others(after))
     throw new Refusal(
       `Interlock kept ${file} as it was: that setting can run a program or redirect a push. To ask the user, send "git config" as a command of its own.`,

@@ -78,6 +78,10 @@ const repositoryAt = (url: string) =>
     ?.replace(/\.git\/?$/, '')
     .toLowerCase()
 
+/** One spelling for a repository's usual two addresses, over HTTPS and over SSH. Any other is left as it is. */
+export const withoutTransport = (url: string) =>
+  url.replace(/^(?:https:\/\/([\w.-]+)\/|git@([\w.-]+):)(\w[\w./-]*?)(?:\.git)?$/, 'https://$1$2/$3')
+
 /** Whether the address is the repository's `origin`, which is the one that the person gave it, or lies beneath. */
 export function isInOrigin({ machine, cwd }: Invocation, url: string): boolean {
   const origins = machine.ownOrigin(cwd).flatMap((origin) => repositoryAt(origin) ?? [])
@@ -244,8 +248,12 @@ const SUBCOMMANDS: Record<string, Describe> = {
     changes(command)
   },
   remote(command) {
-    const [action] = checkedWords(command)
+    const [action, name = '', url = ''] = checkedWords(command)
     if (action === undefined || action === 'get-url') return command.touch('lists', ['.'])
+    const present =
+      action === 'set-url' && command.args.length === 3 ? command.machine.remoteUrls(command.cwd, name) : []
+    if (present.length > 0 && present.every((each) => withoutTransport(each) === withoutTransport(url)))
+      return changes(command)
     if (/^(?:add|set-url|rename|remove|rm)$/.test(action)) command.footprint.persists = true
     else command.isUnknown()
     changes(command)

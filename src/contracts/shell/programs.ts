@@ -22,15 +22,24 @@ const ACTS = [
   /^(?:npm|pnpm|yarn) (?:\S+ )*(?:npm publish|run (?:deploy|publish|release)) |^yarn workspace \S+ (?:deploy|publish) /,
   /^(?:twine upload|(?:gem|(?:dotnet )?nuget|helm|pod trunk|supabase db) push|railway up|goreleaser release|glab mr merge) /,
   /^(?:vercel (?:promote |rollback )|ansible-playbook |semantic-release |release-it )/,
+  /^(?:(?:flutter|dart) pub publish|mix hex\.publish|sbt (?:\S+ )*publish(?:Signed)?|cargo release|eas (?:submit|update)) /,
+  /^(?:gh-pages|mkdocs gh-deploy|cap \S+ deploy|nx run \S+:(?:deploy|publish)|fastlane (?:deliver|pilot|supply)) /,
 ]
 /** These write programs that the person's own shell will run, which no sandbox allows. */
 const INSTALLS_FOR_ALL =
   /^(?:(?:brew|apt|apt-get|dnf|cargo|go|pipx|uv tool) (?:install|upgrade|uninstall)|brew services|(?:npm|pnpm|bun) (?:i|install|add|uninstall) (?:\S+ )?(?:-g|--global)|yarn global add)\b/
-const REHEARSES = /^(?:--dry-run|--help|--snapshot)$/
+const REHEARSES = /^(?:--dry-run(?:=client|=server)?|--help|--snapshot)$/
+/** The value of these is a package or a folder, which may well be named "deploy". */
+const PLACE_OPTION =
+  /^((?:npm|pnpm|yarn|bun|make|turbo)) (?:(?:--filter|-F|-C|--dir|--cwd|--prefix|--workspace) \S+ )+/
+/** Without a profile or a container's registry, this only builds into a folder. */
+const LOCAL_BUILD = /^dotnet publish(?!.*(?:profile|container|deploy))/i
 /** To any other program, such as a linter, a script's name is only a file's. */
 const INTERPRETER = /^(?:(?:ba|z)?sh(?! -n)|node|tsx|ts-node|bun|deno|python3?|ruby|pwsh) /
 const CLIENT = /^(?:claude(?:-code)?|codex|gemini(?:-cli)?|cursor(?:-agent)?|agent)(?:@.*)?$/
-const TEST_RUNNER = /^(?:vitest|jest|mocha|pytest)$/
+/** Their operands are files and patterns. */
+const CHECKER =
+  /^(?:vitest|jest|mocha|pytest|rspec|phpunit|ruff|black|mypy|pyright|pylint|flake8|eslint|prettier|rubocop|shellcheck|yamllint|gofmt|fd|ag|ack|ast-grep|cloc|tokei)$/
 const PACKAGE_MANAGER = /^(?:npm|pnpm|yarn|bun)$/
 /** These run the program that follows. */
 const RUNNERS =
@@ -77,11 +86,13 @@ export function describeProgram(command: Invocation): void {
   const text = textOf(words)
     .replace(RUNNERS, '')
     .replace(/^([\w-]+)@\S+/, '$1')
+    .replace(PLACE_OPTION, '$1 ')
   const [program = '', ...operands] = operandsOf(text.split(' ')).map((word) => posix.basename(word))
   describeWipes(command.with(text.split(' ')))
   footprint.runsInterlock ||= /^(?:agent-)?interlock(?:@.*)?$/.test(program) && operands[0] !== 'reveal'
   footprint.needsHost ||= INSTALLS_FOR_ALL.test(text)
-  footprint.startsAgent ||= CLIENT.test(program) && args.join() !== '--version'
+  footprint.startsAgent ||=
+    CLIENT.test(program) && !/^(?:--version|mcp (?:list|get \S+)|doctor)$/.test(args.join(' '))
 
   const isTaskRunner =
     PACKAGE_MANAGER.test(program) || /^(?:make|just|task|mise|rake|(?:ba)?sh)$/.test(program)
@@ -89,7 +100,11 @@ export function describeProgram(command: Invocation): void {
   const verbs = [program, ...leadingOperands.filter((word) => !word.includes('.') || INTERPRETER.test(text))]
   // "prisma migrate deploy" and "npm test publish" are no acts, so only the leading words count.
   const leading =
-    /^(?:test|t|install|i|add)$/.test(operands[0] ?? '') || TEST_RUNNER.test(program) ? [] : verbs
+    /^(?:test|t|install|i|add|uninstall|remove)$/.test(operands[0] ?? '') ||
+    CHECKER.test(program) ||
+    LOCAL_BUILD.test(text)
+      ? []
+      : verbs
   if (
     ACTS.some((pattern) => pattern.test(`${[program, ...operands].join(' ')} `)) ||
     /^vercel(?:$|(?: -\S+)* (?:--prod|--yes|-y)\b)/.test(text) ||

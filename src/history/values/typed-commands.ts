@@ -2,6 +2,10 @@
 const END =
   /^(?: ?(?:$|[\n`;|&)>]|2>)|["'”’*.,:!?]+(?:\s|$)| (?:and|then|now|please|to|for|so|if|when|once|after|before|first|again|but|too) )/
 const REFUSAL = /(?:\b(?:not|never|without|avoid|dont|instead of)|n['’]t)(?: [a-z]+){0,3} [`"'“*]*$/
+/** A question about a command does not ask for it, unless it is a polite request. */
+const QUESTION = /^(?:[^.!?\n]|[.!?](?=\w))*\?(?!\w)/
+const POLITE =
+  /\b(?:(?:can|could|would|will) you|please)(?: (?:please|now|just|also))* (?:run|do|try|execute) [`"'“*]*$/
 const MAX_PLACES = 64
 const NEARBY_CHARS = 80
 
@@ -14,7 +18,8 @@ export function givesCommand(text: string, command: string): boolean {
   for (let tried = 0; at >= 0 && tried < MAX_PLACES; tried++) {
     const before = within.slice(Math.max(at - NEARBY_CHARS, 0), at)
     const after = within.slice(at + sought.length, at + sought.length + NEARBY_CHARS)
-    if (END.test(after) && !REFUSAL.test(before)) return true
+    const isQuestion = QUESTION.test(after) && !POLITE.test(before)
+    if (END.test(after) && !REFUSAL.test(before) && !isQuestion) return true
     at = within.indexOf(sought, at + 1)
   }
   return false

@@ -16,6 +16,7 @@ const CHORES = {
   'mcp-task': 'tasks',
   'contained-program': 'programs',
   'known-text': 'programs',
+  'client-launch': 'programs',
   delivery: 'notices',
   announced: 'notices',
   'slack-messages': 'notices',

@@ -1,5 +1,5 @@
 import type { VerifiedScope } from '../../authority/scope.js'
-import { principalKeyOf } from '../../history/events.js'
+import { type Influence, principalKeyOf } from '../../history/events.js'
 import { influenceOf, joinInfluence } from '../../history/influence.js'
 import type { Documents } from '../../store/store.js'
 import { recordInput } from '../inputs/messages.js'
@@ -23,6 +23,8 @@ export interface ConversationTerms
   inherits?: boolean
   /** For a new key: it takes in all that the person's rolling request did. `inherits` implies this. */
   inheritsRolling?: boolean
+  /** For a new key that is a fork of an unknown conversation: `inherits` goes back to the last `interlock new`. */
+  isFork?: boolean
   /** Whether it is like the rolling request: `interlock new` ends it, and a pause renews its budget. */
   rolls?: boolean
 }
@@ -32,6 +34,8 @@ export class Conversations {
   readonly #byKey: Documents<Conversation>
   /** By person: the requests that were used last, newest last. */
   readonly #recent: Documents<string[]>
+  /** By person: the few older requests that between them have all the taint and labels of the older ones. */
+  readonly #older: Documents<string[]>
 
   constructor(
     private readonly ledger: Ledger,
@@ -40,10 +44,11 @@ export class Conversations {
   ) {
     this.#byKey = ledger.store.documents('conversation')
     this.#recent = ledger.store.documents('recent-conversations')
+    this.#older = ledger.store.documents('older-conversations')
   }
 
   scopeFor(person: Person, agent: string, key: string, terms: ConversationTerms): VerifiedScope {
-    const { continues, inherits, inheritsRolling, rolls, ...given } = terms
+    const { continues, inherits, inheritsRolling, isFork, rolls, ...given } = terms
     const grant = rolls ? { ...given, renewsAfterMs: IDLE_RENEWAL_MS } : given
     const known =
       this.#find(person, key) ?? (continues === undefined ? undefined : this.#find(person, continues))
@@ -58,6 +63,9 @@ export class Conversations {
 
     const others = this.#recent.get(principalKeyOf(person))?.filter((each) => each !== scope.request) ?? []
     this.#recent.put(principalKeyOf(person), [...others.slice(1 - RECENT_REQUESTS), scope.request])
+    if (rolls && others.length >= RECENT_REQUESTS)
+      this.#keepOlder(person, others.slice(0, 1 - RECENT_REQUESTS))
+    if (!known && isFork) this.takeIn(this.#older.get(principalKeyOf(person)) ?? [], scope)
     const rollingRequest = (inherits || inheritsRolling) && this.rolling.requestOf(person)
     if (!known) this.takeIn([...(inherits ? others : []), ...(rollingRequest ? [rollingRequest] : [])], scope)
     return scope
@@ -69,12 +77,11 @@ export class Conversations {
 
   /** Brings the taint and labels of the person's other requests into the scope's. */
   takeIn(requests: readonly string[], scope: VerifiedScope): void {
-    const takenBy = (request: string) => this.ledger.history.request(request).context(request).influence
     for (const request of requests) {
       const sender = this.tasks.sharedActor(request)
       if (principalKeyOf(sender) !== principalKeyOf(scope) || this.#hasEnded(request)) continue
-      const own = takenBy(scope.request)
-      const theirs = takenBy(request)
+      const own = this.#takenBy(scope.request)
+      const theirs = this.#takenBy(request)
       if (!theirs || joinInfluence(own, theirs) === own) continue
       // Rules of one request cannot see another's reads, so the labels come as an input with no call behind it.
       const brings = influenceOf(
@@ -84,6 +91,21 @@ export class Conversations {
       )
       recordInput(this.ledger, scope, `request ${request}`, '', brings)
     }
+  }
+
+  #takenBy(request: string): Influence | undefined {
+    return this.ledger.history.request(request).context(request).influence
+  }
+
+  #keepOlder(person: Person, requests: string[]): void {
+    let taken: Influence | undefined
+    const adds = (request: string) => {
+      const before = taken
+      if (!this.#hasEnded(request)) taken = joinInfluence(taken, this.#takenBy(request))
+      return taken !== before
+    }
+    const id = principalKeyOf(person)
+    this.#older.put(id, [...(this.#older.get(id) ?? []), ...requests].filter(adds))
   }
 
   #find(person: Person, key: string): Conversation | undefined {

@@ -7,6 +7,7 @@ import { type Attached, attachedByCursor, attachedByGemini, mentionedIn } from '
 import { meantByCursor } from './cursor.js'
 import { isFilledInByGemini } from './custom-commands.js'
 import { type Prompt, readPrompt } from './prompts.js'
+import { withoutSummary } from './summaries.js'
 
 export interface ToolUse {
   /** A subagent's is its own, since it may go on after its parent's turn has ended. */
@@ -25,8 +26,9 @@ export interface ToolUse {
 
 export type HookEvent =
   | { kind: 'before'; use: ToolUse; canAsk: boolean }
-  | { kind: 'after'; use: ToolUse; output: string; isError: boolean }
-  | ({ kind: 'prompt'; session: string; cwd: string; attached?: Attached } & Prompt)
+  /** `verbatim` is given where a model wrote part of the output, and is the rest. */
+  | { kind: 'after'; use: ToolUse; output: string; verbatim?: string; isError: boolean }
+  | ({ kind: 'prompt'; session: string; cwd: string; attached?: Attached; transcript?: string } & Prompt)
   /** `source` says whether the conversation is new, resumed, cleared or compacted. Cursor does not say. */
   | { kind: 'start'; session: string; cwd: string; source?: string }
   | { kind: 'stop'; session: string }
@@ -40,6 +42,8 @@ export interface Client {
   /** In place of `silence`, for the events whose reply must say that the client may go on. */
   assents?: Partial<Record<HookEvent['kind'], string>>
   refuse(reason: string): string
+  /** The reply to a prompt that shows the person a message. */
+  tell?(message: string): string
   /** The reply that has the client make the call with this input instead. */
   rewrite(input: JsonObject): string
   /** Whether its shell stays in the folder where a command ended. */
@@ -64,6 +68,8 @@ const permission =
       },
     })
 
+const tell = (systemMessage: string) => writeJson({ systemMessage })
+
 const claudeLike: Client = {
   events: {
     PreToolUse: 'before',
@@ -75,6 +81,7 @@ const claudeLike: Client = {
   },
   silence: '',
   refuse: permission('deny'),
+  tell,
   rewrite: (input) => permission('allow')(undefined, input),
 }
 
@@ -126,6 +133,7 @@ export const CLIENTS = {
     silence: '',
     refuse: (reason) => writeJson({ decision: 'deny', reason }),
     rewrite: (input) => writeJson({ hookSpecificOutput: { hookEventName: 'BeforeTool', tool_input: input } }),
+    tell,
     attached: attachedByGemini,
     isFilledIn: isFilledInByGemini,
   },
@@ -174,7 +182,8 @@ export function readEvent(client: Client, event: Json, isAttended: boolean): Hoo
       const response = event.tool_response ?? event.tool_output ?? event.error ?? event.error_message ?? ''
       const isError = name.endsWith('Failure') || (isJsonObject(response) && Boolean(response.error))
       const output = typeof response === 'string' ? response : writeJson(response)
-      return { kind, use: toolUseIn(client, event, session), output, isError }
+      const use = toolUseIn(client, event, session)
+      return { kind, use, output, verbatim: withoutSummary(use, response), isError }
     }
     case 'prompt': {
       const [text, cwd] = [firstText(event.prompt) ?? '', cwdOf(event) ?? '/']
@@ -182,7 +191,7 @@ export function readEvent(client: Client, event: Json, isAttended: boolean): Hoo
       const prompt = client.isFilledIn?.(text, cwd, event)
         ? { heard: text }
         : readPrompt(text, subagent !== undefined)
-      return { kind, session, cwd, attached, ...prompt }
+      return { kind, session, cwd, attached, transcript: firstText(event.transcript_path), ...prompt }
     }
     case 'start':
       return { kind, session, cwd: cwdOf(event) ?? '/', source: firstText(event.source) }

@@ -7,7 +7,9 @@ import { Places } from '../../contracts/places.js'
 import type { Door, LocalAsk, LocalTerms, Notes } from '../../monitor/door.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
 import type { Conversation } from './conversations.js'
+import { decodingsOf } from './encodings.js'
 import { Folders } from './folders.js'
+import { Launches } from './launches.js'
 import { slashed, statOf } from './machine.js'
 import { holdsSettings, secretsShownIn } from './secret-files.js'
 import type { Surroundings, Translated } from './surroundings.js'
@@ -16,18 +18,22 @@ import { readOf } from './translate.js'
 export const UPSTREAM = 'coding'
 const REPORT_WITHIN_MS = 3_600_000
 const MAX_SINGLE_READS = 16
+/** The decodings of a longer text would pass what is searched for secrets. */
+const MAX_DECODED_CHARS = 64 * 1024
 const FIRST = 'first'
 
 /** Makes calls of the coding pack's tools. */
 export class CodingCalls {
+  readonly launches: Launches
   readonly #programs: Notes<number>
 
   constructor(private readonly door: Door) {
+    this.launches = new Launches(door)
     this.#programs = door.notes('contained-program')
   }
 
   surroundings(
-    { folder }: Pick<Conversation, 'folder'>,
+    { folder, asked }: Pick<Conversation, 'folder' | 'asked'>,
     scope: VerifiedScope,
     cwd: string,
     port = 0,
@@ -45,6 +51,7 @@ export class CodingCalls {
       cwd,
       folders: new Folders(places, folder ?? cwd, lasting, programsSince),
       programsSince,
+      asked,
     }
   }
 
@@ -119,7 +126,9 @@ function sheddingOf({ writes, input, command }: JsonObject, cwd: string): LocalT
   const paths = (writes ?? []) as string[]
   if (paths.length > 0 && paths.every((path) => holdsSettings(posix.basename(path)))) return 'always'
   const text = paths.length > 0 ? textsIn([input ?? '', command ?? '']).join('\n') : ''
-  return text && secretsShownIn(text, slashed(cwd)).length > 0 ? undefined : 'unless-held'
+  if (text.length > MAX_DECODED_CHARS) return undefined
+  const readings = text && [text, ...decodingsOf(text)].join('\n')
+  return readings && secretsShownIn(readings, slashed(cwd)).length > 0 ? undefined : 'unless-held'
 }
 
 const answered = (result: JsonObject): UpstreamOutcome => ({
@@ -128,15 +137,13 @@ const answered = (result: JsonObject): UpstreamOutcome => ({
   text: writeJson(result),
 })
 
-/** A command can print whatever the agent likes, so such output is kept where it vouches for no value. */
+/** A command can print whatever the agent likes, and so can a summary, so these are kept where they vouch for no value. */
 export function outcomeOf(
   tool: string,
-  { output: text, isError }: { output: string; isError: boolean },
+  { output, verbatim, isError }: { output: string; verbatim?: string; isError: boolean },
 ): UpstreamOutcome {
-  const isAgentsOwn = ['shell', 'search', 'edit'].some((each) => tool === `${UPSTREAM}.${each}`)
-  return answered(
-    isAgentsOwn
-      ? { content: [], isError, _meta: { 'interlock/output': text } }
-      : { content: [{ type: 'text', text }], isError },
-  )
+  const text = ['shell', 'search', 'edit'].some((each) => tool === `${UPSTREAM}.${each}`) ? '' : verbatim
+  if (text === undefined) return answered({ content: [{ type: 'text', text: output }], isError })
+  const content = text ? [{ type: 'text', text }] : []
+  return answered({ content, isError, _meta: { 'interlock/output': output } })
 }

@@ -3,11 +3,11 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { principalKeyOf } from '../../history/events.js'
 import type { Door, Person } from '../../monitor/door.js'
 import type { HookEvent } from './clients.js'
+import { parentIn } from './forks.js'
+import type { Launches } from './launches.js'
 
 const REMEMBERED_CONVERSATIONS = 1000
 const RENEWAL_MARGIN_MS = 60_000
-/** For this long after an agent may have started a client, a new conversation is taken to be the agent's. */
-const LAUNCH_WINDOW_MS = 600_000
 const BEGINS_ANEW = /^(?:startup|clear)$/
 
 /** What is known of one conversation besides its history. Losing it costs questions, and never gains a permit. */
@@ -19,8 +19,8 @@ export interface Conversation {
   folder?: string
   /** How the client said that it began. */
   source?: string
-  /** Whether an agent may have started it, so that its prompts are nobody's words. */
-  isAgents?: boolean
+  /** The commands that the person's last prompt asked for in plain words. */
+  asked?: string[]
   /** Whether it has sent messages to other agents. */
   sendsMessages?: boolean
   /** Whether its instruction files were looked for since the client last loaded them. */
@@ -36,9 +36,11 @@ export class Conversations {
   /** The names under which agents have started teammates. */
   readonly teammates = new LRUCache<string, true>({ max: REMEMBERED_CONVERSATIONS })
   readonly #known = new LRUCache<string, Conversation>({ max: REMEMBERED_CONVERSATIONS })
-  #launch: { at: number; by: VerifiedScope } | undefined
 
-  constructor(private readonly door: Door) {
+  constructor(
+    private readonly door: Door,
+    private readonly launches: Launches,
+  ) {
     door.read.ledger.on('policy', () => this.#known.forEach((conversation) => void delete conversation.scope))
   }
 
@@ -51,10 +53,6 @@ export class Conversations {
     return conversation
   }
 
-  noteLaunch(by: VerifiedScope): void {
-    this.#launch = { at: this.door.read.ledger.now(), by }
-  }
-
   /** Opens the request if the event is the conversation's first. */
   async scopeOf(conversation: Conversation, event?: HookEvent): Promise<VerifiedScope> {
     const { rolling, revocations, ledger, conversations } = this.door.read
@@ -62,14 +60,15 @@ export class Conversations {
     const isFresh = kept && kept.expiresAt - ledger.now() > RENEWAL_MARGIN_MS
     if (isFresh && !rolling.hasEnded(kept) && !revocations.covers(kept)) return kept
 
-    const launch = this.#launch
-    if (!conversations.has(person, key))
-      conversation.isAgents =
-        launch && ledger.now() - launch.at < LAUNCH_WINDOW_MS && !rolling.hasEnded(launch.by)
-    const isPersons = event?.kind === 'prompt' && !event.isAgents && !conversation.isAgents
+    const isNew = !conversations.has(person, key)
+    if (isNew) await this.launches.begin(person, key)
+    const parent = isNew && event?.kind === 'prompt' ? parentIn(event.transcript) : undefined
+    const isPersons = event?.kind === 'prompt' && !event.isAgents && !parent
     const terms = {
       by: 'desktop',
       rolls: true,
+      isFork: parent !== undefined || /^(?:fork|resume)$/.test(source ?? ''),
+      continues: parent && `hook:${parent}`,
       inherits: !isPersons || !BEGINS_ANEW.test(source ?? 'startup'),
     }
     // With no word of its start, it may be older than this version, when conversations shared the rolling request.

@@ -10,6 +10,7 @@ import { type Conversation, Conversations } from './conversations.js'
 import { instructionsFor, instructionsNear } from './instructions.js'
 import { isInternal, withScheduleMarked } from './internal.js'
 import { slashed } from './machine.js'
+import { commandsAskedIn } from './plain-words.js'
 import { secretsShownIn } from './secret-files.js'
 import type { Translated } from './surroundings.js'
 import { SHELL_TOOLS, translate } from './translate.js'
@@ -17,6 +18,8 @@ import { SHELL_TOOLS, translate } from './translate.js'
 /** The name under which `interlock init` gives a client the gateway. */
 const GATEWAY = 'interlock'
 const FETCHES_PAGES = /(?:^|__|web_?)fetch(?:_(?:url|page|html|markdown))?$|web_?search/i
+const MAY_BE_AGENTS =
+  'Interlock: an agent may have started this conversation, so its prompts do not count as yours. If you started it, run "interlock new".'
 
 type EventOf<Kind> = Extract<HookEvent, { kind: Kind }>
 
@@ -29,8 +32,8 @@ export class Hooks {
   readonly #commands: Commands
 
   constructor(private readonly door: Door) {
-    this.#conversations = new Conversations(door)
     this.#coding = new CodingCalls(door)
+    this.#conversations = new Conversations(door, this.#coding.launches)
     this.#commands = new Commands(door, this.#coding)
   }
 
@@ -73,11 +76,18 @@ export class Hooks {
       this.#commands.revoke(`${event.session}\n`)
       await calls.abandon(scope, event.session)
     }
-    if (event.kind === 'prompt') await this.#prompt(event, conversation, scope)
-    return client.silence
+    if (event.kind !== 'prompt') return client.silence
+    const launchers = this.#coding.launches.behind(person, conversation.key)
+    await this.#prompt(event, conversation, scope, launchers)
+    return (launchers.length > 0 && client.tell?.(MAY_BE_AGENTS)) || client.silence
   }
 
-  async #prompt(event: EventOf<'prompt'>, conversation: Conversation, scope: VerifiedScope): Promise<void> {
+  async #prompt(
+    event: EventOf<'prompt'>,
+    conversation: Conversation,
+    scope: VerifiedScope,
+    launchers: string[],
+  ): Promise<void> {
     const { inputs } = this.door
     const { words, heard, attached, isAgents } = event
     const cwd = slashed(event.cwd)
@@ -86,7 +96,12 @@ export class Hooks {
     if (attached?.hasResource) await inputs.heard(scope, `${UPSTREAM}.other`, '')
     if (heard) await inputs.heard(scope, `${UPSTREAM}.other`, heard)
     if (isAgents) await inputs.takeIn(scope, this.#conversations.senders())
-    if (words && !conversation.isAgents) await inputs.words(scope, words)
+    if (!isAgents) conversation.asked = []
+    if (launchers.length > 0) await inputs.takeIn(scope, launchers)
+    else if (words) {
+      await inputs.words(scope, words)
+      conversation.asked = commandsAskedIn(words)
+    }
   }
 
   async #before(
@@ -127,7 +142,7 @@ export class Hooks {
     switch (answer.verdict) {
       case 'begun':
       case 'ask': {
-        if (call.args.startsAgent) this.#conversations.noteLaunch(scope)
+        if (call.args.startsAgent) await this.#coding.launches.note(scope)
         if (call.tool === 'read' || call.tool === 'edit')
           await this.#coding.load(
             instructionsNear((call.args.writes ?? call.args.reads) as string[], conversation.folder ?? cwd),

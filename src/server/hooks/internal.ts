@@ -5,7 +5,8 @@ import { SCHEDULED } from './prompts.js'
 
 const CLAUDE_CODE = `TodoWrite TodoRead Task Agent TaskCreate TaskGet TaskList TaskUpdate TaskStop TaskOutput BashOutput
   KillShell EnterPlanMode ExitPlanMode AskUserQuestion ToolSearch ListAgents ReportFindings CronList CronDelete
-  EnterWorktree TeamCreate TeamDelete RefreshMcpTools PushNotification SendUserMessage StructuredOutput`
+  EnterWorktree TeamCreate TeamDelete RefreshMcpTools PushNotification SendUserMessage StructuredOutput
+  KillBash BashOutputTool AgentOutputTool MCPSearch Sleep`
 const CURSOR = 'AskQuestion ReadLints SwitchMode CreatePlan'
 const CODEX = `update_plan spawn_agent wait_agent close_agent resume_agent interrupt_agent list_agents list_agent_models
   send_input send_message followup_task request_user_input request_user_input_async send_message_to_user_async sleep

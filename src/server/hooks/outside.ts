@@ -161,6 +161,7 @@ export async function runOutside(
         )
       receipt = answer.receipt
     }
+    if (args.startsAgent) await coding.launches.note(scope)
     // These programs look for plugins and helpers on the PATH.
     const PATH = systemFirst()
       .split(delimiter)
@@ -191,6 +192,12 @@ function folderFor({ words, cwd }: Order, project: string): string {
 
 const send = (response: ServerResponse, frame: Frame) => response.write(`${JSON.stringify(frame)}\n`)
 
+/** Input that was passed on is gone, and a loop such as `while read` around gh needs it for its next round. */
+const mayReadInput = ([name, ...args]: string[]) =>
+  name !== 'gh' ||
+  !/^(?:pr|issue|run|api|repo|search)$/.test(args[0] ?? '') ||
+  args.some((word) => /-$|\/dev\//.test(word))
+
 async function relay(
   program: string,
   { words, input }: Order,
@@ -200,7 +207,7 @@ async function relay(
 ): Promise<number> {
   const child = spawn(program, words.slice(1), options)
   child.stdin.on('error', () => {})
-  if (input === undefined) {
+  if (input === undefined && mayReadInput(words)) {
     request.pipe(child.stdin)
     send(response, { wantsInput: true })
   } else child.stdin.end(input)

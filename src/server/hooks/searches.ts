@@ -13,7 +13,8 @@ const MAX_FILES = 200
 const SECRET_NAME =
   /^(?:id_\w+|hosts\.yml|(?:auth|config|oauth_creds)\.json|config|\.(?:npmrc|netrc|pypirc|pgpass|git-credentials)|\.?(?:credentials|secrets)(?:\.(?:json|ya?ml|toml|ini))?|(?:service.account|client_secret).*\.json|.*\.(?:pem|key|p8|tfstate|tfvars))$/
 const MAX_FILE_BYTES = 1024 * 1024
-const PLAIN_GLOB = /^(?:\*\*\/)?\*?[\w.{},-]{1,100}$/
+const PLAIN_GLOB = /^(?:([\w-][\w.-]*)\/)?(?:[\w.*-]+\/)*([\w.*{},-]+)$/
+const MAX_GLOB_CHARS = 100
 
 /** The files in the folder that are not ordinary source, and whose text the search could show. */
 export function sensitiveFilesIn(
@@ -50,8 +51,17 @@ function keysIn({ path }: DataFolder): string[] {
 
 /** Case is folded, so that the answer cannot be used to spell out a key. */
 function couldShow({ names, literals }: Search, file: string): boolean {
-  const fits = (glob: string) =>
-    !PLAIN_GLOB.test(glob) || picomatch.isMatch(basename(file), glob, { dot: true, nocase: true })
+  const fitsOne = (glob: string) => {
+    const [, top, name] = (glob.length <= MAX_GLOB_CHARS && PLAIN_GLOB.exec(glob)) || []
+    if (top && !slashed(file).toLowerCase().includes(`/${top.toLowerCase()}/`)) return false
+    return (
+      !name ||
+      /(?:\*+[^*]+){4}/.test(name) ||
+      picomatch.isMatch(basename(file), name, { dot: true, nocase: true })
+    )
+  }
+  // Claude Code takes a comma for the end of one glob.
+  const fits = (glob: string) => [glob, ...(glob.includes('{') ? [] : glob.split(','))].some(fitsOne)
   const stats = statOf(file)
   if (!stats?.isFile() || (names.length > 0 && !names.some(fits))) return false
   if (!literals || stats.size > MAX_FILE_BYTES) return true

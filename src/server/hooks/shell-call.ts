@@ -4,12 +4,17 @@ import { Footprint, type Machine } from '../../contracts/shell/footprint.js'
 import { asTyped, nameOf } from '../../contracts/shell/names.js'
 import { isWithin, mainRepositoryOf, repositoryAround, statOf, thisMachine } from './machine.js'
 import { sensitiveFilesIn } from './searches.js'
+import { isClientSettings, uncheckedSettings } from './settings-edits.js'
 import { changing, namesPort, reading, resolved, type Surroundings, sitesOf } from './surroundings.js'
 
 /** The agent's way to ask that a whole line run outside the sandbox. */
 const ASKS_FOR_HOST = /^\s*INTERLOCK_OUTSIDE=1\s/
 /** A push can have thousands of files, and all arguments go on record. */
 const MAY_BE_SETTINGS = /(?:^|\/)\.|\.ya?ml$|Jenkinsfile$/i
+/** A line that only makes folders or deletes, whose words no shell reads otherwise. */
+const TIDYING = /^(?:mkdir|rm|rmdir)(?: [\w./-]+)+$/
+/** Neither an empty folder here nor a missing file runs anything. */
+const SKILL = /\/\.(?:claude|codex|cursor|gemini)\/(?:skills|commands)(?:\/|$)/
 
 export type ShellArguments = ReturnType<typeof argumentsOf>
 
@@ -33,7 +38,9 @@ export function lineCall(command: string, start: string, isForeign: boolean, aro
     !isForeign &&
     line === command &&
     analyse(line, start, machineFor(around), { isContained: true })
-  if (inside && !inside.needsHost) return argumentsOf(command, inside, around, false)
+  // No sandbox opens a client's settings.
+  const changesSettings = inside && [...inside.writes, ...inside.deletes].some(isClientSettings)
+  if (inside && !inside.needsHost && !changesSettings) return argumentsOf(command, inside, around, false)
   const footprint = analyse(line, start, machineFor(around), { isForeign })
   if (sandbox) footprint.escapes.add(typedName(line))
   return argumentsOf(command, footprint, bare, sandbox !== undefined)
@@ -110,6 +117,14 @@ function argumentsOf(command: string, footprint: Footprint, around: Surroundings
     unknown.size === 1 &&
     [...unknown].every((name) => footprint.acts.has(asTyped(name)) && !/^(?:git|gh) /.test(name))
 
+  // A client that starts inside the sandbox cannot reach Interlock, so its hook refuses every call.
+  const startsAgent = footprint.startsAgent && (!sandbox || footprint.outside.size > 0)
+  // Plain words mean the repository that the conversation is about.
+  const isPlainlyOwn =
+    around.asked?.length &&
+    unknown.size + urls.size === 0 &&
+    entered.every((folder) => mainRepositoryOf(folder) === mainRepositoryOf(folders.start))
+
   const texts = sandbox ? (command.match(/:\d+/g) ?? []) : unknown.size > 0 ? [command] : []
   return {
     ...{ command, contained: sandbox !== undefined, outside, writable: [...(sandbox?.folders ?? [])] },
@@ -126,7 +141,13 @@ function argumentsOf(command: string, footprint: Footprint, around: Surroundings
     pushed: origins.size > 0 ? [...footprint.pushed].filter((path) => MAY_BE_SETTINGS.test(path)) : [],
     releases: isOneTask ? ['refs/*'] : [...footprint.releases],
     pushesUnseen: origins.size > 0 && footprint.takesCommits,
-    ...{ fetches, uploads, persists, unreadable: isUnreadable, startsAgent: footprint.startsAgent },
+    ...{ fetches, uploads, persists, unreadable: isUnreadable, startsAgent },
+    asked: isPlainlyOwn ? [...footprint.acts].filter((act) => around.asked?.includes(act)) : [],
+    tidies:
+      sandbox !== undefined &&
+      TIDYING.test(command) &&
+      [...writes, ...deletes].every((path) => SKILL.test(path)),
+    unchecked: uncheckedSettings([...writes, ...deletes, ...resolve(mentions)], command, folders),
     readsEnvironment: footprint.readsEnvironment && !sandbox,
     reachesInterlock: footprint.runsInterlock || namesPort([...texts, ...urls], port),
   }

@@ -26,6 +26,8 @@ export interface Surroundings {
   folders: Folders
   /** When an agent's program first ran in a sandbox. Such a program writes files that no call names. */
   programsSince?: number
+  /** The commands that the person has just asked for in plain words. */
+  asked?: readonly string[]
   /** Absent where nothing can contain a command. */
   sandbox?: { folders: readonly string[]; caches: readonly string[]; hides(path: string): boolean }
 }

@@ -9,9 +9,10 @@ import { importsOf } from './instructions.js'
 import { schedulesUnmarked } from './internal.js'
 import { pathFrom, statOf } from './machine.js'
 import { SCHEDULED } from './prompts.js'
+import { asGh } from './repository-tools.js'
 import { sensitiveFilesIn } from './searches.js'
-import { sparesHook } from './settings-edits.js'
-import { lineCall, unseenCall } from './shell-call.js'
+import { sparesHook, uncheckedSettings } from './settings-edits.js'
+import { lineCall, programCall, unseenCall } from './shell-call.js'
 import {
   changing,
   namesPort,
@@ -83,6 +84,9 @@ export function translate(use: ToolUse, around: Surroundings): Translated {
       args: {
         ...args,
         sparesHook: writes.length > 0 && writes.every((path) => sparesHook(path, input)),
+        unchecked: /^(?:apply_patch|Delete)$/.test(use.name)
+          ? uncheckedSettings([...writes, ...deletes], textsIn(input).join(), folders)
+          : [],
       },
     }
   }
@@ -186,8 +190,12 @@ export function translate(use: ToolUse, around: Surroundings): Translated {
       const start = pathOf(given('dir_path', 'working_directory', 'workdir', 'cwd') ?? '.')
       return { tool: 'shell', args: lineCall(command, start, use.shell !== undefined, around) }
     }
-    default:
-      return other
+    default: {
+      const words = asGh(use)
+      const args = words && programCall(words, cwd, around)
+      const isOwn = args && args.urls.length + args.unknown.length === 0
+      return isOwn ? { tool: 'shell', args: { ...args, input } } : other
+    }
   }
 }
 
