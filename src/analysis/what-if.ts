@@ -40,7 +40,11 @@ export async function whatIf(
 ): Promise<Comparison> {
   const counts = { compared: 0, changed: 0, skipped: 0 }
   if ((await reader.positions()).every(({ time }) => time < sinceTime)) return counts
-  const world = new World()
+  const { archive } = reader
+  const world = new World(
+    (seq) => archive?.evidence(Number(seq)),
+    (seq) => archive?.event(seq),
+  )
   const compare = (receipt: RecordedDecision, evidence: string | undefined) => {
     const { seq, time, principal, agent, request, tool } = receipt
     const recorded = world.caseOf(receipt, evidence)
@@ -66,10 +70,15 @@ export async function whatIf(
   }
 
   try {
-    for await (const { seq, text, evidence } of reader.entries(0)) {
+    for await (const { seq, text, evidence } of reader.entries(0, 'when-asked')) {
       const receipt = JSON.parse(text) as Recorded
       if (receipt.kind === 'decision') compare(receipt, evidence?.text)
-      else world.take(receipt, evidence?.text, candidate)
+      else
+        world.take(
+          receipt,
+          evidence && archive ? Object.assign(evidence, { place: String(seq) }) : evidence,
+          candidate,
+        )
       onProgress?.(seq)
     }
     return counts

@@ -119,6 +119,8 @@ export interface OutcomeRecord extends Stamped {
   links?: readonly OwnerLink[]
   /** Its trusted columns that an agent has written to after untrusted input. */
   planted?: readonly string[]
+  /** The sketches of its result that are short, by kind of source. They spare a report from reading the result. */
+  sketches?: Partial<Record<string, string>>
   /** Whether a person or a look-up has set the status, which then counts whoever reported the call. */
   reconciled?: true
 }

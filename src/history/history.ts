@@ -10,15 +10,17 @@ import {
   type OutcomeStatus,
   principalKeyOf,
   type StoredCall,
+  type StoredEvent,
 } from './events.js'
-import { EvidenceReader } from './evidence.js'
+import { EvidenceReader, parseEvidence } from './evidence.js'
 import type { Owner } from './feed.js'
 import { Flow } from './flow.js'
 import { type Followed, Follower, type Upkeep } from './follower.js'
 import { influenceOf, joinInfluence } from './influence.js'
-import { declaresTrust, intakeOf } from './intake.js'
+import { declaresTrust, intakeOf, outcomeUnderSameTerms, vouchesDespiteTaint } from './intake.js'
 import { Message } from './message.js'
 import { SourceReader } from './origins/reader.js'
+import { ifShort } from './origins/sources.js'
 import { LabelledResults, RECALL_WINDOW_MS, RECALLED_RESULTS, Recall, type Traces } from './recall.js'
 import { RequestView, type Workshop } from './request-view.js'
 import { Resources } from './resources.js'
@@ -43,6 +45,8 @@ export interface Outcome {
   /** As an MCP tool result. */
   result?: JsonObject
 }
+
+type Stored = () => StoredEvent | undefined
 
 const wideKey = (scope: WideScope, actor: Actor) =>
   scope === 'tenant' ? actor.tenant : principalKeyOf(actor)
@@ -217,7 +221,31 @@ export class History {
   }
 
   /** The result, if there is one, must be in the archive as the evidence of `seq`. */
-  addOutcome(call: Call, { seq, time, status, result }: Outcome): OutcomeRecord {
+  addOutcome(call: Call, outcome: Outcome): OutcomeRecord {
+    return this.#addOutcome(call, outcome, () => outcome.result)
+  }
+
+  /** For a log that is read again. `stored` is the call as the monitor kept it, where that may be believed. */
+  replayOutcome(
+    record: CallRecord,
+    outcome: Outcome,
+    resultText: () => string | undefined,
+    stored?: Stored,
+  ): void {
+    const readResult = () => {
+      const text = outcome.status === 'ok' ? resultText() : undefined
+      return text === undefined ? undefined : parseEvidence(text)
+    }
+    this.#addOutcome(this.restore({ record }), outcome, readResult, stored)
+  }
+
+  /** The result is read only if it can tell something. */
+  #addOutcome(
+    call: Call,
+    { seq, time, status }: Outcome,
+    readResult: () => JsonObject | undefined,
+    stored?: Stored,
+  ) {
     const { record } = call
     const view = this.request(record.request)
     const isStillCleared =
@@ -225,11 +253,14 @@ export class History {
       record.reads.every((key) => this.archive.writers(record.tenant, key, record.seq, seq).length === 0)
     const written = isStillCleared ? undefined : this.resources.influenceOn(record.tenant, record.reads)
     const inherited = joinInfluence(record.inherited, written)
-    const isRead = status === 'ok' && result !== undefined
-    const views = isRead && (record.rows || declaresTrust(record)) ? resultViews(result) : []
-    const planted = inherited?.untrusted === undefined ? undefined : this.#plantedIn(record)
-    const intake = isRead && declaresTrust(record) ? intakeOf(record, views, planted) : undefined
-    const untrusted = inherited?.untrusted !== undefined || (intake?.untrusted ?? record.trusted !== 'all')
+    const inheritsTaint = inherited?.untrusted !== undefined
+    const mayVouch = status === 'ok' && (inheritsTaint ? vouchesDespiteTaint(record) : declaresTrust(record))
+    const known = mayVouch ? outcomeUnderSameTerms(record, inheritsTaint, stored?.()) : undefined
+    const result = record.rows || (mayVouch && !known) ? readResult() : undefined
+    const views = status === 'ok' && result ? resultViews(result) : []
+    const planted = inheritsTaint ? this.#plantedIn(record) : undefined
+    const intake = mayVouch && result ? intakeOf(record, views, planted) : undefined
+    const untrusted = inheritsTaint || ((intake ?? known)?.untrusted ?? record.trusted !== 'all')
     const outcome: OutcomeRecord = {
       seq,
       time,
@@ -238,11 +269,13 @@ export class History {
       inherited: inherited === record.inherited ? undefined : inherited,
       ...(record.rows && { planted, ...learnFrom(record, status, result, views) }),
     }
-    this.archive.addOutcome(record, outcome)
     call.outcome = outcome
+    const sketches = intake && result ? view.sources.sketchArrival(call, intake, result) : known?.sketches
+    outcome.sketches = sketches && ifShort(sketches)
+    this.archive.addOutcome(record, outcome)
 
     view.addOutcome(view.settle(record.seq, outcome) ?? call)
-    if (intake && result) view.sources.sketchArrival(call, intake, result)
+    if (sketches) view.sources.addSketches(call, sketches)
     view.saveIfDue()
     for (const scope of WIDE_SCOPES) {
       const wide = this.#open(this.#wide, wideKey(scope, record))

@@ -1,6 +1,6 @@
 import { type Json, type Scalar, scalarsIn } from '../base/json.js'
 import { textsIn } from '../contracts/action.js'
-import type { CallRecord } from './events.js'
+import type { CallRecord, OutcomeRecord, StoredEvent } from './events.js'
 import { storedIn } from './rows.js'
 import { selectFields } from './values/fields.js'
 import { FIELD_KINDS, recordedIn } from './values/recorded.js'
@@ -26,6 +26,27 @@ export function declaresTrust({
 }: Pick<CallRecord, 'trusted' | 'mentions' | 'rows'>): boolean {
   if (rows?.trusted) return true
   return trusted === 'all' || (trusted?.length ?? 0) + (mentions?.length ?? 0) > 0
+}
+
+const termsOf = ({ trusted, mentions }: CallRecord) => JSON.stringify([trusted, mentions])
+
+export const trustsIdentifiers = ({ trusted }: CallRecord) =>
+  Array.isArray(trusted) && trusted.includes('identifiers')
+
+/** Only identifiers and a database's columns outlast what an agent stored after untrusted input. */
+export const vouchesDespiteTaint = (call: CallRecord) =>
+  trustsIdentifiers(call) || call.rows?.trusted !== undefined
+
+/** The stored outcome, if its result was taken in just as this call's would be. */
+export function outcomeUnderSameTerms(
+  call: CallRecord,
+  inheritsTaint: boolean,
+  stored: StoredEvent | undefined,
+): OutcomeRecord | undefined {
+  const { record, outcome } = stored ?? {}
+  if (record?.kind !== 'call' || outcome?.status !== 'ok' || record.rows || call.rows) return undefined
+  const inheritedTaint = (outcome.inherited ?? record.inherited)?.untrusted !== undefined
+  return inheritedTaint === inheritsTaint && termsOf(record) === termsOf(call) ? outcome : undefined
 }
 
 /** `views` are the parts of the result that reach the agent. */

@@ -92,7 +92,7 @@ function clear(folder: string): void {
   for (const name of earlier) rmSync(join(folder, name))
 }
 
-class LineWriter {
+export class LineWriter {
   readonly #descriptor: number
   #waiting = ''
 

@@ -1,3 +1,4 @@
+import type { Archive } from '../history/archive.js'
 import type { Evidence, Head } from '../receipts/chain.js'
 import type { SearchIndex } from './search/index.js'
 import type { ReceiptQuery, StoredReceipt } from './store.js'
@@ -17,13 +18,15 @@ export interface LogEntry extends StoredReceipt {
 /** Reads what has been committed, from any process, and never makes a writer wait. */
 export interface LogReader {
   readonly searchIndex: SearchIndex
+  /** Set where single rows can be read at once, in the midst of `entries`. */
+  readonly archive?: Pick<Archive, 'event' | 'evidence'>
   /** The end of every chain, at one moment. */
   positions(): Promise<Position[]>
   /** Part of one chain. A chain's receipts are committed in order, so `afterSeq` skips none. */
   chain(log: string, afterSeq: number, limit: number): Promise<StoredReceipt[]>
   receipts(query: ReceiptQuery): Promise<StoredReceipt[]>
-  /** Every chain's receipts after this one, in the order of `seq`, with their evidence. */
-  entries(afterSeq: number): Iterable<LogEntry> | AsyncIterable<LogEntry>
+  /** Every chain's receipts after this one, in the order of `seq`, with their evidence. Results may be left unread until asked for. */
+  entries(afterSeq: number, results?: 'when-asked'): Iterable<LogEntry> | AsyncIterable<LogEntry>
   /** All that the work reads is of one moment. */
   snapshot<Result>(work: () => Promise<Result>): Promise<Result>
   close(): Promise<void>

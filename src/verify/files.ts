@@ -10,6 +10,8 @@ const NEWLINE = 0x0a
 /** Reads a file one line at a time, exactly as written. A file that is not there has no lines. */
 export class Lines {
   bytesRead = 0
+  /** Where the last line starts in the file, and its length in bytes. */
+  span: [start: number, bytes: number] = [0, 0]
   readonly #descriptor: number | undefined
   #buffer = Buffer.allocUnsafe(CHUNK_BYTES)
   #filled = this.#buffer.subarray(0, 0)
@@ -25,8 +27,15 @@ export class Lines {
     if (end < 0) end = this.#filled.length
     if (this.#start >= this.#filled.length) return undefined
     const line = this.#filled.toString('utf8', this.#start, end)
+    this.span = [this.bytesRead - this.#filled.length + this.#start, end - this.#start]
     this.#start = end + 1
     return line
+  }
+
+  /** A line that was read before. */
+  at([start, bytes]: Lines['span']): string {
+    const buffer = Buffer.allocUnsafe(bytes)
+    return buffer.toString('utf8', 0, readSync(this.#descriptor as number, buffer, 0, bytes, start))
   }
 
   close(): void {

@@ -26,9 +26,21 @@ export interface Evidence {
   text: string
 }
 
+function hasSortedKeys(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return true
+  if (Array.isArray(value)) return value.every(hasSortedKeys)
+  let last: string | undefined
+  for (const key in value) {
+    if ((last !== undefined && key <= last) || !hasSortedKeys(value[key as keyof object])) return false
+    last = key
+  }
+  return true
+}
+
 function isCanonical(value: unknown, text: string): boolean {
   try {
-    return canonicalize(value) === text
+    // With sorted keys the native writer gives the same text, and much sooner.
+    return (hasSortedKeys(value) ? JSON.stringify(value) : canonicalize(value)) === text
   } catch {
     return false
   }
@@ -50,7 +62,7 @@ export function parseReceipt(text: string, expectedSeq?: number): Receipt {
   return receipt
 }
 
-export function checkEvidence(receipt: Receipt, { salt, text }: Evidence): void {
+export function checkEvidence(receipt: Pick<Receipt, 'seq' | 'evidence'>, { salt, text }: Evidence): void {
   // With a salt of any length, the start of the text could be moved into it.
   const isWhole = typeof salt === 'string' && salt.length === 32 && typeof text === 'string'
   if (!isWhole || hash('sha256', salt + text) !== receipt.evidence)

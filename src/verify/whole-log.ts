@@ -7,6 +7,7 @@ import { Companion, Lines } from './files.js'
 import type { Keys } from './keys.js'
 import { FILES } from './layout.js'
 import { checkEvidence, type Evidence, parseReceipt, type Receipt } from './receipt.js'
+import { jsonIn } from './stored.js'
 import { VoteChecker } from './votes.js'
 
 const MAX_CHAINS = 10_000
@@ -18,6 +19,22 @@ export interface Reading {
   withoutEvidence?: boolean
   /** The part of the receipts that has been read, from 0 to 1. */
   onProgress?(part: number): void
+  /** Told of each receipt, whose evidence has been checked but whose seal may not have been. */
+  onReceipt?(receipt: Receipt, evidence: ExportedEvidence | undefined): void
+}
+
+export interface ExportedEvidence {
+  text: string
+  /** For `evidenceAt`. */
+  place: string
+}
+
+/** Reads evidence again, and checks it again, since the file may have changed. */
+export function evidenceAt(lines: Lines, place: string): string {
+  const { span, ...receipt } = JSON.parse(place)
+  const evidence = (jsonIn(lines.at(span)) ?? {}) as Evidence
+  checkEvidence(receipt, evidence)
+  return evidence.text
 }
 
 /** The receipts of an export, one at a time. `evidence` looks up, and checks, that of the current one. */
@@ -25,10 +42,12 @@ export function* receiptsIn({ folder, onProgress }: Reading) {
   const lines = new Lines(join(folder, FILES.receipts))
   const evidenceLines = new Companion<Evidence>(join(folder, FILES.evidence))
   const totalBytes = statSync(lines.file, { throwIfNoEntry: false })?.size ?? 0
-  const evidenceOf = (receipt: Receipt) => {
-    const evidence = evidenceLines.take(receipt.seq)
-    if (evidence) checkEvidence(receipt, evidence)
-    return evidence?.text
+  const evidenceOf = (receipt: Receipt): ExportedEvidence | undefined => {
+    const row = evidenceLines.take(receipt.seq)
+    if (!row) return undefined
+    checkEvidence(receipt, row)
+    const { seq, evidence } = receipt
+    return { text: row.text, place: `{"seq":${seq},"evidence":"${evidence}","span":[${evidenceLines.span}]}` }
   }
   try {
     for (let count = 1, seq = 0, text = lines.next(); text !== undefined; count++, text = lines.next()) {
@@ -69,8 +88,10 @@ export function checkWholeLog(reading: Reading, keys: Keys, checkpoints: readonl
       chain.add(receipt, text, seals.take(receipt.seq))
       votes.take(receipt)
       if (receipt.kind === 'erasure') erasures.note(receipt)
-      if (!reading.withoutEvidence && evidenceOf(receipt) === undefined && receipt.evidence !== undefined)
-        erasures.absent.push(receipt.seq)
+      if (reading.withoutEvidence) continue
+      const evidence = evidenceOf(receipt)
+      if (!evidence && receipt.evidence !== undefined) erasures.absent.push(receipt.seq)
+      reading.onReceipt?.(receipt, evidence)
     }
     for (const checkpoint of checkpoints) checkLength(checkpoint, chains)
     for (const chain of chains.values()) chain.end()

@@ -1,19 +1,10 @@
-import {
-  closeSync,
-  cpSync,
-  existsSync,
-  linkSync,
-  mkdtempSync,
-  openSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs'
+import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 import { counted } from '../../base/wording.js'
 import { approverKeysOf } from '../../deployment/approver-keys.js'
-import { exportLog } from '../../records/export.js'
+import { exportLog, LineWriter } from '../../records/export.js'
 import { publicKeysOf } from '../../records/public-keys.js'
 import { withReader } from '../../records/reader.js'
 import { Fault } from '../../verify/fault.js'
@@ -21,9 +12,8 @@ import { Lines } from '../../verify/files.js'
 import { Keys, type ListedKey } from '../../verify/keys.js'
 import { FILES } from '../../verify/layout.js'
 import type { Checkpoint } from '../../verify/notes.js'
-import { replayExport } from '../../verify/replay/replay.js'
+import { type Replayed, replayAlong } from '../../verify/replay/replay.js'
 import { type Verified, type VerifyOptions, verifyExport } from '../../verify/verify.js'
-import type { Reading } from '../../verify/whole-log.js'
 import type { Subject } from './audit.js'
 import { type Finding, met, needsPerson, notMet } from './finding.js'
 
@@ -64,12 +54,11 @@ export async function checkLog(subject: Subject): Promise<LogFindings> {
     })
     const keys = new Keys([...publicKeysOf(data), ...approverKeysOf(data), ...subject.witnessKeys])
     const options = { folder, keys, saved: subject.saved }
-    const verified = verifyExport({ ...options, onProgress: during('Verifying') })
+    const { checked: verified, replay: replayed } = replayAlong(folder, subject.sampleReceipts, (onReceipt) =>
+      verifyExport({ ...options, onReceipt, onProgress: during('Verifying and replaying') }),
+    )
     const inForce = activated && JSON.parse(activated.text).policy
-    const replay = [
-      checkReplay({ folder, onProgress: during('Replaying') }, subject.sampleReceipts, verified),
-      checkVersion(subject, inForce),
-    ]
+    const replay = [checkReplay(replayed, subject.sampleReceipts, verified), checkVersion(subject, inForce)]
     return {
       verified,
       replay,
@@ -94,13 +83,7 @@ function checkVersion({ policy: { version } }: Subject, inForce: string | undefi
 }
 
 /** A decision rests on all the history before it, so the sample is the start of the log. */
-function checkReplay(
-  { folder, onProgress }: Reading,
-  sampleReceipts: number,
-  { receipts }: Verified,
-): Finding {
-  const sample: Edit = (line, index) => (index < sampleReceipts ? [line] : [])
-  const result = onCopy(folder, sample, (copy) => replayExport({ folder: copy, onProgress }))
+function checkReplay(result: Replayed | Fault, sampleReceipts: number, { receipts }: Verified): Finding {
   if (result instanceof Fault)
     return notMet(`A decision does not follow from its policy. ${faultText(result)}`)
   const { replayed, attested, notReplayable } = result
@@ -146,23 +129,22 @@ function checkTampering(options: VerifyOptions, { receipts, assurance }: Verifie
   return [whole, ...copies, ...(assurance === 'signed' ? [uncounted] : [])]
 }
 
-/** Runs a check on a copy of an export whose receipts were edited. */
+/** Runs a check on a copy of an export whose receipts were edited. The copy has no evidence. */
 function onCopy<Result>(folder: string, edit: Edit, check: (copy: string) => Result): Result | Fault {
   const copy = `${folder}-copy`
   const [receipts, evidence] = [join(folder, FILES.receipts), join(folder, FILES.evidence)]
   cpSync(folder, copy, { recursive: true, filter: (file) => file !== receipts && file !== evidence })
-  linkSync(evidence, join(copy, FILES.evidence))
-  const [lines, descriptor] = [new Lines(receipts), openSync(join(copy, FILES.receipts), 'wx')]
+  const [lines, edited] = [new Lines(receipts), new LineWriter(join(copy, FILES.receipts))]
   try {
     for (let index = 0, line = lines.next(); line !== undefined; index++, line = lines.next())
-      for (const written of edit(line, index)) writeFileSync(descriptor, `${written}\n`)
+      for (const written of edit(line, index)) edited.add(written)
+    edited.close()
     return check(copy)
   } catch (error) {
     if (error instanceof Fault) return error
     throw error
   } finally {
     lines.close()
-    closeSync(descriptor)
     rmSync(copy, { recursive: true })
   }
 }

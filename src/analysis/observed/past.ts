@@ -1,9 +1,7 @@
 import { type Archive, type CallQuery, eventsOneByOne } from '../../history/archive.js'
 import type { Influence, StoredCall, StoredEvent } from '../../history/events.js'
 import { mayHaveRun } from '../../history/events.js'
-import { parseEvidence } from '../../history/evidence.js'
 import { History, type ViewPlans } from '../../history/history.js'
-import { declaresTrust } from '../../history/intake.js'
 import type { Read } from '../../monitor/door.js'
 import type { Receipt } from '../../receipts/receipt.js'
 
@@ -78,12 +76,10 @@ export class Past {
   pass(receipt: Receipt): void {
     const history = this.before(receipt)
     if (receipt.kind === 'outcome') {
-      const record = this.whole.event(receipt.call)?.record
-      if (record?.kind !== 'call') return
-      const text =
-        receipt.status === 'ok' && declaresTrust(record) ? this.whole.evidence(receipt.seq) : undefined
-      const result = text === undefined ? undefined : parseEvidence(text)
-      history.addOutcome(history.restore({ record }), { ...receipt, result })
+      const stored = this.whole.event(receipt.call)
+      const resultText = () => this.whole.evidence(receipt.seq)
+      if (stored?.record.kind === 'call')
+        history.replayOutcome(stored.record, receipt, resultText, () => stored)
     } else if (receipt.kind === 'message' || (receipt.kind === 'decision' && mayHaveRun(receipt))) {
       const record = this.whole.event(receipt.seq)?.record
       if (record?.kind === 'message') history.addMessage(record)

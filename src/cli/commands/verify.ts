@@ -1,9 +1,11 @@
 import { type Command, Option } from 'commander'
 import { InterlockError } from '../../base/errors.js'
 import type { Receipt } from '../../receipts/receipt.js'
+import { Fault } from '../../verify/fault.js'
 import { Keys } from '../../verify/keys.js'
 import type { Replayed } from '../../verify/replay/replay.js'
 import { ASSURANCES, type Assurance, type Verified, verifyExport } from '../../verify/verify.js'
+import type { Reading } from '../../verify/whole-log.js'
 import { type CommonOptions, command } from '../options.js'
 import { type Line, report, styled } from '../output.js'
 import { lineOf } from '../receipt-lines.js'
@@ -46,21 +48,26 @@ export function define(program: Command): void {
     .action(async (folder: string, options: Options) => {
       const keys = new Keys(keysIn(options.keys))
       const result = await checking(options, async (progress) => {
-        const reading = (note: string) => ({
-          folder,
-          onProgress: (part: number) => progress.update(part, note),
-        })
         const saved = options.checkpoint?.flatMap(savedAt)
-        const { checkpoints: _, ...verified } = verifyExport({
-          ...reading('Verifying'),
-          keys,
-          saved,
-          require: options.require,
-        })
-        if (!options.replay) return verified
-        if (!verified.whole) throw new InterlockError('invalid', 'A replay needs an export of the whole log.')
-        const { replayExport } = await import('../../verify/replay/replay.js')
-        return { ...verified, replay: replayExport(reading('Replaying')) }
+        const onProgress = (part: number) =>
+          progress.update(part, options.replay ? 'Verifying and replaying' : 'Verifying')
+        const verify = (onReceipt?: Reading['onReceipt']) => {
+          const { checkpoints: _, ...verified } = verifyExport({
+            folder,
+            keys,
+            saved,
+            require: options.require,
+            onProgress,
+            onReceipt,
+          })
+          return verified
+        }
+        if (!options.replay) return verify()
+        const { replayAlong } = await import('../../verify/replay/replay.js')
+        const { checked, replay } = replayAlong(folder, Infinity, verify)
+        if (!checked.whole) throw new InterlockError('invalid', 'A replay needs an export of the whole log.')
+        if (replay instanceof Fault) throw replay
+        return { ...checked, replay }
       })
       if (result) report(options, { ok: true, ...result }, linesOf)
     })

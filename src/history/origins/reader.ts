@@ -4,7 +4,7 @@ import { textsIn } from '../../contracts/action.js'
 import type { Call } from '../call.js'
 import { COST } from '../effort.js'
 import type { Origin } from '../events.js'
-import { declaresTrust, type Intake, intakeOf } from '../intake.js'
+import { declaresTrust, type Intake, intakeOf, trustsIdentifiers } from '../intake.js'
 import type { Shelf } from '../projection.js'
 import { Haystack, type Needle } from '../values/haystack.js'
 
@@ -38,11 +38,11 @@ export const originOf = ({ tool, event }: Source): Origin =>
 
 export const wordsSource = (event: number): Source => ({ kind: 'trusted', event, receipt: event })
 
-/** An error vouches for nothing, and only identifiers outlast what an agent stored after untrusted input. */
+/** An error vouches for nothing. */
 export function sourcesIn({ id: event, tool, record, outcome }: Call): Source[] {
   if (outcome?.status !== 'ok') return []
   const kinds: SourceKind[] = []
-  if (Array.isArray(record.trusted) && record.trusted.includes('identifiers')) kinds.push('identifiers')
+  if (trustsIdentifiers(record)) kinds.push('identifiers')
   // A database's columns are told apart by `planted`.
   if (record.rows?.trusted || (outcome.inherited ?? record.inherited)?.untrusted === undefined) {
     if (declaresTrust(record)) kinds.push('trusted')

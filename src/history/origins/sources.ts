@@ -3,7 +3,7 @@ import type { Target } from '../../contracts/contract.js'
 import type { Notes } from '../archive.js'
 import type { Call } from '../call.js'
 import { COST } from '../effort.js'
-import type { Origin } from '../events.js'
+import type { Origin, OutcomeRecord } from '../events.js'
 import type { Intake } from '../intake.js'
 import type { Shelf } from '../projection.js'
 import { Needle } from '../values/haystack.js'
@@ -24,10 +24,18 @@ const MAX_SOURCES = 1000
 const MAX_SKETCH_BYTES = 3_000_000
 /** A larger result is sketched when a question first needs it, so that recording it keeps nobody waiting. */
 const MAX_CHARS_SKETCHED_AT_ONCE = 200_000
+const SHORT_SKETCH_BYTES = 128
 const PAGE_BYTES = 64 * 1024
 const SOURCE_OVERHEAD_BYTES = 150
 
 type Sketched = Source & { sketch?: Sketch }
+
+type Sketches = NonNullable<OutcomeRecord['sketches']>
+
+export function ifShort(sketches: Sketches): Sketches | undefined {
+  const all = Object.values(sketches) as Sketch[]
+  return all.length > 0 && all.every(({ length }) => length <= SHORT_SKETCH_BYTES) ? sketches : undefined
+}
 
 interface Group extends Pick<Source, 'kind' | 'tool'> {
   /** Oldest first. */
@@ -99,19 +107,27 @@ export class Sources implements OriginIndex {
   }
 
   addResult(call: Call): void {
-    for (const source of sourcesIn(call)) this.#add(source)
+    for (const source of sourcesIn(call))
+      this.#add({ ...source, sketch: call.outcome?.sketches?.[source.kind] })
   }
 
-  /** Sketches the result that was just added, while it is at hand. */
-  sketchArrival(call: Call, intake: Intake, result: Json): void {
+  /** Sketches a result while it is at hand, before it is added. */
+  sketchArrival(call: Call, intake: Intake, result: Json): Sketches {
     const { args } = call.evidence
     const chars = charsIn([result, args])
-    if (chars > MAX_CHARS_SKETCHED_AT_ONCE) return
-    for (const { sources } of this.#groups.values()) {
+    const sketches: Sketches = {}
+    for (const source of chars > MAX_CHARS_SKETCHED_AT_ONCE ? [] : sourcesIn(call))
+      sketches[source.kind] = this.reader.keep(source, intake, args, chars).sketching.finish()
+    return sketches
+  }
+
+  /** For the result that was just added. */
+  addSketches(call: Call, sketches: Sketches): void {
+    for (const { kind, sources } of this.#groups.values()) {
       const source = sources.at(-1)
       if (source?.event !== call.id) continue
-      source.sketch = this.reader.keep(source, intake, args, chars).sketching.finish()
-      this.#unsavedBytes += source.sketch.length
+      source.sketch = sketches[kind]
+      this.#unsavedBytes += source.sketch?.length ?? 0
     }
   }
 
@@ -191,7 +207,7 @@ export class Sources implements OriginIndex {
     notes.put(pagesId(this.request), [...pages.filter(isUsed), span])
   }
 
-  #add(source: Source): void {
+  #add(source: Sketched): void {
     const { kind, tool } = source
     const name = tool === undefined ? kind : `${kind} ${tool}`
     const group = this.#groups.get(name) ?? { kind, tool, sources: [] }

@@ -12,8 +12,10 @@ import {
 import { tmpdir } from 'node:os'
 import { basename, dirname, join } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
+import type { Evidence } from '../../receipts/chain.js'
 import type { LogEntry, LogReader, Position } from '../log-reader.js'
 import type { ReceiptQuery, StoredReceipt } from '../store.js'
+import { SqliteArchive } from './archive.js'
 import { Connection } from './connection.js'
 import { lastPosition, queryReceipts } from './receipt-query.js'
 import { SqliteSearchIndex } from './search-index.js'
@@ -25,7 +27,7 @@ type EntryRow = [
   key: string | null,
   signature: string,
   salt: string | null,
-  evidence: string,
+  evidence: string | null,
 ]
 
 /**
@@ -44,8 +46,21 @@ function copiesIfReadOnly(file: string): string | undefined {
   }
 }
 
+class Unread implements Evidence {
+  constructor(
+    readonly salt: string,
+    private readonly seq: number,
+    private readonly archive: SqliteArchive,
+  ) {}
+
+  get text(): string {
+    return this.archive.evidence(this.seq) as string
+  }
+}
+
 export class SqliteReader implements LogReader {
   readonly searchIndex: SqliteSearchIndex
+  readonly archive: SqliteArchive
   readonly #connection: Connection
   readonly #copies: string | undefined
 
@@ -56,6 +71,7 @@ export class SqliteReader implements LogReader {
     this.#connection = new Connection(this.#copies ? join(this.#copies, basename(file)) : file, {
       readonly: true,
     })
+    this.archive = new SqliteArchive(this.#connection)
     this.searchIndex = new SqliteSearchIndex(this.#connection)
   }
 
@@ -76,9 +92,9 @@ export class SqliteReader implements LogReader {
   }
 
   /** Row by row, because one piece of evidence can be megabytes. */
-  *entries(afterSeq: number): Iterable<LogEntry> {
+  *entries(afterSeq: number, results?: 'when-asked'): Iterable<LogEntry> {
     const statement = this.#connection.database.prepare<[number], EntryRow>(
-      `SELECT seq, receipts.text, key, signature, salt, evidence.text
+      `SELECT seq, receipts.text, key, signature, salt, ${results ? "iif(kind = 'outcome', NULL, evidence.text)" : 'evidence.text'}
        FROM receipts LEFT JOIN seals USING (seq) LEFT JOIN whole_evidence AS evidence USING (seq) WHERE seq > ? ORDER BY seq`,
     )
     for (const [seq, text, key, signature, salt, evidence] of statement.raw().iterate(afterSeq)) {
@@ -86,7 +102,12 @@ export class SqliteReader implements LogReader {
         seq,
         text,
         seal: key === null ? undefined : { key, signature },
-        evidence: salt === null ? undefined : { salt, text: evidence },
+        evidence:
+          salt === null
+            ? undefined
+            : evidence === null
+              ? new Unread(salt, seq, this.archive)
+              : { salt, text: evidence },
       }
     }
   }

@@ -1,3 +1,4 @@
+import { join } from 'node:path'
 import { messageOf } from '../../base/errors.js'
 import { canonicalJson } from '../../base/json.js'
 import { holdsDigest } from '../../contracts/secrets.js'
@@ -6,7 +7,9 @@ import type { Match } from '../../decision/matches.js'
 import { mayHaveRun } from '../../history/events.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { Fault } from '../fault.js'
-import { type Reading, receiptsIn } from '../whole-log.js'
+import { Lines } from '../files.js'
+import { FILES } from '../layout.js'
+import { type ExportedEvidence, evidenceAt, type Reading, receiptsIn } from '../whole-log.js'
 import { Approvals } from './approvals.js'
 import { Budgets } from './budgets.js'
 import { Policies } from './policies.js'
@@ -26,36 +29,62 @@ const EVIDENCED = ['policy', 'token', 'message', 'decision', 'outcome']
 
 /** Decides every call of a verified export again. Throws a `Fault` for the first that comes out otherwise. */
 export function replayExport(reading: Reading): Replayed {
-  const replay = new Replay()
+  const { replay } = replayAlong(reading.folder, Infinity, (onReceipt) => {
+    for (const { receipt, evidenceOf } of receiptsIn(reading)) onReceipt(receipt, evidenceOf(receipt))
+  })
+  if (replay instanceof Fault) throw replay
+  return replay
+}
+
+/**
+ * Replays the first receipts of an export while `check` reads it, so that it is read once. The replay's fault is
+ * returned and not thrown, because a fault that `check` finds later may be its cause.
+ */
+export function replayAlong<Checked>(
+  folder: string,
+  mostReceipts: number,
+  check: (onReceipt: NonNullable<Reading['onReceipt']>) => Checked,
+): { checked: Checked; replay: Replayed | Fault } {
+  const evidenceLines = new Lines(join(folder, FILES.evidence))
+  const replay = new Replay(new World((place) => evidenceAt(evidenceLines, place)))
+  let fault: Fault | undefined
+  let receipts = 0
   try {
-    for (const { receipt, evidenceOf } of receiptsIn(reading)) {
+    const checked = check((receipt, evidence) => {
       try {
-        replay.take(receipt as Recorded, evidenceOf(receipt))
+        if (!fault && receipts++ < mostReceipts) replay.take(receipt as Recorded, evidence)
       } catch (error) {
-        throw error instanceof Fault
-          ? error
-          : new Fault(`It cannot be replayed: ${messageOf(error)}`, receipt.seq)
+        fault =
+          error instanceof Fault
+            ? error
+            : new Fault(`It cannot be replayed: ${messageOf(error)}`, receipt.seq)
       }
-    }
-    return replay.counts
+    })
+    return { checked, replay: fault ?? replay.counts }
   } finally {
     replay.world.scratch.close()
+    evidenceLines.close()
   }
 }
 
 class Replay {
   readonly counts: Replayed = { replayed: 0, attested: 0, notReplayable: 0 }
-  readonly world = new World()
-  readonly #policies = new Policies(this.world.scratch)
-  readonly #approvals = new Approvals(this.world.scratch)
-  readonly #budgets = new Budgets(this.world.scratch)
+  readonly #policies: Policies
+  readonly #approvals: Approvals
+  readonly #budgets: Budgets
 
-  take(receipt: Recorded, evidence: string | undefined): void {
+  constructor(readonly world: World) {
+    this.#policies = new Policies(world.scratch)
+    this.#approvals = new Approvals(world.scratch)
+    this.#budgets = new Budgets(world.scratch)
+  }
+
+  take(receipt: Recorded, evidence: ExportedEvidence | undefined): void {
     if (EVIDENCED.includes(receipt.kind) && receipt.evidence === undefined)
       throw new Fault('It was signed without evidence.', receipt.seq)
-    if (receipt.kind === 'policy') this.#policies.add(receipt, evidence)
+    if (receipt.kind === 'policy') this.#policies.add(receipt, evidence?.text)
     const policy = this.#policies.inForce(receipt)
-    if (receipt.kind === 'decision') this.counts[this.#replay(receipt, evidence, policy)]++
+    if (receipt.kind === 'decision') this.counts[this.#replay(receipt, evidence?.text, policy)]++
     else if (receipt.kind === 'vote') {
       const problem = policy && this.#approvals.vote(receipt, policy)
       if (problem && !this.world.scratch.get('erased hold', receipt.hold))

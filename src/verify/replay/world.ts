@@ -6,7 +6,7 @@ import { type Decision, decide, denial } from '../../decision/decide.js'
 import { withEndorsed } from '../../decision/endorsed.js'
 import { refusalOf } from '../../decision/standing.js'
 import { Call } from '../../history/call.js'
-import type { Influence, StoredCall } from '../../history/events.js'
+import type { Influence, StoredCall, StoredEvent } from '../../history/events.js'
 import { asUnsent } from '../../history/events.js'
 import { parseEvidence } from '../../history/evidence.js'
 import { History } from '../../history/history.js'
@@ -21,7 +21,7 @@ import type {
   RecordedMessage,
   RecordedOutcome,
 } from './recorded.js'
-import { Scratch } from './scratch.js'
+import { type LoggedEvidence, Scratch } from './scratch.js'
 import { Stops } from './stops.js'
 
 const CACHED_SCOPES = 2000
@@ -48,10 +48,18 @@ export const isSameAction = (first: string, second: string) =>
 
 /** What the monitor knew at each receipt, rebuilt from the receipts before it. */
 export class World {
-  readonly scratch = new Scratch()
+  readonly scratch: Scratch
   readonly #stops = new Stops()
   readonly #scopes = new LRUCache<number, Scope>({ max: CACHED_SCOPES })
   #seen: { policy: Policy; history: History } | undefined
+
+  /** `stored` gives calls as the monitor kept them. A verifier believes none of that. */
+  constructor(
+    evidenceAt?: (place: string) => string | undefined,
+    private readonly stored?: (seq: number) => StoredEvent | undefined,
+  ) {
+    this.scratch = new Scratch(evidenceAt)
+  }
 
   historyUnder(policy: Policy): History {
     if (this.#seen?.policy !== policy)
@@ -60,10 +68,10 @@ export class World {
   }
 
   /** Takes in anything but a decision. */
-  take(receipt: Recorded, evidence: string | undefined, policy: Policy | undefined): void {
+  take(receipt: Recorded, evidence: LoggedEvidence | undefined, policy: Policy | undefined): void {
     if (receipt.kind === 'stop' || receipt.kind === 'unstop') this.#stops.take(receipt)
     if (receipt.kind === 'token') {
-      this.scratch.put(['scope', receipt.seq], evidence ?? null)
+      this.scratch.put(['scope', receipt.seq], evidence?.text ?? null)
       if (ROLLING_ISSUERS.includes(receipt.by) || this.scratch.get('rolling', receipt.parent ?? ''))
         this.scratch.put(['rolling', receipt.task], true)
     }
@@ -75,7 +83,7 @@ export class World {
     if (evidence === undefined || !policy) this.noteGap(receipt)
     else this.scratch.addEvidence(receipt.seq, evidence)
     if (!policy) return
-    if (receipt.kind === 'message') this.#addMessage(receipt, evidence, this.historyUnder(policy))
+    if (receipt.kind === 'message') this.#addMessage(receipt, evidence?.text, this.historyUnder(policy))
     else this.#addOutcome(receipt, evidence, this.historyUnder(policy))
   }
 
@@ -148,7 +156,7 @@ export class World {
   }
 
   addPermitted({ receipt, text }: Case, call: Call, policy: Policy): void {
-    this.scratch.addEvidence(receipt.seq, text)
+    this.scratch.addEvidence(receipt.seq, { text })
     this.historyUnder(policy).addCall(call)
   }
 
@@ -199,13 +207,19 @@ export class World {
     })
   }
 
-  #addOutcome(receipt: RecordedOutcome, evidence: string | undefined, history: History): void {
-    const { seq, time, status } = receipt
+  #addOutcome(receipt: RecordedOutcome, evidence: LoggedEvidence | undefined, history: History): void {
     const stored = this.scratch.event(receipt.call)
     if (!stored && this.gapAround(receipt) === 'request') return
     if (stored?.record.kind !== 'call' || stored.outcome || stored.record.request !== receipt.request)
-      throw new Fault(`It is the outcome of receipt ${receipt.call}, which is not a running call.`, seq)
-    const result = status === 'ok' && evidence !== undefined ? parseEvidence(evidence) : undefined
-    history.addOutcome(history.restore(stored as StoredCall), { seq, time, status, result })
+      throw new Fault(
+        `It is the outcome of receipt ${receipt.call}, which is not a running call.`,
+        receipt.seq,
+      )
+    history.replayOutcome(
+      stored.record,
+      receipt,
+      () => evidence?.text,
+      () => this.stored?.(receipt.call),
+    )
   }
 }
