@@ -162,6 +162,12 @@ export class History {
     )
   }
 
+  /** Labelled results of the principal's calls before this one are too far back to be recalled. */
+  recalledFrom(actor: Actor, now: number): number {
+    const { list } = this.#labelledOf(actor, now)
+    return list.length < RECALLED_RESULTS ? 0 : Math.min(...list.map(({ call }) => call))
+  }
+
   #labelledOf(actor: Actor, now: number): LabelledResults {
     const owner = ownerOf('principal', actor)
     const sinceTime = now - RECALL_WINDOW_MS

@@ -218,9 +218,11 @@ export class RequestView extends Projection {
     for (const detail of this.#currentDetails()) detail.addMessage(message)
     super.addMessage(message)
     const { context, sender, brings, trusted } = message.record
+    // A sender lacks a mark that it passed on once erasure has taken the address from one of the two.
+    const isBacked = (mark: string) => sender && (this.#contexts.get(sender.context)?.marks.has(mark) ?? true)
+    for (const mark of Object.keys(brings?.marks ?? {}))
+      if (!isBacked(mark)) this.marksWithoutCall.set(mark, message.id)
     this.context(context).addMessage(message.record)
-    if (!sender)
-      for (const mark of Object.keys(brings?.marks ?? {})) this.marksWithoutCall.set(mark, message.id)
     if (!trusted) return
     this.sources.addWords(message.id)
     keepLast(this.lastWords, message)

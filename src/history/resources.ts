@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache'
 import { keysAbove } from '../contracts/resources.js'
 import type { Archive } from './archive.js'
-import type { Influence } from './events.js'
+import { influenceWithoutOwners } from './erased.js'
+import type { CallRecord, Influence } from './events.js'
 import { joinInfluence } from './influence.js'
 
 const CACHED_NODES = 50_000
@@ -44,6 +45,18 @@ export class Resources {
         node.influence = joined
         this.#archive.setInfluence(tenant, name, joined)
       }
+    }
+  }
+
+  /** For a write that is erased. */
+  forgetOwners({ tenant, writes, seq }: CallRecord): void {
+    for (const name of writes.flatMap(nodesWritten)) {
+      const node = this.#node(tenant, name)
+      const kept = node.influence && influenceWithoutOwners(node.influence, seq)
+      if (!kept || Object.keys(node.influence?.marks ?? {}).every((mark) => Object.hasOwn(kept.marks, mark)))
+        continue
+      node.influence = kept
+      this.#archive.setInfluence(tenant, name, kept)
     }
   }
 

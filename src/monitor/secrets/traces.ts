@@ -14,10 +14,27 @@ import type { Parts } from '../parts.js'
 type Keeper = Pick<Parts, 'store' | 'digestSecret'>
 
 const tracesIn = ({ store }: Keeper) => store.documents<Labelled[]>('traces')
-const printsIn = ({ store }: Keeper) => store.documents<number[]>('trace-prints')
+/** Base64 of six bytes for each. 0.1.0 kept a list of numbers. */
+const printsIn = ({ store }: Keeper) => store.documents<string | number[]>('trace-prints')
+
+const PRINT_BYTES = 6
+
+function packed(prints: readonly number[]): string {
+  const bytes = Buffer.alloc(prints.length * PRINT_BYTES)
+  for (const [at, print] of prints.entries()) bytes.writeUIntBE(print, at * PRINT_BYTES, PRINT_BYTES)
+  return bytes.toString('base64')
+}
+
+function unpacked(kept: string | number[]): number[] {
+  if (Array.isArray(kept)) return kept
+  const bytes = Buffer.from(kept, 'base64')
+  return Array.from({ length: bytes.length / PRINT_BYTES }, (_, at) =>
+    bytes.readUIntBE(at * PRINT_BYTES, PRINT_BYTES),
+  )
+}
 
 const keyed = ({ digestSecret }: Keeper, print: number) =>
-  hash('sha256', `${digestSecret} print ${print}`, 'buffer').readUIntBE(0, 6)
+  hash('sha256', `${digestSecret} print ${print}`, 'buffer').readUIntBE(0, PRINT_BYTES)
 
 /** Runs inside a transaction. */
 export function keepTrace(
@@ -31,10 +48,7 @@ export function keepTrace(
   const earlier = tracesIn(keeper).get(principalKeyOf(record)) ?? []
   if (!isRecent(record) || earlier.some((trace) => trace.call === call)) return
   const prints = new Resumable(fingerprinting(result, 'read')).finish()
-  printsIn(keeper).put(
-    String(call),
-    Array.from(prints, (print) => keyed(keeper, print)),
-  )
+  printsIn(keeper).put(String(call), packed(Array.from(prints, (print) => keyed(keeper, print))))
   const all = [...earlier, { call, time, request, marks, onlyInherits }].sort(
     (first, second) => first.call - second.call,
   )
@@ -46,7 +60,7 @@ export function keepTrace(
 export function tracesOf(keeper: Keeper, person: Pick<Actor, 'tenant' | 'principal'>): Traces {
   return {
     list: tracesIn(keeper).get(principalKeyOf(person)) ?? [],
-    printsOf: (call) => printsIn(keeper).get(String(call)) ?? [],
+    printsOf: (call) => unpacked(printsIn(keeper).get(String(call)) ?? []),
     keyed: (print) => keyed(keeper, print),
   }
 }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isOpen } from '../../authority/hold.js'
-import { withoutOwners, withoutWords } from '../../history/erased.js'
-import type { StoredCall } from '../../history/events.js'
+import { asErased, namesOwners, withoutOwners } from '../../history/erased.js'
+import type { StoredCall, StoredEvent } from '../../history/events.js'
 import { mayHaveRun, principalKeyOf } from '../../history/events.js'
 import { eraseSketches } from '../../history/origins/sources.js'
 import { summaryId } from '../../history/request-view.js'
@@ -20,6 +20,8 @@ import type { ReceiptQuery, Store } from '../../store/store.js'
 export const BATCH_RECEIPTS = 256
 /** No index leads to a principal's receipts, so this is how much of the log one batch looks through. */
 const SCANNED_RECEIPTS = 8192
+/** Fingerprinting this much of results takes a few milliseconds. */
+const TRACED_CHARS_PER_COMMIT = 16_000
 
 export function receiptsOf({ store }: Parts, query: Omit<ReceiptQuery, 'limit'>, limit = BATCH_RECEIPTS) {
   return store.receipts({ ...query, limit }).map(({ text }) => JSON.parse(text) as Receipt)
@@ -35,6 +37,8 @@ export class Erasure {
   readonly #store: Store
   /** The people whose old texts have been forgotten. */
   readonly #swept = new Set<string>()
+  /** By person. It only moves on, so an old value costs no more than a needless trace. */
+  readonly #recalledFrom = new Map<string, number>()
 
   constructor(
     private readonly parts: Parts,
@@ -64,7 +68,18 @@ export class Erasure {
     }
   }
 
-  take(batch: readonly Receipt[]): Promise<void> {
+  async take(batch: readonly Receipt[]): Promise<void> {
+    // Traces come first, a few to a commit. One whose result is then not erased does no harm.
+    const results = batch.flatMap((each) => (each.kind === 'outcome' && each.status === 'ok' ? each : []))
+    for (let traced = 0; traced < results.length; )
+      traced += await this.#store.transact(() => {
+        let chars = 0
+        const last = results.slice(traced).findIndex(({ call, seq }) => {
+          chars += this.#trace(call, seq)
+          return chars >= TRACED_CHARS_PER_COMMIT
+        })
+        return last < 0 ? results.length : last + 1
+      })
     return this.#store.transact(() => {
       this.#forgetConversations(batch)
       const runs: [number, number][] = []
@@ -127,16 +142,26 @@ export class Erasure {
         this.unsettled.push(receipt.seq)
         return false
       }
-      const outcome = call?.outcome && withoutOwners(call.outcome)
-      if (call) this.#store.replaceEvent({ record: withoutWords(call.record), outcome })
-      // A saved summary has the same addresses, and is made again from the events.
-      if (call?.outcome?.marks || call?.outcome?.links)
-        this.#store.notes.remove(summaryId(call.record.request))
+      if (call) this.#eraseEvent(call)
+      if (call && mayHaveRun(receipt)) this.parts.ledger.history.resources.forgetOwners(call.record)
       if (receipt.verdict === 'hold' && receipt.hold) this.#closeHold(receipt.hold)
     } else if (receipt.kind === 'vote') this.#closeHold(receipt.hold)
-    else if (receipt.kind === 'outcome' && receipt.status === 'ok') this.#trace(receipt.call, receipt.seq)
+    else if (receipt.kind === 'message') {
+      const message = this.#store.event(receipt.seq)
+      if (message && namesOwners(message)) this.#eraseEvent(message)
+    } else if (receipt.kind === 'outcome') {
+      const { record, outcome } = (this.#store.event(receipt.call) ?? {}) as StoredCall
+      if (outcome?.sketches)
+        this.#store.replaceEvent({ record, outcome: { ...outcome, sketches: undefined } })
+    }
     this.#store.eraseEvidence(receipt.seq)
     return true
+  }
+
+  #eraseEvent(event: StoredEvent): void {
+    this.#store.replaceEvent(asErased(event))
+    // A saved summary has the same addresses, and is made again from the events.
+    if (namesOwners(event)) this.#store.notes.remove(summaryId(event.record.request))
   }
 
   #isSettled({ record, outcome }: StoredCall): boolean {
@@ -158,10 +183,18 @@ export class Erasure {
       holds.save({ ...hold, votes: hold.votes.map((vote) => ({ ...vote, reason: undefined })) })
   }
 
-  #trace(callSeq: number, outcomeSeq: number): void {
+  /** Returns the size of the result that it read. */
+  #trace(callSeq: number, outcomeSeq: number): number {
     const { ledger, attempts } = this.parts
-    const call = ledger.history.restore(attempts.call(callSeq))
-    const result = call.marks.length > 0 ? ledger.history.evidence.keptViews(outcomeSeq) : undefined
-    if (result !== undefined) keepTrace(this.parts, call, result, ledger.now())
+    const { history } = ledger
+    const { record, marks } = history.restore(attempts.call(callSeq))
+    if (marks.length === 0) return 0
+    const person = principalKeyOf(record)
+    const recalledFrom = this.#recalledFrom.get(person) ?? history.recalledFrom(record, ledger.now())
+    this.#recalledFrom.set(person, recalledFrom)
+    const result = callSeq < recalledFrom ? undefined : history.evidence.keptViews(outcomeSeq)
+    if (result === undefined) return 0
+    keepTrace(this.parts, { record, marks: withoutOwners(marks) }, result, ledger.now())
+    return history.evidence.sizeOf(outcomeSeq)
   }
 }
