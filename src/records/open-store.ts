@@ -42,10 +42,14 @@ export function postgresAddressOf(deployment: Deployment): string {
 }
 
 /** A change of store never starts a clean history beside the one that the folder has. */
-export async function openStore(deployment: Deployment, seal: (head: Head) => Seal): Promise<Store> {
+export async function openStore(
+  deployment: Deployment,
+  seal: (head: Head) => Seal,
+  isScratch?: boolean,
+): Promise<Store> {
   const { data, settings, file } = deployment
   if (settings.store === undefined) {
-    if (sharedStoreConfigOf(data) === undefined) return new SqliteStore(data.storeFile, seal)
+    if (sharedStoreConfigOf(data) === undefined) return new SqliteStore(data.storeFile, seal, { isScratch })
     throw new InterlockError(
       'invalid',
       `The history of ${data.path} is in PostgreSQL, and ${file} has no "store".`,

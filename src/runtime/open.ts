@@ -34,6 +34,8 @@ export interface OpenOptions {
   vet?: Vet
   clock?: Clock
   connect?: Connect
+  /** Set by a trial, whose store is thrown away and so need not reach the disk. */
+  isScratch?: true
   /** Wraps the store, so that a test or an audit can make it fail. */
   wrapStore?(store: Store): Store
 }
@@ -80,7 +82,7 @@ export async function openMonitor(
     const { recorder } = deployment.settings
     const recorderKeys = recorder.separate ? undefined : new Keyring(data.keyFolder('recorder'))
     refuseSharedKeys(data, keys.token, 'token')
-    const opened = await openStore(deployment, (head) => seal(head, keys.decider.current))
+    const opened = await openStore(deployment, (head) => seal(head, keys.decider.current), options.isScratch)
     const store = options.wrapStore?.(opened) ?? opened
     closers.push(() => store.close())
     if (recorderKeys && options.discover)

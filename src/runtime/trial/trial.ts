@@ -230,7 +230,7 @@ export class Trial {
     const { policy, deployment: real, observing = false } = this.setting
     this.#deployment ??= this.#writeDeployment()
     this.#opened = await openMonitor(this.#deployment, () => {}, {
-      ...{ log: () => {}, discover: false, clock: this.#clock },
+      ...{ log: () => {}, discover: false, isScratch: true, clock: this.#clock },
       connect: ({ name }) => ({
         listTools: async () => [],
         call: (tool, args, caller) => this.#answer(`${name}.${tool}`, args, caller),

@@ -14,6 +14,12 @@ const SMALLEST_CHUNK_BYTES = 64
 const unpack = (packed: Buffer, size: number) =>
   brotliDecompressSync(packed, { chunkSize: size + SMALLEST_CHUNK_BYTES })
 
+export interface Opening {
+  readonly?: boolean
+  /** For a trial's store, which no effect rests on and which ends with its process. It is never synced. */
+  isScratch?: boolean
+}
+
 /** One open database, with its statements prepared once. */
 export class Connection {
   readonly database: Database
@@ -24,12 +30,13 @@ export class Connection {
   /** Open for as long as the database is, because closing a file gives up all of the process's locks on it. */
   #file: number | undefined
 
-  constructor(file: string, { readonly = false } = {}) {
+  constructor(file: string, { readonly = false, isScratch = false }: Opening = {}) {
     // SQLite gives its journal the mode of the database, so the database must be owner-only from the start.
     // A file that exists is left alone, since closing it would give up the locks of this process's other connections.
     if (!readonly && file !== ':memory:' && !existsSync(file)) closeSync(openSync(file, 'a', 0o600))
     this.database = new Sqlite(file, { readonly, timeout: BUSY_TIMEOUT_MS })
     try {
+      if (isScratch) this.database.pragma('synchronous = OFF')
       this.database.function('unpack', unpack as (...values: unknown[]) => Buffer)
       if (!readonly && this.database.pragma('page_count', { simple: true }) === 0)
         this.database.pragma(`auto_vacuum = ${INCREMENTAL}`)
@@ -39,7 +46,7 @@ export class Connection {
       this.database.pragma('journal_mode = WAL')
       this.database.pragma(`journal_size_limit = ${KEPT_JOURNAL_BYTES}`)
       // SQLite then syncs around its checkpoints, and `Syncs` after each commit.
-      this.database.pragma('synchronous = NORMAL')
+      if (!isScratch) this.database.pragma('synchronous = NORMAL')
       // On macOS a plain sync leaves the data in the drive's cache, where a power cut loses it.
       this.database.pragma('fullfsync = ON')
       // Always on, because any write can leave a copy of a row behind, long before that row is erased.

@@ -9,7 +9,7 @@ import type { Position } from '../log-reader.js'
 import { Indexer } from '../search/indexer.js'
 import type { Documents, ReceiptQuery, Store, StoredReceipt } from '../store.js'
 import { SqliteArchive } from './archive.js'
-import { Connection } from './connection.js'
+import { Connection, type Opening } from './connection.js'
 import { SqliteDocuments } from './documents.js'
 import { addEvidence, piecesIn } from './evidence.js'
 import { lastPosition, queryReceipts } from './receipt-query.js'
@@ -52,10 +52,10 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
   #durable: { seq: number; writeCount?: number }
   #batch: Batch | undefined
 
-  constructor(file: string, seal: (head: Head) => Seal, options?: { readonly?: boolean }) {
+  constructor(file: string, seal: (head: Head) => Seal, options?: Opening) {
     super(new Connection(file, options))
     this.#seal = seal
-    this.#syncs = new Syncs(file)
+    this.#syncs = new Syncs(file, options?.isScratch)
     this.#position = this.#readPosition()
     this.#durable = { seq: this.#position.seq }
   }

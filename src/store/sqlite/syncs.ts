@@ -28,7 +28,10 @@ export class Syncs {
   /** Undefined while no sync is under way. */
   #next: Waiter[] | undefined
 
-  constructor(private readonly storeFile: string) {}
+  constructor(
+    private readonly storeFile: string,
+    private readonly isScratch = storeFile === ':memory:',
+  ) {}
 
   get isBusy(): boolean {
     return this.#next !== undefined
@@ -36,7 +39,7 @@ export class Syncs {
 
   /** Calls the waiter once all that has been committed is on the disk. Waiters are called in order. */
   afterSync(waiter: Waiter): void {
-    if (this.storeFile === ':memory:') waiter(undefined)
+    if (this.isScratch) waiter(undefined)
     else if (this.#next) this.#next.push(waiter)
     else this.#sync([waiter])
   }
