@@ -74,7 +74,7 @@ const vercelDriver = (generate) => (task, turns, options) => {
   const start = async () => {
     const tools = await forAi.interlockTools(task, options)
     const result = await generate({ model, tools, messages, stopWhen: stepCountIs(10) })
-    messages.push(...(await result.response).messages)
+    messages.push(...((await result.responseMessages) ?? (await result.response).messages))
     requests = (await result.content).filter(({ type }) => type === 'tool-approval-request')
     return requests.length > 0
   }
