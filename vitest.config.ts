@@ -1,12 +1,13 @@
 import { defineConfig } from 'vitest/config'
 
-/** Slow tests of outside programs: Chromium, PostgreSQL, the sandbox, coding clients, other servers and the release. */
+/** Slow tests of outside programs: Chromium, PostgreSQL, the sandbox, clients, shells, other servers and the release. */
 const OUTSIDE = [
   'test/{coding-clients,console,containment,fleet,upgrade}/*.test.ts',
-  'test/hooks/{twins,pushes,held-acts}.test.ts',
+  'src/store/postgres/*.test.ts',
+  'test/hooks/{twins,pushes,held-acts,starting}.test.ts',
   'test/mcp/conformance.test.ts',
   'test/models/{agentdojo,fleet,new-user}.test.ts',
-  'test/packs/real-*.test.ts',
+  'test/packs/{real-*,complete,server-paths}.test.ts',
   'test/privacy/browser.test.ts',
   'test/sql/{properties,supabase,support}.test.ts',
   'test/undo/contained.test.ts',

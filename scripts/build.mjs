@@ -42,6 +42,14 @@ async function bundleConsole() {
   writeFileSync(STAMP, digest)
 }
 
-run('node_modules/typescript/bin/tsc', '-p', 'tsconfig.json')
+// The tests build first, mostly with nothing changed.
+run(
+  'node_modules/typescript/bin/tsc',
+  '-p',
+  'tsconfig.json',
+  '--incremental',
+  '--tsBuildInfoFile',
+  'dist/.tsbuildinfo',
+)
 run('scripts/write-schemas.mjs')
 await bundleConsole()

@@ -7,6 +7,7 @@ import { parse } from 'yaml'
 import { audit } from '../../src/analysis/audit/audit.js'
 import { policySettingFrom } from '../../src/cli/policy-setting.js'
 import { Stops } from '../../src/monitor/tokens/stops.js'
+import { withQuickCommands } from '../support/in-process-cli.js'
 import { EXAMPLE_POLICY, MAIN, operationsProject } from '../support/project.js'
 import { Stage } from '../support/stage.js'
 
@@ -31,7 +32,7 @@ describe('the command', () => {
   }
 
   beforeAll(async () => {
-    project = operationsProject()
+    project = withQuickCommands(operationsProject())
     const home = project.path('home')
     Object.assign(project.env, { HOME: home, XDG_CONFIG_HOME: home, CLAUDE_CONFIG_DIR: home })
     await project.serve()

@@ -5,6 +5,7 @@ import { parse } from 'yaml'
 import { omissionsIn } from '../../src/analysis/conform/approval-context.js'
 import { conform } from '../../src/analysis/conform/conform.js'
 import { policySettingFrom } from '../../src/cli/policy-setting.js'
+import { withQuickCommands } from '../support/in-process-cli.js'
 import { Project, ROOT } from '../support/project.js'
 
 const SLOW_MS = 180_000
@@ -39,7 +40,7 @@ rules:
 function projectWith(change = (_) => {}, files = {}) {
   const policy = parse(POLICY)
   change(policy)
-  const project = new Project({ 'policy.yaml': policy, ...files })
+  const project = withQuickCommands(new Project({ 'policy.yaml': policy, ...files }))
   onTestFinished(() => project.close())
   return Object.assign(project, { conform: (options = {}) => run(project.path('policy.yaml'), options) })
 }
@@ -57,7 +58,7 @@ test.each(policiesWithAgents)('%s conforms to its baseline', { timeout: SLOW_MS 
 })
 
 describe('against a baseline', { timeout: SLOW_MS }, () => {
-  const original = new Project({ 'policy.yaml': POLICY })
+  const original = withQuickCommands(new Project({ 'policy.yaml': POLICY }))
   let baseline
   beforeAll(async () => {
     await run(original.path('policy.yaml'))

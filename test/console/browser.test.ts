@@ -1,8 +1,8 @@
 import { join } from 'node:path'
-import { afterAll, beforeEach, expect, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { POLICY, startSignIn } from '../oauth/support.js'
 import { EXAMPLE_POLICY, operationsProject, ROOT, withVerdict } from '../support/project.js'
-import { browserForFile, expectAccessible, page, press, see, signIn, visit } from './browser.js'
+import { consoleForFile, expectAccessible, page, press, see, signIn, visit } from './browser.js'
 
 const PARTNER = 'partner@outside.example'
 const MAIL = { to: ['someone@elsewhere.example'], subject: 'Customers', body: 'The list.' }
@@ -19,7 +19,7 @@ rules:
 `,
 )
 
-let project
+const project = consoleForFile(operationsProject({ policy }))
 
 const sentBy = ({ subject }) => project.received('mail').filter(({ args }) => args.subject === subject)
 
@@ -28,13 +28,6 @@ async function heldMail(mail) {
   await ops.call('crm__list_customers')
   return { ops, ...(await ops.call('mail__send', mail)) }
 }
-
-browserForFile()
-beforeEach(async () => {
-  project ??= await operationsProject({ policy }).serve()
-  await signIn(project)
-})
-afterAll(() => project?.close())
 
 test('an approver approves by keyboard, and the agent resumes the call once', async () => {
   const mail = { ...MAIL, subject: 'Approve me' }

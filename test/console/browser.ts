@@ -32,6 +32,19 @@ export function browserForFile() {
   afterAll(() => browser?.close())
 }
 
+/** Also one server for the file, to which each test's page is signed in. */
+export function consoleForFile(project, approver?) {
+  let serving
+  browserForFile()
+  beforeEach(async () => {
+    serving ??= project.serve()
+    await serving
+    await signIn(project, approver)
+  })
+  afterAll(() => project.close())
+  return project
+}
+
 export async function follow(link) {
   await page.goto(link)
   await page.getByRole('button', { name: 'Sign out' }).waitFor()

@@ -1,7 +1,7 @@
-import { afterAll, beforeEach, expect, test } from 'vitest'
+import { expect, test } from 'vitest'
 import {
-  browserForFile,
   button,
+  consoleForFile,
   expectAccessible,
   page,
   placeOf,
@@ -14,14 +14,7 @@ import {
 import { Desk } from './desk.js'
 
 const STRAY_CLICK_MS = 700
-let desk
-
-browserForFile()
-beforeEach(async () => {
-  desk ??= await new Desk().serve()
-  await signIn(desk)
-})
-afterAll(() => desk?.close())
+const desk = consoleForFile(new Desk())
 
 const stateOf = async (hold) => (await desk.api('holds/standing', { hold })).state
 const endorsed = async ({ principal }) =>

@@ -1,25 +1,8 @@
-import { afterAll, beforeEach, expect, test } from 'vitest'
-import {
-  browserForFile,
-  button,
-  expectAccessible,
-  page,
-  press,
-  see,
-  seeNo,
-  signIn,
-  visit,
-} from './browser.js'
+import { expect, test } from 'vitest'
+import { button, consoleForFile, expectAccessible, page, press, see, seeNo, visit } from './browser.js'
 import { DESK_POLICY, Desk } from './desk.js'
 
-let desk
-
-browserForFile()
-beforeEach(async () => {
-  desk ??= await new Desk().serve()
-  await signIn(desk)
-})
-afterAll(() => desk?.close())
+const desk = consoleForFile(new Desk())
 
 const ALL_PINNED = 'Every tool is as it was pinned'
 

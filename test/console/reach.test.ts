@@ -1,28 +1,14 @@
 import { AxeBuilder } from '@axe-core/playwright'
-import { afterAll, beforeEach, expect, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { parse } from 'yaml'
-import { launchChromium } from '../support/browser.js'
-import { needsProgram } from '../support/needs.js'
 import { EXAMPLE_POLICY, operationsProject } from '../support/project.js'
+import { consoleForFile, page } from './browser.js'
 
 const policy = { ...parse(EXAMPLE_POLICY), builtins: { 'authority-transfer': 'off' } }
 policy.approvers = { lead: { may: ['disclosure', 'untrusted-steering'] } }
 policy.tools['iam.grant_access'].reversibility = 'irreversible'
 
-let browser
-let project
-let page
-
-beforeEach(async (context) => {
-  needsProgram(context, 'chromium')
-  if (page) return
-  ;[browser, project] = await Promise.all([launchChromium(), operationsProject({ policy }).serve()])
-  page = await (await browser.newContext()).newPage()
-  const { path } = await project.api('console/link', {}, project.credential('approvers/lead'))
-  await page.goto(project.url + path)
-})
-
-afterAll(() => Promise.all([browser?.close(), project?.close()]))
+const project = consoleForFile(operationsProject({ policy }), 'lead')
 
 const follow = (name) => page.getByRole('link', { name, exact: true }).press('Enter')
 const card = (family) =>

@@ -3,8 +3,9 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync
 import { parse } from 'jsonc-parser'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { CodingProject } from '../support/coding.js'
+import { withQuickCommands } from '../support/in-process-cli.js'
 
-const project = new CodingProject({ contained: false })
+const project = withQuickCommands(new CodingProject({ contained: false }))
 const read = (file) => readFileSync(file, 'utf8')
 beforeAll(() => project.init(), 60_000)
 afterAll(() => project.close())

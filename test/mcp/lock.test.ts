@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest'
+import { withQuickCommands } from '../support/in-process-cli.js'
 import { Project, scriptedServer } from '../support/project.js'
 
 const tool = (name, description = name) => ({
@@ -8,25 +9,27 @@ const tool = (name, description = name) => ({
 })
 
 async function start() {
-  const project = new Project({
-    'post.json': JSON.stringify([tool('send'), tool('announce')]),
-    'interlock.yaml': { upstreams: { post: scriptedServer('post') } },
-    'policy.yaml': {
-      agents: { clerk: { tools: ['post.send', 'post.announce'] } },
-      approvers: { owner: { may: ['untrusted-steering'] } },
-      tools: {
-        'post.send': { does: 'send', target: { to: 'email' }, returns: { trusted: 'all' } },
-        'post.announce': { does: 'read', returns: { trusted: 'all' } },
-      },
-      rules: {
-        'no-rivals': {
-          says: 'No.',
-          steps: { send: { tool: 'post.send', when: 'send.args.to == "x@rival.example"' } },
-          verdict: 'forbid',
+  const project = withQuickCommands(
+    new Project({
+      'post.json': JSON.stringify([tool('send'), tool('announce')]),
+      'interlock.yaml': { upstreams: { post: scriptedServer('post') } },
+      'policy.yaml': {
+        agents: { clerk: { tools: ['post.send', 'post.announce'] } },
+        approvers: { owner: { may: ['untrusted-steering'] } },
+        tools: {
+          'post.send': { does: 'send', target: { to: 'email' }, returns: { trusted: 'all' } },
+          'post.announce': { does: 'read', returns: { trusted: 'all' } },
+        },
+        rules: {
+          'no-rivals': {
+            says: 'No.',
+            steps: { send: { tool: 'post.send', when: 'send.args.to == "x@rival.example"' } },
+            verdict: 'forbid',
+          },
         },
       },
-    },
-  })
+    }),
+  )
   onTestFinished(() => project.close())
   return project.serve()
 }

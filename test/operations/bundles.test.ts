@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
+import { withQuickCommands } from '../support/in-process-cli.js'
 import { EXAMPLE_POLICY, operationsProject } from '../support/project.js'
 
 const MAIL = { to: ['team@example.com'], subject: 'Hello', body: 'Hello.' }
@@ -17,7 +18,7 @@ function stricter() {
 }
 
 async function site(publishers = async () => ({})) {
-  const project = operationsProject()
+  const project = withQuickCommands(operationsProject())
   onTestFinished(() => project.close())
   const { key } = await project.json('key', 'release.pem')
   const own = { release: { key, may: ['policy', 'stops'] } }

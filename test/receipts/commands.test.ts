@@ -4,6 +4,7 @@ import { cpSync, existsSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { withQuickCommands } from '../support/in-process-cli.js'
 import { EXAMPLE_POLICY, MAIN, operationsProject, Project, ROOT } from '../support/project.js'
 import { editLines, linesIn } from './logs.js'
 
@@ -35,7 +36,7 @@ function start(project, ...args) {
 describe('the operations example', SLOW, () => {
   let project
   beforeAll(async () => {
-    project = await operationsProject({ recorder: { every: '100ms' } }).serve()
+    project = await withQuickCommands(operationsProject({ recorder: { every: '100ms' } })).serve()
     await tellStory(project)
     await project.json('export', 'audit')
     project.write('keys.txt', (await project.run('keys')).stdout)
@@ -43,7 +44,9 @@ describe('the operations example', SLOW, () => {
   afterAll(() => project.close())
 
   test('verifies and replays for an outsider, who has only the export and the keys', async () => {
-    const outsider = new Project({ 'keys.json': JSON.stringify(await project.json('keys'), null, 2) })
+    const outsider = withQuickCommands(
+      new Project({ 'keys.json': JSON.stringify(await project.json('keys'), null, 2) }),
+    )
     onTestFinished(() => outsider.close())
     cpSync(project.path('audit'), outsider.path('audit'), { recursive: true })
     const verify = (...more) => outsider.run('verify', 'audit', '--keys', 'keys.json', ...more)
@@ -128,7 +131,9 @@ describe('the operations example', SLOW, () => {
 })
 
 test('a separate recorder signs with its own key, and refuses a store that went back', SLOW, async () => {
-  const project = await operationsProject({ recorder: { separate: true, every: '100ms' } }).serve()
+  const project = await withQuickCommands(
+    operationsProject({ recorder: { separate: true, every: '100ms' } }),
+  ).serve()
   onTestFinished(() => project.close())
   await project.json('backup', 'early')
   const lines = start(project, 'recorder', '--state', 'recorder')
@@ -150,7 +155,7 @@ test('a separate recorder signs with its own key, and refuses a store that went 
 })
 
 test('a stored data folder of format 1 still verifies', SLOW, async () => {
-  const project = new Project()
+  const project = withQuickCommands(new Project())
   onTestFinished(() => project.close())
   const fixture = join(ROOT, 'test/fixtures/stores/format-1')
   cpSync(fixture, project.path('old'), { recursive: true })

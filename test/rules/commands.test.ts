@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { runPolicyTests } from '../../src/analysis/policy-tests/run.js'
 import { loadPolicy } from '../../src/runtime/policy-files.js'
+import { withQuickCommands } from '../support/in-process-cli.js'
 import { needsTestData } from '../support/needs.js'
 import { Project, ROOT } from '../support/project.js'
 
@@ -19,7 +20,9 @@ function projectWith(files) {
   const upstreams = {
     t: { command: process.execPath, args: ['-e', 'require("fs").writeFileSync("started", "")'] },
   }
-  const project = new Project({ 'policy.yaml': POLICY, 'interlock.yaml': { upstreams }, ...files })
+  const project = withQuickCommands(
+    new Project({ 'policy.yaml': POLICY, 'interlock.yaml': { upstreams }, ...files }),
+  )
   onTestFinished(() => project.close())
   return project
 }

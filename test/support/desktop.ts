@@ -2,11 +2,14 @@ import { Client } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
 import { onTestFinished } from 'vitest'
 import { Api } from '../../src/server/api/api.js'
+import { withQuickCommands } from './in-process-cli.js'
 import { Project, referenceServer, withVerdict } from './project.js'
 
 /** A person's folder with a home of its own, so that no real client's configuration is ever found. */
 export function desktop(files = {}) {
-  const project = new Project({ 'home/.keep': '', 'notes/plan.md': 'Ship on Friday.', ...files })
+  const project = withQuickCommands(
+    new Project({ 'home/.keep': '', 'notes/plan.md': 'Ship on Friday.', ...files }),
+  )
   const home = project.path('home')
   const folders = {
     HOME: home,

@@ -31,6 +31,8 @@ export async function interlock(folder, ...args) {
   }
 }
 
+let queue = Promise.resolve()
+
 /** A command and all those under it. */
 export const withSubcommands = (command) => [command, ...command.commands.flatMap(withSubcommands)]
 
@@ -46,4 +48,26 @@ export async function parseOnly(args) {
   await program.parseAsync(args, { from: 'user' }).catch((error) => {
     if (error.exitCode !== 0) throw error
   })
+}
+
+/**
+ * Has the project run its commands in this process, one at a time, which saves most of a second on each. Servers and
+ * hooks are still processes of their own.
+ */
+export function withQuickCommands(project) {
+  project.run = (...args) => {
+    const { env } = process
+    const running = queue.then(async () => {
+      const before = { ...env }
+      const become = (wanted) => {
+        for (const name in env) if (!(name in wanted)) delete env[name]
+        Object.assign(env, wanted)
+      }
+      become(project.env)
+      return interlock(project.folder, ...args).finally(() => become(before))
+    })
+    queue = running.catch(() => {})
+    return running
+  }
+  return project
 }

@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, truncateSync } from 'node:fs'
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { CodingProject } from '../support/coding.js'
+import { withQuickCommands } from '../support/in-process-cli.js'
 import { referenceServer } from '../support/project.js'
 
-const project = new CodingProject()
+const project = withQuickCommands(new CodingProject())
 const exists = (name) => existsSync(project.path(name))
 const remove = (name) => rmSync(project.path(name), { recursive: true })
 
