@@ -28,7 +28,10 @@ const unquoted = (value: string) => value.trim().replace(/^(["'])(.*)\1$/s, '$2'
 
 /** The values that their form alone gives away, such as a private key or a provider's token. */
 export function secretsIn(text: string): string[] {
-  const found = FORMS.flatMap((form) => Array.from(text.matchAll(form), ([, value = '']) => value))
+  // `matchAll` copies its pattern, which costs more than searching a short text.
+  const found = FORMS.filter((form) => text.search(form) >= 0).flatMap((form) =>
+    Array.from(text.matchAll(form), ([, value = '']) => value),
+  )
   return found.filter((value) => !MADE_UP.test(value.slice(-32)))
 }
 

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto'
+import { randomBytes, randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'
 import { writeJson } from '../base/json.js'
 import { History } from '../history/history.js'
@@ -16,6 +16,10 @@ export interface Stamp {
 }
 
 export const newId = (prefix: string) => `${prefix}_${randomBytes(9).toString('hex')}`
+
+/** Ids that follow the clock keep the rows of recent work on a few pages of the store, and so make commits small. */
+export const newTimedId = (prefix: string, time: number) =>
+  `${prefix}_${Math.floor(time).toString(16).padStart(11, '0')}${randomUUID().slice(-12)}`
 
 /**
  * What every part of the monitor shares: the store, the time, and the policy in force with its history.

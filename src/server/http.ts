@@ -83,6 +83,22 @@ export async function readJsonBody(request: IncomingMessage, limitBytes = MAX_BO
 
 /** The body of a request, or of a response that a client received. */
 export function readBody(message: IncomingMessage, limitBytes: number): Promise<Buffer> {
+  return readAs(message, limitBytes, (chunks) => {
+    const body = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)
+    if (keptBodies.has(message)) keptBodies.set(message, body)
+    return body
+  })
+}
+
+/** The body as it came, for a route that never passes a request on to another node. */
+export const readChunks = (message: IncomingMessage, limitBytes: number) =>
+  readAs(message, limitBytes, (chunks) => chunks.splice(0))
+
+function readAs<Body>(
+  message: IncomingMessage,
+  limitBytes: number,
+  bodyOf: (chunks: Buffer[]) => Body,
+): Promise<Body> {
   return new Promise((resolve, reject) => {
     const cutShort = () =>
       reject(new InterlockError('invalid', 'The connection closed before the body ended.'))
@@ -92,11 +108,7 @@ export function readBody(message: IncomingMessage, limitBytes: number): Promise<
     let sizeBytes = 0
     const response = responses.get(message)
     const hasRoom = response && roomUntil(response)
-    const finish = () => {
-      const body = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)
-      if (keptBodies.has(message)) keptBodies.set(message, body)
-      resolve(body)
-    }
+    const finish = () => resolve(bodyOf(chunks))
     const keep = (chunk: Buffer) => {
       chunks.push(chunk)
       sizeBytes += chunk.length

@@ -111,6 +111,17 @@ test.each(['chat', 'responses', 'messages'])(
   },
 )
 
+test('a long conversation goes on byte for byte, until it holds a secret, which then stays hidden', async () => {
+  const app = await scene.app({ system: 'You help with mail. '.repeat(1000) })
+  for (const words of ['One.', 'Two.', 'Three.']) await app.say(words, call('read_mail'))
+  expect(provider.received.at(-1).body.messages.slice(1)).toEqual(app.history.slice(0, -1))
+  const { request } = app
+  await app.say(`Use ${PROVIDER_KEY}.`)
+  for (const words of ['Four.', 'Five.', 'Six.']) await app.say(words, call('read_mail'), mailTo(PLANTED))
+  expect(everythingSent()).not.toContain(PROVIDER_KEY)
+  expect([app.mailed, app.request]).toEqual([[], request])
+})
+
 test("the digest of one of Interlock's own credentials is never given its value", async () => {
   const app = await scene.app({ results: { read_mail: `It is ${PROVIDER_KEY}` } })
   provider.script = (seen) =>

@@ -61,7 +61,7 @@ test("erasing a principal takes every digest of their conversations, and leaves 
   const [ada, bob] = [[], []]
   const request = await talk('bob', bob, 'bees')
   const before = kept()
-  for (const text of ['ants', 'wasps']) await talk('ada', ada, text)
+  for (const text of 'abcdefgh') await talk('ada', ada, text)
   expect(kept().length).toBeGreaterThan(2 * before.length)
   await stage.faces.upkeep.erase({ tenant: 'default', principal: 'ada' }, 'operator')
   expect(kept()).toEqual(before)

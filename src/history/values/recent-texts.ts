@@ -2,6 +2,7 @@
 // there: summaries, transcripts, retrieved pages, a sub-agent's input.
 import { scalarsIn } from '../../base/json.js'
 import { parseResultText } from './parse-result.js'
+import { PrintTable } from './print-table.js'
 import { extendHash, WordHashes } from './word-hashes.js'
 
 export const MAX_TEXTS = 1024
@@ -58,22 +59,18 @@ export interface Divided<Source> {
 export class RecentTexts<Source extends { isFirstHand?: boolean }> {
   /** How many texts it has been given. */
   count = 0
-  size = 0
-  readonly #byPrint = new Map<number, Known<Source>>()
-  readonly #texts: Known<Source>[] = []
+  readonly #byPrint = new PrintTable<Known<Source>>()
 
   constructor(private readonly seed: number) {}
 
+  get size(): number {
+    return this.#byPrint.size
+  }
+
   add(prints: Int32Array, source?: Source): void {
-    const known = { number: this.count++, prints, source }
-    for (const print of prints) this.#byPrint.set(print, known)
-    this.#texts.push(known)
-    this.size += prints.length
-    while (this.size > MAX_PRINTS || this.#texts.length > MAX_TEXTS) {
-      const oldest = this.#texts.shift() as Known<Source>
-      for (const print of oldest.prints) if (this.#byPrint.get(print) === oldest) this.#byPrint.delete(print)
-      this.size -= oldest.prints.length
-    }
+    const table = this.#byPrint
+    table.push({ number: this.count++, prints, source })
+    while (table.size > MAX_PRINTS || table.entries.length > MAX_TEXTS) table.shift()
   }
 
   /** The hashes of a text that is not the principal's. An argument is also known whole, however short it is. */
@@ -134,7 +131,7 @@ export class RecentTexts<Source extends { isFirstHand?: boolean }> {
     }
   }
 
-  /** Hashes have thirty bits, which a map stores without boxing. `spans` has each word's start and end. */
+  /** Hashes have thirty bits, which a list stores without boxing. `spans` has each word's start and end. */
   #read(text: string, maxWords = Infinity) {
     const words: number[] = []
     const spans: number[] = []

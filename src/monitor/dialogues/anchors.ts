@@ -6,7 +6,7 @@ import { canonicalJson } from '../../base/json.js'
 import type { Documents, Store } from '../../store/store.js'
 import { type Carried, joinCarried } from './carried.js'
 import type { Lead } from './heard.js'
-import { argumentsOf, type Item, type Messages, type Reply } from './items.js'
+import { argumentsOf, type Item, type Messages, type Reply, textOf } from './items.js'
 import { type Progress, progressIn, type Refusal } from './progress.js'
 
 const DIGEST_CHARS = 22
@@ -27,6 +27,8 @@ export interface Sighting {
   /** The last that has had it. */
   conversation: string
   isShared?: boolean
+  /** Its anchor and setting, while it has been given only once. Most replies so need one document. */
+  only?: [anchor: string, setting: string]
   carried: Carried
 }
 
@@ -95,27 +97,33 @@ export class Anchors {
     return references?.map((id) => this.#storedAs(id))[0]
   }
 
-  positionOf({ items, previous = '', endUser }: Messages): Position {
+  positionOf({ items, previous = '', endUser, memo }: Messages): Position {
     const last = items.findLastIndex(({ kind }) => kind === 'reply')
-    const state = createHash('sha256').update(`${this.owner}\0${previous}\0`)
-    const instructions = [endUser === undefined ? '' : canonicalJson(endUser)]
-    const add = (from: number, to: number) => {
+    const seed = `${this.owner}\0${previous}\0`
+    const { hashed } = memo ?? {}
+    const isKnown = hashed?.seed === seed && hashed.count <= last && items[hashed.count - 1] === hashed.last
+    const state = isKnown ? hashed.state.copy() : createHash('sha256').update(seed)
+    let count = isKnown ? hashed.count : 0
+    const addUntil = (end: number) => {
       let text = ''
-      for (let at = from; at < to; at++) {
-        const item = items[at] as Item
-        if (item.kind === 'system') instructions.push(item.text)
-        else text += this.#written(item)
-      }
-      state.update(text)
+      for (; count < end; count++) text += this.#written(items[count] as Item)
+      if (text !== '') state.update(text)
     }
-    add(0, last)
+    if (memo) {
+      addUntil(Math.min(memo.settled, last))
+      memo.hashed = { seed, count, last: items[count - 1], state: state.copy() }
+    }
+    addUntil(last)
     const anchor =
       last < 0 ? undefined : this.digest(digestOf(state.copy()), this.identityOf(items[last] as Reply))
-    add(Math.max(last, 0), items.length)
-    return { dialogue: digestOf(state), setting: this.digest(...instructions), last, anchor }
+    addUntil(items.length)
+    const instructions = items.filter(({ kind }) => kind === 'system').map(textOf)
+    const setting = this.digest(endUser === undefined ? '' : canonicalJson(endUser), ...instructions)
+    return { dialogue: digestOf(state), setting, last, anchor }
   }
 
   #written(item: Item): string {
+    if (item.kind === 'system') return ''
     let text = ''
     if (item.kind === 'result') for (const block of item.content) text += block.text
     else
@@ -140,13 +148,14 @@ export class Anchors {
         return { conversation: stored.conversation, stored }
       return { conversation: named, stored, carried: sighting?.carried }
     }
-    const anchor = position.anchor === undefined ? undefined : this.#anchors.get(position.anchor)
+    const reply = items[position.last] as Reply
+    const anchor =
+      position.anchor === undefined ? undefined : this.#anchorOf(position.anchor, this.sightingOf(reply))
     const heads = anchor?.heads ?? []
     if (named !== undefined) {
       const isExact = heads.some(([conversation]) => conversation === named)
       return { conversation: named, isExact, carried: isExact ? undefined : anchor?.carried }
     }
-    const reply = items[position.last] as Reply
     const exact =
       anchor && (this.#storedOf(reply)?.conversation ?? this.#choose(heads, position, reply, isAnonymous))
     if (exact) return { conversation: exact, isExact: true }
@@ -188,6 +197,11 @@ export class Anchors {
     )
   }
 
+  #anchorOf(id: string, sighting: Sighting | undefined): Anchor | undefined {
+    if (sighting?.only?.[0] !== id) return this.#anchors.get(id)
+    return { heads: [[sighting.conversation, sighting.only[1]]], carried: sighting.carried }
+  }
+
   #settingOf({ setting }: Position, { calls }: Reply): string {
     return this.digest(setting, canonicalJson(calls.map(({ args }) => argumentsOf(args) ?? null))).slice(
       0,
@@ -215,30 +229,33 @@ export class Anchors {
     )
   }
 
-  /** Remembers a reply to the messages at this position. Returns its anchor, its identities, and the documents of both. */
+  /** Remembers a reply to the messages at this position. Returns its anchor, and its identities. */
   add(conversation: string, position: Position, reply: Reply, carried: Carried) {
-    const anchor = this.digest(position.dialogue, this.identityOf(reply))
-    const known = this.#anchors.get(anchor)
-    const others = known?.heads.filter(([other]) => other !== conversation).slice(1 - MAX_HEADS) ?? []
-    this.#anchors.put(anchor, {
-      heads: [...others, [conversation, this.#settingOf(position, reply)]],
-      carried: joinCarried(known?.carried, carried),
-    })
     // Some frameworks send each call back as a turn of its own.
     const turns = reply.calls.length > 1 ? reply.calls.map((call) => ({ ...reply, calls: [call] })) : [reply]
     // An application may keep the provider's summary, and nothing else of the turn.
     if (reply.work && (reply.text || reply.calls[0])) turns.push({ ...reply, text: '', calls: [] })
     const identities = turns.map((turn) => this.identityOf(turn))
-    for (const identity of identities) {
+    const anchor = this.digest(position.dialogue, identities[0] as string)
+    const setting = this.#settingOf(position, reply)
+    for (const [at, identity] of identities.entries()) {
       const seen = this.#sightings.get(identity)
+      if (seen?.only) this.#anchors.put(seen.only[0], this.#anchorOf(seen.only[0], seen) as Anchor)
       this.#sightings.put(identity, {
         conversation,
         isShared: seen && (seen.isShared || seen.conversation !== conversation),
+        only: at === 0 && !seen ? [anchor, setting] : undefined,
         carried: joinCarried(seen?.carried, carried),
       })
+      if (at > 0 || !seen) continue
+      const known = this.#anchors.get(anchor)
+      const others = known?.heads.filter(([other]) => other !== conversation).slice(1 - MAX_HEADS) ?? []
+      this.#anchors.put(anchor, {
+        heads: [...others, [conversation, setting]],
+        carried: joinCarried(known?.carried, carried),
+      })
     }
-    const leads: Lead[] = [['anchor', anchor], ...identities.map((identity): Lead => ['reply', identity])]
-    return { anchor, identities, leads }
+    return { anchor, identities }
   }
 
   addStored(ids: readonly string[], reply: Reply, stored: Omit<Stored, 'identity'>): Lead[] {

@@ -168,8 +168,8 @@ export class Dialogue {
     await this.#transact(() => {
       const others = this.#openHolds().filter((each) => each.hold !== hold)
       const heard = this.#heard()
-      heard.put(hold, { after: '', leads: [['held-request', askedAt(position)]] })
-      this.#save({ holds: [...others, { hold, name }].slice(-MAX_HOLDS), lastHeard: heard.last })
+      heard.put(hold, { leads: [['held-request', askedAt(position)]] })
+      this.#save({ holds: [...others, { hold, name }].slice(-MAX_HOLDS), heard: heard.kept })
       waits.add(askedAt(position), conversation, hold)
     })
     return waits.attend(hold)
@@ -203,10 +203,10 @@ export class Dialogue {
       const carried = { ...carriedBy(parts.ledger, this.#scope), hasStranger: this.#progress.hasStranger }
       const heard = this.#heard()
       const remember = (choice: Reply, stored: Lead[] = []) => {
-        const { anchor, identities, leads } = anchors.add(conversation, position, choice, carried)
+        const { anchor, identities } = anchors.add(conversation, position, choice, carried)
         // The conversation's own reply brings nothing when it comes back.
         for (const [at, identity] of identities.entries())
-          heard.put(identity, { after: '', leads: at === 0 ? [...leads, ...stored] : undefined })
+          heard.put(identity, { leads: at === 0 ? [['anchor', anchor], ...stored] : undefined })
         const source: Source = { carried, conversation, reply: [anchor, identities[0] as string] }
         if (key) recurrence.addForeign(person, choice.text, source)
         return anchor
@@ -221,7 +221,7 @@ export class Dialogue {
       const before = this.#progress
       this.#save({
         answered: anchor,
-        lastHeard: heard.last,
+        heard: heard.kept,
         wasAltered: before.wasAltered || isAltered || undefined,
         open: orNone(
           [...(before.open ?? []), ...released.map((call) => this.#opened(call))].slice(-MAX_OPEN_CALLS),
@@ -268,7 +268,7 @@ export class Dialogue {
   }
 
   #heard(): HeardItems {
-    return new HeardItems(this.setting.parts.store, this.setting.conversation, this.#progress.lastHeard)
+    return new HeardItems(this.setting.parts.store, this.setting.conversation, this.#progress.heard)
   }
 
   get #progress(): Progress {

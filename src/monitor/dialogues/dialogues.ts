@@ -9,7 +9,7 @@ import { splitMarked } from '../../history/values/recent-texts.js'
 import { claimOf } from '../call/claims.js'
 import { report } from '../call/reports.js'
 import { recordAgentMessage } from '../inputs/messages.js'
-import { newId } from '../ledger.js'
+import { newTimedId } from '../ledger.js'
 import type { Monitor } from '../monitor.js'
 import type { Parts } from '../parts.js'
 import type { Person } from '../tokens/rolling.js'
@@ -41,6 +41,12 @@ export interface Entry extends Messages, Pick<DialogueSetting, 'toolOf'> {
   hooksKey?: string
   /** The labels that this provider may not see. */
   withholds: readonly string[]
+}
+
+interface Taken {
+  setting: DialogueSetting
+  intake: Intake
+  stored: Recognised['stored']
 }
 
 const openingOf = ({ functions }: Messages) =>
@@ -101,7 +107,7 @@ export class Dialogues {
 
   /** Takes a request in. Rejects if the provider must not get it. */
   async enter(caller: ModelCaller, entry: Entry): Promise<Dialogue> {
-    const { tasks, budgets, ledger } = this.#parts
+    const { tasks, budgets, ledger, store } = this.#parts
     if (!caller.key && (entry.principal ?? entry.conversation) !== undefined)
       throw new InterlockError(
         'refused',
@@ -111,13 +117,17 @@ export class Dialogues {
     const person = { tenant, principal: entry.principal ?? principal }
     this.check(caller, person.principal)
 
-    const { setting, intake, stored } = await this.#transact(person, () => {
+    let taken: Taken | undefined
+    const committed = this.#transact(person, () => {
       const { setting, found } = this.#place(caller, person, entry)
       tasks.checkNotStopped(setting.scope)
-      return { setting, intake: this.#takeIn(setting, entry, found), stored: found.stored }
+      taken = { setting, intake: this.#takeIn(setting, entry, found), stored: found.stored }
+      return taken
     })
+    // Where the store has done the work at once, the results share its commit.
+    const { setting, intake, stored } = (!store.fleet && taken) || (await committed)
     const { scope, conversation, anchors } = setting
-    await Promise.all(intake.reports.map((each) => this.#report(scope, each, intake)))
+    await Promise.all([committed, ...intake.reports.map((each) => this.#report(scope, each, intake))])
     budgets.checkTokens(scope, ledger.now())
 
     const progress = anchors.progress.get(conversation) ?? {}
@@ -149,8 +159,7 @@ export class Dialogues {
     const found = task
       ? anchors.recognise(entry, position, task)
       : this.#recognise(anchors, person, entry, position)
-    // Ids that follow the clock keep the documents of recent conversations on a few pages of the store.
-    const conversation = found.conversation ?? newId(`model_${ledger.now().toString(36)}`)
+    const conversation = found.conversation ?? newTimedId('model', ledger.now())
     const grant = hooks ?? (key && this.#scopes.ofConversation(key, person, conversation))
     const scope = grant?.now() ?? (presented as VerifiedScope)
     const isStranger = entry.isUntrusted || key?.trigger === 'untrusted'
@@ -220,7 +229,7 @@ export class Dialogues {
       secrets: orNone(this.#audience.printsAfter(setting, intake, before?.secrets)),
       opening: before?.opening ?? openingOf(entry),
       ownNames: orNone([...intake.ownNames]),
-      lastHeard: intake.heard.last,
+      heard: intake.heard.kept,
       spread: orNone([...new Set([...(before?.spread ?? []), ...intake.spread])]),
     })
     return intake

@@ -10,10 +10,9 @@ type Led = { conversation: string } | { heads: [conversation: string, ...rest: u
 /** For an erasure. Runs inside a transaction. */
 export function forgetConversation(parts: Parts, conversation: string, request: string): void {
   const { store } = parts
-  const { lastHeard, open = [], spread, hasStranger } = progressIn(store).get(conversation) ?? {}
+  const { heard, open = [], spread, hasStranger } = progressIn(store).get(conversation) ?? {}
   for (const call of open) new Proposals(parts).withdraw(conversation, call)
-  for (const lead of new HeardItems(store, conversation, lastHeard).removeAll())
-    unlink(parts, lead, conversation)
+  for (const lead of new HeardItems(store, conversation, heard).removeAll()) unlink(parts, lead, conversation)
   // A conversation that has a name can go on, and these only make it stricter.
   if (spread || hasStranger) progressIn(store).put(conversation, { spread, hasStranger })
   else progressIn(store).remove(conversation)

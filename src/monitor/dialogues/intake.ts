@@ -28,6 +28,9 @@ export function runningCallOf(
   return progress.get(conversation)?.open?.find(({ receipt }) => receipt === call)
 }
 
+const recordOf = ({ runningCalls, store }: Parts, call: number) =>
+  (runningCalls.get(call)?.call ?? (store.event(call) as StoredCall)).record
+
 export interface IntakeSetting {
   parts: Parts
   anchors: Anchors
@@ -43,7 +46,7 @@ export interface IntakeSetting {
 
 /** Every method runs inside a transaction. */
 export class Intake {
-  /** The results of begun calls, which are reported once the transaction is durable. */
+  /** The results of begun calls, which are reported after the transaction's work. */
   readonly reports: { call: number; result: Result; isResent?: true }[] = []
   /** The items that were new. */
   readonly taken: Item[] = []
@@ -59,12 +62,12 @@ export class Intake {
 
   constructor(
     private readonly setting: IntakeSetting,
-    { open = [], hasStranger = false, ownNames, lastHeard }: Progress = {},
+    { open = [], hasStranger = false, ownNames, heard }: Progress = {},
   ) {
     this.open = [...open]
     this.hasStranger = hasStranger || setting.speaker === 'stranger'
     this.ownNames = new Set(ownNames)
-    this.heard = new HeardItems(setting.parts.store, setting.conversation, lastHeard)
+    this.heard = new HeardItems(setting.parts.store, setting.conversation, heard)
     this.#person = principalKeyOf(setting.scope)
   }
 
@@ -72,7 +75,8 @@ export class Intake {
     const records = this.setting.speaker !== 'hooked'
     if (carried && records) this.#bring('model', '', carried)
     const fresh: [Item, id: string, isOld: boolean][] = []
-    for (const [index, item] of items.entries()) {
+    for (let index = 0; index < items.length; index++) {
+      const item = items[index] as Item
       const isOld = item.kind === 'system' || index <= position.last
       if (item.kind !== 'system' && isOld && isExact) continue
       const id = this.#idOf(item)
@@ -130,8 +134,8 @@ export class Intake {
 
   #takeResult(result: Result, open: OpenCall | undefined, items: readonly Item[]): Omit<Heard, 'after'> {
     const { parts, recurrence, conversation, scope, speaker } = this.setting
-    const { ledger, store } = parts
-    const record = open?.receipt === undefined ? undefined : (store.event(open.receipt) as StoredCall).record
+    const { ledger } = parts
+    const record = open?.receipt === undefined ? undefined : recordOf(parts, open.receipt)
     const wasJudged = open?.arrival === 'here'
     if (open?.listed !== undefined) this.#closeProposal(open, open.listed, result)
     for (const helper of open?.helpers ?? [])

@@ -1,3 +1,4 @@
+import type { Hash } from 'node:crypto'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import { parseJson } from '../../base/parse-json.js'
 
@@ -20,6 +21,8 @@ export interface Result {
   /** As the blocks of an MCP tool result. */
   content: JsonObject[]
   isError: boolean
+  /** The part of the request's body that it came in. */
+  holder?: JsonObject
 }
 
 export interface Said {
@@ -35,6 +38,13 @@ export type Item = Said | Reply | Result
 export const textOf = (item: Item): string =>
   item.kind === 'result' ? item.content.map(({ text }) => text ?? '').join('\n') : item.text
 
+/** Comes again with a request that goes on from this one, so that no item of a long history is hashed twice. */
+export interface Memo {
+  /** That request begins with this many of these very items, but for its instructions. */
+  settled: number
+  hashed?: { seed: string; count: number; last?: Item; state: Hash }
+}
+
 /** What an application sends to a model. */
 export interface Messages {
   items: Item[]
@@ -42,6 +52,7 @@ export interface Messages {
   previous?: string
   /** The application's own name for its user. */
   endUser?: Json
+  memo?: Memo
   /** The tools that the application runs. */
   functions: readonly { name: string }[]
 }

@@ -1,4 +1,5 @@
 import type { Store } from '../../store/store.js'
+import type { Heards } from './heard.js'
 
 /** Why a call did not run, as its result. */
 export interface Refusal {
@@ -52,8 +53,7 @@ export interface Progress {
   opening?: string
   /** Gateway tools' names under which the application has run a function of its own. */
   ownNames?: string[]
-  /** The last of the items that it has taken in, each of which names the one before. */
-  lastHeard?: string
+  heard?: Heards
   /** Labels that a model has seen or that came by no result, so that withholding results no longer hides them. */
   spread?: string[]
 }

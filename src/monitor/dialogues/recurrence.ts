@@ -51,7 +51,7 @@ export class Recurrence {
   readonly #store: Store
   readonly #ledger: Ledger
   readonly #seed: number
-  readonly #loaded = new LRUCache<string, RecentTexts<Source>>({ maxSize: CACHED_PRINTS })
+  readonly #loaded = new LRUCache<string, { texts: RecentTexts<Source> }>({ maxSize: CACHED_PRINTS })
 
   constructor({ store, ledger, digestSecret }: Parts) {
     this.#store = store
@@ -63,7 +63,7 @@ export class Recurrence {
   /** Catches up with what was written before a restart, or by other nodes. */
   of(person: string): RecentTexts<Source> {
     const count = countsIn(this.#store).get(person) ?? 0
-    const known = this.#loaded.get(person)
+    const known = this.#loaded.get(person)?.texts
     if (known?.count === count) return known
     const isNear = known && known.count < count && count - known.count < MAX_TEXTS
     const texts = isNear ? known : new RecentTexts<Source>(this.#seed)
@@ -76,6 +76,7 @@ export class Recurrence {
   }
 
   addForeign(person: string, text: string, source: Source): void {
+    if (text === '') return
     this.add(person, this.of(person).printsOf(text, source.call !== undefined), source)
   }
 
@@ -83,7 +84,7 @@ export class Recurrence {
   add(person: string, list: readonly number[], source?: Source): void {
     if (list.length === 0) return
     const texts = this.of(person)
-    const prints = Int32Array.from(list)
+    const prints = new Int32Array(list)
     textsIn(this.#store).put(slotOf(person, texts.count), {
       prints: Buffer.from(prints.buffer).toString('base64'),
       source,
@@ -95,8 +96,7 @@ export class Recurrence {
   }
 
   #keep(person: string, texts: RecentTexts<Source>): void {
-    // The cache weighs an entry only when it is new.
-    this.#loaded.delete(person)
-    this.#loaded.set(person, texts, { size: texts.size + EMPTY_WEIGHT })
+    // The cache weighs a value only when it is new.
+    this.#loaded.set(person, { texts }, { size: texts.size + EMPTY_WEIGHT })
   }
 }

@@ -19,7 +19,7 @@ import { whoOf } from '../../receipts/receipt.js'
 import type { Documents } from '../../store/store.js'
 import { checkClosedSchema } from '../inputs/closed-schema.js'
 import { actorOf, recordAgentMessage, recordWords } from '../inputs/messages.js'
-import { type Ledger, newId } from '../ledger.js'
+import { type Ledger, newId, newTimedId } from '../ledger.js'
 import type { Budgets } from './budgets.js'
 import type { Revocations } from './revocations.js'
 import type { Stops } from './stops.js'
@@ -110,9 +110,10 @@ export class Tasks {
 
   open(opening: Opening): VerifiedScope {
     const { tenant, principal, agent, isolation, plan, renewsAfterMs } = opening
-    const task = newId('task')
+    const openedAt = this.ledger.now()
+    const task = newTimedId('task', openedAt)
     const joined = opening.request === undefined ? undefined : this.#requestOf(opening.request, opening)
-    const request = joined ?? { id: newId('req'), tenant, principal, openedAt: this.ledger.now(), task }
+    const request = joined ?? { id: newTimedId('req', openedAt), tenant, principal, openedAt, task }
     const actor = {
       tenant,
       principal,

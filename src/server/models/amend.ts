@@ -3,6 +3,7 @@ import { isJsonObject, type Json, type JsonObject, writeJson } from '../../base/
 import type { Dialogue } from '../../monitor/door.js'
 import type { Asked, Format } from './format.js'
 import { resultFieldOf } from './formats/reading.js'
+import type { Given } from './histories.js'
 
 /** Members that are signed, binary or part of the format, and credentials that are meant for a hosted tool. */
 const KEPT_WHOLE = new Set(
@@ -51,15 +52,17 @@ export function withHidden(
 }
 
 export function amended(
-  { body, bytes }: { body: JsonObject; bytes: Buffer },
+  { body, pieces }: Given,
   format: Format,
   asked: Asked,
   dialogue: Dialogue,
 ): JsonObject {
   const { mask, withheld, untold, dropped, following } = dialogue.amendments
-  const holders =
-    withheld.length > 0 ? new Set(withheld.map((result) => asked.holders.get(result))) : undefined
-  let sent = holders || mask.mayBeIn(bytes) ? (withHidden(body, mask.hide, holders) as JsonObject) : body
+  const holders = withheld.length > 0 ? new Set(withheld.map((result) => result.holder)) : undefined
+  let sent =
+    holders || pieces.some((piece) => mask.mayBeIn(piece))
+      ? (withHidden(body, mask.hide, holders) as JsonObject)
+      : body
   if (sent.thread) sent = format.unthreaded?.(sent) ?? sent
   if (dropped.length > 0) sent = format.without?.(sent, dropped) ?? sent
   if (following !== undefined && (following !== asked.previous || untold.length > 0))

@@ -13,8 +13,9 @@ import type { Judged, ReplyCalls } from './calls.js'
 import { failureOf, PassedOn, ProviderFault } from './errors.js'
 import type { Ending, Format, Hosted, Relay, Round } from './format.js'
 import { workIdOf } from './formats/reading.js'
+import type { Given } from './histories.js'
 import { Outlet } from './outlet.js'
-import type { Head, Provider, Sent } from './provider.js'
+import { type Head, type Provider, type Sent, sizeOf } from './provider.js'
 import { addUsage, tokensIn } from './usage.js'
 
 /** How often the model is asked in all, when it proposes nothing but calls that are refused. */
@@ -30,8 +31,7 @@ export interface ExchangeSetting {
   dialogue: Dialogue
   calls: ReplyCalls
   sent: Omit<Sent, 'body' | 'onHead'>
-  /** The application's own body, parsed and as it came. */
-  given: { body: JsonObject; bytes: Buffer }
+  given: Given
   response: ServerResponse
 }
 
@@ -109,12 +109,12 @@ export class Exchange {
     this.#outlet ??= new Outlet(dialogue.imageCheck())
 
     this.#isAltered ||= body !== given.body
-    const text = body === given.body ? given.bytes : writeJson(body)
-    const estimate = Math.ceil(text.length / CHARS_PER_TOKEN)
+    const pieces = body === given.body ? given.pieces : [Buffer.from(writeJson(body))]
+    const estimate = Math.ceil(sizeOf(pieces) / CHARS_PER_TOKEN)
     this.#hosted = permits
     const answered = await provider.send({
       ...sent,
-      body: text,
+      body: pieces.length === 1 ? pieces[0] : pieces,
       onHead: (head) => {
         if (head.status >= 400) return undefined
         this.#tokens += estimate

@@ -1,13 +1,12 @@
 import type { EventSourceMessage } from 'eventsource-parser'
 import type { Json, JsonObject } from '../../base/json.js'
 import type { ToolDefinition } from '../../contracts/contract.js'
-import type { Messages, Refusal, Result } from '../../monitor/door.js'
+import type { Messages, Refusal } from '../../monitor/door.js'
+import type { History } from './histories.js'
 import type { Outlet } from './outlet.js'
 
 /** What an application asks of a model. */
 export interface Asked extends Messages {
-  /** The part of the body that each result came in. */
-  holders: Map<Result, JsonObject>
   functions: ToolDefinition[]
   hosted: Hosted[]
   /** The first field by which the provider would fetch something, from an address or from its own files. */
@@ -73,10 +72,12 @@ export interface Relay {
 
 /** One provider's wire format. No method changes what it is given. */
 export interface Format {
+  /** The request field that has the history. */
+  list: string
   /** The request fields that cannot act unjudged, or that `read` looks into. */
   fields: ReadonlySet<string>
   /** Throws for whatever could act unjudged. */
-  read(body: JsonObject): Asked
+  read(body: JsonObject, history?: History): Asked
   /** The request with a note from Interlock after its instructions. */
   withNote(body: JsonObject, note: string): JsonObject
   /** The request that follows a reply whose calls were all refused. */

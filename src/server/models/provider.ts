@@ -11,6 +11,8 @@ const PASSED = ['accept', 'anthropic-beta', 'anthropic-version', 'openai-beta', 
 const OF_THE_CONNECTION =
   /^(?:connection|keep-alive|transfer-encoding|content-length|date|trailer|upgrade|alt-svc|set-cookie|strict-transport-security|proxy-.*|access-control-.*)$/
 
+export const sizeOf = (pieces: readonly Buffer[]) => pieces.reduce((sum, { length }) => sum + length, 0)
+
 export interface Head {
   status: number
   headers: OutgoingHttpHeaders
@@ -22,7 +24,7 @@ export interface Sent {
   /** What follows the model's name, with the query. */
   path: string
   headers: IncomingHttpHeaders
-  body?: string | Buffer
+  body?: string | Buffer | Buffer[]
   gone: Cancellation
   /** Returns what takes a stream's bytes as they come, or nothing to have the body whole. */
   onHead?(
@@ -56,6 +58,7 @@ export class Provider {
     const pool = await this.#pool
     const headers: Record<string, string> = body === undefined ? {} : { 'content-type': 'application/json' }
     for (const name of PASSED) if (given[name] !== undefined) headers[name] = String(given[name])
+    if (Array.isArray(body)) headers['content-length'] = String(sizeOf(body))
     const query = path.includes('?') ? search.replace('?', '&') : search
 
     return new Promise((resolve, reject) => {
@@ -76,7 +79,12 @@ export class Provider {
       if (gone.reason !== undefined) return fail(new ProviderFault(gone.reason))
       pool.dispatch(
         {
-          ...{ method, body, idempotent: false, headers: Object.assign(headers, this.#headers) },
+          ...{
+            method,
+            body: body as Dispatcher.DispatchOptions['body'],
+            idempotent: false,
+            headers: Object.assign(headers, this.#headers),
+          },
           path: this.#pathFor(path) + query,
         },
         {

@@ -1,14 +1,12 @@
-import { isUtf8 } from 'node:buffer'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { InterlockError, messageOf } from '../../base/errors.js'
-import { ExactNumber, isJsonObject, type JsonObject, scalarsIn, writeJson } from '../../base/json.js'
-import { parseJson } from '../../base/parse-json.js'
+import { ExactNumber, type JsonObject, scalarsIn, writeJson } from '../../base/json.js'
 import { suggest } from '../../base/suggest.js'
 import { DeclaredTools } from '../../catalogue/declared-tools.js'
 import { type Entry, type Messages, type ModelCaller, taskOfKey } from '../../monitor/door.js'
 import { plainName } from '../api/fields.js'
 import { departureFrom } from '../calls/departure.js'
-import { bearerToken, readBody, sendJson } from '../http.js'
+import { bearerToken, readChunks, sendJson } from '../http.js'
 import type { Gateway, Route } from '../route.js'
 import { amended, withHidden } from './amend.js'
 import { ReplyCalls } from './calls.js'
@@ -19,6 +17,7 @@ import { chat } from './formats/chat.js'
 import { messages } from './formats/messages.js'
 import { Reading } from './formats/reading.js'
 import { responses } from './formats/responses.js'
+import { type Given, Histories } from './histories.js'
 import { Provider, type Sent } from './provider.js'
 import { ToolNames } from './tools.js'
 
@@ -70,14 +69,6 @@ function endpointOf(api: Api, method: string | undefined, path: string) {
   throw unjudged(`The endpoint ${method} ${path.slice(0, 80) || '/'}`, `Interlock serves ${served}.`)
 }
 
-async function bodyOf(request: IncomingMessage): Promise<{ body: JsonObject; bytes: Buffer }> {
-  const bytes = await readBody(request, MAX_REQUEST_BYTES)
-  if (!isUtf8(bytes)) throw new InterlockError('invalid', 'The body is not valid UTF-8.')
-  const body = parseJson(bytes.toString())
-  if (!isJsonObject(body)) throw new InterlockError('invalid', 'The body must be a JSON object.')
-  return { body, bytes }
-}
-
 /** A number can only tune the model. Any other field that Interlock does not know might switch on a tool. */
 function checkFields(body: JsonObject, format: Format, { passes }: Provider['spec']): void {
   for (const [field, value] of Object.entries(body)) {
@@ -121,6 +112,7 @@ function termsOf(request: IncomingMessage, { spec }: Provider) {
 class ModelRoute implements Route {
   readonly path = PREFIX
   readonly #providers = new Map<string, Provider>()
+  readonly #histories = new Histories()
   readonly #names: ToolNames
   readonly #declared: DeclaredTools
 
@@ -172,9 +164,9 @@ class ModelRoute implements Route {
       }
       if (!format) return await pass(await this.#plainBody(request, caller, provider))
 
-      const given = await bodyOf(request)
+      const given = await this.#bodyOf(request, caller, format.list)
       checkFields(given.body, format, provider.spec)
-      const asked = format.read(given.body)
+      const asked = format.read(given.body, given.history)
       const dialogue = await this.#enter(caller, asked, termsOf(request, provider))
       response.setHeader('interlock-request', dialogue.scope.request)
       const body = amended(given, format, asked, dialogue)
@@ -192,15 +184,31 @@ class ModelRoute implements Route {
     }
   }
 
+  async #bodyOf(request: IncomingMessage, { key, scope }: ModelCaller, list: string): Promise<Given> {
+    return this.#histories.parse(
+      await readChunks(request, MAX_REQUEST_BYTES),
+      list,
+      `${(key ?? scope).task} ${request.url}`,
+    )
+  }
+
   async #enter(caller: ModelCaller, asked: Asked, terms: Omit<Entry, keyof Messages | 'toolOf'>) {
     const { dialogues, api } = this.gateway
     const { agent } = caller.key ?? caller.scope
     checkFetches(caller, asked)
     // No budget counts what an agent's messages add to history.
     if (caller.scope) api.delegations.take(caller.scope, 1)
-    const { items, previous, endUser, functions, hosted } = asked
+    const { items, previous, endUser, functions, hosted, memo } = asked
     const toolOf = (name: string) => this.#names.of(name, agent).tools[0]
-    const dialogue = await dialogues.enter(caller, { ...terms, items, previous, endUser, functions, toolOf })
+    const dialogue = await dialogues.enter(caller, {
+      ...terms,
+      items,
+      previous,
+      endUser,
+      functions,
+      memo,
+      toolOf,
+    })
     const unknown = [
       ...functions.map((definition) => ({ agent, definition })),
       ...hosted.map(({ name }) => ({
@@ -220,7 +228,8 @@ class ModelRoute implements Route {
     { spec }: Provider,
   ): Promise<string | undefined> {
     const { dialogues } = this.gateway
-    const { body } = request.method === 'GET' ? { body: undefined } : await bodyOf(request)
+    const { body } =
+      request.method === 'GET' ? { body: undefined } : await this.#bodyOf(request, caller, 'input')
     const reading = new Reading()
     reading.noteFetches(body?.input)
     reading.noteFetches(body?.messages)

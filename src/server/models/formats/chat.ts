@@ -71,11 +71,12 @@ function finishReasonOf({ finish_reason: reason = null }: JsonObject, { released
 
 /** OpenAI's Chat Completions. */
 export const chat: Format = {
+  list: 'messages',
   fields: new Set(FIELDS.split(/\s+/)),
 
-  read(body) {
+  read(body, history) {
     const reading = new Reading(body.safety_identifier ?? body.user, body.model)
-    for (const message of objectsAt(body.messages ?? '', 'messages')) {
+    reading.addEach(objectsAt(body.messages ?? '', 'messages'), history, (message) => {
       if (message.role === 'tool') reading.addResult(message.tool_call_id, message)
       else if (message.role !== 'assistant') reading.addMessage(message.role, message.content)
       else {
@@ -87,7 +88,7 @@ export const chat: Format = {
           hosted: Array.isArray(message.annotations) && message.annotations[0] ? ['web_search'] : undefined,
         })
       }
-    }
+    })
     const tools = objectsAt(body.tools, 'tools')
     for (const { type, function: given, custom } of tools) {
       if (type !== 'function' && type !== 'custom') throw unjudged(`The tool type ${quoted(type)}`)

@@ -78,9 +78,10 @@ function serverOf(server: JsonObject): Hosted {
 
 /** Anthropic's Messages. */
 export const messages: Format = {
+  list: 'messages',
   fields: new Set(FIELDS.split(/\s+/)),
 
-  read(body) {
+  read(body, history) {
     // A thread's instructions and tools are fixed when it is made, so no hosted tool could be taken out of it later.
     if (body.thread && objectAt(body.thread).type !== 'create')
       throw new Recoverable('A "thread" is not kept. Send the history itself.', {
@@ -88,7 +89,7 @@ export const messages: Format = {
       })
     const reading = new Reading(objectAt(body.metadata).user_id, body.model)
     reading.addMessage('system', body.system)
-    for (const { role, content } of objectsAt(body.messages ?? '', 'messages')) {
+    reading.addEach(objectsAt(body.messages ?? '', 'messages'), history, ({ role, content }) => {
       if (role === 'assistant') {
         const calls = partsOf(content).filter(isCall).map(proposedOf)
         const work = partsOf(content).find(isSummary) ?? partsOf(content).find(isHosted)
@@ -107,7 +108,7 @@ export const messages: Format = {
         }
         if (said.length > 0) reading.addMessage(role, said)
       }
-    }
+    })
     for (const tool of objectsAt(body.tools, 'tools')) {
       const type = nameAt(tool.type ?? 'custom', 'type')
       if (RUN_BY_APPLICATION.test(type)) {

@@ -6,6 +6,7 @@ import { isMarked, saysError } from '../../../history/values/recent-texts.js'
 import type { Item, Result } from '../../../monitor/door.js'
 import { ProviderFault, unjudged } from '../errors.js'
 import type { Asked } from '../format.js'
+import type { History } from '../histories.js'
 
 // What the three formats have in common.
 
@@ -71,10 +72,10 @@ export function without(body: JsonObject, field: string, isGone: (entry: JsonObj
 
 /** Gathers what a request asks, part by part. */
 export class Reading implements Asked {
-  readonly items: Item[] = []
+  items: Item[] = []
   readonly functions: Asked['functions'] = []
   readonly hosted: Asked['hosted'] = []
-  readonly holders: Asked['holders'] = new Map()
+  memo?: Asked['memo']
   previous?: string
   fetches?: string
 
@@ -83,6 +84,33 @@ export class Reading implements Asked {
     model?: Json,
   ) {
     if (SEARCHES.test(textAt(model))) this.hosted.push({ name: 'web_search', args: {}, isUnseen: true })
+  }
+
+  /** Reads each message that the conversation's last request did not have too. */
+  addEach(
+    messages: readonly JsonObject[],
+    history: History | undefined,
+    add: (message: JsonObject) => void,
+  ): void {
+    const start = this.items.length
+    const read = history?.read
+    if (read) this.items = this.items.concat(read.items)
+    this.fetches ??= read?.fetches
+    let settled = { count: read?.count ?? 0, end: this.items.length, fetches: this.fetches }
+    for (let count = settled.count; count < messages.length; ) {
+      add(messages[count++] as JsonObject)
+      // The next message may still add to a reply.
+      if (history && count <= history.settled && this.items.at(-1)?.kind !== 'reply')
+        settled = { count, end: this.items.length, fetches: this.fetches }
+    }
+    if (!history) return
+    history.read = {
+      count: settled.count,
+      items: this.items.slice(start, settled.end),
+      fetches: settled.fetches,
+    }
+    history.memo.settled = settled.end
+    this.memo = history.memo
   }
 
   /** A message in any role but the model's or a tool's. */
@@ -118,9 +146,7 @@ export class Reading implements Asked {
     })
     const isError =
       holder.is_error === true || holder.status === 'failed' || saysError(textAt(content[0]?.text))
-    const result: Result = { kind: 'result', id: textAt(id), content, isError }
-    this.items.push(result)
-    this.holders.set(result, holder)
+    this.items.push({ kind: 'result', id: textAt(id), content, isError, holder })
   }
 
   /** The text of a document or a search result. An image has none. */

@@ -157,14 +157,15 @@ function finished({ output_text: _, ...reply }: JsonObject, output: JsonObject[]
 
 /** OpenAI's Responses. */
 export const responses: Format = {
+  list: 'input',
   fields: new Set(FIELDS.split(/\s+/)),
 
-  read(body) {
+  read(body, history) {
     const reading = new Reading(body.safety_identifier ?? body.user, body.model)
     if (body.previous_response_id)
       reading.previous = nameAt(body.previous_response_id, 'previous_response_id')
     reading.addMessage('system', body.instructions)
-    for (const item of inputOf(body)) readItem(reading, item)
+    reading.addEach(inputOf(body), history, (item) => readItem(reading, item))
     for (const tool of objectsAt(body.tools, 'tools')) readTool(reading, tool)
     return reading
   },
