@@ -1,7 +1,7 @@
 import { posix } from 'node:path'
 import { parseUrl } from '../urls.js'
 import { remove } from './file-commands.js'
-import { bringsIn, makesTag, releasesOf, switchesTo } from './git-push.js'
+import { bringsIn, makesTag, releasesOf, SOME_BRANCH, switchesTo } from './git-push.js'
 import { type Describe, each, type Invocation } from './invocation.js'
 import { operandsOf, optionsOf, wordsOf } from './options.js'
 import { absolute, isOpaque } from './words.js'
@@ -150,6 +150,8 @@ function fetches(command: Invocation): string[] {
   command.footprint.takesCommits ||=
     (remote ?? 'origin') !== 'origin' ||
     references.some((name) => /\b(?:pull|merge-requests)\/|^[\da-f]{40}/.test(name))
+  for (const [source, into] of references.map((name) => name.replace(/^\+/, '').split(':')))
+    if (into) bringsIn(command, [`${remote}/${source}`], into)
   return operands
 }
 
@@ -177,13 +179,18 @@ const SUBCOMMANDS: Record<string, Describe> = {
   branch(command) {
     const names = checkedWords(command)
     if (says(command, /^-[a-z]*[DMCf]|^--f(?!orm)/)) discards(command)
+    if (says(command, /^(?:-f|--force)$/)) bringsIn(command, names.slice(1), names[0])
     if (names.length === 0 || says(command, /^--(?:list|contains|(?:no-)?merged)/))
       command.touch('lists', ['.'])
     else changes(command)
   },
   ...each('revert reflog', (command) => void moves(command)),
   ...each('merge rebase cherry-pick', (command) => bringsIn(command, moves(command))),
-  switch: (command) => void switchesTo(command, moves(command)[0] ?? '-'),
+  switch(command) {
+    const [branch = SOME_BRANCH, ...start] = moves(command)
+    switchesTo(command, branch)
+    bringsIn(command, start, branch)
+  },
   reset(command) {
     const [source, ...paths] = checkedWords(command)
     takesFrom(command, source, paths)
@@ -204,9 +211,12 @@ const SUBCOMMANDS: Record<string, Describe> = {
   },
   checkout(command) {
     const words = checkedWords(command)
-    const [first = ''] = words
-    const isBranch = words.length === 1 && !command.machine.exists(absolute(first, command.cwd))
-    if (isBranch || says(command, /^-[bB]$/)) switchesTo(command, first)
+    const [first = SOME_BRANCH, ...rest] = words
+    const isPath = command.machine.exists(absolute(first, command.cwd))
+    if (says(command, /^-[bB]?$/) || (words.length === 1 && !isPath && !says(command, /^--$/))) {
+      switchesTo(command, first)
+      bringsIn(command, rest, first)
+    } else if (!isPath && rest.length > 0 && command.args[0] !== '--') bringsIn(command, [first])
     if (!says(command, /^-[bB]$/)) {
       restores(command, words)
       takesFrom(command, words[0], words.slice(1))
