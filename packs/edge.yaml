@@ -71,6 +71,16 @@ tools:
     reads: {}
     returns: { trusted: all }
 
+  serve:
+    does: [read, send]
+    external: true
+    target: { name: name }
+    inert: port
+    sources: []
+    leave: { '["name:" + call.args.name]': request }
+    reads: {}
+    writes: {}
+
 rules:
   own-api:
     says: Contained code may not use Interlock's own API.
@@ -109,6 +119,13 @@ rules:
     family: untrusted-steering
     steps:
       call: { tool: git, when: 'call.tainted && call.args.?releases.orValue(false)' }
+    verdict: approve
+
+  served-outside:
+    says: A page from the sandbox runs in the person's browser, whose network nothing watches.
+    family: untrusted-steering
+    steps:
+      call: { tool: serve, when: '!call.tainted && !call.vouched' }
     verdict: approve
 
   secret-use:

@@ -4,6 +4,10 @@ const OUTSIDE = 'begin the line with "INTERLOCK_OUTSIDE=1 " to ask the user to l
 
 const SIGNS: [sign: RegExp, advice: string][] = [
   [
+    /unable to unlink old/,
+    'Git may change start-up files only on a line with no other program. Send the git command by itself.',
+  ],
+  [
     /Read-only file system|EROFS|resource busy|EBUSY/i,
     `This command can write only the project, caches and $TMPDIR, and no start-up file. To write elsewhere, name the path in a plain command such as cp, or ${OUTSIDE}.`,
   ],
@@ -23,6 +27,9 @@ const SIGNS: [sign: RegExp, advice: string][] = [
 
 export const adviceOn = (output: string) =>
   SIGNS.flatMap(([sign, advice]) => (sign.test(output) ? advice : []))
+
+export const SERVING_TEXT =
+  'Only commands reach a server in the sandbox. For the user\'s browser, run "interlock reveal localhost:PORT", which asks them once.'
 
 export const setAsideText = (path: string) =>
   `${path} was renamed to ${path}.set-aside, because a program made it and something would run or obey it later. To ask the user, move it back with mv in a command of its own.`

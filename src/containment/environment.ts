@@ -7,11 +7,12 @@ import { bytesOf, checkoutOf, git, realOrNothing } from './git.js'
 import { exists, isPlaceholder, isWithinAny, pathsIn } from './paths.js'
 import { programPath, quoted, systemFirst } from './programs.js'
 import type { View } from './view/view.js'
-import { IS_LINUX } from './walls.js'
+import { EDGE_PORT, IS_LINUX } from './walls.js'
 
 const HELPER = [process.execPath, fileURLToPath(new URL('inside/helper.js', import.meta.url))]
   .map(quoted)
   .join(' ')
+const PRELOAD = fileURLToPath(new URL('inside/preload.cjs', import.meta.url))
 /** Set by the library for the edge, or leading to something that is out of reach. */
 const REPLACED =
   /_proxy$|^(?:NODE_EXTRA_CA_CERTS|NPM_CONFIG_CAFILE|CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE|NIX_SSL_CERT_FILE|SSL_CERT_FILE|(?:CURL|REQUESTS|AWS)_CA_BUNDLE|(?:PIP|DENO)_CERT|(?:GIT_SSL|CARGO_HTTP)_CAINFO|GIT_CONFIG_PARAMETERS|SSH_AUTH_SOCK|INTERLOCK_\w+)$/i
@@ -81,6 +82,21 @@ export function writeIgnored(folder: string, text: string): void {
   renameSync(`${folder}/ignored.next`, `${folder}/ignored`)
 }
 
+const added = (options: string | undefined, more: string) => (options ? `${options} ${more}` : more)
+
+/** Java reads none of the usual variables. The last option is Maven's. */
+const javaOptions = (folder: string) =>
+  [
+    ...['http', 'https'].flatMap((scheme) => [
+      `${scheme}.proxyHost=127.0.0.1`,
+      `${scheme}.proxyPort=${EDGE_PORT}`,
+    ]),
+    `javax.net.ssl.trustStore=${folder}/trusted.jks`,
+    'aether.connector.http.useSystemProperties=true',
+  ]
+    .map((setting) => `-D${setting}`)
+    .join(' ')
+
 export function environmentOf(
   shown: Record<string, string>,
   { folder, remotes, isPlain }: { folder: string; remotes: readonly Remote[]; isPlain: boolean },
@@ -106,6 +122,8 @@ export function environmentOf(
     GIT_CONFIG_COUNT: String(first + settings.length),
     ...{ GIT_SSH_COMMAND: `${HELPER} ssh`, GIT_SSH_VARIANT: 'ssh' },
     ...{ NO_PROXY: DIRECT, no_proxy: DIRECT, NODE_USE_ENV_PROXY: '1', TMPDIR: `${folder}/tmp` },
+    NODE_OPTIONS: added(shown.NODE_OPTIONS, `--require ${JSON.stringify(PRELOAD)}`),
+    ...(IS_LINUX && { JAVA_TOOL_OPTIONS: added(shown.JAVA_TOOL_OPTIONS, javaOptions(folder)) }),
     PATH: `${folder}/bin:${isPlain ? systemFirst(shown.PATH) : shown.PATH}`,
   }
 }

@@ -4,9 +4,10 @@ import { mkdirSync, mkdtempSync, rmSync } from 'node:fs'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Readable } from 'node:stream'
 import { messageOf } from '../base/errors.js'
-import { setAsideText, strayText } from './advice.js'
+import { SERVING_TEXT, setAsideText, strayText } from './advice.js'
 import { type Foretold, INSIDE, type Judge, type Surroundings, tieOf } from './edge/crossings.js'
 import { Edge } from './edge/edge.js'
+import { Inward } from './edge/inward.js'
 import { type Remote, registriesOf, remotesOf } from './edge/remotes.js'
 import { bodyOf } from './edge/requests.js'
 import { changeGitSettings, reveal } from './edge/services.js'
@@ -52,6 +53,8 @@ const FRESH_MS = 1000
 const TICK_MS = 10
 const MAX_NOTES = 5
 const MAX_TICKETS = 100
+const ANNOUNCES_SERVER =
+  /\b(?:local|listening|running|serving|ready)\b.{0,40}http:\/\/(?:localhost|127\.0\.0\.1):/i
 
 /** A command that its call was permitted for, or that is being put to the person. */
 export interface Admitted extends Foretold {
@@ -92,6 +95,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
   lastUsed = Date.now()
   readonly #folder: string
   readonly #edge: Edge
+  readonly #inward: Inward
   readonly #opened: Promise<Walls['edge']>
   readonly #around: Surroundings
   readonly #standIns: StandIns
@@ -115,6 +119,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
   #queue: Promise<unknown> = Promise.resolve()
   #queued = 0
   #isClosed = false
+  #hasToldOfServing = false
 
   constructor(
     public setting: Setting,
@@ -152,6 +157,9 @@ export class Sandbox<Command extends Admitted = Admitted> {
       onRefusal: (words) => this.#note(words),
     }
     this.#edge = new Edge(this.#around, (request, response, path) => this.#serve(request, response, path))
+    this.#inward = new Inward(this.#around, (port) =>
+      this.#usual?.isBusy ? this.#usual.supervised.reach(port) : undefined,
+    )
     this.#opened = this.#edge.listen(folder)
     this.#opened.catch(() => {})
 
@@ -222,6 +230,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     for (const ticket of this.#tickets) ticket.revoke()
     for (const { supervised } of this.#instances) supervised.end('the conversation has ended')
     this.#edge.close()
+    this.#inward.close()
     try {
       rmSync(this.#folder, { recursive: true, force: true, maxRetries: 2 })
     } catch {
@@ -269,13 +278,17 @@ export class Sandbox<Command extends Admitted = Admitted> {
         ...surroundings,
         ...{ command: command.command, shell: shellOf(this.#env, command.shell) },
         env: environmentOf(shown, { folder: this.#folder, remotes: this.#remotes, isPlain }),
-        ports: (await ports).filter((port) => port !== this.host.port()),
+        ports: (await ports).filter((port) => port !== this.host.port() && !this.#inward.has(port)),
         files: this.#temporary.namedIn(command.command, instance.copiedIn),
       }
       const { end, advice, last } = await relay(launcher, stream, start, revealed)
       // A program may have printed the edge's answer itself.
       for (const note of this.#notes) if (last.includes(note)) this.#notes.delete(note)
       for (const words of advice) this.#note(words)
+      if (IS_LINUX && !this.#hasToldOfServing && ANNOUNCES_SERVER.test(last)) {
+        this.#hasToldOfServing = true
+        this.#note(SERVING_TEXT)
+      }
       if (!end)
         this.#note(
           `Interlock ended the sandbox, because ${instance.supervised.reason ?? 'it stopped'}. Send the command again.`,
@@ -474,6 +487,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
 
   /** Keeps watch while contained code runs, and sees that none does otherwise. */
   #look(isTimeToSweep: boolean): void {
+    if (!this.isBusy) this.#inward.close()
     for (const instance of this.#instances) {
       const isFree = this.#queued === 0
       if (isTimeToSweep) this.#checkRest(instance)
@@ -510,7 +524,8 @@ export class Sandbox<Command extends Admitted = Admitted> {
 
   async #serve(request: IncomingMessage, response: ServerResponse, path: string): Promise<void> {
     const asked = async () => JSON.parse((await bodyOf(request, response)).toString())
-    if (path === '/reveal') response.end(await reveal(await asked(), this.#around, this.folders))
+    if (path === '/reveal')
+      response.end(await reveal(await asked(), this.#around, this.folders, this.#inward))
     else if (path === '/git-settings') {
       const { frozen = [], standIns = [] } = this.#prepared?.walls ?? {}
       const configs = frozen.filter((each) => /\/\.git\/(?:modules\/.+\/)?config$/.test(each))

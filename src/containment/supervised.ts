@@ -58,6 +58,11 @@ export class Supervised {
     return this.#session.request({ ':method': 'POST' }).on('error', () => {})
   }
 
+  /** A connection to a port inside. */
+  reach(port: number): ClientHttp2Stream {
+    return this.#session.request({ ':method': 'PUT', port }).on('error', () => {})
+  }
+
   /** Whether anything that a command started is still running. No command may be under way. Doubt counts as yes. */
   async hasJobs(): Promise<boolean> {
     return this.#rest ? !(await this.#rest.begin()) : (await this.#ask(ANSWER_MS)) !== 'false'

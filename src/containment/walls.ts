@@ -28,7 +28,8 @@ export interface Walls {
   gateway?: Opening
 }
 
-/** Where the library's second relay listens inside a Linux sandbox. */
+/** Where the library's two relays listen inside a Linux sandbox. */
+export const EDGE_PORT = 3128
 const SECOND_RELAY_PORT = 1080
 
 export const portInside = (gateway: Opening) => (typeof gateway === 'number' ? gateway : SECOND_RELAY_PORT)

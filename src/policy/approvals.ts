@@ -10,11 +10,13 @@ type Contracts = ReadonlyMap<string, Contract>
 /** Packs have it, and a policy that is older than snapshots names nobody for it. It guards only the person's own files. */
 const SNAPSHOT_RULE = 'too-large-to-keep'
 
-/** Lets every approver decide the snapshots' rule, unless the policy says who may. */
+/** Those who may let an agent destroy work decide the snapshots' rule too, unless the policy says who may. */
 export function withSnapshotRule(approvers: Map<string, Approver>, rules: ReadonlySet<string>) {
   const isNamed = [...approvers.values()].some(({ may }) => may.includes(SNAPSHOT_RULE))
   if (isNamed || !rules.has(SNAPSHOT_RULE)) return approvers
-  return new Map([...approvers].map(([name, each]) => [name, { ...each, may: [...each.may, SNAPSHOT_RULE] }]))
+  const widened = (each: Approver) =>
+    each.may.includes('untrusted-steering') ? { ...each, may: [...each.may, SNAPSHOT_RULE] } : each
+  return new Map([...approvers].map(([name, each]) => [name, widened(each)]))
 }
 
 /** Reports holds that nobody could decide. `approversSite` stands in for rules that the policy did not write. */

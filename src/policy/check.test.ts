@@ -158,6 +158,18 @@ describe('approvers', () => {
     ])
   })
 
+  it('decide what is too large to keep only if they may let an agent destroy work', () => {
+    const { approvers } = load(
+      EXAMPLE.replace('family: disclosure', 'family: too-large-to-keep').replace(
+        'verdict: forbid',
+        'verdict: approve',
+      ),
+    )
+    expect(
+      [...approvers].filter(([, { may }]) => may.includes('too-large-to-keep')).map(([name]) => name),
+    ).toEqual(['security-lead'])
+  })
+
   it('may divide the rules on one tool between them', () => {
     const split = EXAMPLE.replace('[disclosure, ', '[').replace('[financial-diversion]', '[disclosure]')
     const { policy, problems } = checkText(split, { offline: false })

@@ -81,6 +81,60 @@ describe("a contained command feels like the person's own shell", () => {
     )
   })
 
+  test("after one yes, the person's browser reaches a server inside, until it ends", async () => {
+    desk.write(
+      'server.js',
+      "require('http').createServer((q, r) => q.pipe(r)).listen(3004, () => console.log('Local: http://localhost:3004'))",
+    )
+    const browse = async () => (await desk.run(['curl', '-s', '-d', 'page', 'localhost:3004'])).stdout
+    const { stderr } = await desk.script(
+      'node server.js > $TMPDIR/log 2>&1 & echo $! > $TMPDIR/pid; until grep Local $TMPDIR/log; do sleep 0.05; done',
+    )
+    expect(stderr).toContain('interlock reveal localhost:PORT')
+    const held = await desk.shell('interlock reveal localhost:3004')
+    expect(await browse()).toBe('')
+    await desk.approve(held.stderr)
+    await desk.quietly('interlock reveal localhost:3004')
+    expect([await browse(), await browse(), await desk.quietly('curl -s -d in localhost:3004')]).toEqual([
+      'page',
+      'page',
+      'in',
+    ])
+    await desk.quietly('kill $(cat $TMPDIR/pid); rm server.js')
+    await desk.sh('until curl -s localhost:3004; [ $? = 7 ]; do sleep 0.05; done')
+  })
+
+  test('Node programs speak to each other by the path of a socket', async () => {
+    const client = `require('net').connect(process.argv[1]).pipe(process.stdout)`
+    desk.write(
+      'pipe.cjs',
+      `const path = require('os').tmpdir() + '/1.pipe'
+      const server = require('net').createServer((socket) => socket.end('heard')).listen(path, () =>
+        require('child_process').spawn('node', ['-e', ${JSON.stringify(client)}, server.address()], { stdio: 'inherit' })
+          .on('exit', () => server.close()))`,
+    )
+    expect(await desk.quietly('node pipe.cjs && node pipe.cjs; rm pipe.cjs')).toBe('heardheard')
+  })
+
+  test("Node's fetch goes through the edge", async () => {
+    const script = `fetch(process.argv[1]).then((answer) => answer.text()).then(console.log)`
+    expect(await desk.quietly(`node --no-warnings -e '${script}' https://registry.npmjs.org/pad`)).toBe(
+      'registry.npmjs.org answers\n',
+    )
+    expect(desk.world.take()).toEqual(['GET https://registry.npmjs.org/pad'])
+  })
+
+  test("so do Java's requests", async (context) => {
+    for (const program of ['java', 'javac']) needsProgram(context, program)
+    desk.write(
+      'Get.java',
+      `class Get { public static void main(String[] args) throws Exception {
+        java.net.URI.create("https://repo1.maven.org/maven2/").toURL().openStream().transferTo(System.out); } }`,
+    )
+    expect(await desk.quietly('java Get.java && rm Get.java')).toBe('repo1.maven.org answers')
+    expect(desk.world.take()).toEqual(['GET https://repo1.maven.org/maven2/'])
+  }, 180_000)
+
   test('a job is found by its name', async () => {
     const id = await desk.quietly('sleep 51 >&- 2>&- & echo $!')
     expect(await desk.quietly('pgrep -x sleep')).toBe(id)

@@ -15,7 +15,10 @@ export interface Permitted {
 }
 
 /** Takes a crossing onto the one path. Rejects with a `Refusal` unless it is permitted. */
-export type Judge = (tool: 'http' | 'connect' | 'git' | 'secret', args: JsonObject) => Promise<Permitted>
+export type Judge = (
+  tool: 'http' | 'connect' | 'git' | 'secret' | 'serve',
+  args: JsonObject,
+) => Promise<Permitted>
 
 /** Its message is for the agent. */
 export class Refusal extends Error {}

@@ -78,6 +78,7 @@ export class Edge {
   async listen(folder: string): Promise<NonNullable<Walls['edge']>> {
     const [socket, trustBundle] = [`${folder}/edge`, `${folder}/trusted.crt`]
     writeFileSync(trustBundle, certificateAuthority().trustBundle)
+    writeFileSync(`${folder}/trusted.jks`, certificateAuthority().javaStore)
     await once(IS_LINUX ? this.#server.listen(socket) : this.#server.listen(0, '127.0.0.1'), 'listening')
     const opening = IS_LINUX ? socket : (this.#server.address() as AddressInfo).port
     return { opening, password: this.#password, trustBundle }

@@ -5,7 +5,9 @@ import { withoutTransport } from '../../contracts/shell/git.js'
 import { bytesOf, type Setting } from '../git.js'
 import { ENVIRONMENT, type Secret } from '../stand-ins.js'
 import { isInert, settingsOf } from '../view/git-settings.js'
+import { IS_LINUX } from '../walls.js'
 import { INSIDE, judgeSecret, Refusal, type Surroundings } from './crossings.js'
+import type { Inward } from './inward.js'
 
 const USUAL_PORTS: Record<string, number> = {
   postgres: 5432,
@@ -36,15 +38,24 @@ function servicesFor({ name, source }: Secret, env: Record<string, string>): str
     .flatMap((port) => (port ? `localhost:${port}` : []))
 }
 
-/** Asks once for each secret whether commands may have its real value, and reach the local service that it is for. */
+/** Asks once for each secret whether commands may have its real value, and reach the local service that it is for.
+ * A name such as `localhost:3000` is a server inside, which the person's browser is to reach. */
 export async function reveal(
   asked: unknown,
   around: Surroundings,
   folders: readonly string[],
+  inward: Inward,
 ): Promise<string> {
+  const names = z.array(z.string()).max(20).parse(asked)
+  const ports = names.flatMap((name) => /^localhost:([1-9]\d{0,4})$/.exec(name)?.[1] ?? [])
+  if (ports.length === names.length) {
+    // On macOS the sandbox has the machine's own loopback.
+    for (const port of IS_LINUX ? ports : []) await inward.open(Number(port))
+    return `The user can open ${names.map((name) => `http://${name}`).join(' and ')} while the server runs.\n`
+  }
   const isNear = ({ source }: Secret) =>
     source === ENVIRONMENT || folders.some((each) => source.startsWith(`${each}/`))
-  for (const name of z.array(z.string()).max(20).parse(asked)) {
+  for (const name of names) {
     const secrets = around.standIns?.all.filter((each) => each.name === name && isNear(each)) ?? []
     if (secrets.length === 0)
       throw new Refusal(`No secret of this project or its environment is named ${name}.`)

@@ -78,7 +78,9 @@ function main([program, ...args]: string[]): Promise<number> {
   if (program === 'local') return transport({ service: args[0], path: args[1] })
   if (program === 'git') return git(args[0] ?? '', args.slice(1))
   if (args[0] === 'reveal' && args.length > 1) return ask('reveal', args.slice(1))
-  throw new Error('Within the sandbox, the only command of Interlock is "interlock reveal NAME…".')
+  throw new Error(
+    'Within the sandbox, the only command of Interlock is "interlock reveal", with names of secrets or localhost:PORT.',
+  )
 }
 
 try {

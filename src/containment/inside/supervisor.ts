@@ -2,7 +2,7 @@
 // trusts nothing that it says. It speaks HTTP/2 on its standard streams, one stream to a command.
 import { symlinkSync } from 'node:fs'
 import { createServer as createHttp2Server, type ServerHttp2Stream } from 'node:http2'
-import { createServer, type Server } from 'node:net'
+import { connect, createServer, type Server } from 'node:net'
 import { Duplex, pipeline } from 'node:stream'
 import { Fifos } from '../fifos.js'
 import { type Input, onFrames, type Start, SUPERVISOR_TITLE, send } from '../frames.js'
@@ -70,7 +70,9 @@ async function run(start: Start, stream: ServerHttp2Stream): Promise<Job> {
     (end) => {
       const strays = IS_LINUX ? pathsIn(INTERLOCK_HOME).filter((path) => !inHome.has(path)) : []
       for (const path of Object.keys(start.files)) inTmp.add(path)
-      const usesTmp = IS_LINUX && pathsIn('/tmp').some((path) => !inTmp.has(path))
+      // Every run of Java leaves a folder there.
+      const usesTmp =
+        IS_LINUX && pathsIn('/tmp').some((path) => !inTmp.has(path) && !path.includes('hsperfdata'))
       send(stream, { end: { ...end, strays, usesTmp } })
       stream.end()
     },
@@ -84,6 +86,10 @@ const server = createHttp2Server({ maxSessionMemory: 100 }).on('stream', (stream
   if (headers[':method'] === 'GET')
     return stream.respond({ 'has-jobs': String(hasJobs()) }, { endStream: true })
   stream.respond()
+  if (headers[':method'] === 'PUT') {
+    const far = connect({ host: 'localhost', port: Number(headers.port), allowHalfOpen: true, noDelay: true })
+    return void pipeline(stream, far, stream, () => {})
+  }
   let job: Promise<Job | undefined> | undefined
   onFrames<Start & Input>(stream, (frame) => {
     if (job) return void job.then((each) => each?.take(frame))

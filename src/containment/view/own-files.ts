@@ -1,5 +1,6 @@
+import { createRequire } from 'node:module'
 import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { lockFileBeside } from '../../catalogue/tool-lock.js'
 import type { Deployment } from '../../deployment/deployment.js'
@@ -13,7 +14,12 @@ const PACKAGE = fileURLToPath(new URL('../../..', import.meta.url)).replace(/\/$
 const INSTALLED = /^.*?\/node_modules(?=\/)/.exec(PACKAGE)?.[0]
 
 /** What the programs that Interlock puts inside a sandbox need in order to start. */
-export const OWN_PROGRAMS = [process.execPath, join(PACKAGE, 'dist'), join(PACKAGE, 'package.json')]
+export const OWN_PROGRAMS = [
+  process.execPath,
+  join(PACKAGE, 'dist'),
+  join(PACKAGE, 'package.json'),
+  dirname(createRequire(import.meta.url).resolve('undici')),
+]
 
 export interface OwnFiles {
   frozen: string[]

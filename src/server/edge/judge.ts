@@ -33,7 +33,9 @@ export function judgeBy(calls: Calls, scopeNow: () => Promise<VerifiedScope>): J
     const what =
       tool === 'secret'
         ? `the use of ${args.name} for ${args.place}`
-        : `${args.method ?? 'a connection to'} ${args.url}`
+        : tool === 'serve'
+          ? `the opening of port ${args.port}`
+          : `${args.method ?? 'a connection to'} ${args.url}`
     const why =
       answer.verdict === 'hold'
         ? withoutResumeTool(answer).replace('repeat this call', 'repeat the command')
