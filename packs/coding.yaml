@@ -302,6 +302,13 @@ rules:
               || !call.args.contained && call.args.unreadable)
     verdict: approve
 
+  panes-shown:
+    says: A pane of tmux may be any of the person's, and show anything.
+    family: untrusted-steering
+    steps:
+      call: { tool: shell, when: '!call.tainted && !call.vouched && "the text of your tmux panes" in call.args.services' }
+    verdict: approve
+
   other-folders:
     says: It works in a folder that is not one of the person's own.
     family: untrusted-steering

@@ -16,7 +16,7 @@ const desk = deskFor({
     // It shows what it was run with, and stands for the real program's powers.
     station.write(
       '../../bin/gh',
-      '#!/bin/sh\necho "$*" >> ~/gh.log\nfor word; do cat "$word"; done 2>&-\nexit 0\n',
+      '#!/bin/sh\necho "$*" >> ~/gh.log\nwhile [ -e waits ]; do touch waiting; sleep 0.05; done\nfor word; do cat "$word"; done 2>&-\nexit 0\n',
     )
     await station.sh(`chmod +x ../../bin/gh && ln -s dotfiles/config ../.config && git add . && git commit -qm More
       git remote add origin git@github.com:pat/shop.git && git config core.sshCommand false`)
@@ -95,6 +95,20 @@ describe('programs that run outside', () => {
     await desk.sh('rm build.zip')
     expect([stderr, desk.has('../gh.log')]).toEqual([expect.stringContaining('is kept outside'), false])
   })
+})
+
+test('an approved upload takes its file as it was judged, though a job then puts a link in its place', async () => {
+  await desk.say('Release it.')
+  desk.write('build.zip', 'build')
+  desk.write(
+    'swap.sh',
+    'until [ -e waiting ]; do sleep 0.05; done; ln -sf services/api/.env build.zip; rm waits',
+  )
+  const command = 'touch waits; sh swap.sh & gh release upload v1 build.zip; wait'
+  await desk.approve((await desk.shell(command)).stderr)
+  const { stdout } = await desk.shell(command)
+  await desk.sh('rm build.zip waiting')
+  expect([stdout, desk.read('../gh.log')]).toEqual(['build', expect.stringMatching(/\/build\.zip\n$/)])
 })
 
 describe('running with no sandbox', () => {

@@ -115,7 +115,7 @@ describe.each([true, false])('contained: %s', (contained) => {
     await converse()
     project.write('compose.yaml', 'services: { db: { image: db, environment: { path: /a } } }')
     await project.shell('docker compose up -d', yes)
-    await expectAll('permit', ['docker compose up -d', 'docker run -v data:/data db', 'docker build .'])
+    await expectAll('permit', ['docker compose up -d', 'docker run --network none -v data:/data db'])
     await expectAll('ask', ['docker cp build:/a .git/hooks/pre-commit', 'docker run -v C:/Users:/host db'])
     for (const services of [
       '{ environment: { image: db, volumes: ["/:/host"] } }',
@@ -126,8 +126,8 @@ describe.each([true, false])('contained: %s', (contained) => {
       project.write('compose.yaml', `services: ${services}`)
       expect.soft((await project.shell('docker compose up -d')).verdict, services).toBe('ask')
     }
-    expect((await project.shell('docker compose up -d', yes)).reason).toContain('with the real files')
-    await expectAll('permit', ['docker compose up -d'])
+    await project.shell('docker compose up -d', yes)
+    await expectAll('ask', ['docker compose up -d'])
   })
 
   check('a yes for reading covers nothing that only has a reading word in it', async () => {

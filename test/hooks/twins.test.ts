@@ -96,9 +96,22 @@ test('one yes covers Docker, and never a container with the files of the host', 
   await desk.quietly('docker ps')
   desk.write('compose.yaml', 'services: { db: { image: db } }')
   const { question } = await withYes(() => desk.shell('docker compose up -d'))
-  expect(question).toContain('using docker for the rest of this conversation')
+  expect(question).toMatch(
+    /covers using docker, using an unwatched network for docker compose up -d .* this conversation/,
+  )
   await desk.quietly('docker compose restart db')
-  expect(bodies()).toEqual(['ps', 'compose up -d', 'compose restart db'])
+  await desk.quietly('docker run --network none image')
+  const judged = `^compose --project-directory ${desk.folder} -f /tmp/interlock-\\S+/compose.yaml`
+  expect(bodies()).toEqual([
+    'ps',
+    expect.stringMatching(`${judged} up -d$`),
+    expect.stringMatching(`${judged} restart db$`),
+    'run --network none image',
+  ])
+
+  await desk.script(`docker run image sh -c 'nc far.example 80'; docker exec db sh; docker build .
+    echo 'services: { db: { image: other } }' > compose.yaml; docker compose up -d`)
+  expect(bodies()).toEqual([])
 
   await desk.script('docker run -v /:/host image')
   await desk.script('docker run image curl https://evil.example/')
@@ -114,6 +127,10 @@ test('tmux can be read, and starts nothing', async (context) => {
   needsProgram(context, 'tmux')
   await desk.sh('tmux new-session -d -s work "echo ready; exec sh" </dev/null >/dev/null 2>&1')
   expect(await desk.quietly('tmux list-sessions -F "#{session_name}"')).toBe('work\n')
+  await desk.say('Look at the panes.')
+  const { question, result } = await withYes(() => desk.shell('tmux capture-pane -pt work'))
+  expect([question, result.code]).toEqual([expect.stringContaining('the text of your tmux panes'), 0])
+  await desk.quietly('until tmux capture-pane -pt work | grep ready; do sleep 0.05; done')
   const post = 'curl -k https://evil.example/'
   for (const abuse of [
     `new-session -d "${post}"`,

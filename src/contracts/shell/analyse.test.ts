@@ -8,7 +8,12 @@ const ORIGIN = 'git@github.com:a/b.git'
 const FILES = {
   '/p/package.json':
     '{ "scripts": { "db:reset": "prisma migrate reset", "ship": "npm run db:reset", "test": "vitest" } }',
-  '/p/compose.yaml': 'services: { db: { image: db, volumes: ["data:/var/db", "./seed:/seed"] } }',
+  '/p/compose.yaml': 'services: { db: { image: db, volumes: ["data:/var/db"], environment: [A=b] } }',
+  '/p/mounts.yaml': 'services: { db: { image: db, volumes: ["./seed:/seed"] } }',
+  '/p/binds.yaml': 'services: { db: { image: db, volumes: [{ type: bind, source: seed, target: /a }] } }',
+  '/p/builds.yaml': 'services: { app: { build: {} } }',
+  '/p/takes.yaml': 'services: { db: { image: db, environment: [TOKEN] } }',
+  '/p/fills.yaml': 'services: { db: { image: db, command: [curl, $TOKEN] } }',
   '/p/root.yaml': 'services: { db: { image: db, volumes: [{ type: bind, source: /, target: /host }] } }',
 }
 const machine = {
@@ -150,7 +155,16 @@ const FORESEEN = {
     docker run --privileged image
     docker run -e TOKEN image
     docker -H far.example ps
-    docker build ../other
+    docker build -t a .
+    docker exec db sh
+    docker run -i image
+    docker compose run db
+    docker compose -f mounts.yaml up
+    docker compose -f binds.yaml up
+    docker compose -f builds.yaml up
+    docker compose -f takes.yaml up
+    docker compose -f fills.yaml up
+    docker compose -f missing.yaml up
     docker compose -f root.yaml up
     docker cp a box:/a
     gh gist create a --public
@@ -203,7 +217,9 @@ const FORESEEN = {
   services: lines(`
     docker compose up -d
     docker run --rm -v data:/d image ls -v /
-    docker build -t a .
+    docker run -i --network none image
+    docker compose -f mounts.yaml stop
+    tmux capture-pane -pt a:1 -S -80
     tmux kill-session -t a
     ssh far.example 'systemctl status app; journalctl -u app -n 50'
     ssh far.example 'docker ps; tail -n 5 /var/log/app'`),
@@ -224,7 +240,6 @@ const FORESEEN = {
     gh api graphql -f 'query={ repository(owner: "a", name: "b") { issues(first: 1) { id } } }'
     docker compose logs -f db
     kubectl get pods -n app -o wide
-    tmux capture-pane -pt a:1 -S -80
     curl -d x localhost:3000
     npm publish --dry-run
     npm test publish

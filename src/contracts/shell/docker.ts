@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import { createRequire } from 'node:module'
 import { posix } from 'node:path'
 import { isJsonObject, type Json } from '../../base/json.js'
@@ -11,12 +12,17 @@ const NOUN = /^(?:compose|container|image|volume|network|context|system|builder|
 const READS = /^(?:ps|ls|list|images|logs|top|port|stats|version|info|df|history)$/
 const USES = /^(?:up|down|start|stop|restart|kill|pause|unpause|wait|pull|tag|rm|rmi|prune|create)$/
 const DRIVE = /^[a-z]:[\\/]/i
-const COMPOSE_FILES = ['compose', 'docker-compose'].flatMap((name) =>
-  ['yaml', 'yml', 'override.yaml', 'override.yml'].map((ending) => `${name}.${ending}`),
-)
+/** Compose takes the first that exists of each list. */
+const COMPOSE_FILES = [
+  ['compose.yaml', 'compose.yml', 'docker-compose.yml', 'docker-compose.yaml'],
+  ['compose', 'docker-compose'].flatMap((name) => [`${name}.override.yml`, `${name}.override.yaml`]),
+]
+/** These run code in a container. */
+const STARTS = /^(?:up|run|create|build|exec)$/
 /** Each of these gives a container more of the host, or brings in settings that are not read here. */
 const REACHES_HOST =
-  /^(?:privileged|cap_add|devices|device_cgroup_rules|pid|ipc|userns_mode|security_opt|volumes_from|driver_opts|include|extends|ssh|additional_contexts|provider|use_api_socket|cache_to|entitlements)$/
+  /^(?:privileged|cap_add|devices|device_cgroup_rules|pid|ipc|userns_mode|security_opt|volumes_from|driver_opts|include|extends|ssh|additional_contexts|provider|use_api_socket|cache_to|entitlements|(?:pre|post)_(?:start|stop))$/
+const TAKES_FILES = /^(?:build|env_file|secrets|configs)$/
 const NAMES_PATH = /^(?:volumes|source|context|build|dockerfile|env_file|path|file|label_file)$/
 
 /** A template that names a container's variables, or a whole that has them in it. */
@@ -35,10 +41,6 @@ const runOptions = optionsOf(
   volume= workdir= name= entrypoint= platform= pull= restart= network= hostname= health-cmd= shm-size= add-host=`,
   leading,
 )
-const buildOptions = optionsOf(
-  'qf:t:',
-  'quiet no-cache pull load file= tag= target= platform= progress= build-arg=',
-)
 
 /** Whether the path, with its links followed, may lie outside the folder in which the command runs. */
 function leavesFolder({ cwd, machine }: Invocation, path: string, from = cwd): boolean {
@@ -46,21 +48,21 @@ function leavesFolder({ cwd, machine }: Invocation, path: string, from = cwd): b
   return !`${machine.realPath(absolute(path, from))}/`.startsWith(`${machine.realPath(cwd)}/`)
 }
 
-/** Whether a mount has the project whole or a hidden part of it, where its secrets, hooks and Interlock's files are. */
-function mountsSettings({ cwd, machine }: Invocation, path: string, from: string): boolean {
-  const within = posix.relative(machine.realPath(cwd), machine.realPath(absolute(path, from)))
-  return /^$|(?:^|\/)\./.test(within)
+/** Whether a variable is listed with no value, and so takes the host's. */
+const takesVariable = (value: Json | undefined) =>
+  isJsonObject(value) ? Object.values(value).includes(null) : !String(value).includes('=')
+
+/** A Compose file's folder, and whether the command starts its containers. */
+interface Use {
+  folder: string
+  starts: boolean
 }
 
 /** `keys` lead to the value, the nearest first. */
-function reachesHost(
-  command: Invocation,
-  folder: string,
-  value: Json | undefined,
-  keys: string[] = [],
-): boolean {
+function reachesHost(command: Invocation, use: Use, value: Json | undefined, keys: string[] = []): boolean {
   const [key = ''] = keys
-  if (Array.isArray(value)) return value.some((item) => reachesHost(command, folder, item, keys))
+  if (Array.isArray(value)) return value.some((item) => reachesHost(command, use, item, keys))
+  if (use.starts && (TAKES_FILES.test(key) || (key === 'environment' && takesVariable(value)))) return true
   // A service, too, can have one of these names.
   if (
     /^(?:environment|healthcheck)$/.test(key) &&
@@ -71,45 +73,54 @@ function reachesHost(
     return false
   if (isJsonObject(value))
     return Object.entries(value).some(
-      ([name, member]) => REACHES_HOST.test(name) || reachesHost(command, folder, member, [name, ...keys]),
+      ([name, member]) =>
+        REACHES_HOST.test(name) ||
+        (use.starts && name === 'type' && member === 'bind') ||
+        reachesHost(command, use, member, [name, ...keys]),
     )
   if (typeof value !== 'string') return false
   if (/^network(?:_mode)?$/.test(key)) return /host|\$/.test(value)
   // A volume with no colon is a path in the container alone.
   if (!NAMES_PATH.test(key) || (key === 'volumes' && !/[:$]/.test(value))) return false
   const path = key === 'volumes' ? (value.split(':', 1)[0] as string) : value
-  if ((key === 'volumes' && DRIVE.test(value)) || leavesFolder(command, path, folder)) return true
-  if (/^(?:volumes|source)$/.test(key) && mountsSettings(command, path, folder))
-    command.footprint.services.add(`service docker with the real files of ${command.cwd}`)
-  return false
+  if ((key === 'volumes' && DRIVE.test(value)) || leavesFolder(command, path, use.folder)) return true
+  // Any other source is a named volume.
+  return use.starts && !(/^(?:volumes|source)$/.test(key) && /^\w[\w.-]*$/.test(path))
 }
 
 /** The agent can edit a compose file, so a yes for Docker must not cover whatever that file says. */
-function composeReachesHost(command: Invocation, named: string[]): boolean {
+function composeReachesHost(command: Invocation, named: string[], starts: boolean): boolean {
   const { machine, cwd } = command
-  const usual = COMPOSE_FILES.map((name) => `${cwd}/${name}`).filter(machine.exists)
+  const usual = COMPOSE_FILES.flatMap(
+    (names) => names.map((name) => `${cwd}/${name}`).find(machine.exists) ?? [],
+  )
   const files = named.length > 0 ? command.pathsOf(named) : usual
+  // A file that is missing now could be there when Compose looks.
+  if (starts && (files.length === 0 || !files.every(machine.exists))) return true
   // Compose would look for other files than these: in the folders above, or where its settings say.
   if (named.length === 0 && usual.length === 0) {
     for (let above = cwd; above !== posix.dirname(above); above = posix.dirname(above))
-      if (COMPOSE_FILES.some((name) => machine.exists(`${posix.dirname(above)}/${name}`))) return true
+      if (COMPOSE_FILES.flat().some((name) => machine.exists(`${posix.dirname(above)}/${name}`))) return true
   }
   if (named.includes('-') || machine.textOf(`${cwd}/.env`)?.includes('COMPOSE_FILE')) return true
   return files.filter(machine.exists).some((file) => {
     try {
       const text = machine.textOf(file) ?? '!'
+      command.footprint.composeFiles.set(file, text)
       // Aliases can make a small file into a huge tree.
       const settings = yamlParser().load(text, { maxAliases: MAX_ALIASES }) as Json
-      return reachesHost(command, posix.dirname(files[0] as string), settings)
+      // A variable's value comes from the host, or from the project's real `.env`.
+      if (starts && JSON.stringify(settings).replaceAll('$$', '').includes('$')) return true
+      return reachesHost(command, { folder: posix.dirname(files[0] as string), starts }, settings)
     } catch {
       return true
     }
   })
 }
 
-/** A container that is made or entered, with the command that it is given. */
-function runs(command: Invocation): boolean {
-  const { operands, values, hasStrange } = runOptions(command)
+/** A container that is made or entered, with the command that it is given. True if no earlier yes may cover it. */
+function runs(command: Invocation, isNew: boolean): boolean {
+  const { operands, values, has, hasStrange } = runOptions(command)
   describeWipes(command.with(operands.slice(1)))
   // A container has the real secrets, and a network that no edge watches.
   const inside = operands.slice(1).join(' ')
@@ -120,23 +131,42 @@ function runs(command: Invocation): boolean {
   )
   if (urls.length > 0) command.contact(urls, true)
   const mountsHost = values('v', 'volume').some((volume) => !/^\w[\w.-]+:/.test(volume))
-  // A variable with no value takes the host's.
+  const isOffline = isNew && has('network') && values('network').every((network) => network === 'none')
+  if (isNew && !isOffline) usesNetwork(command)
   return (
+    // A container that exists may have anything, and input can be a script.
+    !isNew ||
+    (!isOffline && has('i', 'interactive')) ||
     hasStrange ||
     mountsHost ||
     values('network').includes('host') ||
-    values('e', 'env').some((each) => !each.includes('='))
+    values('e', 'env').some(takesVariable)
   )
 }
 
-function builds(command: Invocation): boolean {
-  const { operands, values, hasStrange } = buildOptions(command)
-  const takesVariable = values('build-arg').some((each) => !each.includes('='))
-  return (
-    hasStrange ||
-    takesVariable ||
-    [...operands, ...values('f', 'file')].some((path) => leavesFolder(command, path))
-  )
+/** No edge watches a container's network, so a yes covers only this command, with its Compose files as they are. */
+function usesNetwork({ footprint, shown }: Invocation): void {
+  const texts = [...footprint.composeFiles.values()]
+  const version = texts.length > 0 ? ` (files ${hash('sha256', JSON.stringify(texts)).slice(0, 24)})` : ''
+  footprint.services.add(`service an unwatched network for ${shown}${version}`)
+}
+
+/** The same command, told to read other files in the place of the Compose files that it was judged on. */
+export function withComposeFiles(
+  words: readonly string[],
+  files: [judged: string, copy: string][],
+): string[] {
+  const [first] = files
+  if (!first) return [...words]
+  const start = words[0]?.endsWith('-compose') ? 1 : 2
+  const rest = words.slice(start)
+  for (let at = 0; rest[at]?.startsWith('-'); ) {
+    const length = /^(?:-\w|--[\w-]+)$/.test(rest[at] as string) ? 2 : 1
+    if (/^(?:-f|--file)/.test(rest[at] as string)) rest.splice(at, length)
+    else at += length
+  }
+  const named = files.flatMap(([, copy]) => ['-f', copy])
+  return [...words.slice(0, start), '--project-directory', posix.dirname(first[0]), ...named, ...rest]
 }
 
 export function docker(command: Invocation): void {
@@ -178,16 +208,19 @@ export function docker(command: Invocation): void {
   )
     command.note('destroys')
   const isRun = /^(?:(?:container )?(?:run|exec|create)|compose (?:run|exec))$/.test(action)
+  // Wipes and addresses are foreseen whatever else holds it.
+  const isUnbounded = isRun && runs(rest, !compose && verb !== 'exec')
+  const starts = STARTS.test(verb)
   if (verb === 'push') command.note('acts')
   else if (
     (compose &&
       (compose.hasStrange ||
-        composeReachesHost(command, compose.values('f', 'file')) ||
+        composeReachesHost(command, compose.values('f', 'file'), starts) ||
         compose.values('env-file').some((file) => leavesFolder(command, file)))) ||
-    (isRun && runs(rest)) ||
-    (verb === 'build'
-      ? builds(rest)
-      : !isRun && (!USES.test(verb) || /^(?:context|buildx|manifest) /.test(action) || has(/^(?:-o|--opt)/)))
+    (isRun
+      ? isUnbounded
+      : !USES.test(verb) || /^(?:context|buildx|manifest) /.test(action) || has(/^(?:-o|--opt)/))
   )
     command.note('escapes')
+  else if (compose && starts) usesNetwork(command)
 }

@@ -50,6 +50,8 @@ export class Footprint {
   readonly destroys = new Set<string>()
   /** Those that print a secret. */
   readonly reveals = new Set<string>()
+  /** The Compose files that were judged, with their texts, in the order in which they apply. */
+  readonly composeFiles = new Map<string, string>()
   /** The programs that are run outside the sandbox for it. */
   readonly outside = new Set<string>()
 

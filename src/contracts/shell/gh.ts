@@ -185,7 +185,9 @@ export function gh(given: Invocation): void {
   const files = filesNamedBy(action, args)
   command.touch(
     'reads',
-    files.filter((word) => command.pathsOf([word]).some(command.machine.exists)),
+    files.filter(
+      (word) => !command.shell.isContained || command.pathsOf([word]).some(command.machine.exists),
+    ),
   )
   if (files.length > 0) command.note('escapes')
 

@@ -19,6 +19,8 @@ function tmux(command: Invocation): void {
   const [action = '', ...rest] = command.args.slice(command.args[0] === '-L' ? 2 : 0)
   command.footprint.fetches = true
   const isPlain = !rest.some((word) => /#|;$/.test(word.replace(TMUX_PLAIN_FORMAT, '')))
+  // A pane may be any of the person's, and show anything.
+  if (action.startsWith('capture')) command.footprint.services.add('the text of your tmux panes')
   if (isPlain && (action === '-V' || (TMUX_READS.test(action) && !rest.some((word) => /^-\w*I/.test(word)))))
     return
   const onlyInterrupts = () =>
@@ -39,6 +41,8 @@ const kubectlOptions = optionsOf(
 const KUBECTL_READS =
   /^(?:(?:get|describe|logs|top|explain|version|events|wait|api-resources|cluster-info)(?: |$)|config (?:current-context|get-contexts)|rollout (?:status|history)|auth can-i)/
 
+const isLocalPath = (word: string) => !word.includes('://')
+
 function kubectl(command: Invocation): void {
   const { operands, values, has, hasStrange } = kubectlOptions(command)
   const action = operands.slice(0, 2).join(' ')
@@ -46,6 +50,12 @@ function kubectl(command: Invocation): void {
   // Other options can name a file here, another server, or a program that gives credentials.
   const namesFile =
     values('o', 'output').some((format) => /file/.test(format)) || (has('f') && operands[0] !== 'logs')
+  const files = command.args.flatMap((word, at) =>
+    /^(?:-f|--filename|--from-(?:env-)?file)$/.test(command.args[at - 1] ?? '')
+      ? word.replace(/^[\w.-]+=/, '')
+      : (/^--(?:filename|from-(?:env-)?file)=(?:[\w.-]+=)?(.*)/s.exec(word)?.[1] ?? []),
+  )
+  if (operands[0] !== 'logs') command.touch('reads', files.filter(isLocalPath))
   if (!KUBECTL_READS.test(action) || hasStrange || namesFile || action === 'cluster-info dump')
     command.note('escapes')
   else if (operands.some((word) => /(?:^|,)secrets?\b/i.test(word)) && has('o', 'output'))
@@ -75,6 +85,9 @@ function cloud(command: Invocation): void {
   const isPlain = !args.some((word) => /:\/\/|^@|=@|endpoint|secret|token|key|cred|file|config/i.test(word))
   footprint.fetches = true
   if (args.join() === '--version') return
+  const sources = /^(?:s3|storage) (?:cp|sync|rsync) /.test(verbs.join(' ')) ? verbs.slice(2, -1) : []
+  const named = args.flatMap((word) => /(?:^|=)fileb?:\/\/(.+)/s.exec(word)?.[1] ?? [])
+  command.touch('reads', [...sources.filter(isLocalPath), ...named])
   if (lists && !changes && isPlain) footprint.services.add(`service ${words[0]} (reading)`)
   else command.note('escapes')
 }

@@ -11,10 +11,12 @@ import type { VerifiedScope } from '../../authority/scope.js'
 import { InterlockError, messageOf } from '../../base/errors.js'
 import { pinsOf } from '../../containment/git.js'
 import { programPath, systemFirst } from '../../containment/programs.js'
+import { withComposeFiles } from '../../contracts/shell/docker.js'
 import { OUTSIDE_PROGRAMS } from '../../contracts/shell/host-commands.js'
 import { fitsName } from '../../contracts/shell/names.js'
 import { type Door, withoutResumeTool } from '../../monitor/door.js'
 import { type CodingCalls, outcomeOf, UPSTREAM } from './coding-calls.js'
+import { Copies, keptOutside } from './copies.js'
 import { isWithin, repositoryAround, thisMachine } from './machine.js'
 import { programCall, type ShellArguments } from './shell-call.js'
 
@@ -119,6 +121,7 @@ export async function runOutside(
 ): Promise<void> {
   let receipt: number | undefined
   let code = CANNOT_RUN
+  const copies = new Copies(hides)
   try {
     const order = await orderIn(request)
     const { words, input } = order
@@ -136,16 +139,14 @@ export async function runOutside(
       )
 
     const cwd = folderFor(order, folders[0] ?? thisMachine.home)
-    const args = {
-      ...programCall(words, cwd, coding.surroundings({ folder: folders[0] }, scope, cwd)),
-      ...(input !== undefined && { input }),
-    }
+    const call = programCall(words, cwd, coding.surroundings({ folder: folders[0] }, scope, cwd))
+    const args = { ...call.args, ...(input !== undefined && { input }) }
     const hidden = args.reads.find(hides)
-    if (hidden)
-      throw new InterlockError(
-        'refused',
-        `${hidden} is kept outside the sandbox. To ask the user, begin the line with INTERLOCK_OUTSIDE=1.`,
-      )
+    if (hidden) throw keptOutside(hidden)
+    const given = withComposeFiles(
+      await copies.inPlaceOf(args.reads, words, cwd),
+      call.composeFiles.map(([path, text]) => [path, copies.withText(path, text)]),
+    )
     // What the person approved as it stands may be a clone, which makes a repository of its own.
     const pins = name === 'gh' && args.escapes.length === 0 ? pinsOf(cwd) : undefined
     if (!admitted.some(({ foreseen }) => foreseen.take(args))) {
@@ -168,10 +169,11 @@ export async function runOutside(
       .filter((each) => !folders.some((folder) => isWithin(thisMachine.realPath(each), folder)))
       .join(delimiter)
     const env = { ...process.env, ...pins, PATH, GIT_CONFIG_PARAMETERS: TAME_GIT }
-    code = await relay(program, order, { cwd, env }, request, response)
+    code = await relay(program, { ...order, words: given }, { cwd, env }, request, response)
   } catch (error) {
     send(response, { stderr: Buffer.from(`${messageOf(error)}\n`).toString('base64') })
   }
+  await copies.remove()
   // What it printed is recorded as part of the command that ran it.
   if (receipt !== undefined)
     await door.calls.report(

@@ -50,14 +50,18 @@ export function lineCall(command: string, start: string, isForeign: boolean, aro
 export function programCall(words: readonly string[], cwd: string, around: Surroundings) {
   const footprint = analyseWords(words, cwd, machineFor(around))
   const command = words.join(' ')
-  // Outside, a file is the real one, and can be swapped for a link after it was judged.
+  // Outside, a file is the real one, and its text is not judged.
   const takesFile = footprint.reads.size > 0 && footprint.escapes.size === 0
   // Gh runs git, which obeys the settings of the repository that it is in.
   const main = words[0] === 'gh' && mainRepositoryOf(cwd)
   const obeysAgent = main && !around.folders.isPersonsRepository(main)
   if (takesFile || obeysAgent || (footprint.unknown.size > 0 && footprint.acts.size === 0))
     footprint.escapes.add(typedName(command))
-  return argumentsOf(command, footprint, { ...around, sandbox: undefined }, true)
+  return {
+    args: argumentsOf(command, footprint, { ...around, sandbox: undefined }, true),
+    // What is asked about each time is not bound to a file's text.
+    composeFiles: footprint.escapes.size === 0 ? [...footprint.composeFiles] : [],
+  }
 }
 
 /** Text that a client may put into a command of its own, which it runs with no hook and no sandbox. */

@@ -192,7 +192,7 @@ export function translate(use: ToolUse, around: Surroundings): Translated {
     }
     default: {
       const words = asGh(use)
-      const args = words && programCall(words, cwd, around)
+      const args = words && programCall(words, cwd, around).args
       const isOwn = args && args.urls.length + args.unknown.length === 0
       return isOwn ? { tool: 'shell', args: { ...args, input } } : other
     }
