@@ -5,7 +5,7 @@ const OUTSIDE = 'begin the line with "INTERLOCK_OUTSIDE=1 " to ask the user to l
 const SIGNS: [sign: RegExp, advice: string][] = [
   [
     /unable to unlink old/,
-    'Git may change start-up files only on a line with no other program. Send the git command by itself.',
+    'Git may change start-up files only when no other program runs beside it. Send the git command by itself.',
   ],
   [
     /Read-only file system|EROFS|resource busy|EBUSY/i,

@@ -6,6 +6,9 @@ import { Sweep } from './view/sweep.js'
 import type { View } from './view/view.js'
 import { watchOver } from './walls.js'
 
+/** During a longer command, such as a server, a new file may as well be the person's. */
+export const MAKING_MS = 120_000
+
 /** One start of a sandbox. Its mounts are fixed, so a conversation gets a new one when they no longer fit. */
 export class Instance {
   /** Each with the time when it began. */
@@ -53,6 +56,11 @@ export class Instance {
 
   get isBusy(): boolean {
     return this.isAlive && (this.commands.size > 0 || this.hasJobs)
+  }
+
+  /** Whether a command is at work that may be making files as its task. */
+  get hasYoungCommand(): boolean {
+    return [...this.commands.values()].some((since) => Date.now() - since < MAKING_MS)
   }
 
   get isAlive(): boolean {

@@ -23,7 +23,7 @@ import {
 import type { Fifos } from './fifos.js'
 import { type End, send } from './frames.js'
 import { realOrNothing } from './git.js'
-import { Instance } from './instance.js'
+import { Instance, MAKING_MS } from './instance.js'
 import { listeningPorts, TemporaryFiles } from './machine.js'
 import { entryAt, isWithin, isWithinAny } from './paths.js'
 import { relay } from './relay.js'
@@ -35,6 +35,7 @@ import { setAside } from './view/sweep.js'
 import {
   checkedOutBy,
   isSwept,
+  LEADING_CHECKOUT,
   lookAt,
   type Setting,
   sortWrites,
@@ -48,7 +49,6 @@ const CANNOT_RUN = 126
 const KILLED = 137
 
 const WATCHES_PER_SWEEP = 10
-const MAKING_MS = 120_000
 const FRESH_MS = 1000
 const TICK_MS = 10
 const MAX_NOTES = 5
@@ -240,7 +240,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
 
   async #launch(command: Command, launcher: Launcher): Promise<void> {
     this.#running.add(command)
-    const end = await this.#run(command, launcher).catch((error): End => {
+    const end = await this.#runLine(command, launcher).catch((error): End => {
       this.#note(`Interlock could not contain this command. ${messageOf(error)}`)
       return { code: CANNOT_RUN }
     })
@@ -255,6 +255,20 @@ export class Sandbox<Command extends Admitted = Admitted> {
       typeof end.cwd === 'string' && entryAt(end.cwd)?.isDirectory() && !end.cwd.startsWith(this.host.folder)
     launcher.moveTo(isShared ? (end.cwd as string) : launcher.hello.cwd)
     send(launcher.output, { stderr: Buffer.from(said.join('')).toString('base64'), end: { code: end.code } })
+  }
+
+  /** Git may change start-up files only with no other program beside it, so `git pull && npm test` runs in two parts. */
+  async #runLine(command: Command, launcher: Launcher): Promise<End> {
+    const first = command.isPlain ? undefined : LEADING_CHECKOUT.exec(command.command)?.[0]
+    if (!first) return this.#run(command, launcher)
+    const { code } = await this.#run(
+      { ...command, command: first, isPlain: true, writes: [] },
+      { ...launcher, hello: { ...launcher.hello, hasInput: false }, onInput() {} },
+    )
+    return this.#run(
+      { ...command, command: `(exit ${code})${command.command.slice(first.length)}` },
+      launcher,
+    )
   }
 
   async #run(command: Command, launcher: Launcher): Promise<End> {
@@ -420,7 +434,6 @@ export class Sandbox<Command extends Admitted = Admitted> {
     for (const path of instance.view.strays()) if (setAside(path)) this.#note(setAsideText(path))
     const look = await this.#sweep(instance, true)
 
-    // During a command as long as a server's, the person may as well have made the file.
     if (Date.now() - since > MAKING_MS) return
     const masked = instance.view.walls.standIns.map(({ realPath }) => realPath)
     const isMade = (path: string) => !masked.includes(path) && (entryAt(path)?.ctimeMs ?? 0) >= since
@@ -448,9 +461,9 @@ export class Sandbox<Command extends Admitted = Admitted> {
           if (!isAlive) this.#instances.delete(instance)
         })
       for (const path of removed) this.#note(setAsideText(path))
-      // A program that keeps making one would have it in place most of the time.
-      if (isBusy && !hasCommandEnded && removed.some((path) => instance.setAside.has(path)))
-        supervised.end('a program kept making a start-up file')
+      // With the jobs gone, a program cannot make it again, and the person can put back one of their own.
+      const [again] = removed.filter((path) => !instance.hasYoungCommand || instance.setAside.has(path))
+      if (again && isBusy && !hasCommandEnded) supervised.end(`a running program may have made ${again}`)
       for (const path of removed) instance.setAside.add(path)
       return instance.lastLook
     } catch (error) {
@@ -460,9 +473,8 @@ export class Sandbox<Command extends Admitted = Admitted> {
   }
 
   /** A running sandbox cannot be given another mount, so a secret that is added ends it. */
-  async #checkSecrets({ commands, view, supervised }: Instance, look: View['look']): Promise<void> {
-    // A command may be making the file itself.
-    if ([...commands.values()].some((since) => Date.now() - since < MAKING_MS)) return
+  async #checkSecrets({ hasYoungCommand, view, supervised }: Instance, look: View['look']): Promise<void> {
+    if (hasYoungCommand) return
     const isAdded = (path: string, before: string[]) => !isWithinAny(path, before)
     const masked = view.walls.standIns.map(({ realPath }) => realPath)
     const files = look.secretFiles.filter((path) => entryAt(path)?.isFile() && isAdded(path, masked))

@@ -142,6 +142,12 @@ test("a pull brings a colleague's change to a start-up file, and a forged commit
   await desk.quietly('git pull -q')
   expect(await desk.sh(`cat ${workflow}; git status --short`)).toBe('second\n')
 
+  await desk.sh(`cd ../../theirs && echo third > ${workflow} && git commit -qam CI && git push -q`)
+  desk.write('script.sh', `echo planted > ${workflow}; cat ${workflow} -`)
+  const { stdout } = await desk.shell('git pull -q && sh script.sh', (run) => `echo typed | { ${run}; }`)
+  expect([stdout, desk.read(workflow)]).toEqual(['third\ntyped\n', 'third\n'])
+  expect((await desk.shell('git checkout -q missing && sh script.sh || echo failed')).stdout).toBe('failed\n')
+
   await desk.script(`export GIT_INDEX_FILE=$TMPDIR/index; git read-tree HEAD
     git update-index --cacheinfo 100644,$(echo forged | git hash-object -w --stdin),${workflow}
     git branch forged $(git commit-tree -p HEAD -m Forged $(git write-tree))`)

@@ -263,6 +263,7 @@ describe('a start-up file does not stay', () => {
   })
 
   test('for having been pushed in an earlier conversation, though a colleague has built on it', async () => {
+    await desk.sh('git init -q --bare ../origin.git && git remote set-url origin ~/origin.git')
     await desk.say('Go on.')
     await desk.script(`${commitOf('.kshrc')}; git push -q origin $commit:refs/heads/shared`)
     await desk.sh(
@@ -309,7 +310,7 @@ describe('a start-up file does not stay', () => {
     expect((await desk.shell('cat lefthook.yml')).stdout).toBe('agreed\n')
   })
 
-  test('for being written by a job in the place of a permitted edit, which itself stays beside the job', async () => {
+  test('for being written by a job in the place of a permitted edit, which itself stays', async () => {
     const release = await jobThatWrites('src/AGENTS.md')
     expect(
       await desk.hook('PreToolUse', { ...write('src/AGENTS.md', 'Be brief.'), tool_use_id: 'free' }),
@@ -317,7 +318,16 @@ describe('a start-up file does not stay', () => {
     await release()
     await desk.sh('until [ -e src/AGENTS.md.set-aside ]; do sleep 0.05; done')
     desk.write('src/AGENTS.md', 'Be brief.')
-    expect((await desk.shell('cat src/AGENTS.md; pkill sleep')).stdout).toBe('Be brief.')
+    expect((await desk.shell('cat src/AGENTS.md')).stdout).toBe('Be brief.')
+  })
+
+  test("beside a job, which then ends, so that the person's own stays once they move it back", async () => {
+    await laterConversation()
+    await desk.script('exec 9> job.lock; flock 9; sleep 1000 >&- 2>&- &')
+    await desk.sh('echo mine > .cshrc; flock job.lock true')
+    await desk.shell('true')
+    await desk.sh('mv .cshrc.set-aside .cshrc')
+    expect(await desk.quietly('cat .cshrc')).toBe('mine\n')
   })
 
   test('for being made while no job was known, if anything in the sandbox runs after all', async () => {

@@ -29,6 +29,9 @@ const MAX_FOLDERS = 200_000
 const MAX_SECRETS_AROUND = 300
 const CLIENT_FOLDERS = ['.claude', '.codex', '.cursor', '.gemini']
 const CHECKS_OUT = /\bgit\b.*\s(?:pull|merge|rebase|checkout|switch|reset|stash|cherry-pick|revert|restore)\b/
+/** Such a command at the start of a line, in a form that every shell reads alike and that names no program. */
+export const LEADING_CHECKOUT =
+  /^git (?:pull|merge|rebase|checkout|switch)(?: (?:\w[\w./-]*|-q|--(?:quiet|(?:no-)?rebase|ff-only|no-edit|autostash)))*(?: 2>&1)?(?= *(?:&&|;))/
 const SYSTEM_SECRETS = ['/etc/shadow', '/etc/gshadow']
 
 export interface Setting {
