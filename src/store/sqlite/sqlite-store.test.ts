@@ -99,6 +99,24 @@ test('nothing settles or shows before a sync of the log that began after its com
   await store.close()
 })
 
+test('a transaction that begins while the store closes is committed', async () => {
+  const file = newFile()
+  const store = new SqliteStore(file, seal)
+  const sync = heldSyncs()
+  const second = addStop(store).then(() => addStop(store))
+  const closed = store.close()
+  ;(await sync(0)).end(null)
+  await new Promise(setImmediate)
+  await new Promise(setImmediate)
+  const { end } = await sync(1)
+  vi.restoreAllMocks()
+  end(null)
+  await closed
+  const reader = new SqliteReader(file)
+  expect(await reader.receipts({ limit: 10 })).toHaveLength(2)
+  await Promise.all([second, reader.close()])
+})
+
 test('a failed sync fails its commit and every later one, until the store is opened again', async () => {
   const file = newFile()
   const store = new SqliteStore(file, seal)

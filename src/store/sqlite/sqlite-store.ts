@@ -257,9 +257,12 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
   }
 
   async close(): Promise<void> {
-    this.#commit()
     this.indexer.close()
-    await this.#syncs.close()
+    // The callers whom a sync answers may begin another batch.
+    do {
+      this.#commit()
+      await this.#syncs.close()
+    } while (this.#batch)
     this.connection.close()
   }
 
