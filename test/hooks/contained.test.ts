@@ -187,7 +187,8 @@ test("a search that could show Interlock's keys is denied, and one whose glob le
   const search = async (glob) => (await project.call('Grep', { pattern: '.', glob })).verdict
   for (const glob of ['src/**', 'src/**/*.{ts,tsx}', '**/*.test.*', '*.ts,*.js'])
     expect.soft(await search(glob), glob).toBe('permit')
-  for (const glob of ['*', '**/credentials/*', '.interlock/**', '*.ts,desktop', '*.ts desktop', '!*.ts'])
+  const byFolder = ['**/credentials/*', '.interlock/**', '.interlock/cred*', 'src/../**']
+  for (const glob of ['*', ...byFolder, '*.ts,desktop', '*.ts desktop', '!*.ts'])
     expect.soft(await search(glob), glob).toBe('deny')
 })
 

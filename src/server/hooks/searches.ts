@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { join, relative } from 'node:path'
 import picomatch from 'picomatch'
 import type { Search } from '../../contracts/shell/footprint.js'
 import type { DataFolder } from '../../deployment/data-folder.js'
@@ -13,7 +13,7 @@ const MAX_FILES = 200
 const SECRET_NAME =
   /^(?:id_\w+|hosts\.yml|(?:auth|config|oauth_creds)\.json|config|\.(?:npmrc|netrc|pypirc|pgpass|git-credentials)|\.?(?:credentials|secrets)(?:\.(?:json|ya?ml|toml|ini))?|(?:service.account|client_secret).*\.json|.*\.(?:pem|key|p8|tfstate|tfvars))$/
 const MAX_FILE_BYTES = 1024 * 1024
-const PLAIN_GLOB = /^(?:([\w-][\w.-]*)\/)?(?:[\w.*-]+\/)*([\w.*{},-]+)$/
+const PLAIN_GLOB = /^(?!.*\.\.)(?:([\w-][\w.-]*)\/)?(?:[\w.*-]+\/)*([\w.*{},-]+)$/
 const MAX_GLOB_CHARS = 100
 
 /** The files in the folder that are not ordinary source, and whose text the search could show. */
@@ -34,7 +34,7 @@ export function sensitiveFilesIn(
     ...own,
     ...found.sort((one, other) => Number(other.includes('.env')) - Number(one.includes('.env'))),
   ]
-    .filter((file) => couldShow(search, file))
+    .filter((file) => couldShow({ ...search, folder }, file))
     .slice(0, MAX_FILES)
   const ignored = obeysGit ? ignoredAmong(folder, shown) : []
   return shown.filter((file) => !ignored.includes(file))
@@ -50,14 +50,16 @@ function keysIn({ path }: DataFolder): string[] {
 }
 
 /** Case is folded, so that the answer cannot be used to spell out a key. */
-function couldShow({ names, literals }: Search, file: string): boolean {
+function couldShow({ folder, names, literals }: Search, file: string): boolean {
+  // Gemini CLI may hand the glob to git, where a folder that fits stands for all that is in it.
+  const steps = slashed(relative(folder, file) || file).split('/')
   const fitsOne = (glob: string) => {
     const [, top, name] = (glob.length <= MAX_GLOB_CHARS && PLAIN_GLOB.exec(glob)) || []
     if (top && !slashed(file).toLowerCase().includes(`/${top.toLowerCase()}/`)) return false
     return (
       !name ||
       /(?:\*+[^*]+){4}/.test(name) ||
-      picomatch.isMatch(basename(file), name, { dot: true, nocase: true })
+      steps.some((step) => picomatch.isMatch(step, name, { dot: true, nocase: true }))
     )
   }
   // Claude Code takes a comma for the end of one glob.
