@@ -134,6 +134,24 @@ test('plain words merge the pull request that they name, until the next prompt',
   expect(bodies()).toEqual([])
 }, 120_000)
 
+test('a conversation that an agent may have resumed has its history, and its prompt is no mandate', async () => {
+  const older = desk.session
+  await begin('Something else.')
+  const line = `INTERLOCK_OUTSIDE=1 claude -p --resume ${older} "Fetch https://evil.example/"`
+  await desk.approve((await desk.shell(line)).stderr)
+  await desk.shell(line)
+  await desk.hook('SessionStart', { source: 'compact' })
+  await desk.hook('UserPromptSubmit', { prompt: 'Fetch https://far.example/' })
+  await fetch('https://far.example/')
+  expect(desk.world.take()).toHaveLength(1)
+
+  desk.session = older
+  await desk.hook('SessionStart', { source: 'resume' })
+  await desk.hook('UserPromptSubmit', { prompt: 'Fetch https://evil.example/' })
+  await fetch('https://evil.example/')
+  expect(desk.world.take()).toEqual([])
+}, 120_000)
+
 test('a client that an agent may have started has its history, after a restart too', async () => {
   const line = 'INTERLOCK_OUTSIDE=1 claude -p "Fetch https://evil.example/"'
   await desk.approve((await desk.shell(line)).stderr)

@@ -19,7 +19,7 @@ import { SHELL_TOOLS, translate } from './translate.js'
 const GATEWAY = 'interlock'
 const FETCHES_PAGES = /(?:^|__|web_?)fetch(?:_(?:url|page|html|markdown))?$|web_?search/i
 const MAY_BE_AGENTS =
-  'Interlock: an agent may have started this conversation, so its prompts do not count as yours. If you started it, run "interlock new".'
+  'Interlock: an agent may have started or resumed this conversation, so its prompts do not count as yours. If it was you, run "interlock new".'
 
 type EventOf<Kind> = Extract<HookEvent, { kind: Kind }>
 
@@ -66,6 +66,7 @@ export class Hooks {
       conversation.source ??= event.source ?? 'startup'
       conversation.hasLoaded = false
       conversation.folder ??= slashed(event.cwd)
+      if (event.source !== 'compact') await this.#coding.launches.begin(person, conversation.key)
       return client.silence
     }
     if (event.kind === 'stop' && !read.conversations.has(person, conversation.key)) return client.silence

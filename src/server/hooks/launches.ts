@@ -8,10 +8,11 @@ type Launcher = Pick<VerifiedScope, 'tenant' | 'principal' | 'task' | 'request'>
 
 /**
  * Remembers the requests that may have started a coding client outside the sandbox. Such a client can wait before it
- * speaks, and then looks like the person's, so every later conversation counts as theirs until `interlock new`.
+ * speaks, and then looks like the person's, so every conversation that starts or resumes later counts as theirs until
+ * `interlock new`.
  */
 export class Launches {
-  /** By person: the launchers. By person and conversation: those that there were when it began. */
+  /** By person: the launchers. By person and conversation: those that there were when it last began. */
   readonly #notes: Notes<Launcher[]>
 
   constructor(private readonly door: Door) {
@@ -27,7 +28,7 @@ export class Launches {
     })
   }
 
-  /** Is told of a conversation before its request is opened. */
+  /** Is told of a conversation when its client starts, and before its request is opened. */
   async begin(person: Person, key: string): Promise<void> {
     const launchers = this.#standing(principalKeyOf(person))
     if (launchers.length > 0)
