@@ -6,23 +6,12 @@ import { agentsOf, deploymentOf, serve, startEcho } from '../support/interlock.m
 import { inBench } from '../support/processes.mjs'
 import { compared } from '../support/rows.mjs'
 import { settings, sized } from '../support/settings.mjs'
-import { drive, interleaved, percentile, timeMs } from '../support/timing.mjs'
+import { drive, interleaved, steadyCalls } from '../support/timing.mjs'
 import { contractsOf, policyOf } from '../support/workload.mjs'
 
 const LARGEST_BYTES = sized(10_000_000, 1_000_000)
-const ARRIVAL_INTERVAL_MS = 5
 
 const sizeOf = (bytes) => (bytes < 1e6 ? `${bytes / 1e3} KB` : `${bytes / 1e6} MB`)
-
-/** Starts calls at a steady rate while `meanwhile` lasts. One after another, a stall would count only once. */
-async function steadyCalls(call, meanwhile) {
-  const calls = []
-  const arrive = () => calls.push(timeMs(call))
-  arrive()
-  const timer = setInterval(arrive, ARRIVAL_INTERVAL_MS)
-  await meanwhile().finally(() => clearInterval(timer))
-  return { p99Ms: percentile(await Promise.all(calls), 0.99) }
-}
 
 export async function* rows() {
   // The large results have an upstream of their own, so that only Interlock is shared.
@@ -64,5 +53,6 @@ export async function* rows() {
     'ms',
     p99Ms,
     Object.keys(sides),
+    { atMost: 5 },
   )
 }

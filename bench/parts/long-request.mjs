@@ -1,13 +1,14 @@
 // One rolling request that reads distinct, trusted and labelled results of 5 to 50 KB, and is then restarted and reloaded.
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { bearer, connect, post } from '../support/clients.mjs'
 import { deploymentOf, serve, startEcho } from '../support/interlock.mjs'
 import { residentMb, stop, whyNoUsage } from '../support/processes.mjs'
 import { randomOf } from '../support/random.mjs'
 import { compared, figure } from '../support/rows.mjs'
 import { settings, sized } from '../support/settings.mjs'
-import { drive, median, percentile, timeMs } from '../support/timing.mjs'
+import { drive, median, steadyCalls, timeMs } from '../support/timing.mjs'
 import { agentOf, longRequestPolicy as policy, LONG_SIZES as SIZES } from '../support/workload.mjs'
 
 const CALLS = sized(100_000, 2000)
@@ -83,23 +84,31 @@ export async function* rows() {
   yield compared('The first call after a restart', 'ms', ms, ['restart', 'warm'], { atMost: 20 })
   yield compared('The same, against the first call ever', 'ms', ms, ['restart', 'an empty store'])
 
-  // A disclosure hold names the result that the call copies, so the first has every recalled result read for it.
-  const bystander = agentOf(random, await server.connect({ principal: 'bystander' }))
-  await drive([bystander], { calls: 500 })
-  const { p99Us } = await drive([bystander], { calls: 500 })
-  let holdMs
-  const besideMs = []
-  const hold = async () => {
-    holdMs = await timeSend(callTool, random, 'outsider')
+  // Another request is the one last in use, so this start prepares nothing of the long one.
+  const bystanderOf = async () => agentOf(random, await server.connect({ principal: 'bystander' }))
+  await drive([await bystanderOf()], { calls: 200 })
+  await stop(server.child)
+  server = await serve(deployment, 'restarted')
+  callTool = await rollingClient(deployment, server)
+  const bystander = await bystanderOf()
+  await drive([bystander], { calls: sized(2000, 100) })
+  const { p99Ms: alone } = await steadyCalls(bystander, () => sleep(sized(3000, 100)))
+  const ask = (name, input = {}) => post(server.url, `/api/${name}`, input, server.operator)
+  const works = {
+    'first call after a restart that did not prepare for it': () => timeSend(callTool, random),
+    // A disclosure hold names the result that the call copies, so the first has every recalled result read for it.
+    'first disclosure hold': () => timeSend(callTool, random, 'outsider'),
+    'first view of that hold': async () => ask('holds/outcome', { hold: (await ask('holds/list'))[0].id }),
   }
-  const goOn = async () => {
-    while (holdMs === undefined) besideMs.push(await timeMs(bystander))
+  for (const [name, work] of Object.entries(works)) {
+    let value
+    const { p99Ms: beside } = await steadyCalls(bystander, async () => (value = await timeMs(work)))
+    yield { measure: `The ${name}`, unit: 'ms', value }
+    yield compared("Another caller's p99 beside it", 'ms', { beside, alone }, ['beside', 'alone'], {
+      atMost: 5,
+    })
   }
-  await Promise.all([hold(), goOn()])
-  yield { measure: 'The first disclosure hold after a restart', unit: 'ms', value: holdMs }
   const laterMs = []
   for (let count = 0; count < REPEATS; count++) laterMs.push(await timeSend(callTool, random, 'outsider'))
-  yield { measure: 'A later one', unit: 'ms', value: median(laterMs) }
-  const p99 = { beside: percentile(besideMs, 0.99), alone: p99Us / 1000 }
-  yield compared("Another caller's p99 beside the first", 'ms', p99, Object.keys(p99), { atMost: 5 })
+  yield { measure: 'A later hold', unit: 'ms', value: median(laterMs) }
 }

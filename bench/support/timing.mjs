@@ -55,6 +55,18 @@ export async function drive(callers, { ms = Infinity, calls = Infinity }) {
   }
 }
 
+const ARRIVAL_INTERVAL_MS = 5
+
+/** Starts calls at a steady rate while `meanwhile` lasts. One after another, a stall would count only once. */
+export async function steadyCalls(call, meanwhile) {
+  const calls = []
+  const arrive = () => calls.push(timeMs(call))
+  arrive()
+  const timer = setInterval(arrive, ARRIVAL_INTERVAL_MS)
+  await meanwhile().finally(() => clearInterval(timer))
+  return { p99Ms: percentile(await Promise.all(calls), 0.99) }
+}
+
 /** The mean time of a decision too quick to time singly. Each case holds the verdict that it must get. */
 function decisionUs({ verdictOf, cases }, ms) {
   const startMs = performance.now()

@@ -3,12 +3,10 @@ import { StringDecoder } from 'node:string_decoder'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createParser } from 'eventsource-parser'
 import type { Dispatcher } from 'undici'
-import { type Delivery, MAX_REPLY_BYTES, REPLY_TOO_LARGE } from './transport.js'
+import { type Delivery, LARGE_REPLY, MAX_REPLY_BYTES, PAUSE_MS, REPLY_TOO_LARGE } from './transport.js'
 
 /** A stream that ends by itself leaves its socket fit for reuse, so it gets this long after the reply. */
 const LINGER_MS = 1000
-const LARGE_BYTES = 2_000_000
-const PAUSE_MS = 3
 
 export interface ExchangeListener {
   onResponse?(headers: IncomingHttpHeaders, isEventStream: boolean): void
@@ -67,18 +65,15 @@ export class HttpExchange implements Dispatcher.DispatchHandler, Delivery {
 
   onResponseEnd(): void {
     if (!this.#end()) return
-    if (this.#bodyBytes > LARGE_BYTES) void this.#deliverInSteps()
+    if (this.#bodyBytes > LARGE_REPLY) void this.#deliverInSteps()
     else this.#deliver(Buffer.concat(this.#chunks).toString())
   }
 
-  /** Joining, decoding and parsing each take milliseconds, and other calls are served in between. */
   async #deliverInSteps(): Promise<void> {
     await sleep(PAUSE_MS)
     const bytes = Buffer.concat(this.#chunks.splice(0))
     await sleep(PAUSE_MS)
-    const body = bytes.toString()
-    await sleep(PAUSE_MS)
-    this.#deliver(body)
+    this.#deliver(bytes.toString())
   }
 
   #deliver(body: string): void {

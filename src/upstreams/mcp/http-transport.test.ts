@@ -94,6 +94,22 @@ test.each([
   ])
 })
 
+test('a large reply is read as strictly as a small one', async () => {
+  const text = 'x'.repeat(3_000_000)
+  const sending = (change) => (response, id) =>
+    response.writeHead(200, JSON_TYPE).end(change(reply(id, { text }), id))
+  const { spec } = await serve({
+    whole: sending((body) => body),
+    repeated: sending((body) => body.replace('{"text"', '{"text":1,"text"')),
+    request: sending((body) => `${body.slice(0, -1)},"method":"ping"}`),
+    another: sending((body, id) => body.replace(`"id":${id}`, `"id":${id - 1}`)),
+  })
+  const { call } = connect(spec)
+  expect((await call('whole')).result.text === text).toBe(true)
+  expect(await call('repeated')).toEqual(failure('unknown', 'duplicate key'))
+  for (const tool of ['request', 'another']) expect((await call(tool)).status).toBe('unknown')
+})
+
 test("one call's stream cannot speak for another call", async () => {
   let answerVictim = () => {}
   const { spec, calls } = await serve({

@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import { parseJsonMembers } from '../../base/parse-json.js'
 import { type Progress, SERVER_SAID, type UpstreamOutcome } from '../upstream.js'
+import { PAUSE_MS } from './transport.js'
 
 export type Incoming =
   | { kind: 'reply'; id: Json | undefined; outcome: UpstreamOutcome }
@@ -30,6 +32,15 @@ export function readMessage(text: string): Incoming {
     return { kind: 'notification', method, params }
   }
   return { kind: 'unreadable', cause: 'It is not a JSON-RPC message.' }
+}
+
+/** For a text whose edges say that it is the reply to `id`. */
+export async function readLargeReply(text: string, id: number): Promise<UpstreamOutcome> {
+  await sleep(PAUSE_MS)
+  const message = readMessage(text)
+  if (message.kind === 'reply' && message.id === id) return message.outcome
+  const cause = message.kind === 'unreadable' ? message.cause : 'It is not the reply that it seemed to be.'
+  return { status: 'unknown', reason: `The reply is unreadable. ${cause}` }
 }
 
 function outcomeOf({ result, error }: JsonObject, members: Map<string, string>): UpstreamOutcome {

@@ -5,11 +5,12 @@ import { InFlight } from '../../base/in-flight.js'
 import { type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { META, MODERN_VERSION, RPC_ERROR } from '../../base/mcp.js'
 import type { Caller, McpOptions, UpstreamOutcome } from '../upstream.js'
-import { type Incoming, progressOf, readMessage, replyIdAtEdges } from './messages.js'
+import { type Incoming, progressOf, readLargeReply, readMessage, replyIdAtEdges } from './messages.js'
 import { askCaller, capabilitiesFor } from './questions.js'
 import {
   type Delivery,
   type Failure,
+  LARGE_REPLY,
   REPLY_TOO_LARGE,
   type Transport,
   type TransportEvents,
@@ -53,7 +54,7 @@ interface Pending {
   caller: Caller | undefined
   timer: NodeJS.Timeout | undefined
   stopListening: (() => void) | undefined
-  resolve(outcome: UpstreamOutcome): void
+  resolve(outcome: UpstreamOutcome | Promise<UpstreamOutcome>): void
 }
 
 /** JSON-RPC over one transport: ids, time-outs, cancellation, progress, and whose reply is whose. */
@@ -159,10 +160,16 @@ export class RpcClient {
   }
 
   #receive(text: string, requestId: number | undefined): void {
-    const message = readMessage(text)
-    if (message.kind !== 'unreadable') this.messagesHeard++
     // What comes on one request's stream cannot speak for another request.
     const isOwn = (id: Json | undefined) => requestId === undefined || id === requestId
+    const largeId = text.length > LARGE_REPLY ? replyIdAtEdges(text, text) : undefined
+    if (largeId !== undefined && isOwn(largeId)) {
+      this.messagesHeard++
+      this.#take(largeId, readLargeReply(text, largeId))?.delivery.finish()
+      return
+    }
+    const message = readMessage(text)
+    if (message.kind !== 'unreadable') this.messagesHeard++
     if (message.kind === 'reply') {
       if (isOwn(message.id)) this.#take(message.id, message.outcome)?.delivery.finish()
     } else if (message.kind === 'request') void this.#answer(message, this.#callerOf(requestId))
@@ -213,7 +220,7 @@ export class RpcClient {
     return typeof id === 'number' ? this.#pending.get(id) : undefined
   }
 
-  #take(id: Json | undefined, outcome: UpstreamOutcome): Pending | undefined {
+  #take(id: Json | undefined, outcome: UpstreamOutcome | Promise<UpstreamOutcome>): Pending | undefined {
     const pending = this.#find(id)
     if (!pending) return undefined
     this.#pending.delete(pending.id)
