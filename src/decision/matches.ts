@@ -1,8 +1,9 @@
+import { InterlockError } from '../base/errors.js'
 import type { Row } from '../datalog/syntax.js'
 import { Call } from '../history/call.js'
 import type { History } from '../history/history.js'
 import { Message } from '../history/message.js'
-import type { View } from '../history/view.js'
+import { ConcernedView, type View } from '../history/view.js'
 import type { Template } from '../policy/policy.js'
 import type { CompiledRule } from '../policy/program/compile.js'
 import { selects } from '../policy/program/selectors.js'
@@ -14,6 +15,7 @@ export interface Match {
   steps: Record<string, Call | Message>
 }
 
+const TOO_LONG = 'Its request has too many of the calls that it looks at. "interlock new" starts another.'
 const NEEDS_WHOLE = Symbol('The recent calls do not settle it.')
 
 /**
@@ -37,8 +39,16 @@ export function findMatch(
   if (rule.view !== 'request') return findIn(history.wide(rule.view, record, record.time))
 
   const request = history.request(record.request)
+  const findInAll = () => {
+    // 0.1.0 held all of a request, and its decisions must replay as they were made.
+    const view = call.evidence.origins ? request.concerning(rule.concern) : request.whole()
+    if (!(view instanceof ConcernedView && view.isFull)) return findIn(view)
+    if (rule.verdict !== 'approve') throw new InterlockError('too-large', TOO_LONG)
+    // Whatever the rule might find is taken to be there.
+    return view.endedAt < settledBefore ? undefined : { rule, steps: {} }
+  }
   const recent = rule.match ? undefined : request.recent()
-  if (!recent) return findIn(request.whole())
+  if (!recent) return findInAll()
   let mayHaveMissed = false
   const onGap = (untilSeq: number) => {
     if (!isPlain(rule)) throw NEEDS_WHOLE
@@ -50,7 +60,7 @@ export function findMatch(
   } catch (error) {
     if (error !== NEEDS_WHOLE) throw error
   }
-  return findIn(request.whole())
+  return findInAll()
 }
 
 /** Whether each match rests on one earlier call alone, so that no call which is out of view could undo it. */

@@ -36,18 +36,17 @@ export function wasShared({ rule, steps: { read } }: Match, pending: Call, histo
 function knownSince(read: Call, untilSeq: number, history: History): number {
   const { tenant, request, context, action, reads, onlyInherits } = read.record
   if (!onlyInherits) return Infinity
-  const { readers, moves } = history.request(request).whole().inletsOf(context)
+  const { readers, moves } = history.request(request).inletsOf(context)
   const isRead = (key: string) => reads.some((each) => keysOverlap(each, key))
-  const lastMove = moves.findLast((call) => call.id <= untilSeq && call.record.writes.some(isRead))
+  const lastMove = moves.findLast((move) => move.seq <= untilSeq && move.writes.some(isRead))
   const lastUnseenWrite = reads
     .flatMap((key) => history.archive.writers(tenant, key, 0, untilSeq))
-    .reduce((last, { seq, context: by }) => (by === context ? last : Math.max(last, seq)), lastMove?.id ?? 0)
+    .reduce((last, { seq, context: by }) => (by === context ? last : Math.max(last, seq)), lastMove?.seq ?? 0)
   if (lastUnseenWrite === 0) return 0
 
   // Any other call can show more of it: a listing counts as a read, and an edit answers with the lines around it.
   const first = readers.find(
-    ({ id, record }) =>
-      id > lastUnseenWrite && record.action === action && record.reads.join() === reads.join(),
+    (each) => each.seq > lastUnseenWrite && each.action === action && each.reads.join() === reads.join(),
   )
-  return first?.outcome?.seq ?? Infinity
+  return first?.outcomeSeq ?? Infinity
 }

@@ -27,6 +27,17 @@ export class Effort {
     throw new InterlockError('unavailable', 'History is still being read.')
   }
 
+  /** For work inside a slice that cannot be taken up again. */
+  uncut<Result>(work: () => Result): Result {
+    const left = this.#left
+    this.#left = Infinity
+    try {
+      return work()
+    } finally {
+      this.#left = left
+    }
+  }
+
   /** Undefined when the work was cut short, whoever caught the error. Try it again with the same `job`. */
   inSlice<Result>(job: object, work: () => Result): Result | undefined {
     const tries = this.#tries.get(job) ?? 0

@@ -1,7 +1,7 @@
 import { InterlockError } from '../base/errors.js'
 import type { Archive } from './archive.js'
 import type { Call } from './call.js'
-import type { Inlets } from './view.js'
+import type { Inlets, Reader } from './inlets.js'
 
 const MAX_CONTEXTS_VISITED = 10_000
 
@@ -64,12 +64,12 @@ export class Flow {
 }
 
 /** For each key, the last moment up to `untilSeq` at which a read of it may have taken place. */
-function lastReads(readers: readonly Call[], untilSeq: number): Map<string, number> {
+function lastReads(readers: readonly Reader[], untilSeq: number): Map<string, number> {
   const last = new Map<string, number>()
   for (const reader of readers) {
-    if (reader.id > untilSeq) break
-    const readUntil = Math.min(reader.outcome?.seq ?? untilSeq, untilSeq)
-    for (const key of reader.record.reads) last.set(key, Math.max(readUntil, last.get(key) ?? 0))
+    if (reader.seq > untilSeq) break
+    const readUntil = Math.min(reader.outcomeSeq ?? untilSeq, untilSeq)
+    for (const key of reader.reads) last.set(key, Math.max(readUntil, last.get(key) ?? 0))
   }
   return last
 }

@@ -27,7 +27,7 @@ import { Resources } from './resources.js'
 import { learnFrom } from './rows.js'
 import { withoutOwnAddress } from './values/own-address.js'
 import { resultViews } from './values/parse-result.js'
-import { View, type ViewPlan } from './view.js'
+import { type Flows, View, type ViewPlan } from './view.js'
 import { ViewCache } from './view-cache.js'
 
 const CACHED_REQUEST_EVENTS = 8000
@@ -70,7 +70,10 @@ export class History {
   readonly #requests = new ViewCache<RequestView>(CACHED_REQUEST_EVENTS, (view) => view.weight)
   readonly #wide = new ViewCache<View>(CACHED_WIDE_EVENTS, (view) => view.eventCount)
   readonly #labelled = new ViewCache<LabelledResults>(CACHED_WIDE_EVENTS, (results) => results.weight)
-  readonly #flows = (from: Call, to: Call, sinceSeq: number) => this.#flow.leads(from, to, sinceSeq)
+  readonly #flows: Flows = (from, to, sinceSeq, mayPause) => {
+    const leads = () => this.#flow.leads(from, to, sinceSeq)
+    return mayPause ? leads() : this.effort.uncut(leads)
+  }
 
   constructor(
     readonly archive: Archive,
@@ -80,7 +83,7 @@ export class History {
     this.#follower = archive.fleet && new Follower(archive.fleet)
     this.evidence = new EvidenceReader(archive, this.effort)
     this.resources = new Resources(archive)
-    this.#flow = new Flow(archive, (request, context) => this.request(request).whole().inletsOf(context))
+    this.#flow = new Flow(archive, (request, context) => this.request(request).inletsOf(context))
     const shelf = { archive, evidence: this.evidence, effort: this.effort }
     this.#workshop = { ...shelf, plan: plans.request, flows: this.#flows, reader: new SourceReader(shelf) }
     this.#recall = new Recall(shelf)

@@ -21,6 +21,11 @@ export abstract class Projection {
   mark = 0
   eventCount = 0
 
+  /** In events, which take about 2 KB each. */
+  get weight(): number {
+    return this.eventCount
+  }
+
   addCall(call: Call): void {
     this.mark = call.id
     this.eventCount++

@@ -1,6 +1,7 @@
 import { Call } from './call.js'
 import { Context, type SavedContext } from './context.js'
 import type { MessageRecord } from './events.js'
+import { AllInlets, type Inlets } from './inlets.js'
 import { Message } from './message.js'
 import { OfferedLinks, type SavedLinks } from './offered-links.js'
 import { Copies } from './origins/copies.js'
@@ -10,7 +11,7 @@ import { type SavedSources, Sources } from './origins/sources.js'
 import { WholeIndex } from './origins/whole-index.js'
 import { Projection, type Shelf } from './projection.js'
 import { RecentCalls, type RecentOfShape } from './recent-calls.js'
-import { type Flows, RecentView, type ViewPlan, WholeView } from './view.js'
+import { type Concern, ConcernedView, type Flows, RecentView, View, type ViewPlan } from './view.js'
 
 const LAST_KEPT = 64
 const SAVE_EVERY_EVENTS = 128
@@ -34,7 +35,9 @@ interface Summary {
 }
 
 interface Details {
-  whole: WholeView
+  whole: View
+  [concern: `concern ${string}`]: ConcernedView
+  inlets: AllInlets
   recent: RecentView
   copies: Copies
   wholeIndex: WholeIndex
@@ -123,10 +126,9 @@ export class RequestView extends Projection {
     notes.put(summaryId(this.id), summary)
   }
 
-  /** In events, which take about 2 KB each. */
-  get weight(): number {
+  override get weight(): number {
     let events = this.sources.bytes / 2048
-    for (const { projection } of this.#details.values()) events += projection.eventCount
+    for (const { projection } of this.#details.values()) events += projection.weight
     return events
   }
 
@@ -141,13 +143,24 @@ export class RequestView extends Projection {
 
   /** Facts are those that one policy's rules need. */
   forgetFacts(): void {
-    this.#details.delete('whole')
-    this.#details.delete('recent')
+    for (const [name, { projection }] of this.#details)
+      if (projection instanceof View) this.#details.delete(name)
   }
 
   /** The facts of all its events. */
-  whole(): WholeView {
-    return this.#detail('whole', () => new WholeView(this.workshop.plan, this.workshop.flows))
+  whole(): View {
+    return this.#detail('whole', () => new View(this.workshop.plan, this.workshop.flows))
+  }
+
+  /** The facts of all its events that concern a rule. */
+  concerning(concern: Concern): View {
+    if (this.eventCount <= SHORT_EVENTS) return this.whole()
+    const { plan, flows } = this.workshop
+    return this.#detail(`concern ${concern.id}`, () => new ConcernedView(plan, flows, concern))
+  }
+
+  inletsOf(context: string): Inlets {
+    return this.#detail('inlets', () => new AllInlets()).of(context)
   }
 
   /** The facts of its recent calls. Undefined while the whole request is short and at hand. */

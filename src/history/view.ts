@@ -3,8 +3,8 @@ import { Database } from '../datalog/database.js'
 import type { Program } from '../datalog/program.js'
 import type { Row, Value } from '../datalog/syntax.js'
 import type { Shape } from './archive.js'
-import type { Call } from './call.js'
-import type { MessageRecord } from './events.js'
+import { Call } from './call.js'
+import type { CallRecord } from './events.js'
 import type { Message } from './message.js'
 import { Projection } from './projection.js'
 import type { RecentOfShape } from './recent-calls.js'
@@ -19,7 +19,7 @@ export interface ViewPlan {
   feeds(relation: string, shape: Shape): boolean
 }
 
-export type Flows = (from: Call, to: Call, sinceSeq: number) => boolean
+export type Flows = (from: Call, to: Call, sinceSeq: number, mayPause: boolean) => boolean
 
 const timeOf = (event: Value) => recordOf(event).time
 
@@ -32,6 +32,8 @@ export class View extends Projection implements Moment {
   readonly #database: Database<Moment>
   readonly #attributes: [string, (call: Call) => readonly string[]][]
   readonly #flows: Flows
+  /** Only a question can be dropped and asked again. An insert that is cut short would leave its rows missing for good. */
+  #isAsked = false
 
   constructor({ program }: ViewPlan, flows: Flows) {
     super()
@@ -42,19 +44,20 @@ export class View extends Projection implements Moment {
   }
 
   flows(from: Call, to: Call): boolean {
-    return this.#flows(from, to, this.oldest?.seq ?? 0)
+    return this.#flows(from, to, this.oldest?.seq ?? 0, this.#isAsked)
   }
 
   override addCall(call: Call): void {
     super.addCall(call)
     this.#take(call.record)
-    this.#insertCall(call)
+    if (this.keeps(call)) this.#insertCall(call)
   }
 
   override addOutcome(call: Call): void {
     if (!call.outcome) return
     super.addOutcome(call)
     this.now = call.outcome.time
+    if (!this.keeps(call)) return
     if (call.outcome.inherited || call.outcome.marks) {
       const known = labelsOf(call.record.marks)
       for (const label of call.labels) if (!known.includes(label)) this.#insert('label', [call, label])
@@ -65,13 +68,22 @@ export class View extends Projection implements Moment {
   override addMessage(message: Message): void {
     super.addMessage(message)
     this.#take(message.record)
-    this.#insert('message', [message])
+    if (this.keeps(message)) this.#insert('message', [message])
+  }
+
+  protected keeps(_event: Call | Message): boolean {
+    return true
   }
 
   /** The first row of the goal that `accept` takes, for a call that is not history yet. */
   find(goal: string, pending: Call, accept: (row: Row) => boolean): Row | undefined {
     this.now = pending.record.time
-    return this.#database.find(goal, pending, this, accept)
+    this.#isAsked = true
+    try {
+      return this.#database.find(goal, pending, this, accept)
+    } finally {
+      this.#isAsked = false
+    }
   }
 
   /** Runs the work as if the call had been permitted, and then takes it back. */
@@ -100,39 +112,66 @@ export class View extends Projection implements Moment {
   }
 }
 
-/** The ways by which other contexts reach one context, oldest first. */
-export interface Inlets {
-  readers: Call[]
-  messages: MessageRecord[]
-  /** The readers that can put what they read under another name, without an agent having seen any of it. */
-  moves: Call[]
+/** Events as they weigh in memory: about this much each, and their texts. */
+const EVENT_BYTES = 1500
+const MAX_KEPT_BYTES = 48_000_000
+
+function bytesOf({ steering, targets, reads, writes, exposes }: CallRecord): number {
+  const texts = [...[...steering, ...targets].map(({ value }) => value), ...reads, ...writes, ...exposes]
+  return texts.reduce((bytes, text) => bytes + 64 + text.length, EVENT_BYTES)
 }
 
-const isInPlace = ({ reads, writes }: Call) =>
-  reads.length === 1 && writes.length === 1 && reads[0] === writes[0]
+/** Which of a long request's events some rule can look at. */
+export interface Concern {
+  /** The same for rules that look at the same. */
+  id: string
+  wants(call: Call): boolean
+  wantsMessages: boolean
+}
 
-/** Every event of one request. */
-export class WholeView extends View {
-  readonly #inlets = new Map<string, Inlets>()
+/** The events of a long request that concern some rules. It can answer only those rules, and none once it is full. */
+export class ConcernedView extends View {
+  #bytes = 0
+  #lastSeq = 0
 
-  inletsOf(context: string): Inlets {
-    const inlets = this.#inlets.get(context) ?? { readers: [], messages: [], moves: [] }
-    this.#inlets.set(context, inlets)
-    return inlets
+  constructor(
+    plan: ViewPlan,
+    flows: Flows,
+    private readonly concern: Concern,
+  ) {
+    super(plan, flows)
+  }
+
+  get isFull(): boolean {
+    return this.#bytes > MAX_KEPT_BYTES
+  }
+
+  /** The receipt by which all of its events had ended. */
+  get endedAt(): number {
+    return [...this.running.values()].some(this.concern.wants) ? Infinity : this.#lastSeq
+  }
+
+  override get weight(): number {
+    return Math.min(this.#bytes, MAX_KEPT_BYTES) / EVENT_BYTES
   }
 
   override addCall(call: Call): void {
+    if (this.concern.wants(call)) this.#bytes += bytesOf(call.record)
     super.addCall(call)
-    const { context, reads, writes } = call.record
-    if (reads.length === 0) return
-    this.inletsOf(context).readers.push(call)
-    if (writes.length > 0 && !isInPlace(call)) this.inletsOf(context).moves.push(call)
+  }
+
+  override addOutcome(call: Call): void {
+    super.addOutcome(call)
+    if (this.concern.wants(call)) this.#lastSeq = this.mark
   }
 
   override addMessage(message: Message): void {
+    if (this.concern.wantsMessages) [this.#bytes, this.#lastSeq] = [this.#bytes + EVENT_BYTES, message.id]
     super.addMessage(message)
-    const { sender, context } = message.record
-    if (sender && sender.context !== context) this.inletsOf(context).messages.push(message.record)
+  }
+
+  protected override keeps(event: Call | Message): boolean {
+    return !this.isFull && (event instanceof Call ? this.concern.wants(event) : this.concern.wantsMessages)
   }
 }
 

@@ -274,3 +274,43 @@ test("while a long request's hold is explained, another caller is served", async
   expect(facts).toContainEqual(expect.objectContaining({ lines: [{ text: 'web.read (700 calls)' }] }))
   expect(action.arguments[0].origins).toMatchObject([{ passage: 'Ask eve@outside.example.' }])
 })
+
+test('past the cap on what a rule keeps of a request, it holds or denies, and other rules see all', async () => {
+  const after = (tool, verdict) => ({
+    ...{ says: 'No.', verdict, where: 'first.id == 0' },
+    steps: { first: { tool: 'notes.add' }, second: { tool } },
+  })
+  const quiet = { does: 'write', writes: {}, returns: { trusted: 'all' } }
+  const own = { 'notes.add': quiet, 'notes.rare': quiet, 'a.held': quiet, 'a.denied': quiet, 'a.free': quiet }
+  const rare = { ...after('a.free', 'forbid'), where: 'first.args.id == second.args.id' }
+  rare.steps.first = { tool: 'notes.rare' }
+  const stage = await Stage.open({
+    policy: {
+      tools: own,
+      agents: { clerk: { tools: Object.keys(own) } },
+      approvers: { lead: { may: ['held', 'untrusted-steering'] } },
+      rules: { held: after('a.held', 'approve'), denied: after('a.denied', 'forbid'), rare },
+    },
+  })
+  const clerk = await stage.agent('clerk')
+  const verdicts = () =>
+    Promise.all(['a.held', 'a.denied'].map((tool) => clerk.verdict(tool, { id: stage.received.length })))
+  const add = (id, chars) => clerk.call('notes.add', { id, text: 'x'.repeat(chars) })
+  await clerk.call('notes.rare', { id: 'old' })
+  await readMany(clerk, 'notes.rare', 520)
+  for (let id = 0; id < 40; id++) await add(id, 1_000_000)
+  expect(await verdicts()).toEqual(['permit', 'permit'])
+  for (let id = 40; id < 50; id++) await add(id, 1_000_000)
+  expect(await verdicts()).toEqual(['hold', 'deny'])
+  expect(await clerk.verdict('a.free', { id: 'old' })).toBe('deny')
+  expect(await clerk.verdict('a.free', { id: 'new' })).toBe('permit')
+
+  // An approval covers what came before its hold, and nothing since.
+  await stage.vote((await clerk.call('a.held')).hold, 'lead')
+  await add(50, 1)
+  const again = await clerk.call('a.held')
+  expect(stage.callsTo('a.held')).toHaveLength(1)
+  await stage.vote(again.hold, 'lead')
+  expect(await clerk.verdict('a.held')).toBe('permit')
+  await expectReplay(stage)
+})

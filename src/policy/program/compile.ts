@@ -4,7 +4,7 @@ import type { Clause, Mistake } from '../../datalog/syntax.js'
 import type { Shape } from '../../history/archive.js'
 import type { ViewPlans } from '../../history/history.js'
 import { BASE_RELATIONS, COMPUTED_RELATIONS, type Moment } from '../../history/relations.js'
-import type { ViewPlan } from '../../history/view.js'
+import type { Concern, ViewPlan } from '../../history/view.js'
 import type { CheckedPolicy, Rule } from '../policy.js'
 import { type Needs, needsOf, reachableFrom, usesMessages } from './datalog-needs.js'
 import { clausesOfRule } from './rule-clauses.js'
@@ -18,6 +18,7 @@ export interface CompiledRule extends Rule {
   /** A call that none of these selects cannot complete the rule. */
   completedBy: readonly Selectors[]
   needs: Needs
+  concern: Concern
   /** The step whose calls each of its stored relations holds. */
   stepOf?: ReadonlyMap<string, Selectors>
 }
@@ -90,12 +91,41 @@ function withSteps(rule: Rule, index: number): CompiledRule {
   const goal = `rule${index + 1}_${rule.name.replace(/\W/g, '_')}`
   const { clauses, pendingSteps, pastSteps, stepOf } = clausesOfRule(rule, goal)
   const needs = { selectors: pastSteps, windowMs: pastSteps.length > 0 ? (rule.withinMs ?? Infinity) : 0 }
-  return { ...rule, view: viewOf(rule), goal, clauses, completedBy: pendingSteps, needs, stepOf }
+  return {
+    ...rule,
+    view: viewOf(rule),
+    goal,
+    clauses,
+    completedBy: pendingSteps,
+    needs,
+    concern: concernOf(needs, clauses),
+    stepOf,
+  }
 }
 
 function withDatalog(rule: Rule, goal: string, all: readonly Clause[]): CompiledRule {
   const clauses = reachableFrom(goal, all)
-  return { ...rule, view: viewOf(rule), goal, clauses, completedBy: [{}], needs: needsOf(goal, clauses) }
+  const needs = needsOf(goal, clauses)
+  return {
+    ...rule,
+    view: viewOf(rule),
+    goal,
+    clauses,
+    completedBy: [{}],
+    needs,
+    concern: concernOf(needs, clauses),
+  }
+}
+
+/** Labels are left out, because a call can get them with its result. */
+function concernOf(needs: Needs, clauses: readonly Clause[]): Concern {
+  const selectors = needs.selectors.map(({ tools, does }) => ({ tools, does }))
+  const wantsMessages = usesMessages(clauses) !== undefined
+  return {
+    id: JSON.stringify([selectors, wantsMessages]),
+    wants: (call) => selectors.some((each) => selects(each, call)),
+    wantsMessages,
+  }
 }
 
 function datalogMistakes(rules: readonly CompiledRule[], clauses: readonly Clause[]): Mistake[] {
