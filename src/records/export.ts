@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { InterlockError } from '../base/errors.js'
 import { type DataFolder, writeDurably } from '../deployment/data-folder.js'
+import type { Evidence } from '../receipts/chain.js'
 import type { Receipt } from '../receipts/receipt.js'
 import type { LogReader } from '../store/log-reader.js'
 import { EXPORT_FORMAT, FILES, noteFileOf } from '../verify/layout.js'
@@ -19,6 +20,8 @@ export interface ExportOptions {
   /** Proofs only, in place of the whole log. */
   proofs?: ProofRequest
   onProgress?(part: number): void
+  /** For a caller who checks some evidence itself, and wants no copy of it. */
+  takesEvidence?(receipt: Receipt, evidence: Evidence | undefined): boolean
 }
 
 export interface Exported {
@@ -35,7 +38,7 @@ export async function exportLog(
   data: DataFolder,
   reader: LogReader,
   folder: string,
-  { proofs, onProgress }: ExportOptions = {},
+  { proofs, ...options }: ExportOptions = {},
 ): Promise<Exported> {
   const isSeparate = readRecording(data).separateKeys !== undefined
   if (isSeparate) await recorderCatchesUp(data, reader)
@@ -49,7 +52,7 @@ export async function exportLog(
     const extents = chains.length > 0 ? chains : heads
     const proven = proofs && (await proofsOf(reader, chains, proofs))
     clear(folder)
-    if (!proven) await writeEntries(reader, folder, extents, onProgress)
+    if (!proven) await writeEntries(reader, folder, extents, options)
     for (const { log, note } of chains) writeDurably(noteFileOf(folder, log), note)
     // Last, so that an export that was cut short is not taken for one.
     writeDurably(
@@ -120,7 +123,7 @@ async function writeEntries(
   reader: LogReader,
   folder: string,
   extents: readonly { log: string; size: number }[],
-  onProgress: ExportOptions['onProgress'],
+  { onProgress, takesEvidence }: ExportOptions,
 ): Promise<void> {
   const sizes = new Map(extents.map(({ log, size }) => [log, size]))
   const wanted = total(extents)
@@ -129,11 +132,12 @@ async function writeEntries(
   let written = 0
   try {
     for await (const { seq, text, seal, evidence } of reader.entries(0)) {
-      const { log, index } = JSON.parse(text) as Receipt
-      if (index >= (sizes.get(log) ?? 0)) continue
+      const receipt = JSON.parse(text) as Receipt
+      if (receipt.index >= (sizes.get(receipt.log) ?? 0)) continue
       files.receipts.add(text)
       if (seal) files.seals.add(JSON.stringify({ seq, ...seal }))
-      if (evidence) files.evidence.add(JSON.stringify({ seq, ...evidence }))
+      if (!takesEvidence?.(receipt, evidence) && evidence)
+        files.evidence.add(JSON.stringify({ seq, ...evidence }))
       if (++written % 1024 === 0) onProgress?.(written / wanted)
     }
   } finally {

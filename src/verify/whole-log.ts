@@ -17,6 +17,8 @@ export interface Reading {
   folder: string
   /** A witness is not given the evidence. */
   withoutEvidence?: boolean
+  /** Whether the caller has itself checked this receipt's evidence, which the export then lacks. */
+  isEvidenceChecked?(seq: number): boolean
   /** The part of the receipts that has been read, from 0 to 1. */
   onProgress?(part: number): void
   /** Told of each receipt, whose evidence has been checked but whose seal may not have been. */
@@ -88,7 +90,7 @@ export function checkWholeLog(reading: Reading, keys: Keys, checkpoints: readonl
       chain.add(receipt, text, seals.take(receipt.seq))
       votes.take(receipt)
       if (receipt.kind === 'erasure') erasures.note(receipt)
-      if (reading.withoutEvidence) continue
+      if (reading.withoutEvidence || reading.isEvidenceChecked?.(receipt.seq)) continue
       const evidence = evidenceOf(receipt)
       if (!evidence && receipt.evidence !== undefined) erasures.absent.push(receipt.seq)
       reading.onReceipt?.(receipt, evidence)

@@ -216,6 +216,16 @@ test('P7 fails on a log that was edited', async () => {
   expect(await audited()).toMatchObject({ P4: { status: 'not met' }, P7: is('not met', /does not verify/) })
 })
 
+test.each([
+  ['edited', "UPDATE evidence SET text = text || ' '", /not the evidence that it was signed with/],
+  ['removed', 'DELETE FROM evidence', /evidence is missing/],
+])('P7 fails on evidence that was %s past the sample', async (_, change, says) => {
+  const { stage, audited } = await staged()
+  const store = new Sqlite(stage.project.path('.interlock/interlock.db'))
+  store.exec(`${change} WHERE seq = (SELECT max(seq) FROM evidence)`).close()
+  expect((await audited({ sampleReceipts: 3 })).P7).toEqual(is('not met', says))
+})
+
 test('P8 fails when a rule is off, or its condition lets the combination through', async () => {
   const builtins = { disclosure: 'off' }
   const steps = { read: { label: 'customer-data' }, send: { does: 'send', when: 'size(send.target) > 5' } }

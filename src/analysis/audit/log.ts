@@ -12,6 +12,7 @@ import { Lines } from '../../verify/files.js'
 import { Keys, type ListedKey } from '../../verify/keys.js'
 import { FILES } from '../../verify/layout.js'
 import type { Checkpoint } from '../../verify/notes.js'
+import { checkEvidence, type Evidence, type Receipt } from '../../verify/receipt.js'
 import { type Replayed, replayAlong } from '../../verify/replay/replay.js'
 import { type Verified, type VerifyOptions, verifyExport } from '../../verify/verify.js'
 import type { Subject } from './audit.js'
@@ -48,14 +49,20 @@ export async function checkLog(subject: Subject): Promise<LogFindings> {
   const scratch = mkdtempSync(join(tmpdir(), 'interlock-audit-'))
   try {
     const folder = join(scratch, 'whole')
+    const { takesEvidence, isEvidenceChecked } = evidencePast(subject.sampleReceipts)
     const [activated] = await withReader(data, async (reader) => {
-      await exportLog(data, reader, folder, { onProgress: during('Exporting') })
+      await exportLog(data, reader, folder, { takesEvidence, onProgress: during('Exporting') })
       return reader.receipts({ kind: 'policy', newestFirst: true, limit: 1 })
     })
     const keys = new Keys([...publicKeysOf(data), ...approverKeysOf(data), ...subject.witnessKeys])
     const options = { folder, keys, saved: subject.saved }
     const { checked: verified, replay: replayed } = replayAlong(folder, subject.sampleReceipts, (onReceipt) =>
-      verifyExport({ ...options, onReceipt, onProgress: during('Verifying and replaying') }),
+      verifyExport({
+        ...options,
+        isEvidenceChecked,
+        onReceipt,
+        onProgress: during('Verifying and replaying'),
+      }),
     )
     const inForce = activated && JSON.parse(activated.text).policy
     const replay = [checkReplay(replayed, subject.sampleReceipts, verified), checkVersion(subject, inForce)]
@@ -71,6 +78,21 @@ export async function checkLog(subject: Subject): Promise<LogFindings> {
     )
   } finally {
     rmSync(scratch, { recursive: true, force: true })
+  }
+}
+
+/** The evidence that will not be replayed is checked as it is read, and never copied. */
+function evidencePast(sampleReceipts: number) {
+  let [receipts, lastCopiedSeq] = [0, 0]
+  const absent = new Set<number>()
+  return {
+    takesEvidence(receipt: Pick<Receipt, 'seq' | 'evidence'>, evidence: Evidence | undefined): boolean {
+      if (receipts++ < sampleReceipts) lastCopiedSeq = receipt.seq
+      else if (evidence) checkEvidence(receipt, evidence)
+      else absent.add(receipt.seq)
+      return receipt.seq > lastCopiedSeq
+    },
+    isEvidenceChecked: (seq: number) => seq > lastCopiedSeq && !absent.has(seq),
   }
 }
 

@@ -25,19 +25,24 @@ const NONE = 0
 const LETTER = 1
 const DIGIT = 2
 
-function classOf(code: number): number {
-  if (code < 0x80) return code >= 0x61 && code <= 0x7a ? LETTER : code >= 0x30 && code <= 0x39 ? DIGIT : NONE
-  const isPunctuation = code < 0xc0 || (code >= 0x2000 && code < 0x3040) || code >= 0xfe00 || code === 0x1680
-  return isPunctuation ? NONE : LETTER
-}
+/** By UTF-16 code unit. Beyond ASCII, all but the ranges of punctuation are letters. */
+const CLASSES = new Uint8Array(0x10000)
+  .fill(DIGIT, 0x30, 0x3a)
+  .fill(LETTER, 0x61, 0x7b)
+  .fill(LETTER, 0xc0, 0x2000)
+  .fill(NONE, 0x1680, 0x1681)
+  .fill(LETTER, 0x3040, 0xfe00)
+
+const classOf = (code: number) => CLASSES[code] as number
 
 /** Normalisation is quadratic in a run of combining marks, and no value has a long one. */
 export const composed = (text: string) =>
   /[^\0-\xff]/.test(text) && !/\p{M}{32}/u.test(text) ? text.normalize('NFC') : text
 
 const hashOn = (hash: number, code: number) => Math.imul(hash ^ code, 0x01000193)
-const bitFor = (hash: number, probe: number, bytes: number) =>
-  (extendHash(hash, probe + 1) >>> 1) % (bytes * BITS_PER_BYTE)
+/** One part of a probe's hash picks a byte and another a bit, by multiplying: division took a third of a sketch's time. */
+const byteFor = (probed: number, bytes: number) => ((probed >>> 8) * bytes * 2 ** -24) | 0
+const bitFor = (probed: number) => 1 << (((probed & 0xff) * BITS_PER_BYTE) >> 8)
 
 /** The tokens of a text that is in lower case. */
 export function tokensIn(text: string): string[] {
@@ -62,9 +67,9 @@ export const TAIL_DIGITS = 4
 export const hashOfTail = (digits: number) => hashOn(~SEED, digits)
 
 export function mayHold(sketch: Sketch, hash: number): boolean {
-  for (let probe = 0; probe < PROBES; probe++) {
-    const bit = bitFor(hash, probe, sketch.length)
-    if (!(sketch.charCodeAt(bit / BITS_PER_BYTE) & (1 << (bit % BITS_PER_BYTE)))) return false
+  for (let probe = 0, probed = hash; probe < PROBES; probe++) {
+    probed = extendHash(probed, probe + 1)
+    if (!(sketch.charCodeAt(byteFor(probed, sketch.length)) & bitFor(probed))) return false
   }
   return true
 }
@@ -97,77 +102,72 @@ export function* sketchOf(texts: readonly string[]): Generator<number, Sketch> {
 function setBits(bytes: Buffer, hashes: Int32Array): void {
   const { length } = bytes
   for (let index = 0; index < hashes.length; index++) {
-    for (let probe = 0; probe < PROBES; probe++) {
-      const bit = bitFor(hashes[index] as number, probe, length)
-      const at = (bit / BITS_PER_BYTE) | 0
-      bytes[at] = (bytes[at] as number) | (1 << (bit % BITS_PER_BYTE))
+    for (let probe = 0, probed = hashes[index] as number; probe < PROBES; probe++) {
+      probed = extendHash(probed, probe + 1)
+      const at = byteFor(probed, length)
+      bytes[at] = (bytes[at] as number) | bitFor(probed)
     }
   }
 }
 
-/** A set of 32-bit numbers, by open addressing. A `Set` would box most of them, and take most of a sketch's time. */
-class DistinctHashes {
-  #list: Int32Array
-  #count = 0
-  /** Each is a place in the list, counted from 1. There are twice as many as the list has room for. */
-  #slots: Int32Array
+/** Room for the work on one step of a text, since fresh arrays would cost more than the work. */
+const ROOM = 4 * STEP_CHARS
+const spare = { codes: new Uint16Array(ROOM), hashes: new Int32Array(ROOM), slots: new Int32Array(ROOM) }
 
-  constructor(chars: number) {
-    const room = 2 ** Math.ceil(Math.log2(Math.min(chars, STEP_CHARS) / 6 + 8))
-    this.#list = new Int32Array(room)
-    this.#slots = new Int32Array(2 * room)
-  }
-
-  get list(): Int32Array {
-    return this.#list.subarray(0, this.#count)
-  }
-
-  add(hash: number): void {
-    if (this.#count === this.#list.length) this.#grow()
-    const list = this.#list
-    const slots = this.#slots
-    const mask = slots.length - 1
+/** By open addressing. A `Set` would box most of them, and take most of a sketch's time. */
+function distinct(hashes: Int32Array, count: number): Int32Array {
+  const size = 2 ** Math.ceil(Math.log2(3 * count + 1))
+  // Each slot is a place among those kept, counted from 1.
+  const slots = size > ROOM ? new Int32Array(size) : spare.slots.fill(0, 0, size)
+  const mask = size - 1
+  let kept = 0
+  for (let index = 0; index < count; index++) {
+    const hash = hashes[index] as number
     let at = extendHash(hash, 0) & mask
-    for (let place = slots[at] as number; place !== 0; place = slots[at] as number) {
-      if (list[place - 1] === hash) return
-      at = (at + 1) & mask
-    }
-    list[this.#count] = hash
-    slots[at] = ++this.#count
+    while (slots[at] !== 0 && hashes[(slots[at] as number) - 1] !== hash) at = (at + 1) & mask
+    if (slots[at] !== 0) continue
+    hashes[kept] = hash
+    slots[at] = ++kept
   }
-
-  #grow(): void {
-    const known = this.#list
-    this.#list = new Int32Array(2 * known.length)
-    this.#slots = new Int32Array(4 * known.length)
-    this.#count = 0
-    for (const hash of known) this.add(hash)
-  }
+  return hashes.slice(0, kept)
 }
 
 /** The distinct hashes of a text's tokens. `1,200` gives the token `1200` as well as its two parts. */
 function hashesIn(text: string): Int32Array {
-  const hashes = new DistinctHashes(text.length)
+  const { length } = text
+  // No text gives more than two hashes to a character.
+  const isLong = 2 * length >= ROOM
+  const codes = isLong ? new Uint16Array(length + 1) : spare.codes
+  const hashes = isLong ? new Int32Array(2 * length) : spare.hashes
+  Buffer.from(codes.buffer).write(text, 'utf16le')
+  codes[length] = 0
+  let count = 0
   let numberHash = SEED
   let numberEnd = -2
   let tail = 0
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; at < length; ) {
     const start = at
-    const kind = classOf(text.charCodeAt(at))
+    let code = codes[at] as number
+    const kind = classOf(code)
+    if (kind === NONE) {
+      at++
+      continue
+    }
     let hash = SEED
-    do hash = hashOn(hash, text.charCodeAt(at++))
-    while (at < text.length && classOf(text.charCodeAt(at)) === kind)
-    if (kind === NONE) continue
-    hashes.add(hash)
+    do {
+      hash = hashOn(hash, code)
+      code = codes[++at] as number
+    } while (classOf(code) === kind)
+    hashes[count++] = hash
     if (kind !== DIGIT) continue
-    if (numberEnd === start - 1 && text.charCodeAt(numberEnd) === COMMA) {
-      for (let digit = start; digit < at; digit++) numberHash = hashOn(numberHash, text.charCodeAt(digit))
-      hashes.add(numberHash)
+    if (numberEnd === start - 1 && codes[numberEnd] === COMMA) {
+      for (let digit = start; digit < at; digit++) numberHash = hashOn(numberHash, codes[digit] as number)
+      hashes[count++] = numberHash
     } else numberHash = hash
     numberEnd = at
     for (let digit = Math.max(start, at - TAIL_DIGITS); digit < at; digit++)
-      tail = (tail * 10 + text.charCodeAt(digit) - ZERO) % 10 ** TAIL_DIGITS
-    hashes.add(hashOfTail(tail))
+      tail = (tail * 10 + (codes[digit] as number) - ZERO) % 10 ** TAIL_DIGITS
+    hashes[count++] = hashOfTail(tail)
   }
-  return hashes.list
+  return distinct(hashes, count)
 }
