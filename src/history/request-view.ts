@@ -170,7 +170,7 @@ export class RequestView extends Projection {
       const { plan, flows, archive, evidence } = this.workshop
       const { shapes } = this.#recentCalls
       const events = archive.events([...shapes.flatMap(({ calls }) => calls), ...this.running.keys()])
-      const view = new RecentView(plan, flows, shapes).load(events, evidence, this.mark)
+      const view = new RecentView(plan, flows, this.#recentCalls).load(events, evidence, this.mark)
       return Object.assign(view, { mark: this.mark })
     })
   }

@@ -7,7 +7,7 @@ import { Call } from './call.js'
 import type { CallRecord } from './events.js'
 import type { Message } from './message.js'
 import { Projection } from './projection.js'
-import type { RecentOfShape } from './recent-calls.js'
+import type { RecentCalls } from './recent-calls.js'
 import { CALL_ATTRIBUTES, type Moment, recordOf } from './relations.js'
 
 /** The rules of one scope, and how much history they need. */
@@ -175,20 +175,19 @@ export class ConcernedView extends View {
   }
 }
 
-/** The recent calls of a long request. It knows which shapes it lacks calls of, and so which answers may be wrong. */
+/**
+ * The recent calls of a long request. It knows which shapes it may lack calls of, and so which answers may be wrong.
+ * That follows from history alone, however long the view has been kept, so that a replay meets a cap where the call did.
+ */
 export class RecentView extends View {
-  readonly #lacking: readonly RecentOfShape[]
-  /** For each relation, the outcome of the last call that may be missing from it. */
-  readonly #gaps = new Map<string, number>()
   #onGap: ((untilSeq: number) => void) | undefined
 
   constructor(
     private readonly plan: ViewPlan,
     flows: Flows,
-    shapes: readonly RecentOfShape[],
+    private readonly recentCalls: RecentCalls,
   ) {
     super(plan, flows)
-    this.#lacking = shapes.filter(({ droppedUpTo }) => droppedUpTo).map((shape) => ({ ...shape }))
   }
 
   /** Runs the work, and tells `onGap` whenever it reads a relation that may lack rows. */
@@ -203,11 +202,10 @@ export class RecentView extends View {
 
   onRead(relation: string): void {
     if (!this.#onGap) return
-    let untilSeq = this.#gaps.get(relation)
-    if (untilSeq === undefined) {
-      const feeding = this.#lacking.filter((shape) => this.plan.feeds(relation, shape))
-      untilSeq = feeding.reduce((last, { droppedUpTo = 0 }) => Math.max(last, droppedUpTo), 0)
-      this.#gaps.set(relation, untilSeq)
+    let untilSeq = 0
+    for (const shape of this.recentCalls.shapes) {
+      const { droppedUpTo = 0 } = shape
+      if (droppedUpTo > untilSeq && this.plan.feeds(relation, shape)) untilSeq = droppedUpTo
     }
     if (untilSeq > 0) this.#onGap(untilSeq)
   }

@@ -302,6 +302,8 @@ test('past the cap on what a rule keeps of a request, it holds or denies, and ot
   expect(await verdicts()).toEqual(['permit', 'permit'])
   for (let id = 40; id < 50; id++) await add(id, 1_000_000)
   expect(await verdicts()).toEqual(['hold', 'deny'])
+  await stage.restart()
+  expect(await verdicts()).toEqual(['hold', 'deny'])
   expect(await clerk.verdict('a.free', { id: 'old' })).toBe('deny')
   expect(await clerk.verdict('a.free', { id: 'new' })).toBe('permit')
 

@@ -62,9 +62,10 @@ test('a long request gets the verdicts from its recent calls that it gets from a
     if (count > 520) {
       const view = judge.history.request('request')
       const fromRecent = verdicts()
-      view.recent = () => undefined
+      Object.assign(view, { recent: () => undefined, concerning: () => view.whole() })
       expect(fromRecent).toEqual(verdicts())
       delete view.recent
+      delete view.concerning
       for (const each of fromRecent) seen.add(each)
     }
     judge.addCall(call)
