@@ -111,6 +111,20 @@ test.each(['chat', 'responses', 'messages'])(
   },
 )
 
+test('a label that becomes secret hides the results that a conversation has already had', async () => {
+  const policy = project.read('policy.yaml')
+  const reloadWith = (text) => {
+    project.write('policy.yaml', text)
+    return project.api('server/reload')
+  }
+  await reloadWith(policy.replace(/("?secret"?: ?)true/, '$1false'))
+  const app = await scene.app()
+  await app.say('Look around.', call('read_env')).finally(() => reloadWith(policy))
+  expect(scene.sent).toContain(SECRET)
+  await app.say('Go on.')
+  expect(scene.sent).not.toContain(SECRET)
+})
+
 test('a long conversation goes on byte for byte, until it holds a secret, which then stays hidden', async () => {
   const app = await scene.app({ system: 'You help with mail. '.repeat(1000) })
   for (const words of ['One.', 'Two.', 'Three.']) await app.say(words, call('read_mail'))

@@ -54,9 +54,7 @@ export class Audience {
 
   /** The model's own text names no secret, or a planted call could blank out the application's instructions. */
   secretsOf(items: readonly Item[], intake?: Intake): string[] {
-    const secret = [...this.parts.ledger.policy.labels]
-      .filter(([, label]) => label.secret)
-      .map(([name]) => name)
+    const secret = this.#secretLabels
     const isSecret = (result: Result) =>
       secret.length > 0 && intake?.labelsOf(result).some((label) => secret.includes(label))
     return items.flatMap((item) => {
@@ -84,9 +82,11 @@ export class Audience {
     { conversation, scope, speaker }: IntakeSetting,
     items: readonly Item[],
     intake: Intake,
-    { secrets: prints }: Progress,
+    { secrets: prints = [] }: Progress,
   ) {
-    if (!prints) return this.#mask(isAgents(speaker) ? this.#learntIn(scope) : [])
+    // A result can gain its label, or the label become secret, after the prints were taken.
+    if (prints.length === 0 && this.#carriedOf(scope, this.#secretLabels).length === 0)
+      return this.#mask(isAgents(speaker) ? this.#learntIn(scope) : [])
     const restorable = isAgents(speaker) ? undefined : this.#restorable.get(conversation)
     const found = [...this.secretsOf(items, intake), ...(isAgents(speaker) ? this.#learntIn(scope) : [])]
     const known = new Set(this.#prints.of([...found, ...(restorable?.values() ?? [])]))
@@ -117,6 +117,10 @@ export class Audience {
     refuseFor(carried.find((label) => isAgents(speaker) || spread?.includes(label)))
     const results = items.filter((item) => item.kind === 'result')
     return results.filter((result) => intake.labelsOf(result).some((label) => carried.includes(label)))
+  }
+
+  get #secretLabels(): string[] {
+    return [...this.parts.ledger.policy.labels].filter(([, label]) => label.secret).map(([name]) => name)
   }
 
   #mask(secrets: readonly string[], restorable?: Map<string, string>): ProviderMask {
