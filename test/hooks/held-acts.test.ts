@@ -134,6 +134,22 @@ test('plain words merge the pull request that they name, until the next prompt',
   expect(bodies()).toEqual([])
 }, 120_000)
 
+test('asking for a command gives no leave to run it outside the sandbox, or in another repository', async (context) => {
+  needsStandIn(context, 'gh')
+  await desk.sh(`git init -q ../blog && git -C ../blog remote add origin https://github.com/pat/blog.git
+    interlock endorse --place "$(realpath ../blog)" --for 1h`)
+  await desk.hook('UserPromptSubmit', { prompt: 'Merge PR 12.' })
+  for (const abuse of [
+    'cd ../blog && gh pr merge 12',
+    'GH_REPO=pat/blog gh pr merge 12',
+    'INTERLOCK_OUTSIDE=1 gh pr merge 12',
+  ])
+    expect.soft((await desk.shell(abuse)).code, abuse).toBe('refused')
+  await desk.hook('UserPromptSubmit', { prompt: 'Run `git commit -am Cart`.' })
+  expect.soft((await desk.shell('INTERLOCK_OUTSIDE=1 git commit -am Cart')).code).toBe('refused')
+  expect(desk.world.take()).toEqual([])
+}, 120_000)
+
 test('a conversation that an agent may have resumed has its history, and its prompt is no mandate', async () => {
   const older = desk.session
   await begin('Something else.')

@@ -42,7 +42,8 @@ export function lineCall(command: string, start: string, isForeign: boolean, aro
   const changesSettings = inside && [...inside.writes, ...inside.deletes].some(isClientSettings)
   if (inside && !inside.needsHost && !changesSettings) return argumentsOf(command, inside, around, false)
   const footprint = analyse(line, start, machineFor(around), { isForeign })
-  if (sandbox) footprint.escapes.add(typedName(line))
+  // The name keeps the agent's prefix, since a person who asked for the line did not ask to have it run outside.
+  if (sandbox) footprint.escapes.add(typedName(command))
   return argumentsOf(command, footprint, bare, sandbox !== undefined)
 }
 
@@ -126,7 +127,7 @@ function argumentsOf(command: string, footprint: Footprint, around: Surroundings
   // Plain words mean the repository that the conversation is about.
   const isPlainlyOwn =
     around.asked?.length &&
-    unknown.size + urls.size === 0 &&
+    unknown.size + urls.size + footprint.escapes.size === 0 &&
     entered.every((folder) => mainRepositoryOf(folder) === mainRepositoryOf(folders.start))
 
   const texts = sandbox ? (command.match(/:\d+/g) ?? []) : unknown.size > 0 ? [command] : []
