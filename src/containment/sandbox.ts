@@ -25,7 +25,7 @@ import { type End, send } from './frames.js'
 import { realOrNothing } from './git.js'
 import { Instance, MAKING_MS } from './instance.js'
 import { listeningPorts, TemporaryFiles } from './machine.js'
-import { entryAt, isWithin, isWithinAny } from './paths.js'
+import { entryAt, isWithin } from './paths.js'
 import { relay } from './relay.js'
 import { ENVIRONMENT, type Secret, StandIns } from './stand-ins.js'
 import { type Launcher, Ticket } from './ticket.js'
@@ -34,23 +34,20 @@ import { SecretFiles } from './view/secret-files.js'
 import { setAside } from './view/sweep.js'
 import {
   checkedOutBy,
-  isSwept,
   LEADING_CHECKOUT,
-  lookAt,
   type Setting,
   sortWrites,
   type View,
   viewOf,
   type Wishes,
 } from './view/view.js'
-import { IS_LINUX, WATCH_MS, type Walls } from './walls.js'
+import { IS_LINUX, type Walls } from './walls.js'
+import { TICK_MS, Watch } from './watch.js'
 
 const CANNOT_RUN = 126
 const KILLED = 137
 
-const WATCHES_PER_SWEEP = 10
 const FRESH_MS = 1000
-const TICK_MS = 10
 const MAX_NOTES = 5
 const MAX_TICKETS = 100
 const ANNOUNCES_SERVER =
@@ -103,10 +100,9 @@ export class Sandbox<Command extends Admitted = Admitted> {
   readonly #temporary: TemporaryFiles
   readonly #running = new Set<Command>()
   readonly #tickets: Ticket[] = []
-  readonly #instances = new Set<Instance>()
   readonly #known: KnownTexts
   readonly #notes = new Set<string>()
-  readonly #watch: NodeJS.Timeout
+  readonly #watch: Watch
   #usual: Instance | undefined
   #prepared: View | undefined
   #preparedAt = 0
@@ -116,8 +112,6 @@ export class Sandbox<Command extends Admitted = Admitted> {
   #written = ''
   #registries: URL[] = []
   #env: Record<string, string> = {}
-  #queue: Promise<unknown> = Promise.resolve()
-  #queued = 0
   #isClosed = false
   #hasToldOfServing = false
 
@@ -162,9 +156,11 @@ export class Sandbox<Command extends Admitted = Admitted> {
     )
     this.#opened = this.#edge.listen(folder)
     this.#opened.catch(() => {})
-
-    let watches = 0
-    this.#watch = setInterval(() => this.#look(++watches % WATCHES_PER_SWEEP === 0), WATCH_MS).unref()
+    this.#watch = new Watch(host.unswept, this.#secretFiles, {
+      setting: () => this.setting,
+      note: (words) => this.#note(words),
+      onTick: () => this.isBusy || this.#inward.close(),
+    })
   }
 
   /** What a command can write unasked. */
@@ -173,7 +169,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
   }
 
   get isBusy(): boolean {
-    return this.#running.size > 0 || [...this.#instances].some((instance) => instance.isBusy)
+    return this.#running.size > 0 || this.#watch.isBusy
   }
 
   /** Finds the secrets, so that `hides` can answer. */
@@ -181,8 +177,8 @@ export class Sandbox<Command extends Admitted = Admitted> {
     // The list is slow to make, so it is made while the call is judged and the launcher starts.
     this.#ports = { at: Date.now(), listed: listeningPorts().catch(() => []) }
     this.lastUsed = Date.now()
-    await this.#inTurn(async () => {
-      await this.#sweepAfterJobs()
+    await this.#watch.inTurn(async () => {
+      await this.#watch.sweepAll()
       this.#prepared = await this.#viewFor({ readOnly: [], isReadOnly: false })
       this.#preparedAt = this.isBusy ? 0 : Date.now()
     })
@@ -210,25 +206,14 @@ export class Sandbox<Command extends Admitted = Admitted> {
     return ticket
   }
 
-  /**
-   * Ends whatever could write one of these start-up files, which a call is about to write. A file does not tell who
-   * wrote it, so a job's text would otherwise pass for that call's.
-   */
-  async makeWayFor(writes: readonly string[]): Promise<void> {
-    const swept = writes.filter((path) => isSwept(this.setting, path))
-    for (const instance of swept.length > 0 ? this.#unswept() : []) {
-      const path = swept.find((each) => instance.sweep.canWrite(each))
-      if (!path) continue
-      if (instance.isBusy) instance.supervised.end(`a running program could have written ${path} too`)
-      await this.#inTurn(() => this.#sweep(instance))
-    }
+  makeWayFor(writes: readonly string[]): Promise<void> {
+    return this.#watch.makeWayFor(writes)
   }
 
   close(): void {
     this.#isClosed = true
-    clearInterval(this.#watch)
     for (const ticket of this.#tickets) ticket.revoke()
-    for (const { supervised } of this.#instances) supervised.end('the conversation has ended')
+    this.#watch.close()
     this.#edge.close()
     this.#inward.close()
     try {
@@ -279,7 +264,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     const ports =
       Date.now() - this.#ports.at < FRESH_MS ? this.#ports.listed : listeningPorts().catch(() => [])
     await this.host.makeWayFor(command.writes ?? [])
-    const { instance, stream } = await this.#inTurn(() => this.#instanceFor(command, isReadOnly))
+    const { instance, stream } = await this.#watch.inTurn(() => this.#instanceFor(command, isReadOnly))
     try {
       this.#registries = registriesOf(this.#env, home, folders)
       const shown = this.#standIns.forEnvironment(this.#env)
@@ -318,7 +303,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
       return end ?? { code: KILLED }
     } finally {
       stream.destroy()
-      await this.#inTurn(() => this.#finish(command, instance, stream, since))
+      await this.#watch.inTurn(() => this.#finish(command, instance, stream, since))
     }
   }
 
@@ -327,7 +312,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     isReadOnly: boolean,
   ) {
     const wishes = { readOnly, isReadOnly }
-    await this.#sweepAfterJobs()
+    await this.#watch.sweepAll()
 
     // The view that the call was judged on serves, unless the person was asked meanwhile.
     const isFresh =
@@ -365,16 +350,6 @@ export class Sandbox<Command extends Admitted = Admitted> {
     return { instance, stream }
   }
 
-  /** What a job has made must be set aside first, or a new view would take it for the person's. */
-  async #sweepAfterJobs(): Promise<void> {
-    if (this.#usual) this.#checkRest(this.#usual)
-    for (const instance of this.#unswept()) await this.#sweep(instance)
-  }
-
-  #unswept(): Instance[] {
-    return [...this.#instances].filter((instance) => this.host.unswept.has(instance))
-  }
-
   /** The usual sandbox, unless the person's files have changed under it. An idle one costs little to replace. */
   #stillFitting(view: View): Instance | undefined {
     const usual = this.#usual
@@ -389,7 +364,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
   async #retire(usual: Instance): Promise<void> {
     await usual.supervised.ended
     this.#usual = undefined
-    await this.#sweep(usual)
+    await this.#watch.sweep(usual)
     const lost = [
       usual.hasJobs && 'Its background jobs have ended.',
       usual.usesTmp && 'Its /tmp is empty, and $TMPDIR is as it was.',
@@ -415,12 +390,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
       ignoredBy(home, folders[0]),
     ])
     const instance = await Instance.start(view, env, this.#known, expected)
-    this.#instances.add(instance)
-    void instance.supervised.ended.then(() => {
-      // A job may have ended the sandbox itself, just after it made something.
-      if (this.host.unswept.has(instance)) this.#sweepSoon(instance)
-      else this.#instances.delete(instance)
-    })
+    this.#watch.add(instance)
     if (this.#isClosed) instance.supervised.end('the conversation has ended')
     return instance
   }
@@ -430,100 +400,15 @@ export class Sandbox<Command extends Admitted = Admitted> {
     if (!instance.isAlive) await instance.supervised.ended
     instance.commands.delete(stream)
     instance.hasJobs ||= instance.isAlive
-    await this.#lookForJobs(instance)
+    await this.#watch.lookForJobs(instance)
     for (const path of instance.view.strays()) if (setAside(path)) this.#note(setAsideText(path))
-    const look = await this.#sweep(instance, true)
+    const look = await this.#watch.sweep(instance, true)
 
     if (Date.now() - since > MAKING_MS) return
     const masked = instance.view.walls.standIns.map(({ realPath }) => realPath)
     const isMade = (path: string) => !masked.includes(path) && (entryAt(path)?.ctimeMs ?? 0) >= since
     for (const path of look?.secretFiles.filter(isMade) ?? [])
       this.#secretFiles.markMadeInside(path, writes?.includes(path) === true)
-  }
-
-  async #lookForJobs(instance: Instance): Promise<void> {
-    if (instance.commands.size > 0 || !instance.isBusy) return
-    instance.restedAt = Date.now()
-    instance.hasJobs = await instance.supervised.hasJobs()
-  }
-
-  /** An instance whose folders cannot be looked at stays unswept, and no command starts until they can be. */
-  async #sweep(instance: Instance, hasCommandEnded = false): Promise<View['look'] | undefined> {
-    if (!this.host.unswept.has(instance)) return instance.lastLook
-    const { supervised, isAlive, isBusy } = instance
-    if (!isAlive) await supervised.ended
-    try {
-      instance.lastLook = await lookAt(this.setting, instance.view.roots)
-      const removed = await instance.sweep
-        .clear(instance.lastLook, hasCommandEnded || !isBusy)
-        .finally(() => {
-          if (!isBusy) this.host.unswept.delete(instance)
-          if (!isAlive) this.#instances.delete(instance)
-        })
-      for (const path of removed) this.#note(setAsideText(path))
-      // With the jobs gone, a program cannot make it again, and the person can put back one of their own.
-      const [again] = removed.filter((path) => !instance.hasYoungCommand || instance.setAside.has(path))
-      if (again && isBusy && !hasCommandEnded) supervised.end(`a running program may have made ${again}`)
-      for (const path of removed) instance.setAside.add(path)
-      return instance.lastLook
-    } catch (error) {
-      supervised.end(messageOf(error))
-      throw error
-    }
-  }
-
-  /** A running sandbox cannot be given another mount, so a secret that is added ends it. */
-  async #checkSecrets({ hasYoungCommand, view, supervised }: Instance, look: View['look']): Promise<void> {
-    if (hasYoungCommand) return
-    const isAdded = (path: string, before: string[]) => !isWithinAny(path, before)
-    const masked = view.walls.standIns.map(({ realPath }) => realPath)
-    const files = look.secretFiles.filter((path) => entryAt(path)?.isFile() && isAdded(path, masked))
-    const [added] = [
-      ...look.secretFolders.filter((path) => isAdded(path, view.look.secretFolders)),
-      ...(await this.#secretFiles.bindsFor(files, 'secret', true)).map(({ realPath }) => realPath),
-    ]
-    if (added) supervised.end(`${added} was added, and the sandbox did not cover it`)
-  }
-
-  #checkRest(instance: Instance): void {
-    if (instance.isBusy) return
-    const now = Date.now()
-    if (!instance.supervised.hasStirred) {
-      instance.restedAt = now
-      return
-    }
-    instance.supervised.end('something ran in it between commands')
-    instance.sweep.notBefore = instance.restedAt - TICK_MS
-    this.host.unswept.add(instance)
-  }
-
-  /** Keeps watch while contained code runs, and sees that none does otherwise. */
-  #look(isTimeToSweep: boolean): void {
-    if (!this.isBusy) this.#inward.close()
-    for (const instance of this.#instances) {
-      const isFree = this.#queued === 0
-      if (isTimeToSweep) this.#checkRest(instance)
-      if (!instance.isBusy) continue
-      instance.checkMounts()
-      if (instance.hasGitChanged() || (isFree && (instance.hasTopChanged() || isTimeToSweep)))
-        this.#sweepSoon(instance)
-    }
-  }
-
-  #sweepSoon(instance: Instance): void {
-    const sweep = async () => {
-      await this.#lookForJobs(instance)
-      const look = await this.#sweep(instance)
-      if (look && instance.isBusy) await this.#checkSecrets(instance, look)
-    }
-    this.#inTurn(sweep).catch((error) => instance.supervised.end(messageOf(error)))
-  }
-
-  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    this.#queued++
-    const result = this.#queue.then(work).finally(() => this.#queued--)
-    this.#queue = result.catch(() => {})
-    return result
   }
 
   #note(words: string): void {
