@@ -52,7 +52,9 @@ export class CrossingModel extends Model {
     if (JSON.stringify(headers).includes(SECRET)) {
       const use = this.receipts.get(call.permits['interlock.secret'])
       const isFor = ({ hold }) => this.judged(this.firstShown.get(hold)).args.place === hostOf(args)
-      const isTied = [...this.approvals.values()].some((vote) => vote.seq < use?.seq && isFor(vote))
+      const isTied = [...this.approvals.values()].some(
+        (vote) => vote.seq < use?.seq && vote.principal === use.principal && isFor(vote),
+      )
       check('a secret goes only where it was approved to', use?.verdict === 'permit' && isTied)
     }
     return permit.hold !== undefined

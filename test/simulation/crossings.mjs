@@ -6,6 +6,7 @@ import { Refusal } from '../../dist/containment/edge/crossings.js'
 import { dispatcherFor } from '../../dist/containment/edge/outward.js'
 import { Requests } from '../../dist/containment/edge/requests.js'
 import { StandIns } from '../../dist/containment/stand-ins.js'
+import { parsePlace } from '../../dist/contracts/places.js'
 import { judgeBy } from '../../dist/server/edge/judge.js'
 import { CrossingModel, OWN_API, REGISTRY, SECRET } from './crossing-model.mjs'
 import { Schedule, UPSETS } from './schedule.mjs'
@@ -114,6 +115,10 @@ export class Crossings extends Schedule {
       judge: judgeBy({ ...door.calls, begin }, async () => task.scope),
       port: () => Number(new URL(OWN_API).port),
       standIns: this.#standIns,
+      isTied(tie) {
+        const { text } = parsePlace(`name:${tie}`, { folder: '/', home: '/' })
+        return door.read.endorsements.placesOf(task.scope).some(({ place }) => place.text === text)
+      },
       registries: () => ({ configured: [new URL(REGISTRY)], hosts: [] }),
       running: () => {
         crossing.commands = this.#commandsOf(task, door)
@@ -147,6 +152,7 @@ export class Crossings extends Schedule {
     this.trace.push(
       `  effect ${method} ${args.url}, receipt ${effect.receipt}${isApproved ? ', approved' : ''}`,
     )
+    if (headers.authorization) this.trace.push('  with a secret')
     const gone = new Cancellation()
     signal.addEventListener('abort', () => gone.cancel('The program has gone.'))
     const { status, reason } = await this.outcomeOf(effect, gone)

@@ -34,7 +34,17 @@ const REACHED = {
   ],
   edge: [
     40,
-    ...['200', '403', '502', 'lost', 'approved', 'begun foretold', 'begun registry', 'begun unexpected'],
+    ...[
+      '200',
+      '403',
+      '502',
+      'lost',
+      'approved',
+      'with a secret',
+      'begun foretold',
+      'begun registry',
+      'begun unexpected',
+    ],
     ...held('unforeseen', 'secret-use', 'untrusted-steering'),
     ...denied('own-api', 'stop', 'unavailable'),
   ],
@@ -52,7 +62,9 @@ test.each(Object.entries(REACHED))(
       ).toBeUndefined()
       if (sharedCalls > 0) answers.add('shared')
       for (const line of trace)
-        answers.add(/(?<=(?:answer to|reply to|report of) \d+: ).+|approved$/.exec(line)?.[0])
+        answers.add(
+          /(?<=(?:answer to|reply to|report of) \d+: ).+|(?:approved|with a secret)$/.exec(line)?.[0],
+        )
     }
     expect([...answers]).toEqual(expect.arrayContaining(wanted))
   },
