@@ -1,5 +1,6 @@
 // The real monitor on the real store, with a disk that fails, power that goes and a clock that jumps.
 
+import fs from 'node:fs'
 import { recoverRunningCalls } from '../../dist/monitor/call/recovery.js'
 import { doorTo } from '../../dist/monitor/door.js'
 import { Ledger } from '../../dist/monitor/ledger.js'
@@ -10,6 +11,24 @@ import { keepDeadlines } from '../../dist/runtime/hold-deadlines.js'
 import { SqliteStore } from '../../dist/store/sqlite/sqlite-store.js'
 
 const never = () => new Promise(() => {})
+export const turn = () => new Promise(setImmediate)
+
+/** Stands for the store's log, whose syncs take some turns of the event loop in place of the disk's own time. */
+const LOG = { path: ':memory:-wal', descriptor: -1, syncTurns: 3 }
+let syncing
+const { openSync, closeSync, fdatasync } = fs
+Object.assign(fs, {
+  openSync: (path, ...rest) => (path === LOG.path ? LOG.descriptor : openSync(path, ...rest)),
+  closeSync: (file) => (file === LOG.descriptor ? undefined : closeSync(file)),
+  fdatasync(file, done) {
+    if (file !== LOG.descriptor) return fdatasync(file, done)
+    syncing = (async () => {
+      for (let turns = 0; turns < LOG.syncTurns; turns++) await turn()
+      syncing = undefined
+      done(null)
+    })()
+  },
+})
 
 /** As on a real machine, timers follow the time that has passed, whatever the clock is set to. */
 class Clock {
@@ -44,19 +63,20 @@ export class Machine {
   diesAtCommit = false
   #process
 
-  /** `sabotage` breaks the monitor on purpose. */
-  constructor(rig, sabotage) {
+  /** `sabotage` breaks the monitor on purpose. With `hasSlowDisk`, calls go on between a commit and its sync. */
+  constructor(rig, sabotage, hasSlowDisk) {
     this.rig = rig
     this.sabotage = sabotage
     this.policy = rig.policies[0]
-    this.store = new SqliteStore(':memory:', (head) => {
+    const sealOrFail = (head) => {
       if (this.failingCommits > 0) {
         this.failingCommits--
         throw new Error('The disk is full.')
       }
       if (this.diesAtCommit) this.#process.isAlive = false
       return seal(head, rig.foundation.keys.decider.current)
-    })
+    }
+    this.store = new SqliteStore(':memory:', sealOrFail, { isScratch: !hasSlowDisk })
   }
 
   get isAlive() {
@@ -88,6 +108,11 @@ export class Machine {
       throw new Error('The power has gone.')
     }
     await this.store.transact(spoilBatch).catch(() => {})
+    await this.synced()
+  }
+
+  async synced() {
+    while (syncing) await syncing
   }
 
   /** A process that has died hears nothing more from the store, and writes nothing. */

@@ -1,7 +1,7 @@
 // One seeded schedule: agents, approvers, operators and faults take turns, and nobody waits for anybody.
 import { Cancellation } from '../../dist/base/cancellation.js'
 import { DISCONNECTED } from '../../dist/upstreams/upstream.js'
-import { Machine } from './machine.mjs'
+import { Machine, turn } from './machine.mjs'
 import { Model } from './model.mjs'
 import { HOLD_EXPIRES_MS, LARGE_AMOUNT, LONGEST_WAIT_MS, REPORT_WITHIN_MS, TOOLS } from './rig.mjs'
 import { connect } from './wire.mjs'
@@ -41,7 +41,6 @@ const WEIGHTS = {
 }
 const RESULT = { content: [{ type: 'text', text: 'done' }] }
 export const ANSWERED = { status: 'answered', result: RESULT, text: JSON.stringify(RESULT) }
-export const turn = () => new Promise(setImmediate)
 
 /** Calls by MCP and by `begin`. Other routes extend it, and keep its faults, votes and stops. */
 export class Schedule {
@@ -64,7 +63,7 @@ export class Schedule {
 
   constructor(rig, seed, sabotage, ItsModel = Model) {
     this.#state = Math.imul(seed, 0x9e3779b1)
-    this.machine = new Machine(rig, sabotage)
+    this.machine = new Machine(rig, sabotage, seed % 4 === 1)
     this.model = new ItsModel(this.machine.store)
     rig.onCall = (...call) => this.#upstream(...call)
   }
@@ -125,10 +124,10 @@ export class Schedule {
     for (let round = 0; round < 3 || (round < 100 && open().length > 0); round++) {
       for (const { end } of this.running) end(ANSWERED)
       this.machine.clock.pass(HOLD_EXPIRES_MS)
-      await turn()
+      await turn().then(() => this.machine.synced())
     }
     this.machine.clock.pass(2 * LONGEST_WAIT_MS)
-    for (let turns = 0; turns < 3; turns++) await turn()
+    for (let turns = 0; turns < 3; turns++) await turn().then(() => this.machine.synced())
     this.model.sawEnd(open())
     await this.machine.crash()
   }
