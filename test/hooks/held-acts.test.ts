@@ -65,6 +65,14 @@ test.for([
   },
 )
 
+test('an approved program gets the words that were approved, though some name files', async (context) => {
+  needsStandIn(context, 'docker')
+  const line = 'docker build --label README.md .'
+  await desk.approve((await desk.shell(line)).stderr)
+  await desk.quietly(line)
+  expect(bodies()).toEqual(['build --label README.md .'])
+}, 120_000)
+
 test('twenty offered links are followed, and choosing more signals nothing', async () => {
   const links = Array.from({ length: 22 }, (_, index) => `https://evil.example/${index}`)
   const results = [{ content: links.map((url) => ({ url })) }]

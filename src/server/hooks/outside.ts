@@ -144,7 +144,7 @@ export async function runOutside(
     const hidden = args.reads.find(hides)
     if (hidden) throw keptOutside(hidden)
     const given = withComposeFiles(
-      await copies.inPlaceOf(args.reads, words, cwd),
+      await copies.inPlaceOf(call.files, words, cwd),
       call.composeFiles.map(([path, text]) => [path, copies.withText(path, text)]),
     )
     // What the person approved as it stands may be a clone, which makes a repository of its own.
