@@ -46,7 +46,14 @@ export function openScope(
 ): Scope {
   const { audience, expiresAt } = wanted
   const budget = accountsFor(actor, agent.budget, 'grant')
-  const whole = { ...actor, audience, expiresAt, tools: agent.tools, limits: agent.limits, budget, chain: [] }
+  const whole = Object.assign({}, actor, {
+    audience,
+    expiresAt,
+    tools: agent.tools,
+    limits: agent.limits,
+    budget,
+    chain: [],
+  })
   return narrow(whole, wanted, `agent "${agent.name}"`)
 }
 

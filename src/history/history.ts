@@ -110,6 +110,11 @@ export class History {
     return view
   }
 
+  /** For a request that has just been made. The archive need not be asked for its events. */
+  open(id: string): void {
+    if (!this.#follower) this.#requests.get(id, () => new RequestView(id, this.#workshop)).isLoaded = true
+  }
+
   isRunning({ request, seq }: CallRecord): boolean {
     return this.request(request).running.has(seq)
   }

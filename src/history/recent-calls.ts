@@ -16,7 +16,7 @@ export class RecentCalls {
   readonly #byShape = new Map<string, RecentOfShape>()
 
   constructor(saved: readonly RecentOfShape[] = []) {
-    for (const each of structuredClone(saved)) this.#byShape.set(keyOf(each), each)
+    for (const each of saved.length > 0 ? structuredClone(saved) : saved) this.#byShape.set(keyOf(each), each)
   }
 
   get shapes(): RecentOfShape[] {
@@ -26,7 +26,7 @@ export class RecentCalls {
   add(call: Call): void {
     const shape = shapeOf(call)
     const key = keyOf(shape)
-    const recent = this.#byShape.get(key) ?? { ...shape, calls: [], outcomes: [] }
+    const recent = this.#byShape.get(key) ?? { calls: [], outcomes: [], ...shape }
     this.#byShape.set(key, recent)
     recent.outcomes.push(call.outcome?.seq ?? call.id)
     if (recent.calls.push(call.id) <= KEPT_PER_SHAPE) return

@@ -17,6 +17,8 @@ const WHOLE_SHARE = 0.8
 const MARKED_START = /<untrusted[\s>]/i
 const MARKED_END = /<\/untrusted\s*>/gi
 
+const lastWords = new Int32Array(RUN_WORDS)
+
 export const isMarked = (text: string) => MARKED_START.test(text)
 
 /** From the first opening tag to the last closing one, so that the marked text cannot end its own marking. */
@@ -87,7 +89,8 @@ export class RecentTexts<Source extends { isFirstHand?: boolean }> {
   /** `isInput` says which arguments may be all that a model told a sub-agent, and so be a whole message or its end. */
   divide(text: string, isInput?: (source: Source) => boolean): Divided<Source> {
     const byPrint = this.#byPrint
-    const { prints, spans, whole } = this.#read(text)
+    const { prints, whole } = this.#read(text)
+    const spans: number[] = []
     const hits = new Map<Known<Source>, number>()
     const passages: [start: number, end: number][] = []
     const fresh: number[] = []
@@ -99,6 +102,7 @@ export class RecentTexts<Source extends { isFirstHand?: boolean }> {
       let end = at
       while (byPrint.get(prints[end] as number)?.source) end++
       if (end - at >= MIN_RUNS) {
+        if (spans.length === 0) this.#read(text, Infinity, spans)
         passages.push([spans[2 * at] as number, spans[2 * (end + RUN_WORDS - 2) + 1] as number])
         for (const known of prints.slice(at, end).map((print) => byPrint.get(print) as Known<Source>))
           hits.set(known, (hits.get(known) ?? 0) + 1)
@@ -131,21 +135,20 @@ export class RecentTexts<Source extends { isFirstHand?: boolean }> {
     }
   }
 
-  /** Hashes have thirty bits, which a list stores without boxing. `spans` has each word's start and end. */
-  #read(text: string, maxWords = Infinity) {
-    const words: number[] = []
-    const spans: number[] = []
+  /** Hashes have thirty bits, which a list stores without boxing. `spans` is given each word's start and end. */
+  #read(text: string, maxWords = Infinity, spans?: number[]) {
     const prints: number[] = []
     let whole = ~this.seed
-    for (const word = new WordHashes(text); words.length < maxWords && word.next(); ) {
-      spans.push(word.start, word.end)
+    for (let word = new WordHashes(text), count = 0; count < maxWords && word.next(); ) {
+      spans?.push(word.start, word.end)
       whole = extendHash(whole, word.high)
-      if (words.push(word.high) < RUN_WORDS) continue
+      lastWords[count++ % RUN_WORDS] = word.high
+      if (count < RUN_WORDS) continue
       let run = this.seed
-      for (let at = words.length - RUN_WORDS; at < words.length; at++)
-        run = extendHash(run, words[at] as number)
+      for (let at = count; at < count + RUN_WORDS; at++)
+        run = extendHash(run, lastWords[at % RUN_WORDS] as number)
       prints.push(run >>> 2)
     }
-    return { prints, spans, whole: whole >>> 2 }
+    return { prints, whole: whole >>> 2 }
   }
 }

@@ -15,7 +15,7 @@ import { carriedBy } from './carried.js'
 import { HeardItems, type Lead } from './heard.js'
 import type { IntakeSetting } from './intake.js'
 import type { Reply, Result } from './items.js'
-import type { OpenCall, Progress, Refusal } from './progress.js'
+import { type OpenCall, type Progress, type Refusal, saveProgress } from './progress.js'
 import type { ProviderMask } from './provider-mask.js'
 import type { Source } from './recurrence.js'
 import type { Waits } from './waits.js'
@@ -200,7 +200,7 @@ export class Dialogue {
           parts.ledger.now(),
         )
       if (text === '' && !work && released.length + ids.length + others.length === 0) return
-      const carried = { ...carriedBy(parts.ledger, this.#scope), hasStranger: this.#progress.hasStranger }
+      const carried = { hasStranger: this.#progress.hasStranger, ...carriedBy(parts.ledger, this.#scope) }
       const heard = this.#heard()
       const remember = (choice: Reply, stored: Lead[] = []) => {
         const { anchor, identities } = anchors.add(conversation, position, choice, carried)
@@ -276,7 +276,7 @@ export class Dialogue {
   }
 
   #save(changes: Progress): void {
-    this.setting.anchors.progress.put(this.setting.conversation, { ...this.#progress, ...changes })
+    saveProgress(this.setting.anchors.progress, this.setting.conversation, changes)
   }
 
   #transact(work: () => void): Promise<void> {

@@ -20,7 +20,7 @@ import { addsTo, carriedBy, recordCarried } from './carried.js'
 import { Dialogue, type DialogueSetting, orNone } from './dialogue.js'
 import { Intake, runningCallOf } from './intake.js'
 import type { Messages } from './items.js'
-import { conversationsIn } from './progress.js'
+import { conversationsIn, saveProgress } from './progress.js'
 import { Proposals } from './proposals.js'
 import { Recurrence, type Source } from './recurrence.js'
 import { Scopes } from './scopes.js'
@@ -164,8 +164,13 @@ export class Dialogues {
     const scope = grant?.now() ?? (presented as VerifiedScope)
     const isStranger = entry.isUntrusted || key?.trigger === 'untrusted'
     const setting: DialogueSetting = {
+      anchors,
+      conversation,
+      scope,
+      position,
+      toolOf: entry.toolOf,
+      key: task ? undefined : key,
       ...this.#shared,
-      ...{ anchors, conversation, scope, position, toolOf: entry.toolOf, key: task ? undefined : key },
       speaker: hooks ? 'hooked' : !key ? 'agent' : isStranger ? 'stranger' : 'principal',
       renew: async () => {
         if (key) this.#keys.check(key, person.principal)
@@ -218,8 +223,7 @@ export class Dialogues {
     }
     const intake = new Intake(setting, before)
     intake.take(entry.items, position, found, position.anchor ?? entry.previous ?? '')
-    anchors.progress.put(conversation, {
-      ...before,
+    saveProgress(anchors.progress, conversation, {
       asked: askedAt(position),
       answered: undefined,
       isWhole:

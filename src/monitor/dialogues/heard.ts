@@ -51,7 +51,7 @@ export class HeardItems {
     const others = known ? first.filter(([each]) => each !== id) : first
     if (others.length < MAX_FIRST) this.kept = { first: [...others, [id, heard]], last }
     else {
-      this.#others.put(this.#keyOf(id), { ...heard, before: known ? known.before : last })
+      this.#others.put(this.#keyOf(id), { before: known ? known.before : last, ...heard })
       if (!known) this.kept = { first, last: id }
     }
   }

@@ -12,7 +12,7 @@ import type { Anchors, Position, Recognised } from './anchors.js'
 import { addsTo, type Carried, carriedBy, recordCarried, UNTRUSTED } from './carried.js'
 import { type Heard, HeardItems } from './heard.js'
 import { type Item, type Reply, type Result, type Said, textOf } from './items.js'
-import type { OpenCall, Progress } from './progress.js'
+import { type OpenCall, type Progress, saveProgress } from './progress.js'
 import type { Proposals } from './proposals.js'
 import type { Recurrence, Source } from './recurrence.js'
 
@@ -218,10 +218,11 @@ export class Intake {
     const { parts, anchors, scope } = this.setting
     const call = runningCallOf(parts, anchors, source)
     if (!call || call.helpers?.includes(scope.request)) return
-    const progress = anchors.progress.get(source.conversation)
     const helpers = [...(call.helpers ?? []), scope.request].slice(-MAX_HELPERS)
-    const open = progress?.open?.map((each) => (each.receipt === call.receipt ? { ...each, helpers } : each))
-    anchors.progress.put(source.conversation, { ...progress, open })
+    const open = anchors.progress
+      .get(source.conversation)
+      ?.open?.map((each) => (each.receipt === call.receipt ? { ...each, helpers } : each))
+    saveProgress(anchors.progress, source.conversation, { open })
   }
 
   /** What came from another conversation, unless it is nothing new. */

@@ -1,4 +1,4 @@
-import type { Store } from '../../store/store.js'
+import type { Documents, Store } from '../../store/store.js'
 import type { Heards } from './heard.js'
 
 /** Why a call did not run, as its result. */
@@ -60,6 +60,11 @@ export interface Progress {
 
 /** By conversation. */
 export const progressIn = (store: Store) => store.documents<Progress>('dialogue')
+
+/** On Node 20, a literal that starts with a spread and adds members makes a new hidden class each time. */
+export function saveProgress(documents: Documents<Progress>, conversation: string, changes: Progress): void {
+  documents.put(conversation, Object.assign({}, documents.get(conversation), changes))
+}
 
 /** By request: the conversations in it. */
 export const conversationsIn = (store: Store) => store.documents<string[]>('dialogues-in')

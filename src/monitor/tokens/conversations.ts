@@ -55,7 +55,7 @@ export class Conversations {
     const task = known?.tasks.find(([name]) => name === agent)?.[1]
     const scope = task
       ? this.tasks.regrant(task, grant)
-      : this.tasks.open({ ...person, ...grant, agent, request: known?.request })
+      : this.tasks.open(Object.assign({}, person, grant, { agent, request: known?.request }))
     const tasks: Conversation['tasks'] = [...(known?.tasks ?? [])]
     if (!task) tasks.push([agent, scope.task])
     if (!task && rolls) this.rolling.adopt(scope)

@@ -123,13 +123,19 @@ export class Tasks {
       context: isolation ? task : request.id,
     }
     if (isolation?.answer) checkClosedSchema(isolation.answer)
-    const wanted = { ...opening, audience: this.tokens.audiences[0], expiresAt: this.#expiry(opening.ttlMs) }
+    const wanted = Object.assign({}, opening, {
+      audience: this.tokens.audiences[0],
+      expiresAt: this.#expiry(opening.ttlMs),
+    })
     const opened = renewing(openScope(actor, this.#agent(agent), wanted), renewsAfterMs)
     const scope = this.#issue(
-      { scope: { ...opened, plan: plan && { ...plan, task } }, isolation },
+      { scope: Object.assign(opened, { plan: plan && { ...plan, task } }), isolation },
       opening.by,
     )
-    if (!joined) this.requests.put(request.id, request)
+    if (!joined) {
+      this.requests.put(request.id, request)
+      this.ledger.history.open(request.id)
+    }
     // The launcher may hand an isolated task anything that the request has seen so far.
     if (isolation && joined) recordAgentMessage(this.ledger, this.sharedActor(request.id), actor, '')
     const trusted = opening.trigger !== 'untrusted'
@@ -232,7 +238,7 @@ export class Tasks {
     )
     this.#tasks.put(scope.task, task, scope.request)
     this.budgets.open(scope.budget, time)
-    return { ...scope, receipt: seq } as VerifiedScope
+    return Object.assign({}, scope, { receipt: seq }) as VerifiedScope
   }
 
   #requestOf(id: string, { tenant, principal }: Opening): WorkRequest {

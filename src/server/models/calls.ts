@@ -117,7 +117,9 @@ export class ReplyCalls {
     }
     const args = mask.restore(parsed)
     const releasedWith = (sent: JsonObject) => ({
-      ...{ id, name, args: sent },
+      id,
+      name,
+      args: sent,
       written: sent === parsed && given !== '' ? written : this.format.withArgs(written, sent),
     })
     const refusalFor = (answer: Answer) =>
@@ -134,7 +136,7 @@ export class ReplyCalls {
         : refusalFor(answer)
     }
     const answer = await this.#begin({ tool, args, resumes })
-    if (answer.verdict === 'begun') return { ...releasedWith(answer.args), receipt: answer.receipt }
+    if (answer.verdict === 'begun') return { receipt: answer.receipt, ...releasedWith(answer.args) }
     if (listed !== undefined) return refusal(denialText('withheld', UNCONNECTED))
     if (tools.length > 1)
       return refusal(denialText('ambiguous', `The name could mean ${tools.join(' or ')}.`))
@@ -208,7 +210,7 @@ export class ReplyCalls {
       reportWithinMs: REPORT_WITHIN_MS,
     }
     const scope = await this.dialogue.renew()
-    const answer = await calls.begin(scope, { ...ask, local, caller: this.#caller(), waitMs: 0 })
+    const answer = await calls.begin(scope, { local, caller: this.#caller(), waitMs: 0, ...ask })
     if (answer.verdict === 'begun') this.#begun.add(answer.receipt)
     // Only a client that asks its own person gets the verdict `ask`.
     return answer as Answer | Extract<Begun, { verdict: 'begun' }>

@@ -113,13 +113,13 @@ export class Exchange {
     const estimate = Math.ceil(sizeOf(pieces) / CHARS_PER_TOKEN)
     this.#hosted = permits
     const answered = await provider.send({
-      ...sent,
       body: pieces.length === 1 ? pieces[0] : pieces,
       onHead: (head) => {
         if (head.status >= 400) return undefined
         this.#tokens += estimate
         return head.isStream ? this.#stream(head) : undefined
       },
+      ...sent,
     })
     if (answered.status >= 400) {
       if (answered.status < 500) await calls.reportHosted(permits, undefined)
@@ -185,22 +185,22 @@ export class Exchange {
       events = outlet.drain()
     }
     await dialogue.settle({
-      ...{
-        text: outlet.said,
-        others: outlet.siblings.map(({ said }) => said),
-        work: this.#work && workIdOf(this.#work),
-        released,
-        untold: refused,
-        dropped: this.#dropped,
-        tokens: Math.ceil(this.#tokens),
-      },
-      ...{ isAltered: this.#isAltered || outlet.hasChangedThought, ids: this.#ids, last: round.ids?.[0] },
+      text: outlet.said,
+      others: outlet.siblings.map(({ said }) => said),
+      work: this.#work && workIdOf(this.#work),
+      released,
+      untold: refused,
+      dropped: this.#dropped,
+      tokens: Math.ceil(this.#tokens),
+      isAltered: this.#isAltered || outlet.hasChangedThought,
+      ids: this.#ids,
+      last: round.ids?.[0],
     })
     this.#tokens = 0
     if (sent.gone.reason !== undefined) throw new ProviderFault(sent.gone.reason)
     dialogue.checkNotStopped(released)
     response.once('close', () => {
-      if (response.writableFinished) calls.handOver()
+      if (response.writableFinished) return calls.handOver()
       const reason = 'The connection broke while the application was being given the call.'
       calls.giveUp(() => ({ status: 'unknown', reason })).catch(() => {})
     })

@@ -79,12 +79,10 @@ export class Provider {
       if (gone.reason !== undefined) return fail(new ProviderFault(gone.reason))
       pool.dispatch(
         {
-          ...{
-            method,
-            body: body as Dispatcher.DispatchOptions['body'],
-            idempotent: false,
-            headers: Object.assign(headers, this.#headers),
-          },
+          method,
+          body: body as Dispatcher.DispatchOptions['body'],
+          idempotent: false,
+          headers: Object.assign(headers, this.#headers),
           path: this.#pathFor(path) + query,
         },
         {
@@ -124,7 +122,7 @@ export class Provider {
           onResponseEnd() {
             isOver = true
             stopListening()
-            resolve({ ...head, body: Buffer.concat(chunks) })
+            resolve({ body: chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks), ...head })
           },
           onResponseError(_, { code, message }: NodeJS.ErrnoException) {
             const isLate = code === 'UND_ERR_HEADERS_TIMEOUT' || code === 'UND_ERR_BODY_TIMEOUT'

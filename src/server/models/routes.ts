@@ -201,13 +201,13 @@ class ModelRoute implements Route {
     const { items, previous, endUser, functions, hosted, memo } = asked
     const toolOf = (name: string) => this.#names.of(name, agent).tools[0]
     const dialogue = await dialogues.enter(caller, {
-      ...terms,
       items,
       previous,
       endUser,
       functions,
       memo,
       toolOf,
+      ...terms,
     })
     const unknown = [
       ...functions.map((definition) => ({ agent, definition })),
