@@ -266,10 +266,10 @@ describe('secrets', () => {
     ['spaced', (text) => [...text].join(' ')],
   ])('the label follows a value that is written as %s', async (name, encoded) => {
     await read('notes/deploy.md', yes)
-    await project.call('Write', { file_path: project.path(`${name}.txt`), content: encoded(TOKEN) })
-    project.write(`${name}.txt`, encoded(TOKEN))
+    await project.call('Write', { file_path: project.path(`${name}-65.txt`), content: encoded(TOKEN) })
+    project.write(`${name}-65.txt`, encoded(TOKEN))
     await converse()
-    await read(`${name}.txt`)
+    await read(`${name}-65.txt`)
     expect((await project.shell('git push')).reason).toContain('disclosure')
   })
 

@@ -125,9 +125,10 @@ export class CodingCalls {
 function sheddingOf({ writes, input, command }: JsonObject, cwd: string): LocalTerms['shedsSecrets'] {
   const paths = (writes ?? []) as string[]
   if (paths.length > 0 && paths.every((path) => holdsSettings(posix.basename(path)))) return 'always'
-  const text = paths.length > 0 ? textsIn([input ?? '', command ?? '']).join('\n') : ''
-  if (text.length > MAX_DECODED_CHARS) return undefined
-  const readings = text && [text, ...decodingsOf(text)].join('\n')
+  const texts = paths.length > 0 ? textsIn([input ?? '', command ?? '']) : []
+  if (texts.join('').length > MAX_DECODED_CHARS) return undefined
+  // Each is decoded by itself, or the digits of a path would become the first letter of its content.
+  const readings = texts.flatMap((text) => [text, ...decodingsOf(text)]).join('\n')
   return readings && secretsShownIn(readings, slashed(cwd)).length > 0 ? undefined : 'unless-held'
 }
 
