@@ -9,7 +9,7 @@ import { isWithheld, marksWith } from '../secrets/kept-results.js'
 import type { Mask } from '../secrets/mask.js'
 
 const LARGE_CHARS = 1_000_000
-const PIECE_BYTES = 256 * 1024
+const PIECE_BYTES = 128 * 1024
 const SEARCHED_CHARS = 128 * 1024
 /** Longer than any spelling that a mask looks for. */
 const OVERLAP_CHARS = 4096
@@ -74,6 +74,7 @@ export async function storeAhead(
   const { pieces } = store
   if (!pieces || outcome.status !== 'answered') return undefined
   if (isWithheld(parts, call, marksWith(call, outcome.result))) return undefined
+  const quietSeq = store.nextSeq()
   await letOthersPass()
   const mask = secrets.maskFor(call.request)
   if (await mayHoldSecret(outcome.result, mask)) return undefined
@@ -89,8 +90,8 @@ export async function storeAhead(
       hash.update(piece)
       if (!isStillPlain()) return undefined
       await store.transact(() => pieces.add(call.id, start, piece), undefined, 'alone')
-      // Another call's write commits a piece early, and the next one would then cut that call's batch short.
-      await nextTurn()
+      // Another call takes several turns, and without a pause would wait for a piece in each.
+      await (store.nextSeq() === quietSeq ? nextTurn() : letOthersPass())
     }
   } catch {
     return undefined
