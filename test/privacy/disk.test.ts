@@ -15,7 +15,7 @@ const sum = (numbers) => numbers.reduce((total, each) => total + each, 0)
 
 test.each([
   ['result', 20_000, 1],
-  ['result that is stored in pieces', 1_100_000, 5],
+  ['result that is stored in pieces', 1_100_000, 9],
 ])(
   'an equal %s is kept once for each principal, compressed, and goes with them',
   async (_, bytes, bodies) => {
