@@ -197,3 +197,7 @@ test.each([3774, 5628])(
     expect((await simulate(rig, seed, {})).violation).toBeUndefined()
   },
 )
+
+test('no call is released on the strength of an unstop that is not durable yet', async () => {
+  expect((await simulate(rig, 5029, { route: 'models' })).violation).toBeUndefined()
+})

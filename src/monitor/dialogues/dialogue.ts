@@ -191,7 +191,7 @@ export class Dialogue {
     const { parts, anchors, conversation, position, recurrence, key } = this.setting
     const person = principalKeyOf(this.#scope)
     const reply: Reply = { kind: 'reply', text, calls: [...released], work }
-    return this.#transact(() => {
+    return this.#transactBeforeRelease(() => {
       if (tokens > 0 && this.countsTokens)
         parts.budgets.charge(
           this.#scope,
@@ -238,6 +238,16 @@ export class Dialogue {
           recurrence.addForeign(person, String(each), { carried, conversation, call })
       }
     })
+  }
+
+  /** Waits for the commit, and for that of any stop lifted meanwhile: the stop stands again if that one fails. */
+  async #transactBeforeRelease(work: () => void): Promise<void> {
+    const { stops } = this.setting.parts
+    for (let seen = -1; seen !== stops.liftings; ) {
+      const next = seen < 0 ? work : () => {}
+      seen = stops.liftings
+      await this.#transact(next)
+    }
   }
 
   /** Throws if a stop has come since the calls were permitted. Nothing may be awaited between this and their release. */

@@ -10,6 +10,8 @@ const LISTED = 'all'
 
 /** The stops in force. Writes run inside a transaction, and bind from that moment, before they are durable. */
 export class Stops extends EventEmitter<{ stop: [Stop] }> {
+  /** Goes up as soon as a stop is lifted, which is before that is durable. */
+  liftings = 0
   readonly #documents: Documents<Stop>
   /** By name. Ended requests pile up, so a call must not scan them. */
   #byName: Map<string, Stop[]> | undefined
@@ -64,6 +66,7 @@ export class Stops extends EventEmitter<{ stop: [Stop] }> {
   }
 
   remove({ tenant, kind, name }: Named, by: string): void {
+    this.liftings++
     const named = { tenant, kind, name }
     this.ledger.record({ kind: 'unstop', tenant, stop: { kind, name }, by })
     this.#unindex(named)
