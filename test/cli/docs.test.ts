@@ -91,7 +91,8 @@ describe.each(PAGES.map((page) => [page.name, page]))('%s', (name, page) => {
     // `interlock vote v1` and its like are the first lines of signed statements.
     const mentions = page.prose.matchAll(/`interlock (?!\w+ v\d+`)([a-z][\w-]*)/g)
     const mentioned = [...mentions].map(([, command]) => command)
-    expect(mentioned.filter((command) => !commandNames().includes(command))).toEqual([])
+    // The command `reveal` exists only inside a sandbox.
+    expect(mentioned.filter((command) => ![...commandNames(), 'reveal'].includes(command))).toEqual([])
   })
 
   for (const block of blocksOf(page, 'yaml')) {
