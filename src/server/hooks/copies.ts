@@ -13,7 +13,8 @@ const MAX_FILES = 10_000
 const O_NOFOLLOW_ANY = 0x20000000
 const IS_LINUX = process.platform === 'linux'
 /** Where a path can begin in a word. */
-const PATH_STARTS = /^|(?<=^-\w|[=@]|:\/\/)/g
+const PATH_STARTS = /^|(?<=^-\w|[=@]|fileb?:\/\/)/g
+const KUBECTL_FILE = /^(?:-f|--filename|--from-(?:env-)?file)$/
 
 export const keptOutside = (path: string, why = 'is kept outside the sandbox') =>
   new InterlockError('refused', `${path} ${why}. To ask the user, begin the line with INTERLOCK_OUTSIDE=1.`)
@@ -41,7 +42,12 @@ export class Copies {
       return word
     }
     const copied = words.slice(0, 1)
-    for (const word of words.slice(1)) copied.push(await replaced(word))
+    for (const [at, word] of words.slice(1).entries()) {
+      // A namespace or a config map is often named after its folder.
+      const options = [words[at] as string, word.replace(/=.*/s, '')]
+      const isName = words[0] === 'kubectl' && !options.some((each) => KUBECTL_FILE.test(each))
+      copied.push(isName ? word : await replaced(word))
+    }
     for (const path of left) throw keptOutside(path, 'has changed since it was judged')
     return copied
   }
