@@ -105,6 +105,16 @@ describe('each crossing is a call', () => {
       expect(world.take()).toEqual([`GET ${page}`])
     })
 
+    test.each(['api/v4/snippets?a=', 'api/v4/projects/1/repository/files', 'a/b/create/main'])(
+      "gets none at a forge's %s, which is no repository",
+      async (path) => {
+        const url = `https://gitlab.com/${path}`
+        await afterUntrustedInput(`Read ${url}`)
+        await beside(`curl -s '${url}'`, `curl -s -d total '${url}/git-upload-pack'`)
+        expect(world.take()).toEqual([`GET ${url}`])
+      },
+    )
+
     test('is cloned from if it is on a forge, if the person asked for that, or after one yes', async () => {
       const isReached = async (url) => {
         const { stderr } = await desk.shell(`git clone ${url} copy`)

@@ -72,6 +72,8 @@ const GIT_ENDPOINT =
 const ASKS_TO_REWRITE = /\bpush\b.*\s(?:--(?:force|delete|mirror|prune)|-\w*[fd]\b|[+:]\w)/
 /** A repository's owner cannot see what these are asked. */
 const FORGES = ['github.com', 'gitlab.com', 'bitbucket.org', 'codeberg.org']
+/** A longer path may be a page or an API of the forge, which stores what it is sent. */
+const OWNER_AND_NAME = /^[^/]+\/(?!api\/)[\w.~-]+\/[\w.-]+$/
 const UPDATE = /^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) \S+$/
 const NO_COMMIT = /^0+$/
 
@@ -129,8 +131,10 @@ export function expectedRequest({ url, method, headers, body }: Outgoing, around
 }
 
 /** The repository that a request of git's own protocol is about. */
-export const repositoryAsked = ({ href }: URL) =>
-  GIT_ENDPOINT.test(href) ? href.replace(GIT_ENDPOINT, '') : undefined
+export function repositoryAsked({ href }: URL): string | undefined {
+  const repository = href.replace(GIT_ENDPOINT, '')
+  return repository === href || repository.includes('?') ? undefined : repository
+}
 
 export function remoteAt(url: string, pushes: boolean, around: Surroundings): Remote | undefined {
   const isSame = (remote: Remote) =>
@@ -187,10 +191,8 @@ export async function gitCrossing(url: string, pushes: boolean, updates: string[
   const isSame = (each: string) => repositoryOf(each) === repositoryOf(url)
   const host = serverOf(url)
   // A fetch can say anything to its server, so one from a stranger's counts as a read with unusual headers does.
-  const isHeard =
-    !FORGES.includes(host) &&
-    !around.mayRead?.(host) &&
-    !around.remotes?.().some((each) => serverOf(each.url) === host)
+  const isForge = FORGES.includes(host) || around.remotes?.().some((each) => serverOf(each.url) === host)
+  const isHeard = !(isForge && OWNER_AND_NAME.test(repositoryOf(url))) && !around.mayRead?.(host)
   const isNamed = isForetold(around, pushes || isHeard, isSame)
   const asRead = !pushes && !isNamed && !remote && isForetold(around, false, isSame)
   const isUsual = remote && (!pushes || remote.name === 'origin')
