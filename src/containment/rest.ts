@@ -53,13 +53,12 @@ export class Rest {
     } catch {
       // The sandbox has ended meanwhile.
     }
-    this.#mark ??= ''
     this.end()
     return false
   }
 
+  /** A command, too, may have stopped the supervisor. */
   end(): void {
-    if (this.#mark === undefined) return
     this.#mark = undefined
     try {
       process.kill(this.#supervisor, 'SIGCONT')

@@ -34,6 +34,7 @@ import { SecretFiles } from './view/secret-files.js'
 import { setAside } from './view/sweep.js'
 import {
   checkedOutBy,
+  isSwept,
   LEADING_CHECKOUT,
   type Setting,
   sortWrites,
@@ -263,7 +264,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     const since = Date.now() - TICK_MS
     const ports =
       Date.now() - this.#ports.at < FRESH_MS ? this.#ports.listed : listeningPorts().catch(() => [])
-    await this.host.makeWayFor(command.writes ?? [])
+    await this.host.makeWayFor(command.writes?.filter((path) => isSwept(this.setting, path)) ?? [])
     const { instance, stream } = await this.#watch.inTurn(() => this.#instanceFor(command, isReadOnly))
     try {
       this.#registries = registriesOf(this.#env, home, folders)

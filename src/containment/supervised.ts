@@ -22,6 +22,7 @@ export class Supervised {
   readonly #session: ClientHttp2Session
   #said = ''
   #rest: Rest | undefined
+  #hadStirred = false
 
   private constructor(private readonly child: ChildProcess) {
     const [writable, readable] = [child.stdin as Writable, child.stdout as Readable]
@@ -70,10 +71,11 @@ export class Supervised {
 
   /** Whether something has run since there were found to be no jobs. */
   get hasStirred(): boolean {
-    return this.reason === undefined && this.#rest?.isBroken === true
+    return this.reason === undefined ? this.#rest?.isBroken === true : this.#hadStirred
   }
 
   end(reason: string): void {
+    this.#hadStirred = this.hasStirred
     this.reason ??= reason
     this.child.kill(IS_LINUX ? 'SIGKILL' : 'SIGTERM')
     this.child.stdin?.destroy()

@@ -34,11 +34,8 @@ export class Watch {
 
   add(instance: Instance): void {
     this.#instances.add(instance)
-    void instance.supervised.ended.then(() => {
-      // A job may have ended the sandbox itself, just after it made something.
-      if (this.unswept.has(instance)) this.#sweepSoon(instance)
-      else this.#instances.delete(instance)
-    })
+    // Contained code may have ended the sandbox itself, just after it made something.
+    void instance.supervised.ended.then(() => this.#sweepSoon(instance))
   }
 
   close(): void {
@@ -48,12 +45,13 @@ export class Watch {
 
   /**
    * Ends whatever could write one of these start-up files, which a call is about to write. A file does not tell who
-   * wrote it, so a job's text would otherwise pass for that call's.
+   * wrote it, so a job's text would otherwise pass for that call's. A file that is replaced loses its mount too.
    */
   async makeWayFor(writes: readonly string[]): Promise<void> {
     const swept = writes.filter((path) => isSwept(this.owner.setting(), path))
-    for (const instance of swept.length > 0 ? this.#ownUnswept() : []) {
-      const path = swept.find((each) => instance.sweep.canWrite(each))
+    for (const instance of [...this.#instances].filter((each) => this.unswept.has(each))) {
+      const { sweep } = instance
+      const path = swept.find((each) => sweep.canWrite(each)) ?? writes.find((each) => sweep.isMounted(each))
       if (!path) continue
       if (instance.isBusy) instance.supervised.end(`a running program could have written ${path} too`)
       await this.inTurn(() => this.sweep(instance))
@@ -62,12 +60,7 @@ export class Watch {
 
   /** What a job has made must be set aside first, or a new view would take it for the person's. */
   async sweepAll(): Promise<void> {
-    for (const instance of this.#instances) this.#checkRest(instance)
-    for (const instance of this.#ownUnswept()) await this.sweep(instance)
-  }
-
-  #ownUnswept(): Instance[] {
-    return [...this.#instances].filter((instance) => this.unswept.has(instance))
+    for (const instance of [...this.#instances]) await this.sweep(instance)
   }
 
   async lookForJobs(instance: Instance): Promise<void> {
@@ -78,9 +71,17 @@ export class Watch {
 
   /** An instance whose folders cannot be looked at stays unswept, and no command starts until they can be. */
   async sweep(instance: Instance, hasCommandEnded = false): Promise<View['look'] | undefined> {
-    if (!this.unswept.has(instance)) return instance.lastLook
+    if (this.#instances.has(instance)) this.#checkRest(instance)
     const { supervised, isAlive, isBusy } = instance
-    if (!isAlive) await supervised.ended
+    if (!this.unswept.has(instance)) {
+      if (!isAlive) this.#instances.delete(instance)
+      return instance.lastLook
+    }
+    // This sweep is the last, so no job may still reach a file whose mount this instance's git has removed.
+    for (const each of isAlive ? [] : [...this.unswept]) {
+      each.checkMounts()
+      if (!each.isAlive) await each.supervised.ended
+    }
     try {
       instance.lastLook = await lookAt(this.owner.setting(), instance.view.roots)
       const removed = await instance.sweep
@@ -122,7 +123,7 @@ export class Watch {
       return
     }
     instance.supervised.end('something ran in it between commands')
-    instance.sweep.notBefore = instance.restedAt - TICK_MS
+    if (!this.unswept.has(instance)) instance.sweep.notBefore = instance.restedAt - TICK_MS
     this.unswept.add(instance)
   }
 

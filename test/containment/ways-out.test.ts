@@ -111,6 +111,13 @@ test('an approved upload takes its file as it was judged, though a job then puts
   expect([stdout, desk.read('../gh.log')]).toEqual(['build', expect.stringMatching(/\/build\.zip\n$/)])
 })
 
+test('a supervisor that is stopped beside a job does not hang the next command', async () => {
+  await desk.say('Go on.')
+  await desk.script('sleep 1000 >&- 2>&- &')
+  await desk.sh('kill -STOP $(pgrep -nx interlock)')
+  expect(await desk.quietly('echo heard')).toBe('heard\n')
+})
+
 describe('running with no sandbox', () => {
   test('is a question for a shell that cannot be contained', async () => {
     await desk.say('Go on.')
@@ -321,6 +328,33 @@ describe('a start-up file does not stay', () => {
     expect((await desk.shell('cat src/AGENTS.md')).stdout).toBe('Be brief.')
   })
 
+  /** The server is paused meanwhile, so that it sees none of the steps by itself. */
+  const unseen = (steps) => {
+    const { pid } = JSON.parse(desk.read('.interlock/server.json'))
+    return desk.sh(`kill -STOP ${pid}; ${steps}; kill -CONT ${pid}`)
+  }
+
+  test('for being written by a job once a permitted edit has replaced the file, and so its mount', async () => {
+    await laterConversation()
+    desk.write('AGENTS.md', 'Old.')
+    await jobThatWrites('AGENTS.md')
+    expect(await desk.hook('PreToolUse', { ...write('AGENTS.md', 'New.'), tool_use_id: 'over' })).toEqual({})
+    await unseen('printf New. > next; mv next AGENTS.md; touch now; flock job.lock true')
+    expect((await desk.shell('cat AGENTS.md')).stdout).toBe('New.')
+  })
+
+  test('for being written by a job once git has replaced the file', async () => {
+    await laterConversation()
+    await desk.sh(
+      'for text in old new; do echo $text > .zlogin; git add .zlogin; git commit -qm $text; git branch $text; done',
+    )
+    await desk.script('(while :; do echo planted > .zlogin; sleep 0.002; done) >&- 2>&- &')
+    await desk.shell('git checkout -q old')
+    await desk.shell('true')
+    const text = await desk.sh('cat .zlogin; git checkout -qf -')
+    expect(text).not.toContain('planted')
+  })
+
   test("beside a job, which then ends, so that the person's own stays once they move it back", async () => {
     await laterConversation()
     await desk.script('exec 9> job.lock; flock 9; sleep 1000 >&- 2>&- &')
@@ -330,16 +364,17 @@ describe('a start-up file does not stay', () => {
     expect(await desk.quietly('cat .cshrc')).toBe('mine\n')
   })
 
-  test('for being made while no job was known, if anything in the sandbox runs after all', async () => {
+  test.each([
+    ['runs after all', '.vimrc', () => ':'],
+    ['runs and then ends it', '.xprofile', (supervisor) => `kill -KILL ${supervisor}`],
+  ])('for being made while no job was known, if something in the sandbox %s', async (_, file, last) => {
     await laterConversation()
     await desk.quietly('true')
-    const supervisor = (await desk.sh('pgrep -x interlock')).trim()
+    const supervisor = (await desk.sh('pgrep -nx interlock')).trim()
     expect(await desk.sh(`ps -o state= -p ${supervisor}`)).toBe('T\n')
-    // The server is paused so that its next look finds both.
-    const { pid } = JSON.parse(desk.read('.interlock/server.json'))
-    await desk.sh(`kill -STOP ${pid}; kill -CONT ${supervisor}; echo x > .vimrc; kill -CONT ${pid}
-      until [ -e .vimrc.set-aside ]; do sleep 0.05; done`)
-    expect(desk.has('.vimrc')).toBe(false)
+    await unseen(`kill -CONT ${supervisor}; echo x > ${file}; ${last(supervisor)}`)
+    await desk.shell('true')
+    expect([desk.has(file), desk.has(`${file}.set-aside`)]).toEqual([false, true])
   })
 })
 

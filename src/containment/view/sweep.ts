@@ -77,6 +77,10 @@ export class Sweep {
     return !isWithinAny(path, this.covered) && isWithinAny(path, this.writable)
   }
 
+  isMounted(path: string): boolean {
+    return this.covered.includes(path)
+  }
+
   /** Sets aside what contained code may have made, and returns those paths. Until `isOver`, a generator may be at work. */
   async clear(look: Look, isOver: boolean): Promise<string[]> {
     const removed: string[] = []

@@ -97,8 +97,10 @@ export class Sandboxes<Command extends Admitted = Admitted> {
   /** Is told what a client's own tool is about to write. `text` is the whole file, if it is known and permitted. */
   async expect(writes: readonly string[], text?: string): Promise<void> {
     const [path] = writes
-    if (!path || writes.length > 1 || text === undefined) await this.#makeWayFor(writes)
-    else if (this.#survey?.survey.rules.startsUp(path)) await this.#memory.keep([[textKeyOf(path, text), []]])
+    const isKnown = path !== undefined && writes.length === 1 && text !== undefined
+    if (!isKnown || entryAt(path)) await this.#makeWayFor(writes)
+    if (isKnown && this.#survey?.survey.rules.startsUp(path))
+      await this.#memory.keep([[textKeyOf(path, text), []]])
   }
 
   #makeWayFor(writes: readonly string[]): Promise<unknown> {
