@@ -113,9 +113,9 @@ test('an approved upload takes its file as it was judged, though a job then puts
 
 test('a supervisor that is stopped beside a job does not hang the next command', async () => {
   await desk.say('Go on.')
-  await desk.script('sleep 1000 >&- 2>&- &')
+  const job = Number(await desk.quietly('sleep 1000 >&- 2>&- & echo $!'))
   await desk.sh('kill -STOP $(pgrep -nx interlock)')
-  expect(await desk.quietly('echo heard')).toBe('heard\n')
+  expect(await desk.quietly(`kill ${job} && echo heard`)).toBe('heard\n')
 })
 
 describe('running with no sandbox', () => {
