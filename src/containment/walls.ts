@@ -108,8 +108,14 @@ export function watchOver({ frozen, standIns, hidden, readable, writable }: Wall
   const covered = IS_LINUX
     ? [...frozen, ...[...standIns.map(({ realPath }) => realPath), ...hidden].filter(isInSight)]
     : []
-  const inodes = covered.map((path) => entryAt(path)?.ino)
-  return () => covered.find((path, at) => entryAt(path)?.ino !== inodes[at])
+  const identities = covered.map(identityOf)
+  return () => covered.find((path, at) => identityOf(path) !== identities[at])
+}
+
+/** A file that is removed and made again, as git does it, usually gets its old inode number back. */
+function identityOf(path: string): string | undefined {
+  const entry = entryAt(path)
+  return entry && `${entry.ino} ${entry.birthtimeMs}`
 }
 
 /** Starts a program within the walls. It has this environment, and the library's variables for the edge. */
