@@ -15,7 +15,7 @@ function fetchThroughProxy(): void {
     const isUsual = (Reflect.get(globalThis, GLOBAL_DISPATCHER)?.constructor.name ?? 'Agent') === 'Agent'
     const isNear = /^\w+:\/\/(?:localhost|127\.0\.0\.1|\[::1\])[:/]/.test(String(Object(input).url ?? input))
     if (isNear || !isUsual) return native(input, init)
-    proxy ??= new (require('undici').EnvHttpProxyAgent)()
+    if (!proxy) proxy = new (require('undici').EnvHttpProxyAgent)()
     return native(input, { dispatcher: proxy, ...init } as RequestInit)
   }
 }
