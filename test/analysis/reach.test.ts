@@ -172,10 +172,10 @@ test('a name stays text in Mermaid', () => {
   expect(chart).not.toMatch(/[`<%]/)
 })
 
-test('the API gives the inventory of the policy in force', () => {
+test('the API gives the inventory of the policy in force', async () => {
   const policy = policyOf(EXAMPLE_POLICY)
   const askedBy = (identity) =>
     reachOperations['reach/inventory'].run({}, { identity, read: { ledger: { policy, history: {} } } })
-  expect(askedBy({}).agents.map(({ families }) => families.length)).toEqual([2, 1, 0])
+  expect((await askedBy({})).agents.map(({ families }) => families.length)).toEqual([2, 1, 0])
   expect(() => askedBy({ tenant: 'another' })).toThrow(/tenant/)
 })

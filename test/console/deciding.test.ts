@@ -32,7 +32,7 @@ test('held mails are told apart, the badge counts only my own, and many addresse
 
   await signIn(desk, 'finance-lead')
   await page.getByRole('link', { name: 'Approvals 1', exact: true }).waitFor()
-  expect(await page.locator('.inbox li').first().innerText()).toContain('amount 2500.5')
+  await expect.poll(() => page.locator('.inbox li').first().innerText()).toContain('amount 2500.5')
 
   await signIn(desk)
   const { hold } = await desk.heldMail({
