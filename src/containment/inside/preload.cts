@@ -35,7 +35,10 @@ function socketsAsPorts(): void {
       try {
         fs.writeFileSync(path, `Interlock: port ${Object(this.address()).port}\n`, { flag: 'wx' })
       } catch (error) {
-        this.close().emit('error', Object(error).code === 'EEXIST' ? Object.assign(Object(error), { code: 'EADDRINUSE' }) : error)
+        this.close().emit(
+          'error',
+          Object(error).code === 'EEXIST' ? Object.assign(Object(error), { code: 'EADDRINUSE' }) : error,
+        )
         return
       }
       this.address = () => path
@@ -62,6 +65,9 @@ function portAt(path: string): number | undefined {
   }
 }
 
-if (Number.parseInt(process.versions.node, 10) >= 20 && !process.allowedNodeEnvironmentFlags.has('--use-env-proxy'))
+if (
+  Number.parseInt(process.versions.node, 10) >= 20 &&
+  !process.allowedNodeEnvironmentFlags.has('--use-env-proxy')
+)
   fetchThroughProxy()
 if (process.platform === 'linux') socketsAsPorts()
