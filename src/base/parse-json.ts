@@ -31,8 +31,6 @@ interface Survey {
   exactNumbers: Span[]
   /** Offsets of the top-level value's own brackets, colons and commas. */
   punctuation: number[]
-  /** Where each object ends that is an item or a member of a top-level member. */
-  innerEnds: number[]
 }
 
 /** Strict JSON: no duplicate keys, bounded nesting, and an `ExactNumber` wherever a double is not safe. */
@@ -54,19 +52,21 @@ export function parseJsonMembers(text: string): { value: Json; members: Map<stri
 
 /** `parseJson`, with where the top-level member of this name starts, and where each object in it ends. */
 export function parseJsonAround(text: string, name: string): { value: Json; start?: number; ends: number[] } {
-  const found = survey(text)
+  const innerEnds: number[] = []
+  const found = survey(text, MAX_DEPTH, innerEnds)
   const value = build(text, found)
   const marks = found.punctuation
   for (let mark = 1; text[marks[mark] ?? 0] === ':'; mark += 2) {
     const [before, colon, next] = marks.slice(mark - 1, mark + 2) as [number, number, number]
     if (keyOf(text.slice(before + 1, colon).trim()) === name)
-      return { value, start: colon + 1, ends: found.innerEnds.filter((end) => end > colon && end <= next) }
+      return { value, start: colon + 1, ends: innerEnds.filter((end) => end > colon && end <= next) }
   }
   return { value, ends: [] }
 }
 
-function survey(text: string, maxDepth = MAX_DEPTH): Survey {
-  const found: Survey = { keyCount: 0, exactNumbers: [], punctuation: [], innerEnds: [] }
+/** `innerEnds` is given where each object ends that is an item or a member of a top-level member. */
+function survey(text: string, maxDepth = MAX_DEPTH, innerEnds?: number[]): Survey {
+  const found: Survey = { keyCount: 0, exactNumbers: [], punctuation: [] }
   let depth = 0
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at)
@@ -80,7 +80,7 @@ function survey(text: string, maxDepth = MAX_DEPTH): Survey {
         throw new InterlockError('invalid', `The JSON is nested more than ${maxDepth} levels deep.`)
       }
     } else if (code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
-      if (depth === 3 && code === CLOSE_OBJECT) found.innerEnds.push(at + 1)
+      if (depth === 3 && code === CLOSE_OBJECT) innerEnds?.push(at + 1)
       if (depth-- === 1) found.punctuation.push(at)
     } else if (code === MINUS || (code >= ZERO && code <= NINE)) {
       at = surveyNumber(text, at, found.exactNumbers) - 1
