@@ -56,6 +56,8 @@ export class Schedule {
   running = new Set()
   /** HTTP requests that wait for their answer. */
   connections = new Set()
+  /** Requests whose handlers have not ended. One goes on after its client has hung up. */
+  #handled = new Set()
   /** Local calls that a client has run. Clients outlive the monitor's crashes. */
   #unreported = new Set()
   #focus
@@ -112,6 +114,7 @@ export class Schedule {
     await this.machine.crash()
     this.model.sawCrash(this.step)
     this.running.clear()
+    this.#handled.clear()
     for (const call of this.#calls.filter(({ isOpen }) => isOpen))
       Object.assign(call, { isOpen: false, goneAt: call.goneAt ?? this.step })
     for (const { hangUp } of this.connections) hangUp()
@@ -120,7 +123,7 @@ export class Schedule {
 
   async #calmDown() {
     Object.assign(this.machine, { failingCommits: 0, diesAtCommit: false })
-    const open = () => [...this.#calls.filter(({ isOpen }) => isOpen), ...this.connections]
+    const open = () => [...this.#calls.filter(({ isOpen }) => isOpen), ...this.connections, ...this.#handled]
     for (let round = 0; round < 3 || (round < 100 && open().length > 0); round++) {
       for (const { end } of this.running) end(ANSWERED)
       this.machine.clock.pass(HOLD_EXPIRES_MS)
@@ -159,7 +162,12 @@ export class Schedule {
 
   /** Sends an HTTP request to the handler. Gives undefined if the connection broke. */
   async send(handle, request) {
-    const connection = { ...connect(handle, request), step: this.step }
+    const handled = { step: this.step }
+    const watched = (...exchange) => {
+      this.#handled.add(handled)
+      return handle(...exchange).finally(() => this.#handled.delete(handled))
+    }
+    const connection = { ...connect(watched, request), ...handled }
     this.connections.add(connection)
     const answer = await connection.answered
     this.connections.delete(connection)
