@@ -4,7 +4,7 @@ import { Exported } from '../receipts/logs.js'
 import { Stage } from '../support/stage.js'
 import { erase, foundIn, POLICY } from './support.js'
 
-/** Characters of one to four bytes, so that pieces end inside some. */
+/** Characters of one to four bytes, so that pieces would end inside some. */
 const LONG = Array.from({ length: 80_000 }, (_, line) => `long-line é€😀${line}`).join(' ')
 /** Too few for half of it, even compressed. */
 const ROOM_PAGES = 12

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { isJsonObject, type Json } from '../../base/json.js'
+import { LARGE_CHARS, PAUSE_MS, PIECE_CHARS, piecesOf } from '../../base/pieces.js'
 import type { Call } from '../../history/call.js'
 import { type Digested, newSalt } from '../../receipts/chain.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
@@ -8,15 +9,10 @@ import type { Parts } from '../parts.js'
 import { isWithheld, marksWith } from '../secrets/kept-results.js'
 import type { Mask } from '../secrets/mask.js'
 
-const LARGE_CHARS = 1_000_000
-const PIECE_BYTES = 128 * 1024
-const SEARCHED_CHARS = 128 * 1024
 /** Longer than any spelling that a mask looks for. */
 const OVERLAP_CHARS = 4096
 const TEXT_OVERHEAD_CHARS = 100
 const BETWEEN_TOKENS = /[^\w.-]/g
-/** Long enough for a small call to take every step of the path. */
-const PAUSE_MS = 3
 
 /** A result that is in the store already, and that no receipt names yet. */
 export interface StoredAhead {
@@ -41,7 +37,7 @@ function* textsToSearch(value: Json, mask: Mask): Iterable<string> {
   else if (value !== null && typeof value !== 'boolean') {
     const text = String(value)
     for (let start = 0, end = 0; start < text.length; start = end) {
-      BETWEEN_TOKENS.lastIndex = start + SEARCHED_CHARS
+      BETWEEN_TOKENS.lastIndex = start + PIECE_CHARS
       end = BETWEEN_TOKENS.exec(text)?.index ?? text.length
       yield text.slice(start, end + OVERLAP_CHARS)
     }
@@ -54,7 +50,7 @@ async function mayHoldSecret(result: Json, mask: Mask): Promise<boolean> {
   for (const text of textsToSearch(result, mask)) {
     if (mask.text(text) !== text) return true
     chars += text.length + TEXT_OVERHEAD_CHARS
-    if (chars < SEARCHED_CHARS) continue
+    if (chars < PIECE_CHARS) continue
     chars = 0
     await nextTurn()
   }
@@ -83,13 +79,14 @@ export async function storeAhead(
   const isStillPlain = () => secrets.maskFor(call.request) === mask && !isWithheld(parts, call)
   const salt = newSalt()
   const hash = createHash('sha256').update(salt)
-  const bytes = Buffer.from(outcome.text)
+  let start = 0
   try {
-    for (let start = 0; start < bytes.length; start += PIECE_BYTES) {
-      const piece = bytes.subarray(start, start + PIECE_BYTES)
+    for (const text of piecesOf(outcome.text)) {
+      const piece = Buffer.from(text)
       hash.update(piece)
       if (!isStillPlain()) return undefined
       await store.transact(() => pieces.add(call.id, start, piece), undefined, 'alone')
+      start += piece.length
       // Another call takes several turns, and without a pause would wait for a piece in each.
       await (store.nextSeq() === quietSeq ? nextTurn() : letOthersPass())
     }

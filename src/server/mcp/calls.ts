@@ -25,7 +25,7 @@ interface OpenCall {
 
 export interface Work {
   start(caller: Caller): Promise<ToolReply>
-  textOf(answer: Extract<ToolReply, { result: unknown }>): string
+  textOf(answer: Extract<ToolReply, { result: unknown }>): string | string[]
 }
 
 /** Requests in flight that take the one path. */

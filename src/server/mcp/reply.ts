@@ -2,14 +2,13 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { writeJson } from '../../base/json.js'
+import { LARGE_CHARS, piecesOf } from '../../base/pieces.js'
 import { sendJson } from '../http.js'
 import { errorText, onOneLine, type RequestId } from './message.js'
 
 /** Notifications are dropped while a client leaves this much unread. */
 const MAX_UNREAD_BYTES = 1024 * 1024
-/** Encoding a longer answer at once would keep other callers waiting. */
-const LARGE_CHARS = 1_000_000
-const PIECE_CHARS = 128 * 1024
+const [EVENT_START, EVENT_END] = ['event: message\ndata: ', '\n\n']
 const STREAM_HEADERS = {
   'content-type': 'text/event-stream',
   'cache-control': 'no-cache, no-transform',
@@ -50,12 +49,13 @@ export class Reply {
     this.#writeEarly(':\n\n')
   }
 
-  result(resultText: string): void {
-    this.#finish(200, `{"jsonrpc":"2.0","id":${writeJson(this.id)},"result":${resultText}}`)
+  /** A text may come in parts, since joining a large one would copy it. */
+  result(text: string | string[]): void {
+    this.#finish(200, [`{"jsonrpc":"2.0","id":${writeJson(this.id)},"result":`].concat(text, '}'))
   }
 
   error(status: number, error: Parameters<typeof errorText>[1]): void {
-    this.#finish(status, errorText(this.id, error))
+    this.#finish(status, [errorText(this.id, error)])
   }
 
   /** Acknowledges a notification. */
@@ -80,30 +80,25 @@ export class Reply {
     this.response.write(chunk)
   }
 
-  #finish(status: number, text: string): void {
+  #finish(status: number, parts: string[]): void {
     if (this.isOver) return
     const { response } = this
-    if (text.length > LARGE_CHARS) {
+    const isStream = response.headersSent
+    if (parts.some(({ length }) => length > LARGE_CHARS)) {
       this.#isEnding = true
-      const whole = response.headersSent ? event(text) : text
-      if (!response.headersSent) response.writeHead(status, { 'content-type': 'application/json' })
+      if (!isStream) response.writeHead(status, { 'content-type': 'application/json' })
       // It fails only when the client has gone.
-      pipeline(piecesOf(whole), response).catch(() => {})
-    } else if (response.headersSent) response.end(event(text))
-    else sendJson(response, status, text)
+      pipeline(inTurns(parts, isStream), response).catch(() => {})
+    } else if (isStream) response.end(event(parts.join('')))
+    else sendJson(response, status, parts.join(''))
   }
 }
 
-async function* piecesOf(text: string): AsyncIterable<string> {
-  for (let start = 0, end = 0; start < text.length; start = end) {
-    await nextTurn()
-    end = start + PIECE_CHARS
-    // Half of a surrogate pair has no encoding.
-    if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end++
-    yield text.slice(start, end)
-  }
+async function* inTurns(parts: string[], isEvent: boolean): AsyncIterable<string> {
+  if (isEvent) yield EVENT_START
+  for (const part of parts)
+    for (const piece of piecesOf(part)) yield await nextTurn(isEvent ? onOneLine(piece) : piece)
+  if (isEvent) yield EVENT_END
 }
 
-function event(json: string): string {
-  return `event: message\ndata: ${onOneLine(json)}\n\n`
-}
+const event = (json: string) => EVENT_START + onOneLine(json) + EVENT_END

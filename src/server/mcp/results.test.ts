@@ -12,7 +12,7 @@ it.each([
     '{"structuredContent":{"result":null},"content":[{"type":"text","text":"null"}]}',
   ],
 ])('gives a %s client %s as %s', (era, text, expected) => {
-  expect(toolResultText(era, JSON.parse(text), text)).toBe(expected)
+  expect(toolResultText(era, JSON.parse(text), text).join('')).toBe(expected)
 })
 
 it.each([

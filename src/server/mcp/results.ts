@@ -3,21 +3,18 @@ import type { ToolDefinition } from '../../contracts/contract.js'
 import type { Era } from './eras.js'
 
 /** A tool's result as a client of that era needs it. `text`, the same result as JSON, is reused if it can be. */
-export function toolResultText(era: Era, result: JsonObject, text?: string): string {
+export function toolResultText(era: Era, result: JsonObject, text?: string): string[] {
   const { structuredContent } = result
   if (era === 'legacy' && structuredContent !== undefined && !isJsonObject(structuredContent)) {
-    return writeJson(withWrappedContent(result, structuredContent))
+    return [writeJson(withWrappedContent(result, structuredContent))]
   }
-  let whole = text ?? writeJson(result)
-  if (result.content === undefined) whole = withMember('"content":[]', whole)
-  if (era === 'modern' && result.resultType === undefined)
-    whole = withMember('"resultType":"complete"', whole)
-  return whole
-}
-
-function withMember(member: string, objectText: string): string {
-  const rest = objectText.slice(objectText.indexOf('{') + 1).trimStart()
-  return `{${member}${rest.startsWith('}') ? '' : ','}${rest}`
+  const whole = text ?? writeJson(result)
+  const added: string[] = []
+  if (era === 'modern' && result.resultType === undefined) added.push('"resultType":"complete"')
+  if (result.content === undefined) added.push('"content":[]')
+  if (added.length === 0) return [whole]
+  const rest = whole.slice(whole.indexOf('{') + 1).trimStart()
+  return [`{${added.join()}${rest.startsWith('}') ? '' : ','}`, rest]
 }
 
 /** Before 2026-07-28 structured content had to be an object. The official servers wrap it the same way. */

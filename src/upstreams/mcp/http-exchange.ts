@@ -3,7 +3,8 @@ import { StringDecoder } from 'node:string_decoder'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createParser } from 'eventsource-parser'
 import type { Dispatcher } from 'undici'
-import { type Delivery, LARGE_REPLY, MAX_REPLY_BYTES, PAUSE_MS, REPLY_TOO_LARGE } from './transport.js'
+import { LARGE_CHARS, PAUSE_MS } from '../../base/pieces.js'
+import { type Delivery, MAX_REPLY_BYTES, REPLY_TOO_LARGE } from './transport.js'
 
 /** A stream that ends by itself leaves its socket fit for reuse, so it gets this long after the reply. */
 const LINGER_MS = 1000
@@ -65,7 +66,7 @@ export class HttpExchange implements Dispatcher.DispatchHandler, Delivery {
 
   onResponseEnd(): void {
     if (!this.#end()) return
-    if (this.#bodyBytes > LARGE_REPLY) void this.#deliverInSteps()
+    if (this.#bodyBytes > LARGE_CHARS) void this.#deliverInSteps()
     else this.#deliver(Buffer.concat(this.#chunks).toString())
   }
 

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import { parseJsonMembers } from '../../base/parse-json.js'
+import { PAUSE_MS } from '../../base/pieces.js'
 import { type Progress, SERVER_SAID, type UpstreamOutcome } from '../upstream.js'
-import { PAUSE_MS } from './transport.js'
 
 export type Incoming =
   | { kind: 'reply'; id: Json | undefined; outcome: UpstreamOutcome }

@@ -4,13 +4,13 @@ import { messageOf } from '../../base/errors.js'
 import { InFlight } from '../../base/in-flight.js'
 import { type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { META, MODERN_VERSION, RPC_ERROR } from '../../base/mcp.js'
+import { LARGE_CHARS } from '../../base/pieces.js'
 import type { Caller, McpOptions, UpstreamOutcome } from '../upstream.js'
 import { type Incoming, progressOf, readLargeReply, readMessage, replyIdAtEdges } from './messages.js'
 import { askCaller, capabilitiesFor } from './questions.js'
 import {
   type Delivery,
   type Failure,
-  LARGE_REPLY,
   REPLY_TOO_LARGE,
   type Transport,
   type TransportEvents,
@@ -162,7 +162,7 @@ export class RpcClient {
   #receive(text: string, requestId: number | undefined): void {
     // What comes on one request's stream cannot speak for another request.
     const isOwn = (id: Json | undefined) => requestId === undefined || id === requestId
-    const largeId = text.length > LARGE_REPLY ? replyIdAtEdges(text, text) : undefined
+    const largeId = text.length > LARGE_CHARS ? replyIdAtEdges(text, text) : undefined
     if (largeId !== undefined && isOwn(largeId)) {
       this.messagesHeard++
       this.#take(largeId, readLargeReply(text, largeId))?.delivery.finish()

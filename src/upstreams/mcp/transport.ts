@@ -2,10 +2,6 @@ import type { JsonObject } from '../../base/json.js'
 import type { UpstreamOutcome } from '../upstream.js'
 
 export const MAX_REPLY_BYTES = 64 * 1024 * 1024
-/** In bytes or characters. Joining, decoding and parsing such a reply each take milliseconds. */
-export const LARGE_REPLY = 2_000_000
-/** Between those steps, so that other calls are served. */
-export const PAUSE_MS = 3
 export const REPLY_TOO_LARGE = `The reply is larger than the limit of ${MAX_REPLY_BYTES / 1024 / 1024} MiB.`
 /** Above the limit on calls, so that each has room for its cancellation. */
 export const MAX_OPEN_MESSAGES = 4096
