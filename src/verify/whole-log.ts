@@ -40,7 +40,7 @@ export function evidenceAt(lines: Lines, place: string): string {
 }
 
 /** The receipts of an export, one at a time. `evidence` looks up, and checks, that of the current one. */
-export function* receiptsIn({ folder, onProgress }: Reading) {
+function* receiptsIn({ folder, onProgress }: Reading) {
   const lines = new Lines(join(folder, FILES.receipts))
   const evidenceLines = new Companion<Evidence>(join(folder, FILES.evidence))
   const totalBytes = statSync(lines.file, { throwIfNoEntry: false })?.size ?? 0

@@ -39,8 +39,8 @@ export class Exported {
   /** The result, or the fault as `{ receipt, reason }`. */
   verify({ keys = this.keys, replay = false, ...options } = {}) {
     try {
-      const verified = verifyExport({ folder: this.folder, keys: new Keys(keys), ...options })
-      return replay ? replayExport({ folder: this.folder }) : verified
+      const asked = { folder: this.folder, keys: new Keys(keys), ...options }
+      return replay ? replayExport(asked).replay : verifyExport(asked)
     } catch (error) {
       if (error instanceof Fault) return { receipt: error.receipt, reason: error.message }
       throw error

@@ -11,7 +11,6 @@ import { RECORDING_FILE } from '../../dist/records/recording.js'
 import { openMonitor } from '../../dist/runtime/open.js'
 import { Keys } from '../../dist/verify/keys.js'
 import { replayExport } from '../../dist/verify/replay/replay.js'
-import { verifyExport } from '../../dist/verify/verify.js'
 
 export const BUDGET = { calls: 7, spend: 150 }
 export const LARGE_AMOUNT = 50
@@ -119,8 +118,7 @@ export class Rig {
     for (const ending of ['-wal', '-shm']) rmSync(data.storeFile + ending, { force: true })
     writeFileSync(data.storeFile, store.connection.database.serialize())
     await withReader(data, (reader) => exportLog(data, reader, folder))
-    verifyExport({ folder, keys: new Keys(publicKeysOf(data)) })
-    await replayExport({ folder })
+    replayExport({ folder, keys: new Keys(publicKeysOf(data)) })
   }
 
   close() {

@@ -1,11 +1,8 @@
 import { type Command, Option } from 'commander'
-import { InterlockError } from '../../base/errors.js'
 import type { Receipt } from '../../receipts/receipt.js'
-import { Fault } from '../../verify/fault.js'
 import { Keys } from '../../verify/keys.js'
 import type { Replayed } from '../../verify/replay/replay.js'
 import { ASSURANCES, type Assurance, type Verified, verifyExport } from '../../verify/verify.js'
-import type { Reading } from '../../verify/whole-log.js'
 import { type CommonOptions, command } from '../options.js'
 import { type Line, report, styled } from '../output.js'
 import { lineOf } from '../receipt-lines.js'
@@ -51,23 +48,17 @@ export function define(program: Command): void {
         const saved = options.checkpoint?.flatMap(savedAt)
         const onProgress = (part: number) =>
           progress.update(part, options.replay ? 'Verifying and replaying' : 'Verifying')
-        const verify = (onReceipt?: Reading['onReceipt']) => {
-          const { checkpoints: _, ...verified } = verifyExport({
-            folder,
-            keys,
-            saved,
-            require: options.require,
-            onProgress,
-            onReceipt,
-          })
-          return verified
-        }
-        if (!options.replay) return verify()
-        const { replayAlong } = await import('../../verify/replay/replay.js')
-        const { checked, replay } = replayAlong(folder, Infinity, verify)
-        if (!checked.whole) throw new InterlockError('invalid', 'A replay needs an export of the whole log.')
-        if (replay instanceof Fault) throw replay
-        return { ...checked, replay }
+        const verify = options.replay
+          ? (await import('../../verify/replay/replay.js')).replayExport
+          : verifyExport
+        const { checkpoints: _, ...verified } = verify({
+          folder,
+          keys,
+          saved,
+          require: options.require,
+          onProgress,
+        })
+        return verified
       })
       if (result) report(options, { ok: true, ...result }, linesOf)
     })

@@ -57,5 +57,4 @@ const sql = z.strictObject({
 
 export const sqlFormat = z.union([text.transform((argument): z.output<typeof sql> => ({ argument })), sql])
 
-export type WrittenDatabase = z.output<typeof databaseFormat>
 export type WrittenTable = z.output<typeof table>

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { messageOf } from '../../base/errors.js'
+import { InterlockError, messageOf } from '../../base/errors.js'
 import { canonicalJson } from '../../base/json.js'
 import { holdsDigest } from '../../contracts/secrets.js'
 import type { Decision } from '../../decision/decide.js'
@@ -9,7 +9,8 @@ import type { Policy } from '../../policy/program/compile.js'
 import { Fault } from '../fault.js'
 import { Lines } from '../files.js'
 import { FILES } from '../layout.js'
-import { type ExportedEvidence, evidenceAt, type Reading, receiptsIn } from '../whole-log.js'
+import { type Verified, verifyExport } from '../verify.js'
+import { type ExportedEvidence, evidenceAt, type Reading } from '../whole-log.js'
 import { Approvals } from './approvals.js'
 import { Budgets } from './budgets.js'
 import { Policies } from './policies.js'
@@ -27,13 +28,13 @@ export interface Replayed {
 
 const EVIDENCED = ['policy', 'token', 'message', 'decision', 'outcome']
 
-/** Decides every call of a verified export again. Throws a `Fault` for the first that comes out otherwise. */
-export function replayExport(reading: Reading): Replayed {
-  const { replay } = replayAlong(reading.folder, Infinity, (onReceipt) => {
-    for (const { receipt, evidenceOf } of receiptsIn(reading)) onReceipt(receipt, evidenceOf(receipt))
-  })
+/** Verifies an export, and decides every call again. Throws a `Fault` for the first that comes out otherwise. */
+export function replayExport(options: Parameters<typeof verifyExport>[0]): Verified & { replay: Replayed } {
+  const verify = (onReceipt: Reading['onReceipt']) => verifyExport({ ...options, onReceipt })
+  const { checked, replay } = replayAlong(options.folder, Infinity, verify)
+  if (!checked.whole) throw new InterlockError('invalid', 'A replay needs an export of the whole log.')
   if (replay instanceof Fault) throw replay
-  return replay
+  return { ...checked, replay }
 }
 
 /**
