@@ -2,7 +2,7 @@
 export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
   'Get started': {
     demo: 'Watch an attack and honest work go through the gateway',
-    init: "Put Interlock in front of a client's MCP servers",
+    init: 'Put Interlock in front of MCP servers or a model',
     hook: "Check a coding client's own tools",
     doctor: 'Say why something does not connect',
   },
@@ -18,7 +18,7 @@ export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
     delegate: 'Lend your authority to another approver',
     stop: 'Stop an agent, a tool or an effect at once',
     unstop: 'Lift a stop',
-    undo: 'Undo a call that led to a refusal',
+    undo: 'Take back a change to files, or a flagged call',
     reconcile: 'Settle an effect whose outcome is unknown',
   },
   'Work on a policy': {

@@ -65,11 +65,10 @@ export function outcomeLines(hold: HoldStatus, outcome: OutcomeRequest, isWhole:
 }
 
 function waysToDecide(
-  { id, approvers, votes, quorum, link }: HoldStatus,
+  { id, nextApprover: approver, votes, quorum, link }: HoldStatus,
   { places, share }: OutcomeRequest,
 ): string[] {
-  const approver = approvers.find((name) => !votes.some((vote) => vote.approver === name))
-  if (!approver) return ['No further approver has authority over all of these rules.']
+  if (!approver) return ['No further approver in the policy can approve it.']
   return [
     ...(quorum > 1 ? [`It has ${votes.length} of ${quorum} approvals.`] : []),
     `interlock approve ${id} --as ${approver}`,

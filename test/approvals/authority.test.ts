@@ -32,6 +32,16 @@ test('undoing a flagged call takes authority over the rule that flagged it', asy
   expect(stage.callsTo('iam.revoke')).toEqual([{ email: MAIL.to }])
 })
 
+test('a hold names the approver who can settle it alone, before one who cannot', async () => {
+  const all = ['payments', 'disclosure', 'authority-transfer', 'untrusted-steering']
+  const { ops, as } = await approvalsStage({
+    approvers: { finance: { may: ['payments'] }, owner: { may: all } },
+  })
+  await ops.call('web.read')
+  await ops.call('bank.pay', PAYMENT)
+  expect(await as('finance', 'holds/list', {})).toMatchObject([{ nextApprover: 'owner' }])
+})
+
 describe('a call that two rules hold, each with its own approvers', () => {
   async function held(approval?) {
     const others = ['disclosure', 'authority-transfer', 'untrusted-steering']
@@ -58,6 +68,14 @@ describe('a call that two rules hold, each with its own approvers', () => {
     await expect(vote('controller')).rejects.toThrow('waits for an approver of untrusted-steering')
     expect([await vote('security'), await paid(), await paid()]).toEqual(['approved', 1, 1])
     expect((await Exported.of(stage)).replay()).toMatchObject({ notReplayable: 0 })
+  })
+
+  test('names an approver of the rule that still waits', async () => {
+    const { as, vote } = await held()
+    const next = async () => (await as('finance', 'holds/list', {}))[0].nextApprover
+    expect(await next()).toBe('finance')
+    await vote('finance')
+    expect(await next()).toBe('security')
   })
 
   test("needs each rule's own quorum", async () => {

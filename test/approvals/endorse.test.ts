@@ -168,6 +168,10 @@ test('the command needs no --as when there is one approver', async () => {
     /notes {2}for .* by approver:ana\n.*plan.md {2}as it is now/,
   )
   expect(await project.run('endorse', '--place', 'example.com')).toMatchObject({ code: 2 })
+  expect(await project.run('endorse', 'example.com')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('--place PLACE --for 7d'),
+  })
   project.write('policy.yaml', policy)
   expect(await project.run('endorse', 'note:a')).toMatchObject({
     code: 2,

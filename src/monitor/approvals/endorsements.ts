@@ -56,7 +56,11 @@ function digestOfFile(path: string): string | undefined {
 function fileAt(absolutePath: string): NonNullable<ContentEndorsement['file']> {
   const path = realPath(absolutePath).split(sep).join('/')
   const digest = digestOfFile(path)
-  if (!digest) throw new InterlockError('invalid', `${path} is not a readable file of at most 64 MiB.`)
+  if (!digest)
+    throw new InterlockError(
+      'invalid',
+      `${path} is not a readable file of at most 64 MiB. A host, folder, repository or address is endorsed as a place: "interlock endorse --place PLACE --for 7d".`,
+    )
   return { path, digest }
 }
 

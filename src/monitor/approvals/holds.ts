@@ -7,8 +7,10 @@ import {
   type MatchRecord,
   meaningOf,
   rulesOf,
+  rulesWaiting,
   rulesWithin,
   standsUnder,
+  voteProblem,
 } from '../../authority/hold.js'
 import type { Scope } from '../../authority/scope.js'
 import { type Stop, stopCovers } from '../../authority/stops.js'
@@ -158,6 +160,19 @@ export class Holds extends EventEmitter<{ change: [Hold]; elsewhere: [] }> {
   approversOf(hold: Hold): Approver[] {
     const { approvers, rules } = this.ledger.policy
     return [...approvers.values()].filter((each) => rulesWithin(each, hold, rules).length > 0)
+  }
+
+  /** Whom to ask for a yes: of the approvers who could still give one, the one who settles the most rules. */
+  nextApprover(hold: Hold): string | undefined {
+    const { approvers, rules } = this.ledger.policy
+    const waiting = rulesWaiting(hold)
+    return this.approversOf(hold)
+      .map((each) => ({
+        approver: each.name,
+        rules: rulesWithin(each, hold, rules).filter((rule) => waiting.includes(rule)),
+      }))
+      .filter((vote) => !voteProblem(hold, { ...vote, verdict: 'approve' }, approvers))
+      .sort((first, second) => second.rules.length - first.rules.length)[0]?.approver
   }
 
   cancelUnder(stop: Stop): void {

@@ -35,7 +35,7 @@ export interface Read extends Readonly<Pick<Parts, 'deployment' | 'digestSecret'
     localIn(request: string): { readonly size: number }
   }
   attempts: View<'attempts', 'call' | 'unknown' | 'underKey'>
-  holds: View<'holds', 'get' | 'open' | 'pending' | 'approversOf'>
+  holds: View<'holds', 'get' | 'open' | 'pending' | 'approversOf' | 'nextApprover'>
   votes: View<'votes', 'approver' | 'ballot' | 'wouldApprove' | 'loansTo'>
   shares: View<'shares', 'list' | 'stands' | 'offeredBy'>
   endorsements: View<'endorsements', 'inForceFor' | 'placesOf' | 'list'>

@@ -30,6 +30,7 @@ function statusOf(hold: Hold, read: Read, { role, name }: Identity) {
     rules,
     says: rules.map((name) => read.ledger.policy.rules.find((rule) => rule.name === name)?.says ?? name),
     approvers: read.holds.approversOf(hold).map(({ name }) => name),
+    nextApprover: read.holds.nextApprover(hold),
     escalated: hold.escalated ?? false,
     isStale: stale !== undefined,
     problem: stale ?? problemWith('approve'),

@@ -1,3 +1,4 @@
+import { counted } from '../../../base/wording.js'
 import type { Catalogue } from '../../../catalogue/catalogue.js'
 import type { Deployment } from '../../../deployment/deployment.js'
 import { ProblemsError } from '../../../deployment/user-files.js'
@@ -37,7 +38,7 @@ export function checkUpstreams(deployment: Deployment, { catalogue, failures, om
     const { local, url } = deployment.settings.upstreams?.[name] ?? {}
     if (local) return fine(subject, 'It is local: the agent runs these tools itself.')
     if (reason === undefined)
-      return fine(subject, `It answers, with ${toolsOf(catalogue, name).length} tools.`)
+      return fine(subject, `It answers, with ${counted(toolsOf(catalogue, name).length, 'tool')}.`)
     const fix = url
       ? `Check its url and headers in ${deployment.file}. A server that signs you in through the browser needs a token there.`
       : `Check its command, args, cwd and env in ${deployment.file}. It gets no environment but the one written there.`
