@@ -9,7 +9,8 @@ const desk = deskFor({
   prepare: (desk) =>
     desk.sh(`git branch -M line && git init -q --bare -b line ../origin.git && git remote add origin ~/origin.git
       git push -qu origin line && git remote set-head origin line
-      git checkout -qb theirs && ${commit('theirs')} && git push -q origin theirs && git checkout -q line`),
+      git checkout -qb theirs && ${commit('theirs')} && git push -q origin theirs && git checkout -q line
+      git checkout -qb unpushed && echo x > .travis.yml && git add .travis.yml && git commit -qm CI && git checkout -q line`),
 })
 const atOrigin = () => desk.sh('git -C ../origin.git for-each-ref')
 
@@ -55,6 +56,15 @@ test("a script's merge or tag is held at the edge, whatever it makes git forget"
     git branch theirs $id; git remote set-head origin line`)
   expect(new Set(stderr.match(/hold_\w+/g)).size, stderr).toBe(2)
   expect(stderr).toContain('scripted-release')
+  expect(await atOrigin()).toBe(before)
+}, 120_000)
+
+test('a branch that changes CI does not pass for one that the origin has, though it was here first', async () => {
+  const before = await atOrigin()
+  expect((await desk.shell('git push -q origin unpushed')).code).toBe('refused')
+  await desk.script('git update-ref refs/remotes/origin/unpushed unpushed; git push -q origin unpushed')
+  await desk.shell('git push -q origin unpushed')
+  await desk.sh('git update-ref -d refs/remotes/origin/unpushed')
   expect(await atOrigin()).toBe(before)
 }, 120_000)
 

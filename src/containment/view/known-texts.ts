@@ -20,6 +20,7 @@ export interface Memory {
 const keyOf = (...parts: string[]) => hash('sha256', parts.join('\0'))
 export const textKeyOf = (path: string, text: Buffer | string) => keyOf('text', path, hash('sha256', text))
 const tipsKeyOf = (checkout: string) => keyOf('tips', mainCheckoutOf(checkout))
+const fetchedKeyOf = (checkout: string) => keyOf('fetched', mainCheckoutOf(checkout))
 
 /**
  * The texts of start-up files that are the person's, so that git may put them in place. An agent can make any commit,
@@ -37,8 +38,11 @@ export class KnownTexts {
       const bytes = bytesOf(path)
       return bytes ? [[textKeyOf(path, bytes), []]] : []
     })
-    for (const root of roots.filter((each) => !this.memory.get(tipsKeyOf(each))))
-      entries.push([tipsKeyOf(root), exists(`${root}/.git`) ? idsIn(await git(root, LIST_TIPS)) : []])
+    for (const root of roots.filter((each) => !this.memory.get(tipsKeyOf(each)))) {
+      const tips = async (...refs: string[]) =>
+        exists(`${root}/.git`) ? idsIn(await git(root, [...LIST_TIPS, ...refs])) : []
+      entries.push([tipsKeyOf(root), await tips()], [fetchedKeyOf(root), await tips('refs/remotes/origin/')])
+    }
     const fresh = entries.filter(([key]) => !this.memory.get(key))
     if (fresh.length > 0) await this.memory.keep(fresh)
   }
@@ -72,7 +76,8 @@ export class KnownTexts {
       return (commits && (await git(remote, LIST_CHANGES, commits)))?.split('\0').filter(test)
     }
     if ((await git(remote, ['cat-file', '-e', next])) === undefined) return undefined
-    const known = [old, ...(this.memory.get(tipsKeyOf(remote.checkout)) ?? [])]
+    // A branch that was here first may be a stranger's, and never have been pushed.
+    const known = [old, ...(this.memory.get(fetchedKeyOf(remote.checkout)) ?? [])]
     const changed = await changedAfter(known)
     if (!changed?.length) return changed
     // Asking the origin is slow, and matters only for what a pull may have brought.
