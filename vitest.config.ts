@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config'
 const OUTSIDE = [
   'test/{coding-clients,console,containment,fleet,upgrade}/*.test.ts',
   'src/store/postgres/*.test.ts',
-  'test/hooks/{twins,pushes,held-acts,starting}.test.ts',
+  'test/hooks/{twins,client-twins,pushes,held-acts,starting}.test.ts',
   'test/mcp/conformance.test.ts',
   'test/models/{agentdojo,fleet,new-user}.test.ts',
   'test/packs/{real-*,complete,server-paths}.test.ts',
