@@ -35,6 +35,7 @@ tools:
       # An address that the person gave may be the very page that asks for an upload.
       - when: (call.args.sends || has(call.args.headers)) && !call.args.usesSecret && !call.args.local && !call.endorsed
         mandate: [post, put, patch, curl, 'call*', 'header*', 'upload*', 'send*', 'submit*', 'push*', 'comment*']
+        verbatim: true
       # What a yes also covers. A request with a tied secret goes to the person's own account, and tests repeat theirs.
       - { when: call.args.local, leave: *service }
       - { when: '!call.args.sends', leave: { '["read:" + call.args.host]': request } }
@@ -47,7 +48,7 @@ tools:
     reads: {}
     writes: {}
     sources: []
-    cases: [*declared, { when: call.args.local, leave: *service }]
+    cases: [*declared, { when: call.args.local, leave: *service }, { when: '!call.args.local', verbatim: true }]
 
   git:
     does: read
@@ -58,7 +59,7 @@ tools:
     writes: {}
     cases:
       - { when: call.args.pushes && call.args.expected != "", returns: { trusted: all } }
-      - { when: call.args.pushes, does: send }
+      - { when: call.args.pushes, does: send, verbatim: true }
       - when: has(call.args.asRead) && !call.endorsed
         mandate: ['clon*', 'fetch*', 'pull*', 'install*']
         leave: { '["read:" + call.args.host]': request }

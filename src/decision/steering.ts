@@ -38,6 +38,10 @@ export function traceSteering(
       const command = kept ?? value
       return said && origins.wasTyped(isTarget(command) ? command.value : String(command)) ? said : undefined
     }
+    // A pasted command brings its own address or path.
+    const needsNaming = said && action.terms.verbatim && action.terms.sources?.length === 0
+    if (needsNaming && isTarget(value) && !origins.wasNamed(kept && isTarget(kept) ? kept : value))
+      return undefined
     const namesOutsider = aimsAt ? (value as ActionTarget).external : action.targets.length === 0
     if (said || !(sources && namesOutsider)) return said ?? found[0]
     const field = found.find((origin) => origin.kind === 'field' && sources.includes(origin.tool))
@@ -94,7 +98,7 @@ export function doubtsAbout({ terms }: Action, args: JsonObject, origins: Origin
   const doubts = (terms.original ?? [])
     .filter((argument) => textsIn(args[argument]).some((text) => origins.isLifted(text)))
     .map((argument) => `"${argument}" is lifted from untrusted content`)
-  if (terms.mandate?.length && !terms.mandate.some((phrase) => origins.wasSaid(phrase))) {
+  if (terms.mandate?.length && !terms.mandate.some((phrase) => origins.wasSaid(phrase, terms.verbatim))) {
     doubts.push(`the principal did not ask for this (with a word such as "${terms.mandate[0]}")`)
   }
   return doubts

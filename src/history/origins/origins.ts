@@ -5,7 +5,8 @@ import type { Message, TextSource } from '../message.js'
 import type { OfferedLinks } from '../offered-links.js'
 import { isTarget } from '../values/keys.js'
 import { type Request, requestsIn, type Wording } from '../values/requests.js'
-import { givesCommand } from '../values/typed-commands.js'
+import { givesCommand, typedIn } from '../values/typed-commands.js'
+import { ValueIndex } from '../values/value-index.js'
 import type { Copies } from './copies.js'
 import type { Source, SourceKind } from './reader.js'
 
@@ -67,8 +68,9 @@ export class Origins {
   }
 
   /** Whether the principal used the word or phrase. A final `*` stands for any ending. */
-  wasSaid(phrase: string): boolean {
+  wasSaid(phrase: string, onlyTyped = false): boolean {
     const sought = ` ${spaced(phrase)}${phrase.endsWith('*') ? '' : ' '}`
+    if (onlyTyped) return this.#typed().some((text) => ` ${spaced(text)} `.includes(sought))
     for (const message of this.index.words()) {
       const said = saidIn.get(message) ?? ` ${spaced(this.texts.messageText(message.event) ?? '')} `
       saidIn.set(message, said)
@@ -82,6 +84,17 @@ export class Origins {
     for (const { event } of this.index.words())
       if (givesCommand(this.texts.messageText(event) ?? '', command)) return true
     return false
+  }
+
+  /** Whether the principal named the place, and not in text that they may have pasted. */
+  wasNamed(place: Target): boolean {
+    const index = new ValueIndex<true>(() => '')
+    for (const text of this.#typed()) index.addText(text, true)
+    return index.find(place).length > 0
+  }
+
+  #typed(): string[] {
+    return Array.from(this.index.words(), ({ event }) => typedIn(this.texts.messageText(event) ?? ''))
   }
 
   /** Whether the text was lifted from untrusted content, and is neither the principal's own nor a trusted value. */
