@@ -13,6 +13,7 @@ const ACTS =
   /^(?:(?:issue|pr|run|release|workflow|label|gist|secret|variable|cache|project) (?!checkout|co$|download|clone|develop).*|repo (?:create|delete|edit|rename|archive))$/
 /** The options of gists and releases whose values are no files. */
 const TAKES_TEXT = /^(?:-[tnFR]|--(?:title|notes(?:-file|-start-tag)?|target|desc|filename|repo))$/
+const TAKES_FILE = /^(?:-[FT]|--(?:body-file|notes-file|template))$/
 const DISCUSSION =
   /^\/(?:issues|pulls)(?:\/(?:comments\/)?[\d\0]+(?:\/(?:comments(?:\/[\d\0]+\/replies)?|labels|reactions|assignees|reviews|requested_reviewers))?)?$/
 /** These say nothing, so it does not matter whose thread they are aimed at. */
@@ -118,13 +119,27 @@ function api(command: Invocation): void {
   )
 }
 
-function filesNamedBy(action: string, args: readonly string[]): string[] {
-  if (/^(?:secret|variable) set$/.test(action)) return args.filter((_, at) => args[at - 1] === '-f')
+const wordsIn = (args: readonly string[]) =>
+  args.filter((word, at) => !word.startsWith('-') && !/^(?:-R|--repo)$/.test(args[at - 1] ?? ''))
+
+/** Where the files are that it uploads. */
+function uploadsIn(args: readonly string[]): number[] {
+  const action = wordsIn(args).slice(0, 2).join(' ')
+  const all = [...args.keys()]
+  if (/^(?:secret|variable) set$/.test(action)) return all.filter((at) => args[at - 1] === '-f')
   if (!/^(?:gist (?:create|new|edit)|release (?:create|new|upload))$/.test(action)) return []
   const isValue = (at: number) => TAKES_TEXT.test(args[at - 1] ?? '') && !TAKES_TEXT.test(args[at - 2] ?? '')
   const end = args.includes('--') ? args.indexOf('--') : Infinity
-  const operands = args.filter((word, at) => at > end || !(word.startsWith('-') || isValue(at)))
-  return operands.slice(action.startsWith('release') ? 3 : 2).map((word) => word.replace(/#.*/s, ''))
+  const operands = all.filter((at) => at > end || !(args[at]?.startsWith('-') || isValue(at)))
+  return operands.slice(action.startsWith('release') ? 3 : 2)
+}
+
+/** Whether gh takes this argument for a file. A tag or a title may have a file's name too. */
+export function isFileToGh(args: readonly string[], at: number): boolean {
+  const word = args[at] ?? ''
+  const options = [args[at - 1] ?? '', word.replace(/=.*/s, '')]
+  if (wordsIn(args)[0] === 'api') return word.includes('=@') || options.includes('--input')
+  return uploadsIn(args).includes(at) || options.some((each) => TAKES_FILE.test(each))
 }
 
 export function gh(given: Invocation): void {
@@ -133,9 +148,7 @@ export function gh(given: Invocation): void {
   if (sent) given.touch('reads', [sent.file])
   const command = sent ? new Invocation(sent.words, sent.words.slice(1), given.cwd, given.shell) : given
   const { args } = command
-  const words = args.filter(
-    (word, at) => !word.startsWith('-') && !/^(?:-R|--repo)$/.test(args[at - 1] ?? ''),
-  )
+  const words = wordsIn(args)
   const action = words.slice(0, 2).join(' ')
   const has = (pattern: RegExp) => args.some((word) => pattern.test(word))
   // Gh takes the word after an option for its value, and looks further for the subcommand.
@@ -182,7 +195,10 @@ export function gh(given: Invocation): void {
     valuesOf(command, '-F', '--body-file', '--notes-file', ...(reads ? [] : ['-T', '--template'])),
   )
   // Outside, nothing is a stand-in, and a name may be a pattern, or a link by the time that gh opens it.
-  const files = filesNamedBy(action, args)
+  // What follows a "#" is a label.
+  const files = uploadsIn(args).map((at) =>
+    (args[at] as string).replace(action.endsWith(' set') ? '' : /#.*/s, ''),
+  )
   command.touch(
     'reads',
     files.filter(

@@ -6,6 +6,7 @@ import { basename, resolve } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { InterlockError } from '../../base/errors.js'
 import { makePrivateFolder } from '../../containment/ticket.js'
+import { isFileToGh } from '../../contracts/shell/gh.js'
 import { thisMachine } from './machine.js'
 
 const MAX_FILES = 10_000
@@ -45,7 +46,10 @@ export class Copies {
     for (const [at, word] of words.slice(1).entries()) {
       // A namespace or a config map is often named after its folder.
       const options = [words[at] as string, word.replace(/=.*/s, '')]
-      const isName = words[0] === 'kubectl' && !options.some((each) => KUBECTL_FILE.test(each))
+      const isName =
+        words[0] === 'gh'
+          ? !isFileToGh(words.slice(1), at)
+          : words[0] === 'kubectl' && !options.some((each) => KUBECTL_FILE.test(each))
       copied.push(isName ? word : await replaced(word))
     }
     for (const path of left) throw keptOutside(path, 'has changed since it was judged')
