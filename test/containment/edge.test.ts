@@ -86,6 +86,20 @@ describe('each crossing is a call', () => {
       ).not.toContain('total')
     })
 
+    test('gets the language that was asked for, and no more of that header', async () => {
+      await afterUntrustedInput('Read https://api.example/a')
+      await desk.script('curl -s -H "Accept-Language: de-CH,total;q=0.5" https://api.example/a')
+      expect(world.received.map(({ headers }) => headers['accept-language'])).toEqual(['de'])
+    })
+
+    test('gets no data in headers if it is local', async () => {
+      const local = 'http://10.1.2.3/page'
+      await afterUntrustedInput(`Read ${local}`)
+      await beside(`curl -s ${local}`, `curl -s -A curl/total -H Accept-Encoding:total ${local}`)
+      expect(world.received).toHaveLength(2)
+      expect(JSON.stringify(world.received.map(({ headers }) => headers))).not.toContain('total')
+    })
+
     test('gets other headers after one yes', async () => {
       await afterUntrustedInput('Read https://api.example/a')
       const read = () =>

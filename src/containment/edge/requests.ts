@@ -133,7 +133,8 @@ export class Requests {
     const expected = expectedRequest(asked, around) || (isFollowed ? sentOn.expected : '')
     const isOpenRead = !sends && !where.local && expected !== 'registry' && expected !== 'declared'
     const isBare = isOpenRead && unusual.length === 0
-    if (isBare) request.headers = plain
+    const isBareLocal = !sends && where.local && expected === 'foretold' && unusual.length === 0
+    if (isBare || isBareLocal) request.headers = plain
     const shown = isUtf8(body) ? withStandIns(body.toString('utf8', 0, MAX_SHOWN_BYTES), used) : ''
     const digest = createHash('sha256').update(body).digest('hex')
     const content =
