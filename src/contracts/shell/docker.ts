@@ -3,6 +3,7 @@ import { createRequire } from 'node:module'
 import { posix } from 'node:path'
 import { isJsonObject, type Json } from '../../base/json.js'
 import { type Invocation, isLoopback } from './invocation.js'
+import { nameOf } from './names.js'
 import { optionsOf } from './options.js'
 import { describeWipes } from './programs.js'
 import { absolute } from './words.js'
@@ -88,8 +89,11 @@ function reachesHost(command: Invocation, use: Use, value: Json | undefined, key
   return use.starts && !(/^(?:volumes|source)$/.test(key) && /^\w[\w.-]*$/.test(path))
 }
 
+/** The text of each Compose file that a command was judged on, and each string in it taken for a path. */
+type Read = { text: string; paths: string[] }[]
+
 /** The agent can edit a compose file, so a yes for Docker must not cover whatever that file says. */
-function composeReachesHost(command: Invocation, named: string[], starts: boolean): boolean {
+function composeReachesHost(command: Invocation, named: string[], starts: boolean, read: Read): boolean {
   const { machine, cwd } = command
   const usual = COMPOSE_FILES.flatMap(
     (names) => names.map((name) => `${cwd}/${name}`).find(machine.exists) ?? [],
@@ -103,19 +107,28 @@ function composeReachesHost(command: Invocation, named: string[], starts: boolea
       if (COMPOSE_FILES.flat().some((name) => machine.exists(`${posix.dirname(above)}/${name}`))) return true
   }
   if (named.includes('-') || machine.textOf(`${cwd}/.env`)?.includes('COMPOSE_FILE')) return true
-  return files.filter(machine.exists).some((file) => {
+  const texts = new Map(files.filter(machine.exists).map((file) => [file, machine.textOf(file)]))
+  if ([...texts.values()].includes(undefined)) return true
+  const reach = [...texts].map(([file, text = '']) => {
+    const paths: string[] = []
+    command.footprint.composeFiles.set(file, text)
+    read.push({ text, paths })
     try {
-      const text = machine.textOf(file) ?? '!'
-      command.footprint.composeFiles.set(file, text)
       // Aliases can make a small file into a huge tree.
       const settings = yamlParser().load(text, { maxAliases: MAX_ALIASES }) as Json
+      const folder = posix.dirname(files[0] as string)
+      const json = JSON.stringify(settings, (_, value) => {
+        if (typeof value === 'string') paths.push(absolute(value.split(':', 1)[0] as string, folder))
+        return value
+      })
       // A variable's value comes from the host, or from the project's real `.env`.
-      if (starts && JSON.stringify(settings).replaceAll('$$', '').includes('$')) return true
-      return reachesHost(command, { folder: posix.dirname(files[0] as string), starts }, settings)
+      if (starts && json.replaceAll('$$', '').includes('$')) return true
+      return reachesHost(command, { folder, starts }, settings)
     } catch {
       return true
     }
   })
+  return reach.includes(true)
 }
 
 /** A container that is made or entered, with the command that it is given. True if no earlier yes may cover it. */
@@ -145,10 +158,32 @@ function runs(command: Invocation, isNew: boolean): boolean {
 }
 
 /** No edge watches a container's network, so a yes covers only this command, with its Compose files as they are. */
-function usesNetwork({ footprint, shown }: Invocation): void {
-  const texts = [...footprint.composeFiles.values()]
-  const version = texts.length > 0 ? ` (files ${hash('sha256', JSON.stringify(texts)).slice(0, 24)})` : ''
-  footprint.services.add(`service an unwatched network for ${shown}${version}`)
+function usesNetwork({ footprint, shown }: Invocation, read: Read = []): void {
+  footprint.services.add(`service an unwatched network for ${shown}${versionOf(read)}`)
+}
+
+function versionOf(read: Read): string {
+  const texts = read.map(({ text }) => text)
+  return texts.length > 0 ? ` (files ${hash('sha256', JSON.stringify(texts)).slice(0, 24)})` : ''
+}
+
+/**
+ * The question about a container says what it gets. The name changes when a Compose file does, or when a link leads a
+ * path out of the folder, so that a swap between the yes and the run is asked about again.
+ */
+function usesHost(command: Invocation, read: Read): void {
+  const { cwd, machine, args, footprint } = command
+  const words = args.flatMap((word) => [word, ...word.split(/[=:,]/)]).map((word) => absolute(word, cwd))
+  const links = [...new Set([...words, ...read.flatMap(({ paths }) => paths)])]
+    .filter(
+      (path) =>
+        posix.normalize(path).startsWith(`${cwd}/`) && machine.exists(path) && leavesFolder(command, path),
+    )
+    .map((path) => `${posix.relative(cwd, path)} leads to ${machine.realPath(path)}`)
+  const where = links.length > 0 ? ` (${nameOf([...new Set(links)].join(', '))})` : ''
+  footprint.services.add(
+    `service an unwatched network and real files, as they are while it runs, in each container that you approve${where}${versionOf(read)}`,
+  )
 }
 
 /** The same command, told to read other files in the place of the Compose files that it was judged on. */
@@ -211,16 +246,18 @@ export function docker(command: Invocation): void {
   // Wipes and addresses are foreseen whatever else holds it.
   const isUnbounded = isRun && runs(rest, !compose && verb !== 'exec')
   const starts = STARTS.test(verb)
+  const read: Read = []
   if (verb === 'push') command.note('acts')
   else if (
     (compose &&
       (compose.hasStrange ||
-        composeReachesHost(command, compose.values('f', 'file'), starts) ||
+        composeReachesHost(command, compose.values('f', 'file'), starts, read) ||
         compose.values('env-file').some((file) => leavesFolder(command, file)))) ||
     (isRun
       ? isUnbounded
       : !USES.test(verb) || /^(?:context|buildx|manifest) /.test(action) || has(/^(?:-o|--opt)/))
-  )
+  ) {
     command.note('escapes')
-  else if (compose && starts) usesNetwork(command)
+    if (has(STARTS) || has(/^(?:bake|watch)$/)) usesHost(command, read)
+  } else if (compose && starts) usesNetwork(command, read)
 }

@@ -62,8 +62,7 @@ export function programCall(words: readonly string[], cwd: string, around: Surro
     args: argumentsOf(command, footprint, { ...around, sandbox: undefined }, true),
     // A word that merely names a file may be an image, a mount or a path on another machine.
     files: resolved(footprint.reads, around),
-    // What is asked about each time is not bound to a file's text.
-    composeFiles: footprint.escapes.size === 0 ? [...footprint.composeFiles] : [],
+    composeFiles: [...footprint.composeFiles],
   }
 }
 
