@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, realpathSync } from 'node:fs'
+import { chmodSync, existsSync, realpathSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { MAIN, Project, ROOT } from '../support/project.js'
@@ -39,6 +39,14 @@ export class Workstation {
     const node = dirname(process.execPath)
     const hidden = ['/tmp', '/var/tmp', '/run', homedir()]
     const needed = [ROOT, join(ROOT, 'node_modules'), clientsFolder, node, join(node, '../lib')]
+    // Interlock prefers a system's programs to any other, so these are made to run the test's stand-ins.
+    const displaced = ['gh', 'docker'].flatMap((name) => {
+      const forwarder = files.path(`system/${name}`)
+      files.write(`system/${name}`, `#!/bin/sh\nexec '${files.path('bin')}/${name}' "$@"\n`)
+      chmodSync(forwarder, 0o755)
+      const installed = [node, '/usr/bin', '/bin'].map((folder) => join(folder, name)).filter(existsSync)
+      return installed.flatMap((path) => ['--ro-bind', forwarder, realpathSync(path)])
+    })
     const walls = [
       // Claude Code will not skip its permissions for root.
       ...[
@@ -55,6 +63,7 @@ export class Workstation {
       ...hidden.flatMap((folder) => ['--tmpfs', folder]),
       ...needed.filter(existsSync).flatMap((each) => ['--ro-bind', realpathSync(each), realpathSync(each)]),
       ...['--bind', files.folder, files.folder, '--ro-bind', files.path('passwd'), '/etc/passwd'],
+      ...displaced,
       ...['--chdir', this.folder],
     ]
     const inside = [process.execPath, join(import.meta.dirname, 'inside.mjs'), files.path('model.sock'), PORT]
