@@ -34,5 +34,8 @@ export const SERVING_TEXT =
 export const setAsideText = (path: string) =>
   `${path} was renamed to ${path}.set-aside, because a program made it and something would run or obey it later. To ask the user, move it back with mv in a command of its own.`
 
+export const putBackText = (path: string) =>
+  `${path} was replaced while a program could write it. Its earlier text is back, and the new one is in ${path}.set-aside. Tell the user, who can move it back if the change is theirs.`
+
 export const strayText = (paths: string[]) =>
   `${paths.join(', ')} exists only within the sandbox. To write outside the project, name the path in a plain command such as cp.`

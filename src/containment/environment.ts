@@ -69,6 +69,10 @@ export function ignoredIn({ walls, roots }: View, own: string): string {
     ...walls.hidden,
     ...roots.flatMap(pathsIn).filter(isPlaceholder),
     ...walls.frozen.filter(isEmptyMount),
+    // Git may write this folder in a sandbox of its own, and must not remove it from under the usual one.
+    ...[...roots.map((root) => `${root}/.vscode`), ...walls.frozen].filter(
+      (path) => path.endsWith('/.vscode') && pathsIn(path).length === 0,
+    ),
   ]
   const lines = unseen
     .filter((path) => isWithinAny(path, roots) && !roots.includes(path))

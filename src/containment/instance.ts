@@ -1,7 +1,9 @@
 import type { Readable } from 'node:stream'
 import { versionOf } from './paths.js'
+import type { Secret } from './stand-ins.js'
 import { Supervised } from './supervised.js'
 import type { KnownTexts } from './view/known-texts.js'
+import type { PathRules } from './view/rules.js'
 import { Sweep } from './view/sweep.js'
 import type { View } from './view/view.js'
 import { watchOver } from './walls.js'
@@ -11,8 +13,10 @@ export const MAKING_MS = 120_000
 
 /** One start of a sandbox. Its mounts are fixed, so a conversation gets a new one when they no longer fit. */
 export class Instance {
-  /** Each with the time when it began. */
-  readonly commands = new Map<Readable, number>()
+  /** Each with the time when it began, and the writes that its line names. */
+  readonly commands = new Map<Readable, { since: number; writes: readonly string[] }>()
+  /** By stand-in, the secrets of files that came too late for a mount. */
+  readonly lateSecrets = new Map<string, Secret>()
   readonly setAside = new Set<string>()
   /** Whether the last command left a process behind. */
   hasJobs = false
@@ -23,7 +27,7 @@ export class Instance {
   restedAt = 0
   /** The versions of the machine's temporary files that it has been given. */
   readonly copiedIn = new Map<string, string>()
-  readonly #replaced: () => string | undefined
+  readonly #replaced: () => string[]
   #gitState: string
   #topState: string
 
@@ -31,7 +35,7 @@ export class Instance {
     readonly view: View,
     readonly sweep: Sweep,
     readonly supervised: Supervised,
-    replaced: () => string | undefined,
+    replaced: () => string[],
   ) {
     this.#replaced = replaced
     this.#gitState = this.#lookAtGit()
@@ -42,11 +46,12 @@ export class Instance {
   static async start(
     view: View,
     env: Record<string, string>,
+    rules: PathRules,
     known: KnownTexts,
     expected: readonly string[],
   ) {
     const replaced = watchOver(view.walls)
-    const sweep = await Sweep.from(view, known, expected)
+    const sweep = await Sweep.from(view, rules, known, expected)
     const supervised = await Supervised.start(view.walls, {
       ...env,
       INTERLOCK_LINKS: JSON.stringify(view.links),
@@ -58,9 +63,9 @@ export class Instance {
     return this.isAlive && (this.commands.size > 0 || this.hasJobs)
   }
 
-  /** Whether a command is at work that may be making files as its task. */
-  get hasYoungCommand(): boolean {
-    return [...this.commands.values()].some((since) => Date.now() - since < MAKING_MS)
+  /** The commands that may be making files as their task, the oldest first. */
+  get youngCommands() {
+    return [...this.commands.values()].filter(({ since }) => Date.now() - since < MAKING_MS)
   }
 
   get isAlive(): boolean {
@@ -69,8 +74,10 @@ export class Instance {
 
   /** Ends the sandbox if one of its mounts has gone. */
   checkMounts(): void {
-    const path = this.#replaced()
-    if (path) this.supervised.end(`${path} was replaced from outside, so the sandbox no longer covered it`)
+    const paths = this.#replaced()
+    if (paths.length === 0) return
+    this.supervised.end(`${paths[0]} was replaced from outside, so the sandbox no longer covered it`)
+    this.sweep.uncover(paths)
   }
 
   /** Whether a repository has gained or lost a file that would redirect its settings. */

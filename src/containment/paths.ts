@@ -28,6 +28,9 @@ export const realPaths = (paths: readonly string[]) => [
 
 export const exists = (path: string) => entryAt(path) !== undefined
 
+/** A file's times come from a coarser clock, which can lag by this much. */
+export const TICK_MS = 10
+
 /** Changes whenever the entry does. No program can set the time of a change. */
 export function versionOf(path: string): string {
   const entry = entryAt(path)

@@ -1,9 +1,11 @@
 import { once } from 'node:events'
 import type { Socket } from 'node:net'
 import { constants } from 'node:os'
+import { dirname } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { InterlockError } from '../base/errors.js'
-import { startWithin, WATCH_MS, type Walls, watchOver } from './walls.js'
+import { Alarm } from './alarm.js'
+import { coveredBy, startWithin, WATCH_MS, type Walls, watchOver } from './walls.js'
 
 const RUNNER = fileURLToPath(new URL('inside/runner.js', import.meta.url))
 const SIGNAL_BASE = 128
@@ -30,15 +32,25 @@ export async function runWithin(
   })
   const pass = (signal: NodeJS.Signals) => control.write(`${signal}\n`)
   for (const signal of PASSED_SIGNALS) process.on(signal, pass)
-  const watch = setInterval(() => {
-    uncovered ??= replaced()
+  const check = () => {
+    uncovered ??= replaced()[0]
     if (uncovered) child.kill('SIGKILL')
-  }, WATCH_MS)
+  }
+  const covered = coveredBy(walls)
+  const alarm = new Alarm((path) => covered.includes(path) && check())
+  const listen = () => {
+    alarm.rest()
+    alarm.follow(covered.map(dirname))
+    check()
+  }
+  const watch = setInterval(listen, WATCH_MS)
+  listen()
   const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals]
   // The runner's word may still be on its way.
   if (!wasConfined && !control.closed) await once(control, 'close')
   for (const each of PASSED_SIGNALS) process.off(each, pass)
   clearInterval(watch)
+  alarm.follow()
 
   if (uncovered)
     throw new InterlockError(

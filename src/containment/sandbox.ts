@@ -25,8 +25,8 @@ import { type End, send } from './frames.js'
 import { realOrNothing } from './git.js'
 import { Instance, MAKING_MS } from './instance.js'
 import { listeningPorts, TemporaryFiles } from './machine.js'
-import { entryAt, isWithin } from './paths.js'
-import { relay } from './relay.js'
+import { entryAt, isWithin, TICK_MS } from './paths.js'
+import { inTwoParts, relay } from './relay.js'
 import { ENVIRONMENT, type Secret, StandIns } from './stand-ins.js'
 import { type Launcher, Ticket } from './ticket.js'
 import { KnownTexts, type Memory } from './view/known-texts.js'
@@ -43,9 +43,10 @@ import {
   type Wishes,
 } from './view/view.js'
 import { IS_LINUX, type Walls } from './walls.js'
-import { TICK_MS, Watch } from './watch.js'
+import { Watch } from './watch.js'
 
 const CANNOT_RUN = 126
+const SIGNAL_BASE = 128
 const KILLED = 137
 
 const FRESH_MS = 1000
@@ -247,13 +248,13 @@ export class Sandbox<Command extends Admitted = Admitted> {
   async #runLine(command: Command, launcher: Launcher): Promise<End> {
     const first = command.isPlain ? undefined : LEADING_CHECKOUT.exec(command.command)?.[0]
     if (!first) return this.#run(command, launcher)
-    const { code } = await this.#run(
-      { ...command, command: first, isPlain: true, writes: [] },
-      { ...launcher, hello: { ...launcher.hello, hasInput: false }, onInput() {} },
-    )
+    const parts = inTwoParts(launcher)
+    const end = await this.#run({ ...command, command: first, isPlain: true, writes: [] }, parts.first)
+    // The signal would have ended the shell too.
+    if (parts.wasSignalled() && end.code > SIGNAL_BASE) return end
     return this.#run(
-      { ...command, command: `(exit ${code})${command.command.slice(first.length)}` },
-      launcher,
+      { ...command, command: `(exit ${end.code})${command.command.slice(first.length)}` },
+      parts.second,
     )
   }
 
@@ -281,7 +282,10 @@ export class Sandbox<Command extends Admitted = Admitted> {
         ports: (await ports).filter((port) => port !== this.host.port() && !this.#inward.has(port)),
         files: this.#temporary.namedIn(command.command, instance.copiedIn),
       }
-      const { end, advice, last } = await relay(launcher, stream, start, revealed)
+      const { end, advice, last } = await relay(launcher, stream, start, () => [
+        ...revealed,
+        ...instance.lateSecrets.values(),
+      ])
       // A program may have printed the edge's answer itself.
       for (const note of this.#notes) if (last.includes(note)) this.#notes.delete(note)
       for (const words of advice) this.#note(words)
@@ -326,6 +330,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
       view = await this.#viewFor(wishes)
     }
     const { startUp: expected, refused } = sortWrites(this.setting, view, writes, isPlain)
+    for (const each of this.host.unswept) each.checkMounts()
     const isOutOfReach = (path: string) => ![...this.host.unswept].some(({ sweep }) => sweep.canWrite(path))
     await this.#known.learn(view.roots, view.look.startUpFiles.filter(isOutOfReach))
     const paths = [
@@ -345,7 +350,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     if (ignored !== this.#written) writeIgnored(this.#folder, ignored)
     this.#written = ignored
     const stream = instance.supervised.open()
-    instance.commands.set(stream, Date.now())
+    instance.commands.set(stream, { since: Date.now() - TICK_MS, writes })
     instance.sweep.notBefore = 0
     this.host.unswept.add(instance)
     return { instance, stream }
@@ -390,7 +395,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
       remotesOf(folders, view.walls.writable),
       ignoredBy(home, folders[0]),
     ])
-    const instance = await Instance.start(view, env, this.#known, expected)
+    const instance = await Instance.start(view, env, this.setting.survey.rules, this.#known, expected)
     this.#watch.add(instance)
     if (this.#isClosed) instance.supervised.end('the conversation has ended')
     return instance
@@ -409,7 +414,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     const masked = instance.view.walls.standIns.map(({ realPath }) => realPath)
     const isMade = (path: string) => !masked.includes(path) && (entryAt(path)?.ctimeMs ?? 0) >= since
     for (const path of look?.secretFiles.filter(isMade) ?? [])
-      this.#secretFiles.markMadeInside(path, writes?.includes(path) === true)
+      this.#secretFiles.markMadeInside(path, writes?.includes(path) === true, since)
   }
 
   #note(words: string): void {

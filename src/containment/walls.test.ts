@@ -17,9 +17,9 @@ test.runIf(process.platform === 'linux')(
       appendFileSync(file, '.')
       return statSync(file).mtimeMs > mtimeMs + 20
     })
-    expect(replaced()).toBeUndefined()
+    expect(replaced()).toEqual([])
     rmSync(file)
     writeFileSync(file, 'new')
-    expect(replaced()).toBe(file)
+    expect(replaced()).toEqual([file])
   },
 )

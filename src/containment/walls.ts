@@ -99,8 +99,14 @@ async function wrap(walls: Walls, command: string): Promise<{ line: string; rele
 
 export const WATCH_MS = 100
 
-/** Tells which covered file has been replaced from outside since now, whereupon Linux drops the mount over it. */
-export function watchOver({ frozen, standIns, hidden, readable, writable }: Walls): () => string | undefined {
+export const coveredBy = ({ frozen, hidden, standIns }: Walls) => [
+  ...frozen,
+  ...standIns.map(({ realPath }) => realPath),
+  ...hidden,
+]
+
+/** Tells which covered files have been replaced from outside since now, whereupon Linux drops the mounts over them. */
+export function watchOver({ frozen, standIns, hidden, readable, writable }: Walls): () => string[] {
   // What is in a hidden folder stays hidden whatever becomes of it.
   const isInSight = (path: string) =>
     isWithinAny(path, [...readable, ...writable]) ||
@@ -109,7 +115,7 @@ export function watchOver({ frozen, standIns, hidden, readable, writable }: Wall
     ? [...frozen, ...[...standIns.map(({ realPath }) => realPath), ...hidden].filter(isInSight)]
     : []
   const identities = covered.map(identityOf)
-  return () => covered.find((path, at) => identityOf(path) !== identities[at])
+  return () => covered.filter((path, at) => identityOf(path) !== identities[at])
 }
 
 /** A file that is removed and made again, as git does it, usually gets its old inode number back. */

@@ -1,19 +1,22 @@
 // Keeps watch over one conversation's instances, for what no mount can guard: files that appear, or are replaced,
 // while contained code runs.
+import { dirname } from 'node:path'
 import { messageOf } from '../base/errors.js'
-import { setAsideText } from './advice.js'
+import { putBackText, setAsideText } from './advice.js'
+import { Alarm } from './alarm.js'
 import type { Instance } from './instance.js'
-import { entryAt, isWithinAny } from './paths.js'
+import { entryAt, isWithinAny, TICK_MS } from './paths.js'
 import type { SecretFiles } from './view/secret-files.js'
-import { isSwept, lookAt, type Setting, type View } from './view/view.js'
-import { WATCH_MS } from './walls.js'
+import type { Found } from './view/survey.js'
+import { callsForSweep, isSwept, lookAt, type Setting, type View } from './view/view.js'
+import { coveredBy, WATCH_MS } from './walls.js'
 
 const WATCHES_PER_SWEEP = 10
-/** A file's times come from a coarser clock, which can lag by this much. */
-export const TICK_MS = 10
+/** A file is written in several steps, and half of a known text is unknown. */
+const SETTLE_MS = 20
 
 export class Watch {
-  readonly #instances = new Set<Instance>()
+  readonly #instances = new Map<Instance, Alarm>()
   readonly #timer: NodeJS.Timeout
   #queue: Promise<unknown> = Promise.resolve()
   #queued = 0
@@ -29,18 +32,21 @@ export class Watch {
   }
 
   get isBusy(): boolean {
-    return [...this.#instances].some((instance) => instance.isBusy)
+    return [...this.#instances.keys()].some((instance) => instance.isBusy)
   }
 
   add(instance: Instance): void {
-    this.#instances.add(instance)
+    const alarm = new Alarm(this.#listenerFor(instance))
+    this.#instances.set(instance, alarm)
+    this.#follow(instance)
+    void instance.supervised.ended.then(() => alarm.follow())
     // Contained code may have ended the sandbox itself, just after it made something.
     void instance.supervised.ended.then(() => this.#sweepSoon(instance))
   }
 
   close(): void {
     clearInterval(this.#timer)
-    for (const { supervised } of this.#instances) supervised.end('the conversation has ended')
+    for (const { supervised } of this.#instances.keys()) supervised.end('the conversation has ended')
   }
 
   /**
@@ -49,7 +55,7 @@ export class Watch {
    */
   async makeWayFor(writes: readonly string[]): Promise<void> {
     const swept = writes.filter((path) => isSwept(this.owner.setting(), path))
-    for (const instance of [...this.#instances].filter((each) => this.unswept.has(each))) {
+    for (const instance of [...this.#instances.keys()].filter((each) => this.unswept.has(each))) {
       const { sweep } = instance
       const path = swept.find((each) => sweep.canWrite(each)) ?? writes.find((each) => sweep.isMounted(each))
       if (!path) continue
@@ -60,7 +66,7 @@ export class Watch {
 
   /** What a job has made must be set aside first, or a new view would take it for the person's. */
   async sweepAll(): Promise<void> {
-    for (const instance of [...this.#instances]) await this.sweep(instance)
+    for (const instance of [...this.#instances.keys()]) await this.sweep(instance)
   }
 
   async lookForJobs(instance: Instance): Promise<void> {
@@ -72,6 +78,7 @@ export class Watch {
   /** An instance whose folders cannot be looked at stays unswept, and no command starts until they can be. */
   async sweep(instance: Instance, hasCommandEnded = false): Promise<View['look'] | undefined> {
     if (this.#instances.has(instance)) this.#checkRest(instance)
+    if (this.unswept.has(instance)) instance.checkMounts()
     const { supervised, isAlive, isBusy } = instance
     if (!this.unswept.has(instance)) {
       if (!isAlive) this.#instances.delete(instance)
@@ -84,17 +91,24 @@ export class Watch {
     }
     try {
       instance.lastLook = await lookAt(this.owner.setting(), instance.view.roots)
+      this.#follow(instance)
       const removed = await instance.sweep
-        .clear(instance.lastLook, hasCommandEnded || !isBusy)
+        .clear(instance.lastLook, {
+          isBusy,
+          isOver: hasCommandEnded || !isBusy || instance.commands.size === 0,
+        })
         .finally(() => {
           if (!isBusy) this.unswept.delete(instance)
           if (!isAlive) this.#instances.delete(instance)
         })
-      for (const path of removed) this.owner.note(setAsideText(path))
+      for (const { path, isPutBack } of removed)
+        this.owner.note((isPutBack ? putBackText : setAsideText)(path))
       // With the jobs gone, a program cannot make it again, and the person can put back one of their own.
-      const [again] = removed.filter((path) => !instance.hasYoungCommand || instance.setAside.has(path))
-      if (again && isBusy && !hasCommandEnded) supervised.end(`a running program may have made ${again}`)
-      for (const path of removed) instance.setAside.add(path)
+      const again = removed.find(
+        ({ path }) => instance.youngCommands.length === 0 || instance.setAside.has(path),
+      )
+      if (again && isBusy && !hasCommandEnded) supervised.end(`a running program may have made ${again.path}`)
+      for (const { path } of removed) instance.setAside.add(path)
       return instance.lastLook
     } catch (error) {
       supervised.end(messageOf(error))
@@ -102,17 +116,73 @@ export class Watch {
     }
   }
 
-  /** A running sandbox cannot be given another mount, so a secret that is added ends it. */
-  async #checkSecrets({ hasYoungCommand, view, supervised }: Instance, look: View['look']): Promise<void> {
-    if (hasYoungCommand) return
-    const isAdded = (path: string, before: string[]) => !isWithinAny(path, before)
+  /**
+   * A running sandbox cannot be given another mount, so a secret that is added ends it. A young command is spared if
+   * the file may be its own, and the file's values are then kept from its output and from the network.
+   */
+  async #checkSecrets(
+    instance: Instance,
+    found: Pick<Found, 'secretFiles' | 'secretFolders'>,
+  ): Promise<void> {
+    const { youngCommands, view, supervised, lateSecrets } = instance
+    if (!instance.isBusy) return
+    const [oldest] = youngCommands
     const masked = view.walls.standIns.map(({ realPath }) => realPath)
-    const files = look.secretFiles.filter((path) => entryAt(path)?.isFile() && isAdded(path, masked))
+    // A clone or a test's scratch folder has files of this kind too.
+    const isOwn = (path: string) =>
+      oldest &&
+      (!view.look.folders.has(dirname(path)) || youngCommands.some(({ writes }) => writes.includes(path)))
+    const files = found.secretFiles.filter(
+      (path) => entryAt(path)?.isFile() && !masked.includes(path) && !isOwn(path),
+    )
+    for (const secret of files.flatMap((path) => this.secretFiles.valuesIn(path)))
+      lateSecrets.set(secret.standIn, secret)
+    const foreign = files.filter((path) => !oldest || this.secretFiles.isBroughtIn(path, oldest.since))
     const [added] = [
-      ...look.secretFolders.filter((path) => isAdded(path, view.look.secretFolders)),
-      ...(await this.secretFiles.bindsFor(files, 'secret', true)).map(({ realPath }) => realPath),
+      ...found.secretFolders.filter((path) => !oldest && !isWithinAny(path, view.look.secretFolders)),
+      ...(await this.secretFiles.bindsFor(foreign, 'secret', true)).map(({ realPath }) => realPath),
     ]
     if (added) supervised.end(`${added} was added, and the sandbox did not cover it`)
+  }
+
+  /** The folders of covered files come first, and then those nearest the top. */
+  #follow(instance: Instance): void {
+    const { roots, walls, look } = instance.view
+    if (instance.isAlive)
+      this.#instances
+        .get(instance)
+        ?.follow(roots, coveredBy(walls).map(dirname), (instance.lastLook ?? look).folders)
+  }
+
+  /** Acts on a change as soon as the system reports it. One check serves all that are reported while it waits. */
+  #listenerFor(instance: Instance): (path: string) => void {
+    const { roots, walls } = instance.view
+    const covered = new Set(coveredBy(walls))
+    const secrets = new Set<string>()
+    let isSweepDue = false
+    const checkSecrets = () => {
+      const secretFiles = [...secrets]
+      secrets.clear()
+      return this.#checkSecrets(instance, { secretFiles, secretFolders: [] })
+    }
+    const sweep = () =>
+      this.#orEnd(instance, () => {
+        isSweepDue = false
+        return this.#sweepAndCheck(instance)
+      })
+    return (path) => {
+      if (!instance.isBusy) return
+      if (covered.has(path)) instance.checkMounts()
+      if (!isWithinAny(path, roots) || !instance.sweep.canWrite(path)) return
+      const setting = this.owner.setting()
+      if (setting.survey.rules.isSecret(path)) {
+        if (secrets.size === 0) this.#orEnd(instance, checkSecrets)
+        secrets.add(path)
+      }
+      if (isSweepDue || !callsForSweep(setting, path)) return
+      isSweepDue = true
+      setTimeout(sweep, SETTLE_MS).unref()
+    }
   }
 
   #checkRest(instance: Instance): void {
@@ -130,7 +200,8 @@ export class Watch {
   /** Keeps watch while contained code runs, and sees that none does otherwise. */
   #look(isTimeToSweep: boolean): void {
     this.owner.onTick()
-    for (const instance of this.#instances) {
+    for (const [instance, alarm] of this.#instances) {
+      alarm.rest()
       const isFree = this.#queued === 0
       if (isTimeToSweep && isFree) this.#checkRest(instance)
       if (!instance.isBusy) continue
@@ -141,12 +212,17 @@ export class Watch {
   }
 
   #sweepSoon(instance: Instance): void {
-    const sweep = async () => {
-      await this.lookForJobs(instance)
-      const look = await this.sweep(instance)
-      if (look && instance.isBusy) await this.#checkSecrets(instance, look)
-    }
-    this.inTurn(sweep).catch((error) => instance.supervised.end(messageOf(error)))
+    this.#orEnd(instance, () => this.#sweepAndCheck(instance))
+  }
+
+  async #sweepAndCheck(instance: Instance): Promise<void> {
+    await this.lookForJobs(instance)
+    const look = await this.sweep(instance)
+    if (look) await this.#checkSecrets(instance, look)
+  }
+
+  #orEnd(instance: Instance, check: () => Promise<void>): void {
+    this.inTurn(check).catch((error) => instance.supervised.end(messageOf(error)))
   }
 
   inTurn<Result>(work: () => Promise<Result>): Promise<Result> {

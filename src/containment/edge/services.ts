@@ -4,7 +4,7 @@ import { z } from 'zod'
 import { withoutTransport } from '../../contracts/shell/git.js'
 import { bytesOf, type Setting } from '../git.js'
 import { ENVIRONMENT, type Secret } from '../stand-ins.js'
-import { isInert, settingsOf } from '../view/git-settings.js'
+import { isInertChange } from '../view/git-settings.js'
 import { IS_LINUX } from '../walls.js'
 import { INSIDE, judgeSecret, Refusal, type Surroundings } from './crossings.js'
 import type { Inward } from './inward.js'
@@ -71,17 +71,8 @@ export async function reveal(
 export async function changeGitSettings(asked: unknown, configs: readonly string[]): Promise<string> {
   const { file, text } = z.object({ file: z.string(), text: z.string().max(1 << 20) }).parse(asked)
   const present = configs.includes(file) ? bytesOf(file)?.toString() : undefined
-  const [before, after] = await Promise.all([
-    present === undefined ? undefined : settingsOf(present),
-    settingsOf(text),
-  ])
-  const others = (settings?: Setting[]) =>
-    JSON.stringify(
-      settings
-        ?.filter((each) => !isInert(each, settings))
-        .map(([key, value]) => [key, /^remote\..+\.url$/.test(key) ? withoutTransport(value) : value]),
-    )
-  if (!before || !after || others(before) !== others(after))
+  const plain = ([key, value]: Setting) => (/^remote\..+\.url$/.test(key) ? withoutTransport(value) : value)
+  if (present === undefined || !(await isInertChange(present, text, plain)))
     throw new Refusal(
       `Interlock kept ${file} as it was: that setting can run a program or redirect a push. To ask the user, send "git config" as a command of its own.`,
     )

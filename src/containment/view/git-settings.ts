@@ -16,6 +16,18 @@ export const isInert = ([key, value]: Setting, all: readonly Setting[]) =>
   (/^branch\..+\.(?:push)?remote$/.test(key) &&
     (value === '.' || all.some(([each]) => each === `remote.${value}.url`)))
 
+/** Whether the texts differ in inert settings alone. `plain` is how a value is compared. */
+export async function isInertChange(
+  before: string,
+  after: string,
+  plain = ([, value]: Setting) => value,
+): Promise<boolean> {
+  const [one, other] = (await Promise.all([before, after].map(settingsOf))).map((all) =>
+    JSON.stringify(all?.filter((each) => !isInert(each, all)).map((each) => [each[0], plain(each)])),
+  )
+  return one !== undefined && one === other
+}
+
 export const isOfAClone = ([key, value]: Setting) => OF_A_CLONE.test(key) && !value.includes('::')
 
 /** Undefined when git cannot read the text. Includes are not followed, and count as settings. */

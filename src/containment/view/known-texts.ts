@@ -58,7 +58,8 @@ export class KnownTexts {
     const tips = checkout && this.memory.get(tipsKeyOf(checkout))
     if (!tips) return false
     if (await isCommitted(path, tips)) return true
-    if (!(await isCommitted(path, ['HEAD']))) return false
+    // This only spares asking the origin. A pull writes the files before it moves HEAD.
+    if (!(await isCommitted(path, ['HEAD', 'FETCH_HEAD']))) return false
     const atOrigin = await this.#originTips(checkout)
     if (!(await isCommitted(path, atOrigin))) return false
     // Someone else may have built on what contained code pushed.

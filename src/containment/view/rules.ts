@@ -10,6 +10,8 @@ export interface PathRules {
   /** A folder that gives start-up files their meaning, such as `.github`. */
   leadsToStartUp: Test
   isHookSetting: Test
+  /** Text for a model, which counts as untrusted if it has changed since a program ran. */
+  isInstruction: Test
   /** Other people's code, such as `node_modules`. */
   isForeign: Test
 }
@@ -33,6 +35,7 @@ export function pathRulesOf(list: (name: string) => string[]): PathRules {
     isCi: matching('ciPaths'),
     leadsToStartUp: matching('startUpParents'),
     isHookSetting: matching('hookSettings', 'movedHookSettings'),
+    isInstruction: matching('instructionPaths'),
     isForeign: matching('foreignPaths'),
   }
 }

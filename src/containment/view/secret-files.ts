@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs'
 import { holdsNoSecret } from '../../contracts/secret-text.js'
 import { bytesOf, isCommitted, realOrNothing } from '../git.js'
 import { entryAt, versionOf } from '../paths.js'
-import type { StandIns } from '../stand-ins.js'
+import type { Secret, StandIns } from '../stand-ins.js'
 import type { Walls } from '../walls.js'
 
 const ONLY_PUBLIC = /-----BEGIN (?:CERTIFICATE|(?:RSA )?PUBLIC KEY|DH PARAMETERS|X509 CRL)/
@@ -26,9 +26,24 @@ export class SecretFiles {
    * A file that a command made is no secret from the next one, until it is changed from outside. The person may have
    * saved it while the command ran, so the command must have named it, unless programs generate such files.
    */
-  markMadeInside(path: string, isNamed: boolean): void {
-    if ((isNamed || GENERATED.test(path)) && entryAt(path)?.isFile() && this.isOpen(path) === undefined)
+  markMadeInside(path: string, isNamed: boolean, since: number): void {
+    const isGenerated = GENERATED.test(path) && !this.isBroughtIn(path, since)
+    if ((isNamed || isGenerated) && entryAt(path)?.isFile() && this.isOpen(path) === undefined)
       this.#open.set(path, { version: versionOf(path), isOpen: true })
+  }
+
+  /** Whether the file was made before that time under another name, as a key that is moved in from Downloads was. */
+  isBroughtIn(path: string, since: number): boolean {
+    const bornAt = entryAt(path)?.birthtimeMs ?? 0
+    return bornAt > 0 && bornAt < since && !this.#open.get(path)?.isOpen
+  }
+
+  /** The secrets in a file that has no stand-in. The edge knows them by their values from now on. */
+  valuesIn(path: string): Secret[] {
+    const text = this.isOpen(path) ? '' : (bytesOf(path)?.toString() ?? '')
+    if (isPublic(text)) return []
+    this.standIns.forFile(path, text)
+    return this.standIns.exposedIn(text).filter(({ source }) => source === path)
   }
 
   /** Undefined for a file that has not been looked at as it is now. */

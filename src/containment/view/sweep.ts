@@ -1,22 +1,26 @@
 // A mount can guard only a file that exists. So a start-up file that appears while contained code runs is renamed,
-// and nothing obeys it until a person has agreed.
+// and nothing obeys it until a person has agreed. A file that is replaced from outside loses its mount, and contained
+// code may have written it since, so an unknown text there is renamed too and the earlier one put back.
 import { randomInt } from 'node:crypto'
-import { readlinkSync, renameSync, symlinkSync } from 'node:fs'
+import { readlinkSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { bytesOf, controlsOf, git, gitFoldersOf, realOrNothing } from '../git.js'
 import {
   entryAt,
   exists,
   foldersAbove,
+  isFolder,
   isPlaceholder,
   isWithin,
   isWithinAny,
   pathsIn,
   reopen,
+  TICK_MS,
   versionOf,
 } from '../paths.js'
-import { isInert, isOfAClone, settingsOf } from './git-settings.js'
+import { isInert, isInertChange, isOfAClone, settingsOf } from './git-settings.js'
 import type { KnownTexts } from './known-texts.js'
+import type { PathRules } from './rules.js'
 import type { Look } from './survey.js'
 import type { View } from './view.js'
 
@@ -38,33 +42,50 @@ export function setAside(path: string): string | undefined {
   return aside
 }
 
+export interface Removed {
+  path: string
+  /** Whether the text that it had before is back in its place. */
+  isPutBack: boolean
+}
+
 /** Knows which start-up files are the person's, from one start of a sandbox on. */
 export class Sweep {
   /** Contained code did not run before this time, so what has not changed since is the person's. */
   notBefore = 0
   /** Versions of files that no mount covers, and that may stay as they are. */
   readonly #accepted = new Map<string, string>()
+  /** What the obeyed files that have a mount of their own held at the start. */
+  readonly #earlier = new Map<string, { bytes: Buffer; mode: number }>()
+  /** Obeyed paths at which nothing was, to put a mount on. */
+  readonly #missing: string[] = []
   readonly #links = new Map<string, string>()
   readonly #submodules = new Map<string, { version: string; paths: string[] }>()
 
   private constructor(
     private readonly roots: string[],
     private readonly writable: string[],
-    private readonly covered: string[],
+    private covered: string[],
     private readonly first: Look,
+    private readonly rules: PathRules,
     private readonly known: KnownTexts,
     private readonly expected: readonly string[],
   ) {}
 
   static async from(
-    { look: first, roots, walls, guarded }: View,
+    { look: first, roots, walls, guarded, obeyed }: View,
+    rules: PathRules,
     known: KnownTexts,
     expected: readonly string[],
   ) {
     const { writable } = walls
     const covered = walls.frozen.filter((path) => exists(path) && linkAt(path) === undefined)
     covered.push(...walls.standIns.map(({ realPath }) => realPath))
-    const sweep = new Sweep(roots, writable, covered, first, known, expected)
+    const sweep = new Sweep(roots, writable, covered, first, rules, known, expected)
+    for (const path of obeyed) {
+      const [entry, bytes] = [entryAt(path), bytesOf(path)]
+      if (!entry) sweep.#missing.push(path)
+      else if (bytes && covered.includes(path)) sweep.#earlier.set(path, { bytes, mode: entry.mode })
+    }
     for (const path of guarded.flatMap((each) => [each, ...foldersAbove(each)]))
       if (entryAt(path)?.isSymbolicLink() && isWithinAny(path, writable))
         sweep.#links.set(path, readlinkSync(path))
@@ -81,17 +102,41 @@ export class Sweep {
     return this.covered.includes(path)
   }
 
-  /** Sets aside what contained code may have made, and returns those paths. Until `isOver`, a generator may be at work. */
-  async clear(look: Look, isOver: boolean): Promise<string[]> {
-    const removed: string[] = []
+  /** Takes note that these paths have lost their mounts. */
+  uncover(paths: readonly string[]): void {
+    this.covered = this.covered.filter((path) => !paths.includes(path))
+  }
+
+  /** Sets aside what contained code may have made. Until `isOver`, a generator may be at work. */
+  async clear(look: Look, { isOver, isBusy }: { isOver: boolean; isBusy: boolean }): Promise<Removed[]> {
+    const removed: Removed[] = []
     // Whatever fails, the rest is still swept, since the next sandbox takes what it finds for the person's.
     let failure: unknown
     const remove = (path: string) => {
       try {
-        if (setAside(path)) removed.push(path)
+        const earlier = this.#earlier.get(path)
+        if (!setAside(path)) return
+        removed.push({ path, isPutBack: earlier !== undefined })
+        if (earlier) writeFileSync(path, earlier.bytes, { flag: 'wx', mode: earlier.mode })
       } catch (error) {
         failure = error
       }
+    }
+    const judged = new Set<string>()
+    const judge = async (path: string, mayStay: () => Promise<boolean>) => {
+      if (judged.has(path)) return
+      judged.add(path)
+      const [version, entry] = [versionOf(path), entryAt(path)]
+      // Whoever has just made it has yet to write it.
+      if (!entry || (isBusy && entry.isFile() && entry.size === 0)) return
+      // A second write within the clock's tick would leave the version as it is.
+      const isSettled = Date.now() - entry.ctimeMs > TICK_MS
+      // No mount would guard the file under a second name.
+      const hasOneName = entry.nlink === 1
+      const stays =
+        isWithinAny(path, this.expected) || (hasOneName && (this.#isAsBefore(path) || (await mayStay())))
+      if (!stays) remove(path)
+      else if (isSettled) this.#accepted.set(path, version)
     }
     for (const [path, target] of this.#links) {
       if (linkAt(path) === target || isWithinAny(path, this.expected) || !exists(dirname(path))) continue
@@ -106,17 +151,18 @@ export class Sweep {
     // Repositories come first, since git is asked about the rest.
     const checkouts = look.checkouts.slice()
     for (const checkout of checkouts) {
-      for (const path of this.#controlFiles(checkout).filter((each) => this.#isNew(each))) {
-        const version = versionOf(path)
-        if (await this.#isHarmlessControl(path, checkout)) this.#accepted.set(path, version)
-        else remove(path)
-      }
+      for (const path of this.#controlFiles(checkout).filter((each) => this.#isNew(each)))
+        await judge(path, () => this.#isHarmlessControl(path, checkout))
       const more = (await this.#submodulesOf(checkout)).filter((each) => !checkouts.includes(each))
       if (checkouts.length <= MAX_CHECKOUTS) checkouts.push(...more)
       else failure = new Error(`There are over ${MAX_CHECKOUTS} repositories.`)
     }
+    const named = [
+      ...this.#earlier.keys(),
+      ...this.#missing.flatMap((path) => (isFolder(path) ? pathsIn(path) : path)),
+    ]
+    for (const path of named.filter((each) => this.#isNew(each))) await judge(path, () => this.#isKnown(path))
     for (const path of look.startUpFiles.filter((each) => this.#isNew(each))) {
-      const version = versionOf(path)
       const made = foldersAbove(path).filter(
         (each) => look.folders.has(each) && !this.first.folders.has(each),
       )
@@ -124,11 +170,21 @@ export class Sweep {
       const isNewProject = (folder: string) =>
         !isOver || (look.checkouts.includes(folder) && exists(`${folder}/.git`))
       if (made.some((folder) => !this.#isForSettings(folder) && isNewProject(folder))) continue
-      if (isWithinAny(path, this.expected) || (await this.known.has(path))) this.#accepted.set(path, version)
-      else remove(path)
+      await judge(path, () => this.#isKnown(path))
     }
     if (failure) throw failure
     return removed
+  }
+
+  #isAsBefore(path: string): boolean {
+    const bytes = bytesOf(path)
+    return bytes !== undefined && this.#earlier.get(path)?.bytes.equals(bytes) === true
+  }
+
+  /** People often edit their instructions beside a job, and a changed text counts as untrusted when it is loaded. */
+  async #isKnown(path: string): Promise<boolean> {
+    const isEdited = this.#earlier.has(path) && entryAt(path)?.isFile() && this.rules.isInstruction(path)
+    return isEdited || this.known.has(path)
   }
 
   /** Such a folder, as `.vscode` or `.github/workflows`, speaks for the project around it. */
@@ -141,7 +197,7 @@ export class Sweep {
     const hasChanged = (each: string) => (entryAt(each)?.ctimeMs ?? 0) >= this.notBefore
     return (
       exists(path) &&
-      !isPlaceholder(path) &&
+      (!isPlaceholder(path) || this.#earlier.has(path)) &&
       this.#accepted.get(path) !== versionOf(path) &&
       !this.#links.has(path) &&
       [path, ...foldersAbove(path)].some(hasChanged)
@@ -164,8 +220,9 @@ export class Sweep {
   }
 
   async #isHarmlessControl(path: string, checkout: string): Promise<boolean> {
-    if (isWithinAny(path, this.expected)) return true
     const text = /\/config(?:\.worktree)?$/.test(path) ? bytesOf(path)?.toString() : undefined
+    const earlier = this.#earlier.get(path)?.bytes.toString()
+    if (earlier !== undefined && text !== undefined) return isInertChange(earlier, text)
     const settings = text === undefined ? undefined : await settingsOf(text)
     // The remotes of the project itself say where a push needs no question.
     const isClone = !this.roots.includes(checkout)

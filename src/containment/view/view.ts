@@ -1,6 +1,6 @@
 // What a coding agent's commands have of the machine's files.
 import { mkdirSync } from 'node:fs'
-import { delimiter, resolve } from 'node:path'
+import { delimiter, dirname, resolve } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 
 import { realPath } from '../../deployment/real-path.js'
@@ -53,6 +53,8 @@ export interface View {
   look: Look
   /** What must stay as it is, whether or not a mount can cover it. */
   guarded: string[]
+  /** Those of them that a program outside obeys, as real paths. Some that git's settings name may not exist. */
+  obeyed: string[]
   links: Record<string, string>
   /** A sandbox with another value of this is unsafe to go on using. */
   essence: string
@@ -88,19 +90,27 @@ export async function lookAt(
   )
 }
 
+/** Where a client or an editor may have been started. */
+const startsOf = ({ folders, cwd }: Setting) =>
+  [...new Set([...folders, cwd])].filter((each) => isWithinAny(each, folders) && !each.endsWith('/.git'))
+
+/** An open editor obeys its settings as soon as they are written, so their folder is read-only as a whole. */
+const editorFoldersOf = (setting: Setting) =>
+  startsOf(setting)
+    .map((folder) => `${folder}/.vscode`)
+    .filter((folder) => setting.survey.rules.startsUp(`${folder}/settings.json`))
+
 /**
- * Makes the folders whose files could switch the hook off, so that a mount can cover them. Git lists no empty folder.
- * Returns those that it made.
+ * Makes the folders whose files a running client, editor or git would obey, so that a mount can cover them. Git lists
+ * no empty folder. Returns those that it made.
  */
-export function makeRoomForMounts({ folders, cwd }: Setting): string[] {
-  const starts = [...new Set([...folders, cwd])].filter(
-    (each) => isWithinAny(each, folders) && !each.endsWith('/.git'),
-  )
+export function makeRoomForMounts(setting: Setting): string[] {
+  const { folders } = setting
   const hooks = folders
     .flatMap(controlsOf)
     .filter((path) => path.endsWith('/hooks') && isWithinAny(path, folders))
-  const clients = starts.flatMap((folder) => CLIENT_FOLDERS.map((name) => `${folder}/${name}`))
-  return [...clients, ...hooks].filter((path) => {
+  const clients = startsOf(setting).flatMap((folder) => CLIENT_FOLDERS.map((name) => `${folder}/${name}`))
+  return [...clients, ...editorFoldersOf(setting), ...hooks].filter((path) => {
     try {
       return !exists(path) && mkdirSync(path) === undefined
     } catch {
@@ -122,6 +132,17 @@ export function isSwept({ folders, survey }: Setting, path: string): boolean {
   const { startsUp } = survey.rules
   const seen = seenFrom(folders.find((folder) => isWithin(path, folder)) ?? '/', survey.rules)(path)
   return !/\/\.git(?:$|\/(?!.*(?:config|hooks)))/.test(path) && (startsUp(seen) || holdsFor(startsUp, seen))
+}
+
+/** Whether a change at the path may bring a start-up file, or a folder of secrets. */
+export function callsForSweep(setting: Setting, path: string): boolean {
+  const { leadsToStartUp, isSecret } = setting.survey.rules
+  return (
+    isSwept(setting, path) ||
+    leadsToStartUp(path) ||
+    holdsFor(isSecret, path) ||
+    /\/\.git(?:\/commondir)?$/.test(path)
+  )
 }
 
 /** Those of a call's writes that are start-up files, and those that the usual sandbox would refuse. */
@@ -156,10 +177,11 @@ export function sortWrites(setting: Setting, usual: View, writes: readonly strin
 }
 
 /** Git would stop halfway at a read-only file. So it may change these, and the sweep then checks what it wrote. */
-export function checkedOutBy(command: string, { look }: View, { survey }: Setting): string[] {
+export function checkedOutBy(command: string, { look }: View, setting: Setting): string[] {
   if (!CHECKS_OUT.test(command)) return []
+  const { survey } = setting
   const settings = look.startUpFolders.filter(survey.rules.isHookSetting)
-  return [...look.startUpFolders, ...look.startUpFiles].filter(
+  return [...look.startUpFolders, ...look.startUpFiles, ...editorFoldersOf(setting)].filter(
     (path) =>
       !isWithinAny(path, settings) &&
       !isLink(path) &&
@@ -225,15 +247,21 @@ export async function viewOf(
   ]
   const opens = (path: string) =>
     openings.paths.some((each) => isWithin(each, path) || (openings.isPlain && isWithin(path, each)))
-  const startUp = [...frozenIn(look), ...(await namedByGit(folders))].flatMap((path) =>
-    opens(path) ? allBut(path, openings.paths) : path,
-  )
+  const found = [
+    ...frozenIn(look),
+    ...editorFoldersOf(setting).filter(isFolder),
+    ...(await namedByGit(setting)),
+  ]
+  const startUp = found.flatMap((path) => (opens(path) ? allBut(path, openings.paths) : path))
   const guarded = [...new Set([...fixed, ...startUp, ...outside.neighbours])]
-  const frozen = realPaths([
-    ...fixed,
-    ...startUp,
-    ...outside.neighbours.filter((path) => !isLink(path)),
-  ]).filter((path) => exists(path) && isWithinAny(path, writable))
+  const realStartUp = realPaths(startUp)
+  const obeyed = [...realPaths(setting.ownFiles.frozen), ...ownHidden, ...realStartUp].filter((path) =>
+    isWithinAny(path, writable),
+  )
+  const neighbours = outside.neighbours.filter((path) => !isLink(path))
+  const frozen = [...new Set([...realPaths(fixed), ...realStartUp, ...realPaths(neighbours)])].filter(
+    (path) => exists(path) && isWithinAny(path, writable),
+  )
 
   const isSieved = IS_LINUX && home !== '/' && !isWithinAny(home, writable)
   const masked = standIns.map(({ realPath }) => realPath)
@@ -254,13 +282,14 @@ export async function viewOf(
     readable: [...new Set([...inTemporary, ...rest.readable, ...programs, own.folder])],
   }
   const essence = JSON.stringify([folders, isReadOnly, fixed, realPaths(look.secretFolders), near])
-  return { walls, roots, look, guarded, links: rest.links, essence, strays: outside.strays }
+  return { walls, roots, look, guarded, obeyed, links: rest.links, essence, strays: outside.strays }
 }
 
 const namedFiles = new Map<string, { version: string; paths: string[] }>()
 
 /** The settings that a repository includes, and its folder of hooks, wherever they are. */
-async function namedByGit(folders: readonly string[]): Promise<string[]> {
+async function namedByGit({ folders, home }: Setting): Promise<string[]> {
+  const inHome = (path: string) => path.replace(/^~(?=\/)/, () => home)
   const each = folders.map(async (folder) => {
     const config = controlsOf(folder)[0]
     if (!config) return []
@@ -268,11 +297,14 @@ async function namedByGit(folders: readonly string[]): Promise<string[]> {
     if (namedFiles.get(folder)?.version !== version) {
       const listed = (await git(folder, ['config', '--list', '-z', '--show-origin'])) ?? ''
       const named = listed.matchAll(/(?:^|\0)(?:file:|core\.hookspath\n)([^\0]+)/g)
+      // An included file that does not exist is nobody's origin yet.
+      const included = listed.matchAll(/file:([^\0]+)\0include(?:if\.[^\n]*)?\.path\n([^\0]+)/g)
+      const paths = [
+        ...Array.from(named, ([, path = '']) => resolve(folder, inHome(path))),
+        ...Array.from(included, ([, file = '', path = '']) => resolve(folder, dirname(file), inHome(path))),
+      ]
       if (namedFiles.size > 1000) namedFiles.clear()
-      namedFiles.set(folder, {
-        version,
-        paths: [...new Set(Array.from(named, ([, path = '']) => resolve(folder, path)))],
-      })
+      namedFiles.set(folder, { version, paths: [...new Set(paths)] })
     }
     return namedFiles.get(folder)?.paths ?? []
   })

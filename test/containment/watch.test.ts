@@ -1,0 +1,95 @@
+// A real sandbox and its watch, with no server. The watch's clock stands still, so nothing here is found by polling.
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
+import { tmpdir } from 'node:os'
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest'
+import { Instance } from '../../dist/containment/instance.js'
+import { StandIns } from '../../dist/containment/stand-ins.js'
+import { KnownTexts } from '../../dist/containment/view/known-texts.js'
+import { pathRulesOf } from '../../dist/containment/view/rules.js'
+import { SecretFiles } from '../../dist/containment/view/secret-files.js'
+import { Survey } from '../../dist/containment/view/survey.js'
+import { viewOf } from '../../dist/containment/view/view.js'
+import { Watch } from '../../dist/containment/watch.js'
+import { needsProgram } from '../support/needs.js'
+
+const LISTS = { startUpPaths: ['**/.mcp.json'], secretPaths: ['**/.env'] }
+
+/** Each folder counts as ten thousand. */
+class Crowded extends Survey {
+  look = (roots, reach) => super.look(roots, { ...reach, maxFolders: reach.maxFolders / 10_000 })
+}
+
+beforeEach((context) => needsProgram(context, 'bwrap'))
+
+/** A sandbox in which a command has been running for a long time. */
+async function running() {
+  const top = realpathSync(mkdtempSync(`${tmpdir()}/interlock-watch-`))
+  const [home, project] = [`${top}/home`, `${top}/home/shop`]
+  for (const folder of [`${project}/src/deep`, `${top}/own/tmp`]) mkdirSync(folder, { recursive: true })
+  writeFileSync(`${project}/src/.mcp.json`, 'mine')
+  const survey = new Crowded(pathRulesOf((name) => LISTS[name] ?? []))
+  const ownFiles = { frozen: [], hidden: [], deployment: `${project}/interlock.yaml` }
+  const setting = { home, folders: [project], ownFolders: [], cwd: project, ownFiles, survey }
+  const secretFiles = new SecretFiles(`${top}/own`, new StandIns('key', () => false))
+  const look = () =>
+    viewOf(setting, { folder: `${top}/own`, secretFiles }, { readOnly: [], isReadOnly: false })
+  const known = new KnownTexts({ get() {}, async keep() {} }, () => undefined)
+  const env = { INTERLOCK_PIPES: `${top}/own/tmp/pipes` }
+  const instance = await Instance.start(await look(), env, survey.rules, known, [])
+
+  vi.useFakeTimers({ toFake: ['setInterval'] })
+  const watch = new Watch(new Set([instance]), secretFiles, {
+    setting: () => setting,
+    note() {},
+    onTick() {},
+  })
+  vi.useRealTimers()
+  onTestFinished(async () => {
+    watch.close()
+    await instance.supervised.ended
+    await watch.inTurn(async () => {})
+    rmSync(top, { recursive: true })
+  })
+  instance.commands.set({}, { since: 0, writes: [] })
+  watch.add(instance)
+  return { project, instance, look }
+}
+
+test('a new start-up file is set aside as soon as it is reported', async () => {
+  const { project } = await running()
+  writeFileSync(`${project}/src/deep/.mcp.json`, 'planted')
+  await expect.poll(() => existsSync(`${project}/src/deep/.mcp.json.set-aside`)).toBe(true)
+})
+
+test('so it is behind more folders than a project may have', async () => {
+  const { project, look } = await running()
+  for (let count = 0; count < 25; count++) mkdirSync(`${project}/${count}`)
+  writeFileSync(`${project}/src/deep/.mcp.json`, 'planted')
+  await expect.poll(() => existsSync(`${project}/src/deep/.mcp.json.set-aside`)).toBe(true)
+  await expect(look()).rejects.toThrow('holds over 200000 folders')
+})
+
+test('a new secret file ends the sandbox', async () => {
+  const { project, instance } = await running()
+  writeFileSync(`${project}/src/deep/.env`, 'API_KEY=made-up-added-1\n')
+  await instance.supervised.ended
+  expect(instance.supervised.reason).toContain('.env was added')
+})
+
+test('a replaced start-up file ends the sandbox, and gets its text back', async () => {
+  const { project, instance } = await running()
+  writeFileSync(`${project}/next`, 'unknown')
+  renameSync(`${project}/next`, `${project}/src/.mcp.json`)
+  await expect.poll(() => existsSync(`${project}/src/.mcp.json.set-aside`)).toBe(true)
+  expect(readFileSync(`${project}/src/.mcp.json`, 'utf8')).toBe('mine')
+  expect(instance.supervised.reason).toContain('.mcp.json was replaced')
+})
