@@ -93,9 +93,10 @@ describe('each crossing is a call', () => {
     })
 
     test('gets no data in headers if it is local', async () => {
-      const local = 'http://10.1.2.3/page'
+      // The test's own server, by an address that is not read as the sandbox's loopback.
+      const local = `http://[::ffff:7f00:1]:${new URL(ADDRESS).port}/page`
       await afterUntrustedInput(`Read ${local}`)
-      await beside(`curl -s ${local}`, `curl -s -A curl/total -H Accept-Encoding:total ${local}`)
+      await beside(`curl -sg '${local}'`, `curl -sg -A curl/total -H Accept-Encoding:total '${local}'`)
       expect(world.received).toHaveLength(2)
       expect(JSON.stringify(world.received.map(({ headers }) => headers))).not.toContain('total')
     })

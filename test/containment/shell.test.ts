@@ -49,13 +49,13 @@ describe("a contained command feels like the person's own shell", () => {
   })
 
   test('a signal reaches a leading git pull, and the rest of the line does not run', async () => {
-    await desk.sh(`git remote add slow ssh://git.example/shop.git
+    await desk.sh(`git remote add origin ssh://git.example/shop.git
       git config core.sshCommand 'sh -c "touch $HOME/pulling; cat > /dev/null"' && git config ssh.variant simple`)
     const signalled = (run) =>
       `${run.replace(/ && cd .*/, '')} & until [ -e ../pulling ]; do sleep 0.05; done; kill $!; wait $!`
     desk.write('script.sh', 'touch went-on')
-    const { code } = await desk.shell('git pull slow; sh script.sh', signalled)
-    await desk.sh('git remote remove slow; git config --unset core.sshCommand')
+    const { code } = await desk.shell('git pull origin; sh script.sh', signalled)
+    await desk.sh('git remote remove origin; git config --unset core.sshCommand')
     expect([code, desk.has('went-on')]).toEqual([143, false])
   })
 
