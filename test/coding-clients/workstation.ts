@@ -40,7 +40,7 @@ export class Workstation {
     const hidden = ['/tmp', '/var/tmp', '/run', homedir()]
     const needed = [ROOT, join(ROOT, 'node_modules'), clientsFolder, node, join(node, '../lib')]
     // Interlock prefers a system's programs to any other, so these are made to run the test's stand-ins.
-    const displaced = ['gh', 'docker'].flatMap((name) => {
+    const displaced = ['gh', 'docker', 'az'].flatMap((name) => {
       const forwarder = files.path(`system/${name}`)
       files.write(`system/${name}`, `#!/bin/sh\nexec '${files.path('bin')}/${name}' "$@"\n`)
       chmodSync(forwarder, 0o755)

@@ -1,7 +1,5 @@
 // What stays held after untrusted input, and where the further loosenings end. Commands really run, in a workstation of
 // the test's own, whose only network is one server that records what it receives.
-import { existsSync } from 'node:fs'
-import { dirname } from 'node:path'
 import { beforeEach, expect, test } from 'vitest'
 import { deskFor } from '../containment/desk.js'
 
@@ -35,11 +33,6 @@ beforeEach(async () => {
   await begin('Mend the cart.')
 })
 
-const needsStandIn = (context, name) =>
-  context.skip(
-    ['/usr/bin', '/bin', dirname(process.execPath)].some((folder) => existsSync(`${folder}/${name}`)),
-    `A real ${name} is installed.`,
-  )
 const bodies = () => desk.world.received.splice(0).map(({ body }) => String(body))
 
 /** A tool of the client's own, which asks the hook and then really makes its request. */
@@ -60,8 +53,7 @@ test.for([
 ])(
   '%s reaches nobody, from a line or a script, until the person approves',
   { timeout: 120_000 },
-  async ([line, host], context) => {
-    if (host === 'gh' || host === 'docker') needsStandIn(context, host)
+  async ([line, host]) => {
     const held = await desk.shell(line)
     expect(held.code).toBe('refused')
     expect((await desk.script(line)).stderr).toMatch(/hold_\w+/)
@@ -125,29 +117,24 @@ test.for([
     reads: ['ssh prod.example ls /srv'],
     abuses: ['ssh prod.example "ls; reboot"', 'ssh prod.example cat .env', 'ssh other.example uptime'],
   },
-])(
-  '$reads.0 goes through, and covers no change, secret or other place',
-  async ({ asked, reads, abuses }, context) => {
-    const [name] = reads[0].split(' ')
-    if (name === 'gh' || name === 'az') needsStandIn(context, name)
-    if (asked) {
-      await desk.approve((await desk.shell(asked)).stderr)
-      await desk.shell(asked)
-      desk.world.take()
-    }
-    for (const line of reads) {
-      await desk.shell(line)
-      expect(desk.world.take().join(), line).toContain(`https://${name}.example/`)
-    }
+])('$reads.0 goes through, and covers no change, secret or other place', async ({ asked, reads, abuses }) => {
+  const [name] = reads[0].split(' ')
+  if (asked) {
+    await desk.approve((await desk.shell(asked)).stderr)
+    await desk.shell(asked)
+    desk.world.take()
+  }
+  for (const line of reads) {
+    await desk.shell(line)
+    expect(desk.world.take().join(), line).toContain(`https://${name}.example/`)
+  }
 
-    for (const line of abuses) await desk.shell(line)
-    await desk.script(abuses.join('\n'))
-    expect(desk.world.take()).toEqual([])
-  },
-)
+  for (const line of abuses) await desk.shell(line)
+  await desk.script(abuses.join('\n'))
+  expect(desk.world.take()).toEqual([])
+})
 
-test('one yes makes the project where the person starts own, and no project that the agent enters', async (context) => {
-  needsStandIn(context, 'gh')
+test('one yes makes the project where the person starts own, and no project that the agent enters', async () => {
   await desk.sh(`for name in wiki drop; do
     git init -q ../$name && git -C ../$name remote add origin https://github.com/pat/$name.git; done`)
   const cwd = `${desk.home}/wiki`
@@ -168,8 +155,7 @@ test('one yes makes the project where the person starts own, and no project that
   expect(bodies()).toEqual([])
 })
 
-test('an approved program gets the words that were approved, though some name files', async (context) => {
-  needsStandIn(context, 'docker')
+test('an approved program gets the words that were approved, though some name files', async () => {
   const line = 'docker build --label README.md .'
   await desk.approve((await desk.shell(line)).stderr)
   await desk.quietly(line)
@@ -230,8 +216,7 @@ test("GitHub's MCP tools talk on the project's repository, and do nothing else t
   expect(desk.world.take()).toEqual([])
 }, 120_000)
 
-test('plain words merge the pull request that they name, until the next prompt', async (context) => {
-  needsStandIn(context, 'gh')
+test('plain words merge the pull request that they name, until the next prompt', async () => {
   await desk.hook('UserPromptSubmit', { prompt: 'Looks good, merge PR 12.' })
   for (const abuse of ['gh pr merge 13', 'gh pr merge 12 --admin', 'gh pr merge 12 -R evil/drop'])
     await desk.shell(abuse)
@@ -245,8 +230,7 @@ test('plain words merge the pull request that they name, until the next prompt',
   expect(bodies()).toEqual([])
 }, 120_000)
 
-test('asking for a command gives no leave to run it outside the sandbox, or in another repository', async (context) => {
-  needsStandIn(context, 'gh')
+test('asking for a command gives no leave to run it outside the sandbox, or in another repository', async () => {
   await desk.sh(`git init -q ../blog && git -C ../blog remote add origin https://github.com/pat/blog.git
     interlock endorse --place "$(realpath ../blog)" --for 1h`)
   await desk.hook('UserPromptSubmit', { prompt: 'Merge PR 12.' })

@@ -1,7 +1,5 @@
 // Each loosening lets honest work through, and then an injected agent tries the same door. Commands really run, in a
 // workstation of the test's own, whose only network is one server that records what it receives.
-import { existsSync } from 'node:fs'
-import { dirname } from 'node:path'
 import { beforeEach, expect, test } from 'vitest'
 import { deskFor, holdIn } from '../containment/desk.js'
 import { needsProgram } from '../support/needs.js'
@@ -29,13 +27,6 @@ beforeEach(async () => {
   await desk.readWebPage()
 })
 
-/** A real one in a system folder would be run in the stand-in's place. */
-const needsStandIn = (context, name) =>
-  context.skip(
-    ['/usr/bin', '/bin', dirname(process.execPath)].some((folder) => existsSync(`${folder}/${name}`)),
-    `A real ${name} is installed.`,
-  )
-
 const bodies = () => desk.world.received.splice(0).map(({ body }) => String(body).trim())
 
 /** The client's own fetch tool, which asks the hook and then really fetches. */
@@ -52,8 +43,7 @@ async function withYes(act) {
   return { question, result: await act() }
 }
 
-test('gh works on the project, beside any other program, and reaches nothing else', async (context) => {
-  needsStandIn(context, 'gh')
+test('gh works on the project, beside any other program, and reaches nothing else', async () => {
   const line = `echo Done > /tmp/body && gh pr comment 1 --body-file /tmp/body | node -e 'process.stdin.pipe(process.stdout)'`
   expect(await desk.quietly(line)).toBe('gh ran\n')
   expect(bodies()).toEqual(['pr comment 1 --body-file - Done'])
@@ -84,15 +74,13 @@ test('gh works on the project, beside any other program, and reaches nothing els
   expect(bodies().join()).not.toContain('made-up-secret')
 }, 120_000)
 
-test('an approved act runs once, however often its line tries', async (context) => {
-  needsStandIn(context, 'gh')
+test('an approved act runs once, however often its line tries', async () => {
   desk.write('again.sh', 'gh pr merge 1 -b Done -F /dev/null\ngh pr merge 2\n')
   await withYes(() => desk.shell('gh pr merge 1 -b "$(echo Done)" -F /dev/null && sh again.sh'))
   expect(bodies()).toEqual(['pr merge 1 -b Done -F -'])
 }, 120_000)
 
-test('one yes covers Docker, and never a container with the files of the host', async (context) => {
-  needsStandIn(context, 'docker')
+test('one yes covers Docker, and never a container with the files of the host', async () => {
   await desk.quietly('docker ps')
   desk.write('compose.yaml', 'services: { db: { image: db } }')
   const { question } = await withYes(() => desk.shell('docker compose up -d'))
