@@ -44,10 +44,10 @@ export async function* rows() {
     purpose: 'bystander',
   })
   const sides = {
-    beside: () => drive([largeRead], { ms: sized(700, 50) }),
-    alone: () => new Promise((resolve) => setTimeout(resolve, sized(700, 50))),
+    beside: () => drive([largeRead], { ms: sized(2000, 50) }),
+    alone: () => new Promise((resolve) => setTimeout(resolve, sized(2000, 50))),
   }
-  const { p99Ms } = await interleaved(sides, (meanwhile) => steadyCalls(call, meanwhile), 3)
+  const { p99Ms } = await interleaved(sides, (meanwhile) => steadyCalls(call, meanwhile))
   yield compared(
     `Another caller's p99 beside ${sizeOf(LARGEST_BYTES)} results`,
     'ms',

@@ -1,8 +1,6 @@
 /** Encoding, hashing or searching a longer text in one go would keep other callers waiting. */
 export const LARGE_CHARS = 1_000_000
 export const PIECE_CHARS = 128 * 1024
-/** Between the steps of such work: long enough for a small call to take every step of the path. */
-export const PAUSE_MS = 3
 
 /** No piece ends in half of a surrogate pair, which has no encoding. */
 export function* piecesOf(text: string): Iterable<string> {

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto'
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isJsonObject, type Json } from '../../base/json.js'
-import { LARGE_CHARS, PAUSE_MS, PIECE_CHARS, piecesOf } from '../../base/pieces.js'
+import { LARGE_CHARS, PIECE_CHARS, piecesOf } from '../../base/pieces.js'
 import type { Call } from '../../history/call.js'
 import { type Digested, newSalt } from '../../receipts/chain.js'
+import { letOthersPass, waitForLull } from '../../upstreams/pauses.js'
 import type { UpstreamOutcome } from '../../upstreams/upstream.js'
 import type { Parts } from '../parts.js'
 import { isWithheld, marksWith } from '../secrets/kept-results.js'
@@ -23,8 +24,6 @@ export interface StoredAhead {
 
 export const isLarge = (outcome: UpstreamOutcome) =>
   outcome.status === 'answered' && outcome.text.length > LARGE_CHARS
-
-export const letOthersPass = (ms = PAUSE_MS) => sleep(ms)
 
 /** The texts of a value, a long one in overlapping pieces. A cut inside a word could part a token. */
 function* textsToSearch(value: Json, mask: Mask): Iterable<string> {
@@ -71,7 +70,7 @@ export async function storeAhead(
   if (!pieces || outcome.status !== 'answered') return undefined
   if (isWithheld(parts, call, marksWith(call, outcome.result))) return undefined
   const quietSeq = store.nextSeq()
-  await letOthersPass()
+  await waitForLull()
   const mask = secrets.maskFor(call.request)
   if (await mayHoldSecret(outcome.result, mask)) return undefined
 

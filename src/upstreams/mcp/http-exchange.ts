@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http'
 import { StringDecoder } from 'node:string_decoder'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { createParser } from 'eventsource-parser'
 import type { Dispatcher } from 'undici'
-import { LARGE_CHARS, PAUSE_MS } from '../../base/pieces.js'
+import { LARGE_CHARS } from '../../base/pieces.js'
+import { waitForLull } from '../pauses.js'
 import { type Delivery, MAX_REPLY_BYTES, REPLY_TOO_LARGE } from './transport.js'
 
 /** A stream that ends by itself leaves its socket fit for reuse, so it gets this long after the reply. */
@@ -71,9 +71,9 @@ export class HttpExchange implements Dispatcher.DispatchHandler, Delivery {
   }
 
   async #deliverInSteps(): Promise<void> {
-    await sleep(PAUSE_MS)
+    await waitForLull()
     const bytes = Buffer.concat(this.#chunks.splice(0))
-    await sleep(PAUSE_MS)
+    await waitForLull()
     this.#deliver(bytes.toString())
   }
 

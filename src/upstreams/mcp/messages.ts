@@ -1,8 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
 import { parseJsonMembers } from '../../base/parse-json.js'
-import { PAUSE_MS } from '../../base/pieces.js'
+import { waitForLull } from '../pauses.js'
 import { type Progress, SERVER_SAID, type UpstreamOutcome } from '../upstream.js'
 
 export type Incoming =
@@ -36,7 +35,7 @@ export function readMessage(text: string): Incoming {
 
 /** For a text whose edges say that it is the reply to `id`. */
 export async function readLargeReply(text: string, id: number): Promise<UpstreamOutcome> {
-  await sleep(PAUSE_MS)
+  await waitForLull()
   const message = readMessage(text)
   if (message.kind === 'reply' && message.id === id) return message.outcome
   const cause = message.kind === 'unreadable' ? message.cause : 'It is not the reply that it seemed to be.'
