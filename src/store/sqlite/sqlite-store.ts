@@ -19,7 +19,7 @@ import { Syncs } from './syncs.js'
 
 const EVENTUAL_COMMIT_MS = 20
 /** A full batch goes to the disk at once, and the next one fills meanwhile. */
-const FULL_BATCH = 16
+const FULL_BATCH = 32
 /** Kept up with each commit, the index by request would dirty a page for every call: a third of all that is written. */
 const INDEX_EVERY = 512
 /** Calls wait while pages are moved, so few are moved at a time. */
