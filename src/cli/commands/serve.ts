@@ -53,6 +53,9 @@ export function define(program: Command): void {
     .action(async (options: CommonOptions & { port?: number; background?: boolean }) => {
       // On a large machine V8 would let the heap grow to four times what is alive in it.
       setFlagsFromString('--heap-growing-percent=80')
+      // A call's objects outlive a collection while it waits for the disk. V8 would then make all such objects old
+      // from the start, and they would keep each dead request alive until a full collection.
+      setFlagsFromString('--no-allocation-site-pretenuring')
       const deployment = await deploymentOf(options)
       const { serve } = await import('../../server/serve.js')
       const port = options.port ?? (options.background ? (deployment.settings.port ?? 0) : undefined)
