@@ -199,12 +199,38 @@ describe("users whom the application does not name take up no other's approval",
     expect(other.ran).toEqual([])
   })
 
-  test("and an SDK's retry of a request that got no answer takes up its own", async () => {
+  const AS_RETRY = { headers: { 'x-stainless-retry-count': '1' } }
+  const cutOff = async (turn) => {
     const app = await scene.app()
-    await expect(app.say(WORDS, REFUND, { status: 500, body: {} })).rejects.toMatchObject({ status: 500 })
-    await project.vote((await project.api('receipts/list', { verdict: 'hold' })).at(-1).hold, 'lead')
-    provider.turns.push(REFUND)
-    expect((await app.ask({}, { headers: { 'x-stainless-retry-count': '1' } })).calls).toHaveLength(1)
+    await expect(app.say(WORDS, turn, { status: 500, body: {} })).rejects.toMatchObject({ status: 500 })
+    const { hold, request } = (await project.api('receipts/list', { verdict: 'hold' })).at(-1)
+    return { app, hold, request }
+  }
+
+  test.each([
+    ['its one hold', REFUND],
+    [
+      'one of its two holds',
+      { calls: [...call('refund', { order: 'A-18', amount: 9 }).calls, ...REFUND.calls] },
+    ],
+  ])("by an SDK's retry, when a request that got no answer has had %s approved", async (_, turn) => {
+    const { app: first, hold, request } = await cutOff(turn)
+    await project.vote(hold, 'lead')
+    const other = await scene.app({ token: first.token })
+    await expect(other.say(WORDS, { status: 429, body: {} })).rejects.toMatchObject({ status: 429 })
+    provider.turns.push(REFUND, waits)
+    expect((await other.ask({}, AS_RETRY)).calls).toEqual([])
+    expect(other.request).not.toBe(request)
+  })
+
+  test("and an SDK's retry makes no second hold while the first is undecided", async () => {
+    const { app, hold, request } = await cutOff(REFUND)
+    provider.turns.push(REFUND, waits)
+    await app.take(await app.ask({}, AS_RETRY))
+    expect([app.request, await scene.lastHold(app)]).toEqual([request, hold])
+    await project.vote(hold, 'lead')
+    await app.say('And now?', REFUND)
+    expect(app.ran).toEqual(REFUND.calls)
   })
 })
 

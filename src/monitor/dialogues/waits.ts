@@ -38,7 +38,7 @@ export class Waits {
   /**
    * The conversation that this request is a retry of. A caller who still waits, or who was told of the hold and
    * has no approval yet, is not the one who sends it. Words alone tell no user from another, so an anonymous request
-   * must be marked as a retry, and fit only one that was never answered.
+   * must be marked as a retry, and joins only a conversation in which no person has decided anything.
    */
   retried(
     asked: string,
@@ -46,19 +46,12 @@ export class Waits {
     { isAnonymous, isRetry }: Sender,
   ): string | undefined {
     if (isAnonymous && !isRetry) return undefined
-    const heads =
-      this.#held.get(asked)?.heads.filter(([conversation]) => progress.get(conversation)?.asked === asked) ??
-      []
-    const isUnanswered = ([conversation]: (typeof heads)[number]) =>
-      progress.get(conversation)?.answered === undefined
-    if (isAnonymous && new Set(heads.filter(isUnanswered).map(([conversation]) => conversation)).size > 1)
-      return undefined
-    return heads.find((head) => {
-      const { state } = this.parts.holds.get(head[1])
-      if (this.#attended.has(head[1])) return false
-      return isUnanswered(head)
-        ? state === 'approved' || state === 'pending'
-        : state === 'approved' && !isAnonymous
+    const isPending = ({ hold }: { hold: string }) => this.parts.holds.get(hold).state === 'pending'
+    return this.#held.get(asked)?.heads.find(([conversation, hold]) => {
+      const { asked: last, answered, holds = [] } = progress.get(conversation) ?? {}
+      if (last !== asked || this.#attended.has(hold) || (isAnonymous && !holds.every(isPending))) return false
+      if (isPending({ hold })) return answered === undefined
+      return !isAnonymous && this.parts.holds.get(hold).state === 'approved'
     })?.[0]
   }
 }
