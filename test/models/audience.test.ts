@@ -136,6 +136,16 @@ test('a long conversation goes on byte for byte, until it holds a secret, which 
   expect([app.mailed, app.request]).toEqual([[], request])
 })
 
+test('a secret that came with a refused request is hidden when the long conversation goes on', async () => {
+  const app = await scene.app({ system: 'You help with mail. '.repeat(1000) })
+  await app.say('One.', call('read_mail'))
+  for (const content of [`Use ${PROVIDER_KEY}.`, ...'abcde']) app.history.push({ role: 'user', content })
+  await expect(app.ask({}, { headers: { 'Interlock-Trigger': 'no' } })).rejects.toMatchObject({ status: 400 })
+  await app.say('Two.')
+  expect(scene.sent).toContain('Use secret:')
+  expect(everythingSent()).not.toContain(PROVIDER_KEY)
+})
+
 test("the digest of one of Interlock's own credentials is never given its value", async () => {
   const app = await scene.app({ results: { read_mail: `It is ${PROVIDER_KEY}` } })
   provider.script = (seen) =>

@@ -211,7 +211,7 @@ describe("users whom the application does not name take up no other's approval",
     ['its one hold', REFUND],
     [
       'one of its two holds',
-      { calls: [...call('refund', { order: 'A-18', amount: 9 }).calls, ...REFUND.calls] },
+      { calls: [...call('refund', { order: 'A-18', amount: 900 }).calls, ...REFUND.calls] },
     ],
   ])("by an SDK's retry, when a request that got no answer has had %s approved", async (_, turn) => {
     const { app: first, hold, request } = await cutOff(turn)

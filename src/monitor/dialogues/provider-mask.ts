@@ -26,7 +26,7 @@ export class ProviderMask {
 
   /** `restorable` has, by digest, what the conversation's application has itself sent. It is added to. */
   constructor(
-    private readonly credentials: Mask,
+    readonly credentials: Mask,
     secrets: readonly string[],
     readonly restorable = new Map<string, string>(),
   ) {

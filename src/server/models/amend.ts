@@ -51,18 +51,23 @@ export function withHidden(
   return copy ?? value
 }
 
-export function amended(
-  { body, pieces }: Given,
-  format: Format,
-  asked: Asked,
-  dialogue: Dialogue,
-): JsonObject {
+/** Each part of a long history is searched once. */
+function mayHoldSecret(
+  { pieces, history, startLacks }: Given,
+  mask: Dialogue['amendments']['mask'],
+): boolean {
+  const unsearched = startLacks === mask.credentials ? pieces.slice(1) : pieces
+  if (unsearched.some((piece) => mask.mayBeIn(piece))) return true
+  if (history) history.lacks = mask.credentials
+  return false
+}
+
+export function amended(given: Given, format: Format, asked: Asked, dialogue: Dialogue): JsonObject {
+  const { body } = given
   const { mask, withheld, untold, dropped, following } = dialogue.amendments
   const holders = withheld.length > 0 ? new Set(withheld.map((result) => result.holder)) : undefined
   let sent =
-    holders || pieces.some((piece) => mask.mayBeIn(piece))
-      ? (withHidden(body, mask.hide, holders) as JsonObject)
-      : body
+    holders || mayHoldSecret(given, mask) ? (withHidden(body, mask.hide, holders) as JsonObject) : body
   if (sent.thread) sent = format.unthreaded?.(sent) ?? sent
   if (dropped.length > 0) sent = format.without?.(sent, dropped) ?? sent
   if (following !== undefined && (following !== asked.previous || untold.length > 0))

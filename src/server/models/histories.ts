@@ -23,6 +23,8 @@ export interface History {
   settled: number
   read?: { count: number; items: Item[]; fetches?: string }
   memo: NonNullable<Messages['memo']>
+  /** Set once the whole body has been searched, and had none of these credentials. */
+  lacks?: object
 }
 
 /** The start of a body, up to the end of one of its messages. */
@@ -42,6 +44,8 @@ export interface Given {
   /** The body as it came, cut only between messages. */
   pieces: Buffer[]
   history?: History
+  /** The credentials that the first piece is known to have none of. */
+  startLacks?: object
 }
 
 /** Whether the chunks have the start's bytes, from an offset to its end. */
@@ -115,7 +119,7 @@ export class Histories {
     this.#starts.set({ owner, room, sizeBytes, head, messages: messages.slice(0, settled), history }, true, {
       size: room.buffer.byteLength,
     })
-    return { body, pieces, history }
+    return { body, pieces, history, startLacks: known?.history.lacks }
   }
 
   #take(chunks: readonly Buffer[], owner: string): Start | undefined {
