@@ -8,9 +8,17 @@ const IDLE_USES_PER_EVENT = 4
 /** How many times the total weight the views in use may take. */
 const ROOM_IN_USE = 15
 
+interface Entry<View> {
+  view: View
+  usedAt: number
+  /** When it was last handed out, for any purpose. Only then can it grow. */
+  seenAt: number
+  events: number
+}
+
 /** Keeps the most recently used views up to a total weight. Views grow, so they are weighed now and then. */
 export class ViewCache<View> {
-  readonly #entries = new Map<string, { view: View; usedAt: number }>()
+  readonly #entries = new Map<string, Entry<View>>()
   readonly #maxWeight: number
   readonly #weigh: (view: View) => number
   #uses = 0
@@ -22,22 +30,24 @@ export class ViewCache<View> {
 
   /** Without loading it, or counting as a use. */
   peek(key: string): View | undefined {
-    return this.#entries.get(key)?.view
+    const entry = this.#entries.get(key)
+    if (entry) entry.seenAt = this.#uses
+    return entry?.view
   }
 
   get(key: string, load: () => View): View {
     let entry = this.#entries.get(key)
     if (!entry) {
-      entry = { view: load(), usedAt: 0 }
+      entry = { view: load(), usedAt: 0, seenAt: 0, events: 0 }
       this.#entries.set(key, entry)
     }
-    entry.usedAt = ++this.#uses
+    entry.usedAt = entry.seenAt = ++this.#uses
     if (this.#uses % SWEEP_INTERVAL === 0) this.#sweep()
     return entry.view
   }
 
   set(key: string, view: View): void {
-    this.#entries.set(key, { view, usedAt: this.#uses })
+    this.#entries.set(key, { view, usedAt: this.#uses, seenAt: this.#uses, events: 0 })
   }
 
   views(): View[] {
@@ -54,12 +64,15 @@ export class ViewCache<View> {
 
   #sweep(): void {
     let weight = 0
-    for (const { view } of this.#entries.values()) weight += BASE_WEIGHT + this.#weigh(view)
+    for (const entry of this.#entries.values()) {
+      // A view that was handed out just before the last sweep may have grown after it.
+      if (this.#uses - entry.seenAt < 2 * SWEEP_INTERVAL) entry.events = this.#weigh(entry.view)
+      weight += BASE_WEIGHT + entry.events
+    }
     if (weight <= this.#maxWeight) return
     const oldestFirst = [...this.#entries].sort(([, first], [, second]) => first.usedAt - second.usedAt)
-    for (const [key, { view, usedAt }] of oldestFirst.slice(0, -ALWAYS_KEPT)) {
+    for (const [key, { events, usedAt }] of oldestFirst.slice(0, -ALWAYS_KEPT)) {
       if (weight <= this.#maxWeight * 0.8) return
-      const events = this.#weigh(view)
       const isInUse = this.#uses - usedAt < events * IDLE_USES_PER_EVENT
       if (isInUse && weight <= this.#maxWeight * ROOM_IN_USE) continue
       weight -= BASE_WEIGHT + events

@@ -91,15 +91,14 @@ export class Sources implements OriginIndex {
   }
 
   get bytes(): number {
-    return this.#all.reduce((bytes, { sketch }) => bytes + SOURCE_OVERHEAD_BYTES + (sketch?.length ?? 0), 0)
+    let bytes = 0
+    for (const { sources } of this.#groups.values())
+      for (const { sketch } of sources) bytes += SOURCE_OVERHEAD_BYTES + (sketch?.length ?? 0)
+    return bytes
   }
 
   get hasMuchUnsaved(): boolean {
     return this.#unsavedBytes >= PAGE_BYTES
-  }
-
-  get #all(): Sketched[] {
-    return [...this.#groups.values()].flatMap(({ sources }) => sources)
   }
 
   addWords(messageSeq: number): void {
@@ -193,7 +192,7 @@ export class Sources implements OriginIndex {
   saveSketches(notes: Notes, untilSeq: number): void {
     this.#unsavedBytes = 0
     for (const { sources } of this.#groups.values()) dropPastCap(sources)
-    const all = this.#all
+    const all = [...this.#groups.values()].flatMap(({ sources }) => sources)
     const pages = pagesIn(notes, this.request)
     const span: PageSpan = [pages.at(-1)?.[1] ?? 0, untilSeq]
     const fresh = all.filter((source) => source.sketch !== undefined && isIn(span, source))
