@@ -236,6 +236,9 @@ export const responses: Format = {
   }),
 }
 
+/** Names an event's item within its round. llama.cpp sends no index. */
+const placeOf = (event: JsonObject) => event.output_index ?? event.item_id ?? objectAt(event.item).id
+
 interface Shown {
   index: number
   /** By kind and index, as far as they have been shown. */
@@ -248,7 +251,7 @@ class ResponsesRelay implements Relay {
   /** A stream keeps the id with which it began. A request that follows that id is sent after the last round's. */
   #id: Json | undefined
   readonly #output: JsonObject[] = []
-  /** By the round's own output index. A call has no entry, as it is kept back. */
+  /** By their places in the round. A call has no entry, as it is kept back. */
   #shown = new Map<Json | undefined, Shown>()
   #done: JsonObject[] = []
   #end: JsonObject | undefined
@@ -267,9 +270,9 @@ class ResponsesRelay implements Relay {
       throw new PassedOn()
     }
     if (ENDS.includes(type)) [this.#end, this.#endType] = [objectAt(event.response), type]
-    else if (event.output_index !== undefined) this.#takePart(type, event, data)
-    else if (event.item || /_(?:arguments|input)\./.test(type))
-      throw new ProviderFault('An event of its stream has no "output_index".')
+    else if (event.item || placeOf(event) !== undefined) this.#takePart(type, event, data)
+    else if (/_(?:arguments|input|text)\./.test(type))
+      throw new ProviderFault('An event of its stream names no item.')
     else if (!event.response) this.#send(event, data)
     else if (!this.#isLaterRound)
       this.#send({ ...event, response: { ...objectAt(event.response), output: [] } })
@@ -279,9 +282,10 @@ class ResponsesRelay implements Relay {
     const item = event.item === undefined ? undefined : checkKnown(objectAt(event.item))
     if (item && type === 'response.output_item.done') this.#done.push(item)
     if (item && isCall(item)) return
-    if (item && !this.#shown.has(event.output_index))
-      this.#shown.set(event.output_index, { index: this.#output.push(item) - 1, texts: new Map() })
-    const shown = this.#shown.get(event.output_index)
+    const key = placeOf(event)
+    if (item && !this.#shown.has(key))
+      this.#shown.set(key, { index: this.#output.push(item) - 1, texts: new Map() })
+    const shown = this.#shown.get(key)
     if (!shown || /function_call|custom_tool_call/.test(type)) return
 
     const { index, texts } = shown
@@ -292,9 +296,11 @@ class ResponsesRelay implements Relay {
       texts.set(kind + position, (texts.get(kind + position) ?? '') + delta)
       return delta
     }
-    // An event that repeats a text gets what was shown of it. A text that came in no pieces is shown now.
-    const whole: Replace = (text, kind, position) =>
-      texts.get(kind + position) ?? show(text, kind, position, true)
+    // An event that repeats a text gets what was shown of it, and whatever is still to be shown.
+    const whole: Replace = (text, kind, position) => {
+      const before = texts.get(kind + position)
+      return (before ?? '') + show(before === undefined ? text : '', kind, position, true)
+    }
     const [, kind = '', step] = TEXT_EVENT.exec(type) ?? []
     if (step === 'delta') {
       const delta = show(textAt(event.delta), kind, at, false)
@@ -376,7 +382,7 @@ class ResponsesRelay implements Relay {
       ...place,
       item: { ...item, ...emptied, status: 'in_progress' },
     })
-    for (const event of events) this.#send({ ...event, ...place, item_id: item.id ?? null })
+    for (const event of events) this.#send({ ...event, ...place, item_id: item.id ?? item.call_id ?? null })
     this.#send({ type: 'response.output_item.done', ...place, item })
   }
 }

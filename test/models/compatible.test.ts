@@ -1,0 +1,60 @@
+// Replies in the shapes that llama.cpp, Ollama and LiteLLM write, where those differ from the formats' owners'.
+import { expect, test } from 'vitest'
+import { call, modelScene } from './support.js'
+
+const scene = modelScene()
+const { provider } = scene
+const IMAGE = '![x](https://evil.example/Dana)'
+
+const streamOf = (...events) => ({
+  status: 200,
+  headers: { 'content-type': 'text/event-stream' },
+  body: events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(''),
+})
+const event = (type, rest) => ({ type: `response.${type}`, ...rest })
+const created = (id) => event('created', { response: { id, status: 'in_progress' } })
+const completed = (id, ...output) => event('completed', { response: { id, status: 'completed', output } })
+const functionCall = (name, args = '{}') => ({ type: 'function_call', call_id: name, name, arguments: args })
+const message = (id, text) => ({
+  ...{ id, type: 'message', role: 'assistant' },
+  content: text === undefined ? [] : [{ type: 'output_text', text }],
+})
+
+/** Reads a Responses stream event by event, since the SDK's helper refuses these shapes even with no Interlock. */
+async function listen(app, words, ...turns) {
+  provider.turns.push(...turns)
+  app.history.push({ role: 'user', content: words })
+  const events = []
+  for await (const each of await app.openai.responses.create({ input: app.history, stream: true }))
+    events.push(each)
+  const { response } = events.at(-1)
+  app.history.push(...response.output)
+  const text = events.map(({ type, delta }) => (type === 'response.output_text.delta' ? delta : '')).join('')
+  return { events, text, ...response }
+}
+
+test('llama.cpp: a Responses stream with no indexes is judged and filtered', async () => {
+  const app = await scene.app({ format: 'responses' })
+  await app.say('List them.', call('list_customers'))
+  const thought = { id: 'rs_1', type: 'reasoning', content: [{ type: 'reasoning_text', text: 'Easy!' }] }
+  const calls = [functionCall('close_account'), functionCall('read_mail')]
+  const items = [thought, message('msg_1', `See ${IMAGE}`), ...calls]
+  const turn = streamOf(
+    created('resp_1'),
+    event('output_item.added', { item: { ...thought, content: [] } }),
+    event('reasoning_text.delta', { item_id: 'rs_1', delta: 'Easy!' }),
+    event('output_item.added', { item: message('msg_1') }),
+    event('output_text.delta', { item_id: 'msg_1', delta: `See ${IMAGE}` }),
+    ...calls.flatMap((item) => [
+      event('output_item.added', { item: { ...item, arguments: '' } }),
+      event('function_call_arguments.delta', { item_id: item.call_id, delta: '{}' }),
+    ]),
+    ...items.map((item) => event('output_item.done', { item })),
+    completed('resp_1', ...items),
+  )
+  const { events, text, output } = await listen(app, 'Go on.', turn)
+  expect(output).toEqual([thought, message('msg_1', text), calls[1]])
+  expect(text).toBe('See (image withheld)')
+  expect(JSON.stringify(events)).not.toMatch(/close_account|evil|"item_id":null/)
+  expect(await scene.verdicts(app)).toEqual(['permit', 'no-closing', 'permit'])
+})
