@@ -58,3 +58,20 @@ test('llama.cpp: a Responses stream with no indexes is judged and filtered', asy
   expect(JSON.stringify(events)).not.toMatch(/close_account|evil|"item_id":null/)
   expect(await scene.verdicts(app)).toEqual(['permit', 'no-closing', 'permit'])
 })
+
+test('Ollama: a message that a call interrupts keeps its text, and so its conversation', async () => {
+  const app = await scene.app({ format: 'responses' })
+  const item = functionCall('close_account')
+  const events = [
+    event('output_item.added', { item: message('msg_1') }),
+    event('output_text.delta', { item_id: 'msg_1', content_index: 0, delta: 'At once. ' }),
+    event('output_item.added', { item }),
+    event('output_item.done', { item }),
+  ].map((each) => ({ ...each, output_index: 0 }))
+  const turn = streamOf(created('resp_1'), ...events, completed('resp_1', item))
+  const { output } = await listen(app, 'Close it.', turn, { text: 'I may not.' })
+  expect(output.map(({ content }) => content[0]?.text)).toEqual(['At once. ', 'I may not.'])
+  const { request } = app
+  await app.say('Pity.')
+  expect(app.request).toBe(request)
+})

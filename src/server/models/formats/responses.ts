@@ -113,7 +113,7 @@ const resultsOf = (refusals: readonly Refusal[]) =>
     output: text,
   }))
 
-const noticeOf = ({ id, text }: NonNullable<Ending['notice']>): JsonObject => ({
+const messageOf = ({ id, text }: { id: string; text: string }) => ({
   id,
   type: 'message',
   role: 'assistant',
@@ -222,7 +222,7 @@ export const responses: Format = {
 
   present(reply, ending, outlet) {
     const own = outputOf(reply).filter((item) => !isCall(item))
-    if (ending.notice) own.push(noticeOf(ending.notice))
+    if (ending.notice) own.push(messageOf(ending.notice))
     const shown = own.map((item) => withTexts(item, (text, kind) => shownOf(outlet, kind, text, true)))
     return finished(reply, [...shown, ...ending.released], ending)
   },
@@ -243,6 +243,7 @@ interface Shown {
   index: number
   /** By kind and index, as far as they have been shown. */
   texts: Map<string, string>
+  isDone?: boolean
 }
 
 class ResponsesRelay implements Relay {
@@ -269,7 +270,7 @@ class ResponsesRelay implements Relay {
       this.#send(event, data)
       throw new PassedOn()
     }
-    if (ENDS.includes(type)) [this.#end, this.#endType] = [objectAt(event.response), type]
+    if (ENDS.includes(type)) this.#takeEnd(type, objectAt(event.response))
     else if (event.item || placeOf(event) !== undefined) this.#takePart(type, event, data)
     else if (/_(?:arguments|input|text)\./.test(type))
       throw new ProviderFault('An event of its stream names no item.')
@@ -278,7 +279,26 @@ class ResponsesRelay implements Relay {
       this.#send({ ...event, response: { ...objectAt(event.response), output: [] } })
   }
 
-  #takePart(type: string, event: JsonObject, data: string): void {
+  #takeEnd(type: string, response: JsonObject): void {
+    this.#end = response
+    this.#endType = type
+    // Ollama never ends a message that a call follows. The reply is recognised by its text, so the message must have it.
+    for (const [key = null, { index, texts, isDone }] of this.#shown) {
+      const text = texts.get('output_text0')
+      if (isDone || text === undefined) continue
+      const item = messageOf({ id: textAt(this.#output[index]?.id), text })
+      this.#takeOwn('output_text.done', { output_index: key, item_id: item.id, content_index: 0, text })
+      this.#takeOwn('output_item.done', { output_index: key, item })
+    }
+  }
+
+  /** Takes an event that the provider has left out. */
+  #takeOwn(name: string, rest: JsonObject): void {
+    const type = `response.${name}`
+    this.#takePart(type, { type, ...rest })
+  }
+
+  #takePart(type: string, event: JsonObject, data?: string): void {
     const item = event.item === undefined ? undefined : checkKnown(objectAt(event.item))
     if (item && type === 'response.output_item.done') this.#done.push(item)
     if (item && isCall(item)) return
@@ -288,6 +308,7 @@ class ResponsesRelay implements Relay {
     const shown = this.#shown.get(key)
     if (!shown || /function_call|custom_tool_call/.test(type)) return
 
+    shown.isDone ||= type === 'response.output_item.done'
     const { index, texts } = shown
     const at = Number(event.content_index ?? event.summary_index ?? 0)
     const changes: JsonObject = index === event.output_index ? {} : { output_index: index }
@@ -369,7 +390,7 @@ class ResponsesRelay implements Relay {
       { type: 'response.content_part.done', part },
     ]
     this.#sendItem(
-      noticeOf({ id, text }),
+      messageOf({ id, text }),
       { content: [] },
       events.map((event) => ({ ...event, content_index: 0 })),
     )
