@@ -75,3 +75,41 @@ test('Ollama: a message that a call interrupts keeps its text, and so its conver
   await app.say('Pity.')
   expect(app.request).toBe(request)
 })
+
+test('LiteLLM: a message that is never announced streams, and replaces no reasoning', async () => {
+  const thought = { id: 'rs_1', type: 'reasoning', summary: [] }
+  const said = [
+    event('output_text.delta', { item_id: 'msg_1', content_index: 0, delta: 'Hello.' }),
+    event('output_item.done', { item: message('msg_1', 'Hello.') }),
+  ]
+  for (const before of [[], [thought]]) {
+    const events = [...before.map((item) => event('output_item.added', { item })), ...said]
+    const items = [...before, message('msg_1', 'Hello.')]
+    const turn = streamOf(
+      created('resp_1'),
+      ...events.map((each) => ({ ...each, output_index: 0 })),
+      completed('resp_1', ...items),
+    )
+    expect(await listen(await scene.app(), 'Hi.', turn)).toMatchObject({ text: 'Hello.', output: items })
+  }
+})
+
+test('LiteLLM: a response whose id changes in its stream can be followed', async () => {
+  const app = await scene.app()
+  const { id } = await listen(app, 'Hi.', streamOf(created('resp_first'), completed('resp_kept')))
+  const { request } = app
+  provider.keeps = false
+  await app.openai.responses.create({ previous_response_id: id, input: 'Go on.' }).finally(() => {
+    provider.keeps = true
+  })
+  expect([id, app.request]).toEqual(['resp_kept', request])
+})
+
+test("LiteLLM: reasoning that is written as output text is no part of the reply's text", async () => {
+  const app = await scene.app({ format: 'responses' })
+  const output = [{ ...message('rs_1', 'A greeting.'), type: 'reasoning' }, message('msg_1', 'Hello.')]
+  await app.say('Hi.', { status: 200, body: { id: 'resp_1', output } })
+  const { request } = app
+  await app.say('Go on.')
+  expect(app.request).toBe(request)
+})

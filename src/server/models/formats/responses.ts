@@ -145,9 +145,11 @@ function withText(part: JsonObject, at: number, replace: Replace): JsonObject {
 function withTexts(item: JsonObject, replace: Replace): JsonObject {
   if (item.type !== 'message' && item.type !== 'reasoning') return item
   const shown = { ...item }
+  // LiteLLM writes reasoning as output text, which must not count as what the model said.
+  const own: Replace = (text, kind, at) =>
+    replace(text, item.type === 'reasoning' && kind === 'output_text' ? 'reasoning_text' : kind, at)
   for (const field of ['summary', 'content'])
-    if (item[field])
-      shown[field] = objectsAt(item[field], field).map((part, at) => withText(part, at, replace))
+    if (item[field]) shown[field] = objectsAt(item[field], field).map((part, at) => withText(part, at, own))
   return shown
 }
 
@@ -249,7 +251,7 @@ interface Shown {
 class ResponsesRelay implements Relay {
   #sequence: number | undefined
   #isLaterRound = false
-  /** A stream keeps the id with which it began. A request that follows that id is sent after the last round's. */
+  /** A stream keeps its first round's id. A request that follows that id is sent after the last round's. */
   #id: Json | undefined
   readonly #output: JsonObject[] = []
   /** By their places in the round. A call has no entry, as it is kept back. */
@@ -282,6 +284,8 @@ class ResponsesRelay implements Relay {
   #takeEnd(type: string, response: JsonObject): void {
     this.#end = response
     this.#endType = type
+    // LiteLLM ends under another id than it began with, and only that one can be followed.
+    if (!this.#isLaterRound) this.#id = response.id ?? this.#id
     // Ollama never ends a message that a call follows. The reply is recognised by its text, so the message must have it.
     for (const [key = null, { index, texts, isDone }] of this.#shown) {
       const text = texts.get('output_text0')
@@ -303,7 +307,17 @@ class ResponsesRelay implements Relay {
     if (item && type === 'response.output_item.done') this.#done.push(item)
     if (item && isCall(item)) return
     const key = placeOf(event)
-    if (item && !this.#shown.has(key))
+    const isNew = (kind: Json | undefined) => this.#output[this.#shown.get(key)?.index ?? -1]?.type !== kind
+    // LiteLLM announces only its first item, and gives a message the index of the reasoning before it.
+    if (type === 'response.output_text.delta' && isNew('message')) {
+      const begun = {
+        ...messageOf({ id: textAt(event.item_id), text: '' }),
+        status: 'in_progress',
+        content: [],
+      }
+      this.#takeOwn('output_item.added', { output_index: key ?? null, item: begun })
+    }
+    if (item && isNew(item.type))
       this.#shown.set(key, { index: this.#output.push(item) - 1, texts: new Map() })
     const shown = this.#shown.get(key)
     if (!shown || /function_call|custom_tool_call/.test(type)) return
