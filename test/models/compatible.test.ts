@@ -113,3 +113,13 @@ test("LiteLLM: reasoning that is written as output text is no part of the reply'
   await app.say('Go on.')
   expect(app.request).toBe(request)
 })
+
+test.each(['chat', 'responses'])(
+  '%s: arguments that are not JSON do not go back to the provider',
+  async (format) => {
+    const app = await scene.app({ format })
+    await app.say('Read my mail.', call('read_mail', '{"box": '), call('read_mail'))
+    expect(provider.received[1].text).toMatch(/"arguments":"\{\}".*not one JSON object/)
+    expect(app.ran).toEqual(call('read_mail').calls)
+  },
+)

@@ -12,6 +12,7 @@ import {
   objectsAt,
   quoted,
   Reading,
+  resent,
   textAt,
   textIn,
 } from './reading.js'
@@ -115,6 +116,7 @@ export const chat: Format = {
 
   withRefusals(body, reply, refusals) {
     const { annotations: _, ...message } = messageOf(reply)
+    message.tool_calls = callsOf(message).map((call) => resent(proposedOf(call), chat))
     const results = refusals.map(({ id, text }) => ({ role: 'tool', tool_call_id: id, content: text }))
     return { ...body, messages: [...objectsAt(body.messages, 'messages'), message, ...results] }
   },

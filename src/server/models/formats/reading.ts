@@ -3,9 +3,9 @@ import { isJsonObject, type Json, type JsonObject, writeJson } from '../../../ba
 import { parseJson } from '../../../base/parse-json.js'
 import type { ToolDefinition } from '../../../contracts/contract.js'
 import { isMarked, saysError } from '../../../history/values/recent-texts.js'
-import type { Item, Result } from '../../../monitor/door.js'
+import { argumentsOf, type Item, type Result } from '../../../monitor/door.js'
 import { ProviderFault, unjudged } from '../errors.js'
-import type { Asked } from '../format.js'
+import type { Asked, Format, Proposed } from '../format.js'
 import type { History } from '../histories.js'
 
 // What the three formats have in common.
@@ -69,6 +69,10 @@ export function without(body: JsonObject, field: string, isGone: (entry: JsonObj
   if (field === 'tools') delete rest.tool_choice
   return rest
 }
+
+/** A refused call, for the next round. llama.cpp, Ollama and LiteLLM refuse a history with arguments that are not JSON. */
+export const resent = ({ args, written }: Proposed, format: Format): JsonObject =>
+  argumentsOf(args) ? written : format.withArgs(written, {})
 
 /** Gathers what a request asks, part by part. */
 export class Reading implements Asked {

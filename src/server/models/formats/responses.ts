@@ -14,6 +14,7 @@ import {
   objectsAt,
   quoted,
   Reading,
+  resent,
   settingsOf,
   textAt,
   textIn,
@@ -175,8 +176,8 @@ export const responses: Format = {
   withNote: (body, note) => ({ ...body, instructions: `${textIn(body.instructions)}\n\n${note}`.trim() }),
 
   withRefusals(body, reply, refusals) {
+    const output = outputOf(reply).map((item) => (isCall(item) ? resent(proposedOf(item), responses) : item))
     // Where nothing is stored, reasoning can be sent back only if it came encrypted.
-    const output = outputOf(reply)
     const isLost = (item: JsonObject) =>
       body.store === false && item.type === 'reasoning' && !item.encrypted_content
     const turn = output.some(isLost)
