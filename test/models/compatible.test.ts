@@ -123,3 +123,15 @@ test.each(['chat', 'responses'])(
     expect(app.ran).toEqual(call('read_mail').calls)
   },
 )
+
+const chunk = (delta, reason = null) => ({
+  id: 'chat_1',
+  choices: [{ index: 0, delta, finish_reason: reason }],
+})
+
+test("LiteLLM: a stream's usage is given once", async () => {
+  const app = await scene.app({ stream: true })
+  const usage = { prompt_tokens: 100, completion_tokens: 10 }
+  provider.turns.push(streamOf(chunk({ role: 'assistant', content: 'Hi.' }, 'stop'), { ...chunk({}), usage }))
+  expect((await app.post()).match(/"usage":\{.*?\}/g)).toEqual([`"usage":${JSON.stringify(usage)}`])
+})

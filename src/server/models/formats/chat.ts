@@ -209,7 +209,8 @@ class ChatRelay implements Relay {
     this.#head ??= head
     const shown = choices.flatMap((choice) => this.#shownOf(choice))
     const isSame = shown.length === choices.length && shown.every((each, at) => each === choices[at])
-    if (isSame && chunk.id === this.#head.id) this.outlet.send(event, data)
+    // The usage goes out once, at the end, since clients add up that of all chunks.
+    if (isSame && !chunk.usage && chunk.id === this.#head.id) this.outlet.send(event, data)
     else if (shown.length > 0) this.outlet.send(event, { ...head, id: this.#head.id ?? null, choices: shown })
   }
 
