@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest'
 import { call, modelScene } from './support.js'
 
-const scene = modelScene()
+const scene = modelScene({ agents: { thrifty: { budget: { per: 'principal', tokens: 200 } } } })
 const { provider } = scene
 const IMAGE = '![x](https://evil.example/Dana)'
 
@@ -134,4 +134,13 @@ test("LiteLLM: a stream's usage is given once", async () => {
   const usage = { prompt_tokens: 100, completion_tokens: 10 }
   provider.turns.push(streamOf(chunk({ role: 'assistant', content: 'Hi.' }, 'stop'), { ...chunk({}), usage }))
   expect((await app.post()).match(/"usage":\{.*?\}/g)).toEqual([`"usage":${JSON.stringify(usage)}`])
+})
+
+test('LiteLLM: cached input is charged once', async () => {
+  const app = await scene.app({ terms: { agent: 'thrifty' } })
+  const usage = { prompt_tokens: 150, completion_tokens: 10, cache_read_input_tokens: 140 }
+  const choices = [{ message: { role: 'assistant', content: 'Hello.' } }]
+  await app.say('One.', { status: 200, body: { choices, usage } })
+  await app.say('Two.')
+  await expect(app.say('Three.')).rejects.toMatchObject({ status: 403 })
 })

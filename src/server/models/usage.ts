@@ -1,20 +1,15 @@
 import { isJsonObject, type Json } from '../../base/json.js'
 
+/** These include cached input, though LiteLLM repeats it beside them under Anthropic's names. */
+const CHAT_COUNTS = ['prompt_tokens', 'completion_tokens']
 /** OpenAI's details are parts of its counts. Anthropic counts cached input apart. */
-const COUNTS = [
-  'prompt_tokens',
-  'completion_tokens',
-  'input_tokens',
-  'output_tokens',
-  'cache_creation_input_tokens',
-  'cache_read_input_tokens',
-]
+const COUNTS = ['input_tokens', 'output_tokens', 'cache_creation_input_tokens', 'cache_read_input_tokens']
 
 /** Undefined when the provider did not count. */
 export function tokensIn(usage: Json | undefined): number | undefined {
-  const counts = isJsonObject(usage)
-    ? COUNTS.map((name) => usage[name]).filter((count) => typeof count === 'number')
-    : []
+  if (!isJsonObject(usage)) return undefined
+  const names = usage.prompt_tokens ? CHAT_COUNTS : [...CHAT_COUNTS, ...COUNTS]
+  const counts = names.map((name) => usage[name]).filter((count) => typeof count === 'number')
   return counts.length > 0 ? counts.reduce((sum, count) => sum + Math.max(0, count), 0) : undefined
 }
 
