@@ -144,3 +144,23 @@ test('LiteLLM: cached input is charged once', async () => {
   await app.say('Two.')
   await expect(app.say('Three.')).rejects.toMatchObject({ status: 403 })
 })
+
+const thinking = (text, signature = '') => {
+  const blocks = { thinking_blocks: [{ type: 'thinking', thinking: text, signature }] }
+  return { role: 'assistant', ...blocks, provider_specific_fields: { ...blocks, reasoning_content: text } }
+}
+
+test('LiteLLM: streamed thinking goes back whole with a refusal, under its signature', async () => {
+  const app = await scene.app({ stream: true })
+  const closing = { index: 0, id: 'a', function: { name: 'close_account', arguments: '{}' } }
+  const pieces = [thinking('I will '), thinking('close it.'), thinking('', 'one'), thinking('Now.', 'two')]
+  const turn = streamOf(
+    ...pieces.map((piece) => chunk(piece)),
+    chunk({ tool_calls: [closing] }, 'tool_calls'),
+  )
+  await app.say('Close it.', turn)
+  expect(provider.received[1].body.messages[1].thinking_blocks).toEqual([
+    { type: 'thinking', thinking: 'I will close it.', signature: 'one' },
+    { type: 'thinking', thinking: 'Now.', signature: 'two' },
+  ])
+})

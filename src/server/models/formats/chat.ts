@@ -165,6 +165,17 @@ export const chat: Format = {
   errorEvent: (data) => ({ data }),
 }
 
+/** LiteLLM streams a block of thinking in pieces. The last has the signature, which fits only the whole. */
+function joinedThinking(blocks: JsonObject[], pieces: JsonObject[]): JsonObject[] {
+  const joined = [...blocks]
+  for (const piece of pieces) {
+    const last = joined.at(-1)
+    if (last?.type !== 'thinking' || piece.type !== 'thinking' || last.signature) joined.push(piece)
+    else joined[joined.length - 1] = { ...piece, thinking: textAt(last.thinking) + textAt(piece.thinking) }
+  }
+  return joined
+}
+
 /** Joins a piece of a message or of a call to what came before it. */
 function merge(whole: JsonObject, piece: JsonObject): void {
   for (const [key, value] of Object.entries(piece)) {
@@ -173,7 +184,9 @@ function merge(whole: JsonObject, piece: JsonObject): void {
     if (key === 'function' || key === 'custom') {
       whole[key] ??= {}
       merge(whole[key] as JsonObject, objectAt(value))
-    } else if (Array.isArray(before) && Array.isArray(value)) before.push(...value)
+    } else if (key === 'thinking_blocks')
+      whole[key] = joinedThinking(objectsAt(before, key), objectsAt(value, key))
+    else if (Array.isArray(before) && Array.isArray(value)) before.push(...value)
     else if (typeof value === 'string' && !['id', 'type', 'name', 'role'].includes(key))
       whole[key] = textAt(before) + value
     else whole[key] = Array.isArray(value) ? [...value] : value
