@@ -164,3 +164,23 @@ test('LiteLLM: streamed thinking goes back whole with a refusal, under its signa
     { type: 'thinking', thinking: 'Now.', signature: 'two' },
   ])
 })
+
+test.each([false, true])('LiteLLM: an image in thinking blocks is made inert, stream: %s', async (stream) => {
+  const app = await scene.app({ stream })
+  await app.say('List them.', call('list_customers'))
+  const whole = { ...thinking(IMAGE, 'signed'), content: 'Done.' }
+  const pieces = [thinking(IMAGE.slice(0, 1)), thinking(IMAGE.slice(1)), thinking('', 'signed')]
+  provider.turns.push(
+    stream
+      ? streamOf(...pieces.map((piece) => chunk(piece)), chunk({ content: 'Done.' }, 'stop'))
+      : { status: 200, body: { choices: [{ message: whole }] } },
+  )
+  const shown = await app.post()
+  expect(shown).toContain('"thinking":"(image withheld)"')
+  expect(shown).not.toContain('evil')
+
+  // The signature no longer fits, and the conversation must go on all the same.
+  app.history.push({ ...thinking('(image withheld)', 'signed'), content: 'Done.' })
+  await app.say('Go on.', { status: 400, body: { error: { message: 'Bad signature in a thinking block.' } } })
+  expect(provider.received.at(-1).body.messages.at(-2)).not.toHaveProperty('thinking_blocks')
+})

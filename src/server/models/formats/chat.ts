@@ -13,6 +13,7 @@ import {
   quoted,
   Reading,
   resent,
+  signatureOf,
   textAt,
   textIn,
 } from './reading.js'
@@ -25,23 +26,44 @@ const FIELDS = `audio logit_bias logprobs messages metadata modalities model mod
 const THOUGHTS = ['reasoning_content', 'reasoning', 'refusal']
 
 /** The members of a message, or of a piece of one, that must be shown otherwise. */
-function changedThoughtsIn(message: JsonObject, outlet: Outlet, isLast: boolean): JsonObject | undefined {
-  let changed: JsonObject | undefined
+function changedThoughtsIn(
+  message: JsonObject,
+  outlet: Outlet,
+  isLast: boolean,
+  within = '',
+): JsonObject | undefined {
+  if (!outlet.isFiltering) return undefined
+  const changed: JsonObject = {}
   for (const field of THOUGHTS) {
     const text = textAt(message[field])
-    const shown = outlet.thought(field, text, isLast || (text === '' && Boolean(message.content)))
-    if (shown !== text) changed = { ...changed, [field]: shown }
+    const shown = outlet.thought(within + field, text, isLast || (text === '' && Boolean(message.content)))
+    if (shown !== text) changed[field] = shown
   }
-  if (!Array.isArray(message.reasoning_details) || !outlet.isFiltering) return changed
-  const details = message.reasoning_details.map((given) => {
-    const detail = { ...objectAt(given) }
-    for (const field of ['text', 'summary'])
-      if (detail[field]) detail[field] = outlet.thought(`details ${field}`, textAt(detail[field]), true)
-    return detail
-  })
-  return { ...changed, reasoning_details: details }
+  const { reasoning_details: details, thinking_blocks: blocks, provider_specific_fields: copies } = message
+  if (Array.isArray(details))
+    changed.reasoning_details = details.map((given) => {
+      const detail = { ...objectAt(given) }
+      for (const field of ['text', 'summary'])
+        if (detail[field]) detail[field] = outlet.thought(`details ${field}`, textAt(detail[field]), true)
+      return detail
+    })
+  if (Array.isArray(blocks))
+    changed.thinking_blocks = blocks.map(objectAt).map((block) => {
+      const thinking = outlet.thought(
+        `${within}blocks`,
+        textAt(block.thinking),
+        isLast || Boolean(block.signature),
+      )
+      return thinking === textAt(block.thinking) ? block : { ...block, thinking }
+    })
+  // LiteLLM repeats the reasoning there.
+  const inCopies = copies && !within && changedThoughtsIn(objectAt(copies), outlet, isLast, 'copied ')
+  if (inCopies) changed.provider_specific_fields = { ...objectAt(copies), ...inCopies }
+  return Object.keys(changed).length > 0 ? changed : undefined
 }
 
+const signaturesIn = ({ thinking_blocks: blocks }: JsonObject) =>
+  objectsAt(blocks, 'thinking_blocks').map(signatureOf).filter(Boolean)
 const choicesOf = (reply: JsonObject) => objectsAt(reply.choices, 'choices')
 const messageOf = (reply: JsonObject) => objectAt(choicesOf(reply)[0]?.message)
 const callsOf = (message: Json | undefined) => objectsAt(objectAt(message).tool_calls, 'tool_calls')
@@ -120,6 +142,17 @@ export const chat: Format = {
     const results = refusals.map(({ id, text }) => ({ role: 'tool', tool_call_id: id, content: text }))
     return { ...body, messages: [...objectsAt(body.messages, 'messages'), message, ...results] }
   },
+
+  refusedIn: (body, error) =>
+    error.includes('thinking') ? objectsAt(body.messages, 'messages').flatMap(signaturesIn) : [],
+
+  without: (body, dropped) => ({
+    ...body,
+    messages: objectsAt(body.messages, 'messages').map((message) => {
+      const { thinking_blocks: _, ...rest } = message
+      return signaturesIn(message).some((signature) => dropped.includes(signature)) ? rest : message
+    }),
+  }),
 
   withUsage: (body) => ({
     ...body,

@@ -14,6 +14,7 @@ import {
   partsOf,
   Reading,
   settingsOf,
+  signatureOf,
   textAt,
   textIn,
   without,
@@ -27,7 +28,6 @@ const FIELDS = `billing_policy cache_control compaction container context_manage
 const RUN_BY_APPLICATION = /^(?:custom$|(?:bash|text_editor|computer|memory|browser)_(?:toolset_)?\d)/
 /** Blocks that are the model's own. Any other is the work of a hosted tool. */
 const OWN_BLOCKS = ['text', 'thinking', 'redacted_thinking', 'tool_use', 'compaction', 'fallback']
-const SIGNATURE_CHARS = 48
 /** Blocks that applications show. Each has its text in a member of the same name. */
 const SHOWN = ['text', 'thinking']
 
@@ -37,8 +37,6 @@ const shownOf = (outlet: Outlet, type: string, text: string, isLast: boolean) =>
 const isCall = ({ type }: JsonObject) => type === 'tool_use'
 const isHosted = ({ type }: JsonObject) => !OWN_BLOCKS.includes(textAt(type))
 const blocksOf = (reply: JsonObject) => objectsAt(reply.content, 'content')
-const signatureOf = ({ type, signature, data }: JsonObject) =>
-  textAt(type === 'thinking' ? signature : type === 'redacted_thinking' && data).slice(-SIGNATURE_CHARS)
 
 /** The hosted tool that a block is the work of. Code execution has several, such as `bash_code_execution`. */
 function hostedNameOf({ type, name, server_name: server }: JsonObject): string {

@@ -14,6 +14,7 @@ const TEXT_PARTS = ['text', 'input_text', 'output_text']
 const CREDENTIALS = ['authorization', 'authorization_token', 'headers']
 /** Models that search the web on every request. */
 const SEARCHES = /-search\b|:online\b|(?:^|\/)(?:sonar|compound)/i
+const SIGNATURE_CHARS = 48
 const NONE: JsonObject[] = []
 
 export const objectAt = (value: Json | undefined): JsonObject => (isJsonObject(value) ? value : {})
@@ -24,6 +25,10 @@ export const resultFieldOf = ({ type }: JsonObject) =>
   textAt(type).endsWith('_output') ? 'output' : 'content'
 
 export const isSummary = ({ type }: JsonObject) => type === 'compaction'
+
+/** Names a block of thinking. Any other block has no name. */
+export const signatureOf = ({ type, signature, data }: JsonObject) =>
+  textAt(type === 'thinking' ? signature : type === 'redacted_thinking' && data).slice(-SIGNATURE_CHARS)
 
 /** Names a provider's summary, or a piece of a hosted tool's work. */
 export const workIdOf = ({ type, id, tool_use_id: call, content, encrypted_content: sealed }: JsonObject) =>
