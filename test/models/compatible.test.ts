@@ -184,3 +184,9 @@ test.each([false, true])('LiteLLM: an image in thinking blocks is made inert, st
   await app.say('Go on.', { status: 400, body: { error: { message: 'Bad signature in a thinking block.' } } })
   expect(provider.received.at(-1).body.messages.at(-2)).not.toHaveProperty('thinking_blocks')
 })
+
+test('Ollama: a Messages reply with null for its content is an empty reply', async () => {
+  const app = await scene.app({ format: 'messages' })
+  const body = { type: 'message', role: 'assistant', content: null, stop_reason: 'max_tokens' }
+  expect(await app.say('Hi.', { status: 200, body })).toMatchObject({ text: '', end: 'max_tokens' })
+})

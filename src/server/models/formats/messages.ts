@@ -167,7 +167,8 @@ export const messages: Format = {
   }),
 
   roundOf(reply) {
-    if (!Array.isArray(reply.content)) throw new ProviderFault('Its reply has no "content".')
+    // Ollama writes an empty list as null.
+    if (reply.content === undefined) throw new ProviderFault('Its reply has no "content".')
     const blocks = blocksOf(reply)
     return {
       calls: blocks.filter(isCall).map(proposedOf),
