@@ -190,3 +190,11 @@ test('Ollama: a Messages reply with null for its content is an empty reply', asy
   const body = { type: 'message', role: 'assistant', content: null, stop_reason: 'max_tokens' }
   expect(await app.say('Hi.', { status: 200, body })).toMatchObject({ text: '', end: 'max_tokens' })
 })
+
+test('a note joins instructions that are in parts, since chat templates may allow one system message', async () => {
+  const app = await scene.app({ system: [{ type: 'text', text: 'Be brief.' }] })
+  await app.say('Go.', { calls: [{ name: 'close_account' }, { name: 'read_mail' }] })
+  const systems = provider.received[1].body.messages.filter(({ role }) => role === 'system')
+  expect(systems).toHaveLength(1)
+  expect(JSON.stringify(systems)).toMatch(/Be brief.*close_account/)
+})

@@ -10,6 +10,7 @@ import {
   nameAt,
   objectAt,
   objectsAt,
+  partsOf,
   quoted,
   Reading,
   resent,
@@ -128,12 +129,17 @@ export const chat: Format = {
 
   withNote(body, note) {
     const [first, ...rest] = objectsAt(body.messages, 'messages')
-    const isSystem = first?.role === 'system' || first?.role === 'developer'
-    const messages =
-      isSystem && typeof first.content === 'string'
-        ? [{ ...first, content: `${first.content}\n\n${note}` }, ...rest]
-        : [{ role: 'system', content: note }, ...objectsAt(body.messages, 'messages')]
-    return { ...body, messages }
+    if (first?.role !== 'system' && first?.role !== 'developer')
+      return {
+        ...body,
+        messages: [{ role: 'system', content: note }, ...objectsAt(body.messages, 'messages')],
+      }
+    // Some models' chat templates refuse a second system message.
+    const content =
+      typeof first.content === 'string'
+        ? `${first.content}\n\n${note}`
+        : [...partsOf(first.content), { type: 'text', text: note }]
+    return { ...body, messages: [{ ...first, content }, ...rest] }
   },
 
   withRefusals(body, reply, refusals) {
