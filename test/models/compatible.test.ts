@@ -198,3 +198,9 @@ test('a note joins instructions that are in parts, since chat templates may allo
   expect(systems).toHaveLength(1)
   expect(JSON.stringify(systems)).toMatch(/Be brief.*close_account/)
 })
+
+test("Ollama's and LiteLLM's switches for reasoning pass", async () => {
+  const more = { reasoning: { effort: 'low' }, thinking: { type: 'enabled', budget_tokens: 1024 } }
+  await (await scene.app({ more })).say('Hi.')
+  expect(provider.received[0].body).toMatchObject(more)
+})

@@ -20,8 +20,8 @@ import {
 } from './reading.js'
 
 const FIELDS = `audio logit_bias logprobs messages metadata modalities model moderation n parallel_tool_calls prediction
-  prompt_cache_key prompt_cache_options prompt_cache_retention reasoning_effort response_format safety_identifier
-  service_tier stop store stream stream_options tool_choice tools user verbosity web_search_options`
+  prompt_cache_key prompt_cache_options prompt_cache_retention reasoning reasoning_effort response_format
+  safety_identifier service_tier stop store stream stream_options thinking tool_choice tools user verbosity web_search_options`
 
 /** Where providers put what the model says beside its answer. */
 const THOUGHTS = ['reasoning_content', 'reasoning', 'refusal']
