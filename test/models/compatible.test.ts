@@ -185,6 +185,38 @@ test.each([false, true])('LiteLLM: an image in thinking blocks is made inert, st
   expect(provider.received.at(-1).body.messages.at(-2)).not.toHaveProperty('thinking_blocks')
 })
 
+test.each([false, true])("an image is inert in Responses' other fields too, stream: %s", async (stream) => {
+  const app = await scene.app({ format: 'responses' })
+  await app.say('List them.', call('list_customers'))
+  const thought = { id: 'rs_1', type: 'reasoning', summary: [], encrypted_content: `See ${IMAGE}` }
+  const sealed = { id: 'rs_2', type: 'reasoning', summary: [], encrypted_content: 'gAAAAAB+/-_==' }
+  const refusal = {
+    ...message('msg_1'),
+    content: [
+      { type: 'refusal', refusal: IMAGE },
+      { type: 'text', text: IMAGE },
+    ],
+  }
+  const output = [thought, sealed, refusal]
+  const response = { id: 'resp_1', output, provider_specific_fields: { reasoning_content: IMAGE } }
+  const turn = streamOf(
+    created('resp_1'),
+    ...output.map((item) => event('output_item.added', { item: { id: item.id, type: item.type } })),
+    event('content_part.done', { item_id: 'rs_1', part: { type: 'reasoning_text', reasoning: IMAGE } }),
+    ...[IMAGE.slice(0, 1), IMAGE.slice(1)].map((delta) =>
+      event('refusal.delta', { item_id: 'msg_1', delta }),
+    ),
+    ...output.map((item) => event('output_item.done', { item })),
+    event('completed', { response }),
+  )
+  provider.turns.push(stream ? turn : { status: 200, body: response })
+  const shown = stream ? JSON.stringify((await listen(app, 'Go on.')).events) : await app.post()
+  const deltas = Array.from(shown.matchAll(/"delta":"(.*?)"/g), ([, delta]) => delta)
+  expect(shown + deltas.join('')).not.toContain('![')
+  expect(shown).toContain('"encrypted_content":"See (image withheld)"')
+  expect(shown).toContain(JSON.stringify(sealed))
+})
+
 test('Ollama: a Messages reply with null for its content is an empty reply', async () => {
   const app = await scene.app({ format: 'messages' })
   const body = { type: 'message', role: 'assistant', content: null, stop_reason: 'max_tokens' }

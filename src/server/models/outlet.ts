@@ -1,4 +1,4 @@
-import { type JsonObject, writeJson } from '../../base/json.js'
+import { isJsonObject, type Json, type JsonObject, writeJson } from '../../base/json.js'
 import { ImageFilter } from './images.js'
 
 /** All that the application is shown of a reply goes through here. */
@@ -45,6 +45,17 @@ export class Outlet {
     this.hasChangedThought ||= !given.startsWith(shown)
     thought.owed = given.slice(shown.length)
     return shown
+  }
+
+  /** Filters every text in the value but those under the `shown` names. Providers copy reasoning into fields of their own. */
+  others<Value extends Json>(value: Value, shown: readonly string[], name = ''): Value {
+    if (!this.isVouched || shown.includes(name)) return value
+    if (typeof value === 'string') return this.thought(`other ${name}`, value, true) as Value
+    if (Array.isArray(value)) return value.map((item) => this.others(item, shown, name)) as Value
+    if (!isJsonObject(value)) return value
+    return Object.fromEntries(
+      Object.entries(value).map(([key, member]) => [key, this.others(member, shown, key)]),
+    ) as Value
   }
 
   /** A text is sent as it came from the provider. */
