@@ -107,6 +107,8 @@ function readAs<Body>(
     const chunks: Buffer[] = []
     let sizeBytes = 0
     const response = responses.get(message)
+    // A response refers to its request, so the entry would keep both, with the body, until a full collection.
+    responses.delete(message)
     const hasRoom = response && roomUntil(response)
     const finish = () => resolve(bodyOf(chunks))
     const keep = (chunk: Buffer) => {
