@@ -9,6 +9,7 @@ import { isJsonObject, type Json, type JsonObject, writeJson } from '../../base/
 import { parseJson } from '../../base/parse-json.js'
 import type { Dialogue, Refusal } from '../../monitor/door.js'
 import { sendJson } from '../http.js'
+import { together } from '../together.js'
 import type { Judged, ReplyCalls } from './calls.js'
 import { failureOf, PassedOn, ProviderFault } from './errors.js'
 import type { Ending, Format, Hosted, Relay, Round } from './format.js'
@@ -121,6 +122,7 @@ export class Exchange {
       },
       ...sent,
     })
+    await together()
     if (answered.status >= 400) {
       if (answered.status < 500) await calls.reportHosted(permits, undefined)
       throw new ProviderError(answered)

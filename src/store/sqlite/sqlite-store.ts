@@ -19,7 +19,7 @@ import { Syncs } from './syncs.js'
 
 const EVENTUAL_COMMIT_MS = 20
 /** A full batch goes to the disk at once, and the next one fills meanwhile. */
-const FULL_BATCH = 32
+const FULL_BATCH = 64
 /** Kept up with each commit, the index by request would dirty a page for every call: a third of all that is written. */
 const INDEX_EVERY = 512
 /** Calls wait while pages are moved, so few are moved at a time. */
@@ -74,7 +74,7 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
     batch.cancelCommit()
     const immediate = setImmediate(() => {
       const size = batch.waiting.length
-      // The end of a sync commits the batch that filled during it.
+      // The end of a sync takes up the batch that filled during it.
       if (this.#syncs.isBusy) return
       if (size > sizeSeen) this.#commitOnceQuiet(batch, size)
       else this.#commit()
@@ -150,7 +150,9 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
       this.#durable = committed
       for (const { resolve } of waiting) resolve()
     }
-    if (this.#batch?.waiting.length && !this.#syncs.isBusy) this.#commit()
+    // The callers who have just been answered may have more to write, and can share the next commit.
+    const size = this.#batch?.waiting.length
+    if (this.#batch && size) this.#commitOnceQuiet(this.#batch, size)
   }
 
   #discard(cause: unknown): InterlockError {
