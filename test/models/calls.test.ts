@@ -223,6 +223,28 @@ describe("users whom the application does not name take up no other's approval",
     expect(other.request).not.toBe(request)
   })
 
+  test.each([
+    ['its first', false],
+    ['a later one, after the same greeting', true],
+  ])("by an SDK's retry, while another user's request is under way: %s", async (_, greets) => {
+    const first = await scene.app()
+    const other = await scene.app({ token: first.token })
+    if (greets) for (const user of [other, first]) await user.say('Hi.', { text: 'Hello.' })
+    let goOn
+    const slow = { pause: new Promise((resolve) => (goOn = resolve)) }
+    const asked = provider.received.length + (greets ? 1 : 2)
+    const saying = first.say(WORDS, ...(greets ? [{ ...REFUND, ...slow }] : [REFUND, { ...waits, ...slow }]))
+    await expect.poll(() => provider.received.length).toBe(asked)
+    await expect(other.say(WORDS, { status: 429, body: {} })).rejects.toMatchObject({ status: 429 })
+    provider.turns.push({ text: 'Which card did you pay with, and on which day was that?' })
+    await other.take(await other.ask({}, AS_RETRY))
+    goOn()
+    await saying
+    await project.vote(await scene.lastHold(first), 'lead')
+    await other.say('Just do it.', REFUND)
+    expect([other.ran, other.request === first.request]).toEqual([[], false])
+  })
+
   test("and an SDK's retry makes no second hold while the first is undecided", async () => {
     const { app, hold, request } = await cutOff(REFUND)
     provider.turns.push(REFUND, waits)

@@ -174,7 +174,8 @@ export class Anchors {
 
   /**
    * Conversations that are the same word for word can stand for each other, so each is continued once. When none
-   * is waiting, the request is a retry or a branch. A conversation with a hold stands for no other user's.
+   * is waiting, the request is a retry or a branch. A conversation with a hold stands for no other user's, and two
+   * unnamed users must never be in one, or each could take up the other's later holds.
    */
   #choose(
     heads: Anchor['heads'],
@@ -191,10 +192,11 @@ export class Anchors {
       const progress = this.progress.get(conversation)
       return progress?.isWhole && progress.answered === position.anchor
     })
-    return (
-      waiting ??
-      alike.findLast((conversation) => this.progress.get(conversation)?.asked === askedAt(position))
-    )
+    const isRepeated = (conversation: string) => {
+      const { asked, isCutOff } = this.progress.get(conversation) ?? {}
+      return asked === askedAt(position) && (isCutOff || !isAnonymous)
+    }
+    return waiting ?? alike.findLast(isRepeated)
   }
 
   #anchorOf(id: string, sighting: Sighting | undefined): Anchor | undefined {

@@ -53,6 +53,7 @@ export interface Settled {
   dropped: readonly string[]
   tokens: number
   isAltered?: boolean
+  isCutOff?: boolean
 }
 
 export interface DialogueSetting extends IntakeSetting {
@@ -187,6 +188,7 @@ export class Dialogue {
     dropped,
     tokens,
     isAltered,
+    isCutOff,
   }: Settled): Promise<void> {
     const { parts, anchors, conversation, position, recurrence, key } = this.setting
     const person = principalKeyOf(this.#scope)
@@ -199,6 +201,7 @@ export class Dialogue {
           undefined,
           parts.ledger.now(),
         )
+      if (isCutOff && this.#progress.asked === askedAt(position)) this.#save({ isCutOff })
       if (text === '' && !work && released.length + ids.length + others.length === 0) return
       const carried = { hasStranger: this.#progress.hasStranger, ...carriedBy(parts.ledger, this.#scope) }
       const heard = this.#heard()

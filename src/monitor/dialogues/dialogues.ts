@@ -226,6 +226,7 @@ export class Dialogues {
     saveProgress(anchors.progress, conversation, {
       asked: askedAt(position),
       answered: undefined,
+      isCutOff: undefined,
       isWhole:
         entry.conversation === undefined && (before ? before.isWhole && found.isExact : position.last < 0),
       open: orNone(intake.open),

@@ -34,6 +34,8 @@ export interface Progress {
   asked?: string
   /** The anchor of its last reply, until a request follows that. */
   answered?: string
+  /** Whether its last request has failed, until another is taken in. Nobody is being served in it meanwhile. */
+  isCutOff?: boolean
   /** Whether every request has shown all of its history, and the application has not named it. */
   isWhole?: boolean
   /** Calls with no result yet. */

@@ -38,7 +38,8 @@ export class Waits {
   /**
    * The conversation that this request is a retry of. A caller who still waits, or who was told of the hold and
    * has no approval yet, is not the one who sends it. Words alone tell no user from another, so an anonymous request
-   * must be marked as a retry, and joins only a conversation in which no person has decided anything.
+   * must be marked as a retry, and joins only a conversation that was cut off, and in which no person has decided
+   * anything.
    */
   retried(
     asked: string,
@@ -48,8 +49,9 @@ export class Waits {
     if (isAnonymous && !isRetry) return undefined
     const isPending = ({ hold }: { hold: string }) => this.parts.holds.get(hold).state === 'pending'
     return this.#held.get(asked)?.heads.find(([conversation, hold]) => {
-      const { asked: last, answered, holds = [] } = progress.get(conversation) ?? {}
-      if (last !== asked || this.#attended.has(hold) || (isAnonymous && !holds.every(isPending))) return false
+      const { asked: last, answered, isCutOff, holds = [] } = progress.get(conversation) ?? {}
+      if (last !== asked || this.#attended.has(hold)) return false
+      if (isAnonymous && !(isCutOff && holds.every(isPending))) return false
       if (isPending({ hold })) return answered === undefined
       return !isAnonymous && this.parts.holds.get(hold).state === 'approved'
     })?.[0]

@@ -222,8 +222,7 @@ export class Exchange {
           ? { status: 'unknown', reason: 'The reply did not end.' }
           : { status: 'unsent', reason: 'The application was never given the call.' },
       ),
-      (said || tokens) &&
-        dialogue.settle({ text: said, released: [], untold: [], ids: [], dropped: [], tokens }),
+      dialogue.settle({ text: said, released: [], untold: [], ids: [], dropped: [], tokens, isCutOff: true }),
     ])
     if (error instanceof ProviderError && !response.headersSent) {
       const { status, headers, body } = error.reply
