@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { connect } from 'node:net'
 import { expect, it, onTestFinished, vi } from 'vitest'
 import { cancellation, DONE, MODERN_META, modernHeaders, request, startGateway } from './testing/gateway.js'
@@ -73,6 +74,19 @@ it('notices that the caller of a pipelined call has gone', async () => {
   const { caller } = await vi.waitUntil(() => backend.calls[1], PATIENT)
   socket.destroy()
   await expect.poll(() => caller.gone.reason, PATIENT).toContain('disconnected')
+})
+
+it('cancels a call for a client that leaves as soon as it has said so', async () => {
+  const gateway = await startGateway()
+  const { caller } = await open(gateway)
+  const head = `POST /mcp HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer a\r\nContent-Type: application/json`
+  const posted = (body) => `${head}\r\nContent-Length: ${body.length}\r\n\r\n${body}`
+  const socket = connect(gateway.port, '127.0.0.1')
+  socket.write(posted(JSON.stringify(request('ping'))))
+  await once(socket, 'data')
+  socket.write(posted(JSON.stringify(cancellation(1))))
+  socket.resetAndDestroy()
+  await expect.poll(() => caller.cancellation.reason, PATIENT).toBeDefined()
 })
 
 it('starts a stream for a call that stays open', async () => {

@@ -65,7 +65,9 @@ export function createMcpEndpoint(backend: McpBackend, metadataUrl?: string): Mc
         reply.id = idOf(body)
         const message = readMessage(body)
         const era = eraOf(message, request.headers)
-        if (!reply.isOver) await dispatch({ access, era, message, headers: request.headers, reply })
+        // A notice needs no answer, so a cancellation counts even if its sender has gone.
+        if (message.id === undefined || !reply.isOver)
+          await dispatch({ access, era, message, headers: request.headers, reply })
       } else if (request.method === 'GET' && eraOfHeaders(request.headers) === 'legacy') {
         if (!reply.isOver) subscriptions.stream(access, reply)
       } else {
