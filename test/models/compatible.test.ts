@@ -124,6 +124,11 @@ test.each(['chat', 'responses'])(
   },
 )
 
+test.each(['chat', 'responses'])('%s: nor do the empty arguments of a refused call', async (format) => {
+  await (await scene.app({ format })).say('Close it.', call('close_account', ''))
+  expect(provider.received[1].text).toContain('"arguments":"{}"')
+})
+
 const chunk = (delta, reason = null) => ({
   id: 'chat_1',
   choices: [{ index: 0, delta, finish_reason: reason }],

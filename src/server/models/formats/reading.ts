@@ -77,7 +77,7 @@ export function without(body: JsonObject, field: string, isGone: (entry: JsonObj
 
 /** A refused call, for the next round. llama.cpp, Ollama and LiteLLM refuse a history with arguments that are not JSON. */
 export const resent = ({ args, written }: Proposed, format: Format): JsonObject =>
-  argumentsOf(args) ? written : format.withArgs(written, {})
+  args && argumentsOf(args) ? written : format.withArgs(written, {})
 
 /** Gathers what a request asks, part by part. */
 export class Reading implements Asked {
