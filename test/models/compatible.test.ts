@@ -222,6 +222,28 @@ test.each([false, true])("an image is inert in Responses' other fields too, stre
   expect(shown).toContain(JSON.stringify(sealed))
 })
 
+test('citations and refusals with exclamation marks pass the filter unchanged', async () => {
+  const app = await scene.app({ format: 'responses' })
+  await app.say('List them.', call('list_customers'))
+  const annotation = { type: 'url_citation', url: 'https://news.example/', title: 'News!' }
+  const content = [
+    { type: 'output_text', text: 'See there.', annotations: [annotation, annotation] },
+    { type: 'refusal', refusal: 'Sorry! No!' },
+  ]
+  const item = { ...message('msg_1'), content }
+  const turn = streamOf(
+    created('resp_1'),
+    event('output_item.added', { item: message('msg_1') }),
+    ...['Sorry!', ' No!'].map((delta) => event('refusal.delta', { item_id: 'msg_1', delta })),
+    event('refusal.done', { item_id: 'msg_1', refusal: 'Sorry! No!' }),
+    event('output_item.done', { item }),
+    completed('resp_1', item),
+  )
+  const { events, output } = await listen(app, 'Go on.', turn)
+  expect(output).toEqual([item])
+  expect(events.map(({ delta }) => delta).join('')).toBe('Sorry! No!')
+})
+
 test('Ollama: a Messages reply with null for its content is an empty reply', async () => {
   const app = await scene.app({ format: 'messages' })
   const body = { type: 'message', role: 'assistant', content: null, stop_reason: 'max_tokens' }

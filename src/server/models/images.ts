@@ -23,14 +23,15 @@ const mayLoad = (tag: string) =>
 /** Makes inert each image that is not vouched for, in texts that arrive in pieces and may be shown joined. */
 export class ImageFilter {
   #waiting = ''
-  /** Keeps the next text from completing an opening with which the last one ended. */
-  #gap = ''
+  /** The part of an opening with which the last text ended. A gap keeps the next text from completing it. */
+  #ending = ''
 
   constructor(private readonly isVouched: (address: string) => boolean) {}
 
   /** As much as can be shown so far; with `isLast`, all the rest of this text. */
   take(piece: string, isLast = false): string {
-    const text = this.#waiting + (piece && this.#gap) + piece
+    const mayComplete = this.#ending === '!' ? /^[[\\]/.test(piece) : this.#ending && piece
+    const text = this.#waiting + (mayComplete ? ' ' : '') + piece
     if (text === '') return text
     let shown = ''
     let at = 0
@@ -38,7 +39,7 @@ export class ImageFilter {
       OPENING.lastIndex = at
       const opening = OPENING.exec(text)
       const partial = opening ? '' : (PARTIAL_OPENING.exec(text.slice(at).slice(-PARTIAL_CHARS))?.[0] ?? '')
-      this.#gap = isLast && partial ? ' ' : ''
+      this.#ending = isLast ? partial : ''
       const start = opening?.index ?? text.length - (isLast ? 0 : partial.length)
       shown += text.slice(at, start)
       at = start
