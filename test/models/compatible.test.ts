@@ -222,6 +222,23 @@ test.each([false, true])("an image is inert in Responses' other fields too, stre
   expect(shown).toContain(JSON.stringify(sealed))
 })
 
+test.each([false, true])('an image is inert under the name "text" anywhere, stream: %s', async (stream) => {
+  const app = await scene.app({ format: 'responses' })
+  await app.say('List them.', call('list_customers'))
+  const item = { id: 'rs_1', type: 'reasoning', summary: [], reasoning_details: [{ text: IMAGE }] }
+  const turn = streamOf(
+    created('resp_1'),
+    event('output_item.added', { item }),
+    event('reasoning.done', { item_id: 'rs_1', text: IMAGE }),
+    event('output_item.done', { item }),
+    completed('resp_1', item),
+  )
+  provider.turns.push(stream ? turn : { status: 200, body: { id: 'resp_1', output: [item] } })
+  const shown = stream ? JSON.stringify((await listen(app, 'Go on.')).events) : await app.post()
+  expect(shown).toContain('"text":"(image withheld)"')
+  expect(shown).not.toContain('evil')
+})
+
 test('citations and refusals with exclamation marks pass the filter unchanged', async () => {
   const app = await scene.app({ format: 'responses' })
   await app.say('List them.', call('list_customers'))

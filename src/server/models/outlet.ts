@@ -47,14 +47,14 @@ export class Outlet {
     return shown
   }
 
-  /** Filters every text in the value but those under the `shown` names. Providers copy reasoning into fields of their own. */
-  others<Value extends Json>(value: Value, shown: readonly string[], name = ''): Value {
-    if (!this.isVouched || shown.includes(name)) return value
-    if (typeof value === 'string') return this.thought(`other ${name}`, value, true) as Value
-    if (Array.isArray(value)) return value.map((item) => this.others(item, shown, name)) as Value
+  /** Filters every text in the value but those at the `shown` paths. Providers copy reasoning into fields of their own. */
+  others<Value extends Json>(value: Value, shown: readonly string[], path = ''): Value {
+    if (!this.isVouched || shown.includes(path)) return value
+    if (typeof value === 'string') return this.thought(`other ${path}`, value, true) as Value
+    if (Array.isArray(value)) return value.map((item) => this.others(item, shown, path)) as Value
     if (!isJsonObject(value)) return value
     return Object.fromEntries(
-      Object.entries(value).map(([key, member]) => [key, this.others(member, shown, key)]),
+      Object.entries(value).map(([key, member]) => [key, this.others(member, shown, `${path}.${key}`)]),
     ) as Value
   }
 

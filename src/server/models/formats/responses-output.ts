@@ -41,8 +41,8 @@ export const withText = (part: JsonObject, at: number, replace: Replace): JsonOb
   part.text ? { ...part, text: replace(textAt(part.text), kindOf(part), at) } : part
 
 export const isWords = ({ type }: JsonObject) => type === 'message' || type === 'reasoning'
-/** The members that `withText` filters, or that no application shows. */
-export const FILTERED = ['text', 'logprobs']
+/** The paths in an item that `withTexts` filters, or that no application shows. */
+export const FILTERED = ['.summary.text', '.content.text', '.content.logprobs']
 
 /** The item, with each of its texts replaced. */
 export function withTexts(item: JsonObject, replace: Replace): JsonObject {

@@ -20,6 +20,7 @@ import {
 
 const ENDS = ['response.completed', 'response.incomplete', 'response.failed']
 const TEXT_EVENT = /^response\.(output_text|reasoning_text|reasoning_summary_text)\.(delta|done)$/
+const FILTERED_IN_EVENT = ['.logprobs', '.part.logprobs', ...FILTERED.map((path) => `.item${path}`)]
 
 /** Names an event's item within its round. llama.cpp sends no index. */
 const placeOf = (event: JsonObject) => event.output_index ?? event.item_id ?? objectAt(event.item).id
@@ -137,11 +138,10 @@ export class ResponsesRelay implements Relay {
       changes.text = whole(textAt(text), kind, at)
     } else if (objectAt(event.part).text) changes.part = withText(objectAt(event.part), at, whole)
     else if (item) changes.item = withTexts(item, whole)
-    if (this.outlet.isFiltering && isWords(this.#output[index] as JsonObject))
-      Object.assign(
-        changes,
-        this.outlet.others({ ...event, ...changes }, step ? [...FILTERED, 'delta'] : FILTERED),
-      )
+    if (this.outlet.isFiltering && isWords(this.#output[index] as JsonObject)) {
+      const own = step === 'delta' ? '.delta' : step === 'done' ? '.text' : '.part.text'
+      Object.assign(changes, this.outlet.others({ ...event, ...changes }, [own, ...FILTERED_IN_EVENT]))
+    }
     if (changes.item) this.#output[index] = objectAt(changes.item)
     if (Object.keys(changes).length > 0) this.#send({ ...event, ...changes })
     else this.#send(event, data)
