@@ -182,13 +182,38 @@ test.each([false, true])('LiteLLM: an image in thinking blocks is made inert, st
   )
   const shown = await app.post()
   expect(shown).toContain('"thinking":"(image withheld)"')
-  expect(shown).not.toContain('evil')
+  expect(shown).not.toMatch(/!\[|"\[x/)
 
   // The signature no longer fits, and the conversation must go on all the same.
   app.history.push({ ...thinking('(image withheld)', 'signed'), content: 'Done.' })
   await app.say('Go on.', { status: 400, body: { error: { message: 'Bad signature in a thinking block.' } } })
   expect(provider.received.at(-1).body.messages.at(-2)).not.toHaveProperty('thinking_blocks')
 })
+
+test.each([false, true])(
+  "an image is inert in Chat's other fields, and not in a call, stream: %s",
+  async (stream) => {
+    const app = await scene.app({ stream })
+    await app.say('List them.', call('list_customers'))
+    const copies = { provider_specific_fields: { reasoning: IMAGE } }
+    const asking = { name: 'ask_helper', arguments: JSON.stringify({ question: '![kept]' }) }
+    const said = {
+      role: 'assistant',
+      reasoning_details: [{ type: 'reasoning.text', text: IMAGE }],
+      tool_calls: [{ index: 0, id: 'a', type: 'function', function: asking }],
+    }
+    const choice = { index: 0, finish_reason: 'tool_calls', ...copies }
+    provider.turns.push(
+      stream
+        ? streamOf({ ...copies, choices: [{ ...choice, delta: said }] })
+        : { status: 200, body: { ...copies, choices: [{ ...choice, message: said }] } },
+    )
+    const shown = await app.post()
+    expect(shown).toContain('"text":"(image withheld)"')
+    expect(shown).toContain(JSON.stringify(asking))
+    expect(shown).not.toContain('evil')
+  },
+)
 
 test.each([false, true])("an image is inert in Responses' other fields too, stream: %s", async (stream) => {
   const app = await scene.app({ format: 'responses' })

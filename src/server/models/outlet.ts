@@ -47,10 +47,14 @@ export class Outlet {
     return shown
   }
 
-  /** Filters every text in the value but those at the `shown` paths. Providers copy reasoning into fields of their own. */
+  /**
+   * Filters every text in the value but those at the `shown` paths, since providers copy reasoning into fields of
+   * their own. A path that ends in `.*` stands for all beneath it.
+   */
   others<Value extends Json>(value: Value, shown: readonly string[], path = ''): Value {
-    if (!this.isVouched || shown.includes(path)) return value
-    if (typeof value === 'string') return this.thought(`other ${path}`, value, true) as Value
+    if (!this.isVouched || shown.includes(`${path}.*`)) return value
+    if (typeof value === 'string')
+      return shown.includes(path) ? value : (this.thought(`other ${path}`, value, true) as Value)
     if (Array.isArray(value)) return value.map((item) => this.others(item, shown, path)) as Value
     if (!isJsonObject(value)) return value
     return Object.fromEntries(

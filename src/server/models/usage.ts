@@ -8,7 +8,7 @@ const COUNTS = ['input_tokens', 'output_tokens', 'cache_creation_input_tokens', 
 /** Undefined when the provider did not count. */
 export function tokensIn(usage: Json | undefined): number | undefined {
   if (!isJsonObject(usage)) return undefined
-  const names = usage.prompt_tokens ? CHAT_COUNTS : [...CHAT_COUNTS, ...COUNTS]
+  const names = usage.prompt_tokens && usage.completion_tokens ? CHAT_COUNTS : [...CHAT_COUNTS, ...COUNTS]
   const counts = names.map((name) => usage[name]).filter((count) => typeof count === 'number')
   return counts.length > 0 ? counts.reduce((sum, count) => sum + Math.max(0, count), 0) : undefined
 }

@@ -26,40 +26,25 @@ const FIELDS = `audio logit_bias logprobs messages metadata modalities model mod
 /** Where providers put what the model says beside its answer. */
 const THOUGHTS = ['reasoning_content', 'reasoning', 'refusal']
 
+/** The paths in a reply or a chunk that are judged, filtered as pieces of one text, or never shown. */
+const FILTERED = ['content', ...THOUGHTS, 'thinking_blocks.thinking', 'tool_calls.*']
+  .flatMap((path) => [`.choices.message.${path}`, `.choices.delta.${path}`])
+  .concat('.choices.logprobs.*')
+
 /** The members of a message, or of a piece of one, that must be shown otherwise. */
-function changedThoughtsIn(
-  message: JsonObject,
-  outlet: Outlet,
-  isLast: boolean,
-  within = '',
-): JsonObject | undefined {
+function changedThoughtsIn(message: JsonObject, outlet: Outlet, isLast: boolean): JsonObject | undefined {
   if (!outlet.isFiltering) return undefined
   const changed: JsonObject = {}
   for (const field of THOUGHTS) {
     const text = textAt(message[field])
-    const shown = outlet.thought(within + field, text, isLast || (text === '' && Boolean(message.content)))
+    const shown = outlet.thought(field, text, isLast || (text === '' && Boolean(message.content)))
     if (shown !== text) changed[field] = shown
   }
-  const { reasoning_details: details, thinking_blocks: blocks, provider_specific_fields: copies } = message
-  if (Array.isArray(details))
-    changed.reasoning_details = details.map((given) => {
-      const detail = { ...objectAt(given) }
-      for (const field of ['text', 'summary'])
-        if (detail[field]) detail[field] = outlet.thought(`details ${field}`, textAt(detail[field]), true)
-      return detail
-    })
-  if (Array.isArray(blocks))
-    changed.thinking_blocks = blocks.map(objectAt).map((block) => {
-      const thinking = outlet.thought(
-        `${within}blocks`,
-        textAt(block.thinking),
-        isLast || Boolean(block.signature),
-      )
+  if (Array.isArray(message.thinking_blocks))
+    changed.thinking_blocks = message.thinking_blocks.map(objectAt).map((block) => {
+      const thinking = outlet.thought('blocks', textAt(block.thinking), isLast || Boolean(block.signature))
       return thinking === textAt(block.thinking) ? block : { ...block, thinking }
     })
-  // LiteLLM repeats the reasoning there.
-  const inCopies = copies && !within && changedThoughtsIn(objectAt(copies), outlet, isLast, 'copied ')
-  if (inCopies) changed.provider_specific_fields = { ...objectAt(copies), ...inCopies }
   return Object.keys(changed).length > 0 ? changed : undefined
 }
 
@@ -196,7 +181,7 @@ export const chat: Format = {
       else if (ending.hasWithheld) delete message.tool_calls
       return { ...choice, message, finish_reason: finishReasonOf(choice, ending) }
     })
-    return { ...reply, choices, ...(ending.usage && { usage: ending.usage }) }
+    return outlet.others({ ...reply, choices, ...(ending.usage && { usage: ending.usage }) }, FILTERED)
   },
 
   relay: (outlet, body) => new ChatRelay(outlet, objectAt(body.stream_options).include_usage === true),
@@ -255,15 +240,21 @@ class ChatRelay implements Relay {
     }
     const choices = choicesOf(chunk)
     if (chunk.usage) this.#counted = chunk
-    if (choices.length === 0 && !chunk.usage) this.outlet.send(event, data)
+    if (choices.length === 0 && !chunk.usage) this.#send(event, chunk, data)
     if (choices.length === 0) return
     const { choices: _, usage: __, ...head } = chunk
     this.#head ??= head
     const shown = choices.flatMap((choice) => this.#shownOf(choice))
     const isSame = shown.length === choices.length && shown.every((each, at) => each === choices[at])
     // The usage goes out once, at the end, since clients add up that of all chunks.
-    if (isSame && !chunk.usage && chunk.id === this.#head.id) this.outlet.send(event, data)
-    else if (shown.length > 0) this.outlet.send(event, { ...head, id: this.#head.id ?? null, choices: shown })
+    if (isSame && !chunk.usage && chunk.id === this.#head.id) this.#send(event, chunk, data)
+    else if (shown.length > 0) this.#send(event, { ...head, id: this.#head.id ?? null, choices: shown })
+  }
+
+  /** `data` is the chunk as it came. */
+  #send(event: string | undefined, chunk: JsonObject, data?: string): void {
+    const { outlet } = this
+    outlet.send(event, outlet.isFiltering ? outlet.others(chunk, FILTERED) : (data ?? chunk))
   }
 
   /** The choice itself when all of it may be shown now. */
@@ -321,7 +312,7 @@ class ChatRelay implements Relay {
   finish(reply: JsonObject, ending: Ending): void {
     const { outlet } = this
     const { message: _, ...ended } = choicesOf(reply)[0] as JsonObject
-    const send = (choice: JsonObject) => outlet.send(undefined, { ...this.#head, choices: [choice] })
+    const send = (choice: JsonObject) => this.#send(undefined, { ...this.#head, choices: [choice] })
     const sendDelta = (delta: JsonObject) => send({ index: 0, delta, finish_reason: null })
     if (ending.notice) sendDelta({ content: outlet.piece(ending.notice.text, true) })
     for (const [index, call] of ending.released.entries()) sendDelta({ tool_calls: [{ index, ...call }] })
@@ -329,9 +320,9 @@ class ChatRelay implements Relay {
     const usage = ending.usage ?? null
     // Some providers count in their last choice's chunk, whether or not they were asked to.
     const isInChoice = this.#counted !== undefined && choicesOf(this.#counted).length > 0
-    outlet.send(undefined, { ...this.#head, choices: [last], ...(isInChoice && { usage }) })
+    this.#send(undefined, { ...this.#head, choices: [last], ...(isInChoice && { usage }) })
     if (this.#counted && !isInChoice && this.wantsUsage)
-      outlet.send(undefined, { ...this.#counted, id: this.#head?.id ?? null, usage })
+      this.#send(undefined, { ...this.#counted, id: this.#head?.id ?? null, usage })
     outlet.send(undefined, '[DONE]')
   }
 }

@@ -42,7 +42,7 @@ export const withText = (part: JsonObject, at: number, replace: Replace): JsonOb
 
 export const isWords = ({ type }: JsonObject) => type === 'message' || type === 'reasoning'
 /** The paths in an item that `withTexts` filters, or that no application shows. */
-export const FILTERED = ['.summary.text', '.content.text', '.content.logprobs']
+export const FILTERED = ['.summary.text', '.content.text', '.content.logprobs.*']
 
 /** The item, with each of its texts replaced. */
 export function withTexts(item: JsonObject, replace: Replace): JsonObject {

@@ -20,7 +20,7 @@ import {
 
 const ENDS = ['response.completed', 'response.incomplete', 'response.failed']
 const TEXT_EVENT = /^response\.(output_text|reasoning_text|reasoning_summary_text)\.(delta|done)$/
-const FILTERED_IN_EVENT = ['.logprobs', '.part.logprobs', ...FILTERED.map((path) => `.item${path}`)]
+const FILTERED_IN_EVENT = ['.logprobs.*', '.part.logprobs.*', ...FILTERED.map((path) => `.item${path}`)]
 
 /** Names an event's item within its round. llama.cpp sends no index. */
 const placeOf = (event: JsonObject) => event.output_index ?? event.item_id ?? objectAt(event.item).id
