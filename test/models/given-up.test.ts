@@ -8,7 +8,8 @@ const policy = {
 }
 const args = { query: 'status of my order' }
 
-test('a call that was given up draws no user who types its argument into its conversation', async () => {
+/** A conversation whose model has been permitted one search. */
+async function searching() {
   const stage = await Stage.open({ policy, deployment: { upstreams: { app: { local: true } } } })
   const { dialogues, calls } = stage.faces
   const key = await dialogues.issueKey({
@@ -31,8 +32,25 @@ test('a call that was given up draws no user who types its argument into its con
   const { receipt } = begun
   const released = [{ id: 'a', name: 'search', args, receipt }]
   await first.settle({ text: '', released, untold: [], ids: [], dropped: [], tokens: 0 })
+  const giveUp = () => calls.report(first.scope, receipt, { status: 'unknown', reason: 'The time is over.' })
+  return { stage, enter, first, released, giveUp }
+}
+
+test('a call that was given up draws no user who types its argument into its conversation', async () => {
+  const { enter, first, giveUp } = await searching()
   expect((await enter(`Task: ${args.query}`)).scope.request).toBe(first.scope.request)
 
-  await calls.report(first.scope, receipt, { status: 'unknown', reason: 'The application has gone.' })
+  await giveUp()
   expect((await enter(args.query)).scope.request).not.toBe(first.scope.request)
+})
+
+test.each([
+  ['tool', 'app.search'],
+  ['effect', 'read'],
+])('a call that was given up before its release is still stopped by its %s', async (kind, name) => {
+  const { stage, first, released, giveUp } = await searching()
+  await giveUp()
+  expect(() => first.checkNotStopped(released)).not.toThrow()
+  await stage.transact(({ stops }) => stops.add({ kind, name, by: 'operator', reason: 'A drill.' }))
+  expect(() => first.checkNotStopped(released)).toThrow('A drill.')
 })

@@ -13,7 +13,7 @@ import { askedAt, type Position } from './anchors.js'
 import type { AppKey } from './app-keys.js'
 import { carriedBy } from './carried.js'
 import { HeardItems, type Lead } from './heard.js'
-import type { IntakeSetting } from './intake.js'
+import { type IntakeSetting, recordOf } from './intake.js'
 import type { Reply, Result } from './items.js'
 import { type OpenCall, type Progress, type Refusal, saveProgress } from './progress.js'
 import type { ProviderMask } from './provider-mask.js'
@@ -257,7 +257,7 @@ export class Dialogue {
   checkNotStopped(released: readonly Released[]): void {
     const { parts, key } = this.setting
     for (const { receipt } of released) {
-      const call = receipt === undefined ? undefined : parts.runningCalls.get(receipt)?.call
+      const call = receipt === undefined ? undefined : recordOf(parts, receipt)
       const stop =
         parts.stops.covering({ scope: this.#scope, tool: call?.tool, does: call?.does }) ??
         (key && parts.stops.covering({ scope: key }))

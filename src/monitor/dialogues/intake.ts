@@ -28,7 +28,8 @@ export function runningCallOf(
   return progress.get(conversation)?.open?.find(({ receipt }) => receipt === call)
 }
 
-const recordOf = ({ runningCalls, store }: Parts, call: number) =>
+/** A call that has been given up is no longer among the running ones. */
+export const recordOf = ({ runningCalls, store }: Parts, call: number) =>
   (runningCalls.get(call)?.call ?? (store.event(call) as StoredCall)).record
 
 export interface IntakeSetting {
