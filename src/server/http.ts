@@ -3,7 +3,6 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:
 import { type ErrorCode, InterlockError } from '../base/errors.js'
 import type { Json } from '../base/json.js'
 import { parseJson } from '../base/parse-json.js'
-import { together } from './together.js'
 
 const MIB = 1024 * 1024
 export const MAX_BODY_BYTES = 16 * MIB
@@ -111,7 +110,7 @@ function readAs<Body>(
     // A response refers to its request, so the entry would keep both, with the body, until a full collection.
     responses.delete(message)
     const hasRoom = response && roomUntil(response)
-    const finish = () => resolve(together().then(() => bodyOf(chunks)))
+    const finish = () => resolve(bodyOf(chunks))
     const keep = (chunk: Buffer) => {
       chunks.push(chunk)
       sizeBytes += chunk.length

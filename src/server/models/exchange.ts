@@ -9,7 +9,6 @@ import { isJsonObject, type Json, type JsonObject, writeJson } from '../../base/
 import { parseJson } from '../../base/parse-json.js'
 import type { Dialogue, Refusal } from '../../monitor/door.js'
 import { sendJson } from '../http.js'
-import { together } from '../together.js'
 import type { Judged, ReplyCalls } from './calls.js'
 import { failureOf, PassedOn, ProviderFault } from './errors.js'
 import type { Ending, Format, Hosted, Relay, Round } from './format.js'
@@ -17,6 +16,7 @@ import { workIdOf } from './formats/reading.js'
 import type { Given } from './histories.js'
 import { Outlet } from './outlet.js'
 import { type Head, type Provider, type Sent, sizeOf } from './provider.js'
+import { together } from './together.js'
 import { addUsage, tokensIn } from './usage.js'
 
 /** How often the model is asked in all, when it proposes nothing but calls that are refused. */

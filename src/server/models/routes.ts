@@ -19,6 +19,7 @@ import { Reading } from './formats/reading.js'
 import { responses } from './formats/responses.js'
 import { type Given, Histories } from './histories.js'
 import { Provider, type Sent } from './provider.js'
+import { together } from './together.js'
 import { ToolNames } from './tools.js'
 
 const PREFIX = '/models/'
@@ -185,11 +186,9 @@ class ModelRoute implements Route {
   }
 
   async #bodyOf(request: IncomingMessage, { key, scope }: ModelCaller, list: string): Promise<Given> {
-    return this.#histories.parse(
-      await readChunks(request, MAX_REQUEST_BYTES),
-      list,
-      `${(key ?? scope).task} ${request.url}`,
-    )
+    const chunks = await readChunks(request, MAX_REQUEST_BYTES)
+    await together()
+    return this.#histories.parse(chunks, list, `${(key ?? scope).task} ${request.url}`)
   }
 
   async #enter(caller: ModelCaller, asked: Asked, terms: Omit<Entry, keyof Messages | 'toolOf'>) {

@@ -150,9 +150,11 @@ export class SqliteStore extends SqliteArchive implements Store, Erasable {
       this.#durable = committed
       for (const { resolve } of waiting) resolve()
     }
-    // The callers who have just been answered may have more to write, and can share the next commit.
-    const size = this.#batch?.waiting.length
-    if (this.#batch && size) this.#commitOnceQuiet(this.#batch, size)
+    const next = this.#batch
+    if (!next?.waiting.length) return
+    // Callers who have just been answered may have more to write. For one alone, it is not worth keeping others waiting.
+    if (waiting.length > 1) this.#commitOnceQuiet(next, next.waiting.length)
+    else if (!this.#syncs.isBusy) this.#commit()
   }
 
   #discard(cause: unknown): InterlockError {
