@@ -126,20 +126,21 @@ export async function* rows() {
 
   // A turn here is one request and its reply.
   const turns = sized(500, 12)
-  const long = {}
-  for (const name of both) {
-    const user = userOf(sides[name], Infinity)
+  const gateways = { Interlock: sides.Interlock, Portkey: sides.Portkey }
+  const { addedUs, parseUs } = await interleaved(gateways, async (side) => {
+    const user = userOf(side, Infinity)
     const cpuOf = async (alone, count) => {
-      const beforeUs = cpuUs(sides[name].child)
+      const beforeUs = cpuUs(side.child)
       await drive([alone], { calls: count })
-      return (cpuUs(sides[name].child) - beforeUs) / count
+      return (cpuUs(side.child) - beforeUs) / count
     }
-    const shortUs = await cpuOf(userOf(sides[name], 1), sized(300, 3))
+    const shortUs = await cpuOf(userOf(side, 1), sized(300, 3))
     await drive([user], { calls: turns - sized(100, 3) })
-    long[name] = (await cpuOf(user, sized(200, 6))) - shortUs
+    const addedUs = (await cpuOf(user, sized(200, 6))) - shortUs
     const bytes = Buffer.from(user.body())
-    long['JSON.parse'] = (await drive([() => JSON.parse(bytes.toString())], { calls: 21 })).p50Us
-  }
+    return { addedUs, parseUs: (await drive([() => JSON.parse(bytes.toString())], { calls: 21 })).p50Us }
+  })
+  const long = { ...addedUs, 'JSON.parse': parseUs.Interlock }
   for (const other of ['Portkey', 'JSON.parse'])
     yield compared(`CPU that ${turns} turns of history add to a request`, 'µs', long, ['Interlock', other])
 }
