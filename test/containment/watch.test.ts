@@ -21,7 +21,7 @@ import { viewOf } from '../../dist/containment/view/view.js'
 import { Watch } from '../../dist/containment/watch.js'
 import { needsProgram } from '../support/needs.js'
 
-const LISTS = { startUpPaths: ['**/.mcp.json'], secretPaths: ['**/.env'] }
+const LISTS = { startUpPaths: ['**/.mcp.json'], secretPaths: ['**/.env', '**/.aws/**'] }
 
 /** Each folder counts as ten thousand. */
 class Crowded extends Survey {
@@ -61,7 +61,7 @@ async function running() {
   })
   instance.commands.set({}, { since: 0, writes: [] })
   watch.add(instance)
-  return { project, instance, look }
+  return { project, instance, look, survey, watch }
 }
 
 test('a new start-up file is set aside as soon as it is reported', async () => {
@@ -83,6 +83,28 @@ test('a new secret file ends the sandbox', async () => {
   writeFileSync(`${project}/src/deep/.env`, 'API_KEY=made-up-added-1\n')
   await instance.supervised.ended
   expect(instance.supervised.reason).toContain('.env was added')
+})
+
+test('so does a new folder of secrets', async () => {
+  const { project, instance } = await running()
+  mkdirSync(`${project}/.aws`)
+  writeFileSync(`${project}/.aws/credentials`, 'aws_secret_access_key = made-up-added-2\n')
+  await instance.supervised.ended
+  expect(instance.supervised.reason).toContain('.aws was added')
+})
+
+test("a client's empty folder of that name does not, even if it goes just after it is listed", async () => {
+  const { project, instance, survey, watch } = await running()
+  const { look } = survey
+  survey.look = async (...asked) => {
+    const found = await look(...asked)
+    for (const folder of found.secretFolders) rmSync(folder, { recursive: true })
+    return found
+  }
+  mkdirSync(`${project}/.aws`)
+  await expect.poll(() => existsSync(`${project}/.aws`)).toBe(false)
+  await watch.inTurn(async () => {})
+  expect([instance.supervised.reason, instance.isAlive]).toEqual([undefined, true])
 })
 
 test('a replaced start-up file ends the sandbox, and gets its text back', async () => {

@@ -75,9 +75,11 @@ export async function lookAt(
   maxFolders = Infinity,
 ): Promise<Look> {
   const look = await survey.look(roots, { maxFolders, isWritable: true })
-  // Codex's own sandbox makes empty folders with such names for the length of each command.
+  // Codex's own sandbox makes empty folders with such names for the length of each command. One may be gone by now.
   const matters = (folder: string) =>
-    !isFolder(folder) || survey.rules.isHookSetting(folder) || pathsIn(folder).length > 0
+    entryAt(folder)?.isDirectory() === false ||
+    survey.rules.isHookSetting(folder) ||
+    pathsIn(folder).length > 0
   if (look.isWhole)
     return {
       ...look,
