@@ -1,4 +1,13 @@
-import { chmodSync, closeSync, constants, lchmodSync, openSync, readdirSync, readlinkSync } from 'node:fs'
+import {
+  chmodSync,
+  closeSync,
+  constants,
+  lchmodSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+} from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { entryAt, realPath } from '../deployment/real-path.js'
 
@@ -62,5 +71,14 @@ export function pathsIn(folder: string): string[] {
     return readdirSync(folder).map((name) => `${folder}/${name}`)
   } catch {
     return []
+  }
+}
+
+/** False for a folder that cannot be looked into, since it may hold anything. */
+export function isEmptyOrGone(folder: string): boolean {
+  try {
+    return lstatSync(folder).isDirectory() && readdirSync(folder).length === 0
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ENOENT'
   }
 }

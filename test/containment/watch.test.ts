@@ -7,6 +7,7 @@ import {
   realpathSync,
   renameSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -17,7 +18,7 @@ import { KnownTexts } from '../../dist/containment/view/known-texts.js'
 import { pathRulesOf } from '../../dist/containment/view/rules.js'
 import { SecretFiles } from '../../dist/containment/view/secret-files.js'
 import { Survey } from '../../dist/containment/view/survey.js'
-import { viewOf } from '../../dist/containment/view/view.js'
+import { lookAt, viewOf } from '../../dist/containment/view/view.js'
 import { Watch } from '../../dist/containment/watch.js'
 import { needsProgram } from '../support/needs.js'
 
@@ -105,6 +106,23 @@ test("a client's empty folder of that name does not, even if it goes just after 
   await expect.poll(() => existsSync(`${project}/.aws`)).toBe(false)
   await watch.inTurn(async () => {})
   expect([instance.supervised.reason, instance.isAlive]).toEqual([undefined, true])
+})
+
+test('a folder of secrets that cannot be looked into is not taken for gone', async () => {
+  const project = realpathSync(mkdtempSync(`${tmpdir()}/interlock-watch-`))
+  onTestFinished(() => rmSync(project, { recursive: true }))
+  mkdirSync(`${project}/src/.aws`, { recursive: true })
+  writeFileSync(`${project}/src/.aws/credentials`, 'aws_secret_access_key = made-up-added-3\n')
+  const survey = new Crowded(pathRulesOf((name) => LISTS[name] ?? []))
+  const { look } = survey
+  survey.look = async (...asked) => {
+    const found = await look(...asked)
+    // A loop, since no mode closes a folder to root.
+    renameSync(`${project}/src`, `${project}/moved`)
+    symlinkSync('src', `${project}/src`)
+    return found
+  }
+  expect((await lookAt({ survey }, [project])).secretFolders).toEqual([`${project}/src/.aws`])
 })
 
 test('a replaced start-up file ends the sandbox, and gets its text back', async () => {

@@ -8,12 +8,12 @@ import { controlsOf, git, realOrNothing } from '../git.js'
 import {
   entryAt,
   exists,
+  isEmptyOrGone,
   isFolder,
   isLink,
   isPlaceholder,
   isWithin,
   isWithinAny,
-  pathsIn,
   realPaths,
 } from '../paths.js'
 import { privateFolders } from '../ticket.js'
@@ -76,10 +76,7 @@ export async function lookAt(
 ): Promise<Look> {
   const look = await survey.look(roots, { maxFolders, isWritable: true })
   // Codex's own sandbox makes empty folders with such names for the length of each command. One may be gone by now.
-  const matters = (folder: string) =>
-    entryAt(folder)?.isDirectory() === false ||
-    survey.rules.isHookSetting(folder) ||
-    pathsIn(folder).length > 0
+  const matters = (folder: string) => survey.rules.isHookSetting(folder) || !isEmptyOrGone(folder)
   if (look.isWhole)
     return {
       ...look,
