@@ -27,6 +27,8 @@ export class Supervised {
   private constructor(private readonly child: ChildProcess) {
     const [writable, readable] = [child.stdin as Writable, child.stdout as Readable]
     const link = Duplex.from({ readable, writable }).on('error', () => {})
+    // Node would otherwise shut its side down, and throw from its own code at any write in the meantime.
+    link.once('end', () => link.destroy())
     this.#session = connect('http://sandbox', { createConnection: () => link, maxSessionMemory: 100 })
     this.#session.on('error', () => {}).on('close', () => this.end('its first process ended'))
     child.stderr?.on('data', (chunk) => {
