@@ -34,6 +34,9 @@ export const SERVING_TEXT =
 export const setAsideText = (path: string) =>
   `${path} was renamed to ${path}.set-aside, because a program made it and something would run or obey it later. To ask the user, move it back with mv in a command of its own.`
 
+export const unnamedText = (path: string) =>
+  `${path} was renamed to ${path}.set-aside, because the sandbox cannot guard what it holds under a name that is not UTF-8.`
+
 export const putBackText = (path: string) =>
   `${path} was replaced while a program could write it. Its earlier text is back, and the new one is in ${path}.set-aside. Tell the user, who can move it back if the change is theirs.`
 

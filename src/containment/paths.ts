@@ -1,13 +1,4 @@
-import {
-  chmodSync,
-  closeSync,
-  constants,
-  lchmodSync,
-  lstatSync,
-  openSync,
-  readdirSync,
-  readlinkSync,
-} from 'node:fs'
+import { chmodSync, closeSync, constants, lchmodSync, openSync, readlinkSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { entryAt, realPath } from '../deployment/real-path.js'
 
@@ -49,6 +40,8 @@ export function versionOf(path: string): string {
 /** Linux's flag for opening a path that one may not read. */
 const O_PATH = 0o10000000
 
+export const OWNER_LISTS = 0o500
+
 /** Gives a folder's owner these permissions back. A link that takes the folder's place meanwhile is not followed. */
 export function reopen(folder: string, bits: number): void {
   const entry = entryAt(folder)
@@ -63,22 +56,5 @@ export function reopen(folder: string, bits: number): void {
     if (readlinkSync(`/proc/self/fd/${fd}`) === folder) chmodSync(`/proc/self/fd/${fd}`, mode)
   } finally {
     closeSync(fd)
-  }
-}
-
-export function pathsIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).map((name) => `${folder}/${name}`)
-  } catch {
-    return []
-  }
-}
-
-/** False for a folder that cannot be looked into, since it may hold anything. */
-export function isEmptyOrGone(folder: string): boolean {
-  try {
-    return lstatSync(folder).isDirectory() && readdirSync(folder).length === 0
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'ENOENT'
   }
 }

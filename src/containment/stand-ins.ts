@@ -19,7 +19,8 @@ const PREFIX = /^(?:sk-(?:ant-|proj-)?|[rs]k_(?:live|test)_|gh[pousr]_|github_pa
 const PASSWORD_IN_URL = /(?<=:\/\/[^\s/:@]{0,256}:)[^\s/@]{1,256}(?=@([^\s/]+))/g
 const RANDOM_RUN = /(?=[a-z]{0,15}\d)(?=\d{0,15}[a-z])[a-z0-9]{16}/i
 const NOT_SECRET_VARIABLE = /^(?:GIT_CONFIG_KEY_\d+|GOPRIVATE)$/
-const SETTINGS_FILE = /(?:^\.env|\.env$|^\.dev\.vars$|^\.(?:npm|pypi)rc$|\.(?:ya?ml|toml|ini|tfvars)$)/i
+const SETTINGS_FILE =
+  /(?:^\.env|\.env$|^\.dev\.vars$|^credentials$|^\.(?:npm|pypi)rc$|\.(?:ya?ml|toml|ini|tfvars)$)/i
 /** A name and its value, which may be quoted and then span lines; or else any one line. */
 const SETTING =
   /^([ \t]*(?:export[ \t]+)?(\/\/\S+?:\w+|@?[\w.-]{1,80}(?::registry)?)[ \t]*(?:=|:(?=\s))[ \t]*)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\r\n]*?))(?:[ \t]+#.*|[ \t]*)$|^.+$/gm

@@ -2,7 +2,8 @@
 // manager, which is one global object with one network policy and puts placeholder files in the working folder.
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process'
 import { dirname } from 'node:path'
-import { entryAt, exists, isFolder, isLink, isWithin, isWithinAny, pathsIn } from './paths.js'
+import { pathsIn, sureEntryAt } from './listing.js'
+import { entryAt, isFolder, isLink, isWithin, isWithinAny } from './paths.js'
 import { programPath, quoted } from './programs.js'
 
 export const IS_LINUX = process.platform === 'linux'
@@ -66,7 +67,7 @@ async function wrap(walls: Walls, command: string): Promise<{ line: string; rele
       literalAllowOnly: writable,
       denyWithinAllow: [],
       // The library would leave a placeholder for a path that does not exist.
-      literalDenyWithinAllow: frozen.filter(exists),
+      literalDenyWithinAllow: frozen.filter(sureEntryAt),
       // This leaves out the library's own list of start-up files. What is writable stays as listed.
       allowByDefault: true as const,
     },

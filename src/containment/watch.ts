@@ -1,19 +1,28 @@
 // Keeps watch over one conversation's instances, for what no mount can guard: files that appear, or are replaced,
 // while contained code runs.
 import { dirname } from 'node:path'
-import { messageOf } from '../base/errors.js'
-import { putBackText, setAsideText } from './advice.js'
+import { InterlockError, messageOf } from '../base/errors.js'
+import { putBackText, setAsideText, unnamedText } from './advice.js'
 import { Alarm } from './alarm.js'
 import type { Instance } from './instance.js'
-import { entryAt, isWithinAny, TICK_MS } from './paths.js'
+import { pathsIn, shown, sureEntryAt } from './listing.js'
+import { isFolder, isWithinAny, TICK_MS } from './paths.js'
 import type { SecretFiles } from './view/secret-files.js'
 import type { Found } from './view/survey.js'
+import { setAside } from './view/sweep.js'
 import { callsForSweep, isSwept, lookAt, type Setting, type View } from './view/view.js'
 import { coveredBy, WATCH_MS } from './walls.js'
 
 const WATCHES_PER_SWEEP = 10
 /** A file is written in several steps, and half of a known text is unknown. */
 const SETTLE_MS = 20
+const MAX_LATE_FILES = 100
+
+const filesAtTopOf = (folder: string) =>
+  pathsIn(folder)
+    .slice(0, MAX_LATE_FILES)
+    .flatMap((path) => (isFolder(path) ? pathsIn(path) : path))
+    .slice(0, MAX_LATE_FILES)
 
 export class Watch {
   readonly #instances = new Map<Instance, Alarm>()
@@ -90,7 +99,8 @@ export class Watch {
       if (!each.isAlive) await each.supervised.ended
     }
     try {
-      instance.lastLook = await lookAt(this.owner.setting(), instance.view.roots)
+      instance.lastLook = await this.#lookOver(instance)
+      const { failure } = instance.lastLook
       this.#follow(instance)
       const removed = await instance.sweep
         .clear(instance.lastLook, {
@@ -98,6 +108,7 @@ export class Watch {
           isOver: hasCommandEnded || !isBusy || instance.commands.size === 0,
         })
         .finally(() => {
+          if (failure) return
           if (!isBusy) this.unswept.delete(instance)
           if (!isAlive) this.#instances.delete(instance)
         })
@@ -109,10 +120,29 @@ export class Watch {
       )
       if (again && isBusy && !hasCommandEnded) supervised.end(`a running program may have made ${again.path}`)
       for (const { path } of removed) instance.setAside.add(path)
+      if (failure) throw new InterlockError('refused', failure)
       return instance.lastLook
     } catch (error) {
       supervised.end(messageOf(error))
       throw error
+    }
+  }
+
+  /** No sandbox starts beside a name that cannot be guarded, so one that is there now may be a command's. */
+  async #lookOver({ view, supervised }: Instance): Promise<View['look']> {
+    for (let isAgain = false; ; isAgain = true) {
+      const look = await lookAt(this.owner.setting(), view.roots)
+      const renamed = [...look.unnamed].filter((path) => {
+        try {
+          return setAside(path)
+        } catch (error) {
+          look.failure ??= messageOf(error)
+          return false
+        }
+      })
+      if (renamed.length === 0) return look
+      for (const path of renamed) this.owner.note(unnamedText(shown(path)))
+      if (isAgain) supervised.end('a program keeps making names that are not UTF-8')
     }
   }
 
@@ -129,17 +159,20 @@ export class Watch {
     const [oldest] = youngCommands
     const masked = view.walls.standIns.map(({ realPath }) => realPath)
     // A clone or a test's scratch folder has files of this kind too.
-    const isOwn = (path: string) =>
-      oldest &&
-      (!view.look.folders.has(dirname(path)) || youngCommands.some(({ writes }) => writes.includes(path)))
-    const files = found.secretFiles.filter(
-      (path) => entryAt(path)?.isFile() && !masked.includes(path) && !isOwn(path),
+    const isNamed = (path: string) => youngCommands.some(({ writes }) => writes.includes(path))
+    const isOwn = (path: string) => oldest && (!view.look.folders.has(dirname(path)) || isNamed(path))
+    const folders = found.secretFolders.filter(
+      (path) => !isWithinAny(path, view.look.secretFolders) && !isOwn(path),
     )
+    const files = [
+      ...found.secretFiles.filter((path) => !isOwn(path)),
+      ...(oldest ? folders.filter(isFolder).flatMap(filesAtTopOf) : []).filter((path) => !isNamed(path)),
+    ].filter((path) => !masked.includes(path) && sureEntryAt(path)?.isFile())
     for (const secret of files.flatMap((path) => this.secretFiles.valuesIn(path)))
       lateSecrets.set(secret.standIn, secret)
     const foreign = files.filter((path) => !oldest || this.secretFiles.isBroughtIn(path, oldest.since))
     const [added] = [
-      ...found.secretFolders.filter((path) => !oldest && !isWithinAny(path, view.look.secretFolders)),
+      ...(oldest ? [] : folders),
       ...(await this.secretFiles.bindsFor(foreign, 'secret', true)).map(({ realPath }) => realPath),
     ]
     if (added) supervised.end(`${added} was added, and the sandbox did not cover it`)

@@ -3,7 +3,7 @@ import { basename, dirname, isAbsolute, join, sep } from 'node:path'
 
 const MAX_LINKS = 40
 
-export const entryAt = (path: string) => {
+export const entryAt = (path: string | Buffer) => {
   try {
     return lstatSync(path, { throwIfNoEntry: false })
   } catch {

@@ -125,6 +125,19 @@ test('a folder of secrets that cannot be looked into is not taken for gone', asy
   expect((await lookAt({ survey }, [project])).secretFolders).toEqual([`${project}/src/.aws`])
 })
 
+test('nor is one whose parent is away for a moment', async () => {
+  const { project, look, survey } = await running()
+  mkdirSync(`${project}/away/.aws`, { recursive: true })
+  writeFileSync(`${project}/away/.aws/credentials`, 'aws_secret_access_key = made-up-added-4\n')
+  const whole = survey.look
+  survey.look = async (...asked) => {
+    const found = await whole(...asked)
+    if (found.secretFolders.length > 0) rmSync(`${project}/away`, { recursive: true, force: true })
+    return found
+  }
+  expect((await look()).walls.hidden).toContain(`${project}/away/.aws`)
+})
+
 test('a replaced start-up file ends the sandbox, and gets its text back', async () => {
   const { project, instance } = await running()
   writeFileSync(`${project}/next`, 'unknown')

@@ -194,6 +194,43 @@ describe('secrets', () => {
     expect(stdout).toMatch(/^DB_PASSWORD=standin/)
   })
 
+  test.each([
+    ['.cache/huggingface', '100'],
+    ['.cache/huggingface', '000'],
+    ['.cache', '000'],
+  ])('so is one in ~/%s, with the mode %s', async (name, mode) => {
+    await desk.script(`chmod ${mode} ~/${name}`)
+    const { stdout } = await desk.script(`chmod 700 ~/${name}; cat ~/.cache/huggingface/token; echo read`)
+    expect(stdout).toMatch(/^(?!.*made-up).*read\n$/s)
+  })
+
+  test.each(['code/other', 'dotfiles/config'])('~/%s is hidden while it cannot be listed', async (name) => {
+    await desk.sh(`chmod 311 ../${name}`)
+    const { stdout } = await desk.script(
+      'cat ~/code/other/.interlock/operator.token ~/.config/gh/hosts.yml; echo read',
+    )
+    await desk.sh(`chmod 755 ../${name}`)
+    expect(stdout).toBe('read\n')
+  })
+
+  test('one that a link leads to stays a stand-in once a command has removed the link', async () => {
+    desk.write('../vault/shop.txt', 'API_KEY=made-up-linked-9\n')
+    await desk.sh('ln -s ../../vault/shop.txt src/.env')
+    await desk.script('rm src/.env')
+    expect((await desk.script('cat ../vault/shop.txt && echo read')).stdout).toBe('read\n')
+  })
+
+  test('one under a name that is not UTF-8 stops commands, where other files there do not', async () => {
+    const folder = `"$(printf 'caf\\351')"`
+    await desk.sh(`mkdir ${folder} && echo menu > ${folder}/notes`)
+    const before = await desk.quietly('cat caf*/notes')
+    await desk.sh(`echo API_KEY=made-up-latin-3 > ${folder}/.env`)
+    const refusal = await desk.script('cat caf*/.env').then(({ stderr }) => stderr, String)
+    await desk.sh(`rm -r ${folder}`)
+    expect(before).toBe('menu\n')
+    expect(refusal).toMatch(/could not check this.*caf%e9 leads to a secret.*not UTF-8/)
+  })
+
   test('one that an undo brings back is a stand-in again, and the job that could have seen it has ended', async () => {
     await desk.script('sleep 100 >&- 2>&- &')
     const use = {
@@ -251,6 +288,16 @@ describe('secrets', () => {
     expect(desk.world.take()).toEqual([])
   })
 
+  test('so is one in a folder of secrets that was empty', async () => {
+    await desk.sh('mkdir .aws')
+    const { stdout } = await during(
+      `echo aws_secret_access_key=made-up-late-key-2 > .aws/credentials; ${sweptOf('.zlogin')}; ${sweptOf('.kshrc')}; touch go`,
+      'cat .aws/credentials',
+    )
+    await desk.sh('rm -r .aws')
+    expect(stdout).toMatch(/^aws_secret_access_key=standin/)
+  })
+
   test('a key that the person moves in ends a young command, and does not pass for its own', async () => {
     desk.write('../Downloads/prod.txt', 'made-up PRIVATE KEY\n')
     const { stderr } = await during('mv ../Downloads/prod.txt prod.pem', 'cat prod.pem')
@@ -287,6 +334,16 @@ describe('a start-up file does not stay', () => {
       'echo x > .mcp.json; mkdir many; cd many; mkdir $(seq 1001); for each in *; do : > $each/HEAD; done',
     ],
     [
+      'among hooks that cannot be listed',
+      'many/.git/hooks/pre-commit',
+      'git init -q many; echo x > many/.git/hooks/pre-commit; chmod 311 many/.git/hooks',
+    ],
+    [
+      'behind a closed folder whose name is not UTF-8',
+      '.mcp.json',
+      `echo x > .mcp.json; mkdir many; mkdir -m 0 "many/$(printf '\\377')"`,
+    ],
+    [
       'after its folder was moved away',
       '.github/workflows/new.yml',
       'mv .github old; mkdir -p .github/workflows; echo x > .github/workflows/new.yml',
@@ -298,6 +355,21 @@ describe('a start-up file does not stay', () => {
     const stays = desk.has(file)
     await desk.sh(`chmod 755 src; rm -rf ${file} many .husky src/.vscode *profile.ps1`)
     expect(stays).toBe(false)
+  })
+
+  test.each(['many', 'node_modules'])('in a submodule in %s whose name is not UTF-8', async (folder) => {
+    await desk.say('Go on.')
+    await desk.script(`inner="${folder}/$(printf '\\377')"; git init -q "$inner"; git -C "$inner" commit -qm x --allow-empty
+      git add -f "$inner"; git -C "$inner" config core.fsmonitor '${RUNS}'`)
+    await desk.sh(`git status; git reset -q; rm -rf ${folder}`)
+    expect(desk.has('../ran')).toBe(false)
+  })
+
+  test('in a cache that a shell reads, once a command has closed the cache', async () => {
+    desk.write('../.cache/p10k-prompt.zsh', 'mine\n')
+    await desk.script('chmod 100 ~/.cache')
+    await desk.script('chmod 700 ~/.cache; echo x > ~/.cache/p10k-prompt.zsh')
+    expect(desk.read('../.cache/p10k-prompt.zsh')).toBe('mine\n')
   })
 
   test('for having been committed by a job in the background', async () => {

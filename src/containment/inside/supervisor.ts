@@ -1,12 +1,12 @@
 // The first program in a conversation's sandbox, which starts its commands. They can tamper with it, so the server
 // trusts nothing that it says. It speaks HTTP/2 on its standard streams, one stream to a command.
-import { symlinkSync } from 'node:fs'
+import { readdirSync, symlinkSync } from 'node:fs'
 import { createServer as createHttp2Server, type ServerHttp2Stream } from 'node:http2'
 import { connect, createServer, type Server } from 'node:net'
 import { Duplex, pipeline } from 'node:stream'
 import { Fifos } from '../fifos.js'
 import { type Input, onFrames, type Start, SUPERVISOR_TITLE, send } from '../frames.js'
-import { exists, pathsIn } from '../paths.js'
+import { exists } from '../paths.js'
 import { tunnelTo } from './edge.js'
 import { type Job, signalGroup, startJob } from './job.js'
 
@@ -25,6 +25,15 @@ const fifos = new Fifos(INTERLOCK_PIPES)
 const groups = new Set<number>()
 const mirrors = new Map<number, Server[]>()
 const IS_LINUX = process.platform === 'linux'
+
+/** For advice alone, so a folder that a command has closed may count as empty. */
+function pathsIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => `${folder}/${name}`)
+  } catch {
+    return []
+  }
+}
 const inTmp = new Set(pathsIn('/tmp'))
 
 // A link cannot be mounted, so those of the home folder are made again.
@@ -107,5 +116,5 @@ const leave = () => {
   for (const group of groups) signalGroup(group, 'SIGKILL')
   process.exit()
 }
-process.stdin.on('end', leave)
+process.stdin.on('end', leave).on('close', leave)
 process.on('SIGTERM', leave)

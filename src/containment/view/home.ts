@@ -1,11 +1,12 @@
 // The person's home folder, as a contained command has it.
-import { mkdirSync, readlinkSync } from 'node:fs'
-import { basename, dirname } from 'node:path'
+import { mkdirSync, readlinkSync, realpathSync } from 'node:fs'
+import { basename } from 'node:path'
 import { realOrNothing } from '../git.js'
-import { entryAt, exists, isLink, isWithinAny, pathsIn } from '../paths.js'
+import { pathsIn, surely } from '../listing.js'
+import { entryAt, exists, isLink, isWithinAny, OWNER_LISTS, reopen } from '../paths.js'
 import { IS_LINUX } from '../walls.js'
 import { holdsFor, type PathRules } from './rules.js'
-import type { Found, Survey } from './survey.js'
+import type { Look, Survey } from './survey.js'
 
 /** Where toolchains keep what they download and build. Their programs and settings stay read-only. */
 const CACHES = [
@@ -45,7 +46,12 @@ export function cachesIn(home: string): { writable: string[]; frozen: string[]; 
     }
   }
   const writable = CACHES.map(at).filter((path) => realOrNothing(path) === path)
-  const runOutside = RUN_OUTSIDE.map(at).filter((path) => realOrNothing(path) === path)
+  // A command may have closed a cache, to keep what is in it from being found.
+  for (const folder of [...writable, at('.cache/pnpm'), ...CACHES_WITH_SECRETS.map(at)])
+    reopen(folder, OWNER_LISTS)
+  const runOutside = RUN_OUTSIDE.map(at).filter(
+    (path) => surely(path, (each) => realpathSync.native(each)) === path,
+  )
   const sourced = pathsIn(at('.cache')).filter((path) => SOURCED.test(path))
   return {
     writable,
@@ -60,7 +66,7 @@ export async function secretsAround(
   home: string,
   roots: string[],
   skipped: string[],
-): Promise<Found> {
+): Promise<Look> {
   const enters = (folder: string, depth: number) =>
     depth <= (folder.includes('/.', roots[0]?.length) ? SEARCHED.depthInSettings : SEARCHED.depth) &&
     !isWithinAny(folder, skipped) &&
@@ -69,9 +75,15 @@ export async function secretsAround(
   // The search follows no link, and people keep `.config` among their dotfiles under another name.
   const linked = pathsIn(home).filter((path) => basename(path).startsWith('.') && isLink(path))
   const { isSecret } = survey.rules
-  for (const path of [...linked, ...CACHES_WITH_SECRETS.map((name) => `${home}/${name}`)].flatMap(pathsIn))
-    if (isSecret(path) && !holdsFor(isSecret, dirname(path)))
-      found[holdsFor(isSecret, path) ? 'secretFolders' : 'secretFiles'].unshift(path)
+  for (const folder of [...linked, ...CACHES_WITH_SECRETS.map((name) => `${home}/${name}`)]) {
+    if (holdsFor(isSecret, folder)) continue
+    try {
+      for (const path of pathsIn(folder).filter(isSecret))
+        found[holdsFor(isSecret, path) ? 'secretFolders' : 'secretFiles'].unshift(path)
+    } catch {
+      found.secretFolders.push(folder)
+    }
+  }
   return found
 }
 

@@ -1,7 +1,8 @@
 // What one command may write beyond the usual, because its call named the path and was permitted.
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { entryAt, exists, foldersAbove, isWithin, isWithinAny, pathsIn } from '../paths.js'
+import { pathsIn } from '../listing.js'
+import { entryAt, exists, foldersAbove, isWithin, isWithinAny } from '../paths.js'
 
 const MAX_NEIGHBOURS = 1000
 

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto'
-import { writeFileSync } from 'node:fs'
+import { realpathSync, writeFileSync } from 'node:fs'
 import { holdsNoSecret } from '../../contracts/secret-text.js'
 import { bytesOf, isCommitted, realOrNothing } from '../git.js'
+import { sureEntryAt, surely } from '../listing.js'
 import { entryAt, versionOf } from '../paths.js'
 import type { Secret, StandIns } from '../stand-ins.js'
 import type { Walls } from '../walls.js'
@@ -16,6 +17,7 @@ type Kind = 'secret' | 'own' | 'addresses' | 'shell'
 export class SecretFiles {
   readonly #open = new Map<string, { version: string; isOpen: boolean }>()
   readonly #shown = new Map<string, string>()
+  readonly #linked = new Set<string>()
 
   constructor(
     private readonly folder: string,
@@ -52,12 +54,21 @@ export class SecretFiles {
     return known?.version === versionOf(path) ? known.isOpen : undefined
   }
 
+  /** Where links among these paths, or among earlier ones, have led. No mount keeps a command from removing a link. */
+  linkedBy(paths: readonly string[]): string[] {
+    for (const path of paths) {
+      const real = realOrNothing(path) ?? path
+      if (real !== path) this.#linked.add(real)
+    }
+    return [...this.#linked]
+  }
+
   /** The binds for those files that need one. A stand-in is rewritten in place, so running sandboxes see the change. */
   async bindsFor(paths: readonly string[], kind: Kind, asksGit = false): Promise<Walls['standIns']> {
     const binds: Walls['standIns'] = []
     for (const path of paths) {
-      const realPath = realOrNothing(path)
-      if (!realPath || !entryAt(realPath)?.isFile() || this.isOpen(realPath)) continue
+      const realPath = surely(path, (each) => realpathSync.native(each))
+      if (!realPath || !sureEntryAt(realPath)?.isFile() || this.isOpen(realPath)) continue
       const version = versionOf(realPath)
       const text = bytesOf(realPath)?.toString()
       const shown = this.#textFor(kind, realPath, text ?? '')

@@ -1,18 +1,29 @@
-import { type Dirent, readdirSync } from 'node:fs'
+import { type Dirent, lstatSync } from 'node:fs'
 import { setImmediate as letOthersRun } from 'node:timers/promises'
-import { entryAt, reopen } from '../paths.js'
+import {
+  canEnter,
+  codeOf,
+  entriesIn,
+  isClosedByOthers,
+  isOutOfReach,
+  isOwn,
+  isUnnamed,
+  onDisk,
+  unseenText,
+} from '../listing.js'
+import { entryAt, foldersAbove, OWNER_LISTS, reopen } from '../paths.js'
 import { holdsFor, type PathRules, seenFrom } from './rules.js'
 
 /** A change within the file system's tick of a listing would leave the folder's time as it was. */
 const TICK_MS = 2000
 const REST_MS = 10_000
 const SLICE_MS = 10
-const OWNER_LISTS = 0o500
 const MAX_REMEMBERED_FOLDERS = 400_000
 
 /** What needs guarding in some folders. */
 export interface Found {
   secretFiles: string[]
+  /** With those that commands could use, and that cannot be searched. */
   secretFolders: string[]
   /** With those in start-up folders, and links that could stand for such a folder. */
   startUpFiles: string[]
@@ -25,6 +36,10 @@ export interface Look extends Found {
   folders: Set<string>
   /** False when there were more folders than it might enter. */
   isWhole: boolean
+  /** Entries that lead to something that needs guarding, and that no mount can cover: their names are not UTF-8. */
+  unnamed: Set<string>
+  /** Why a folder could not be searched. The others were, or a command could hide a file behind that one. */
+  failure?: string
 }
 
 interface Listing {
@@ -48,6 +63,8 @@ const nothing = (): Found => ({
   ...{ startUpFiles: [], startUpFolders: [], checkouts: [] },
 })
 
+const upToUnnamed = (path: string) => path.replace(/(\0[^/]*).*/s, '$1')
+
 /** Finds such files by name. A folder is listed again only when it has changed, so a look costs one `stat` for each. */
 export class Survey {
   readonly #listings = new Map<string, Listing>()
@@ -57,14 +74,16 @@ export class Survey {
   /** Nearest first. */
   async look(roots: readonly string[], reach: Reach): Promise<Look> {
     if (this.#listings.size > MAX_REMEMBERED_FOLDERS) this.#listings.clear()
-    const all = { ...nothing(), folders: new Set(roots), isWhole: true }
+    const all: Look = { ...nothing(), folders: new Set(roots), isWhole: true, unnamed: new Set() }
     const queue = roots.map((path) => ({ path, depth: 0, seen: seenFrom(path, this.rules) }))
     let sliceEnd = performance.now() + SLICE_MS
     for (const { path, depth, seen } of queue) {
-      const { folders, found } = this.#list(path, seen, depth, reach)
+      const { folders, found } = this.#listOrFail(path, seen, depth, reach, all)
       if (reach.isWritable && found?.checkouts.length) reopen(`${path}/.git`, OWNER_LISTS)
       for (const kind of found ? (Object.keys(found) as (keyof Found)[]) : [])
-        for (const each of (found as Found)[kind]) all[kind].push(each)
+        for (const each of (found as Found)[kind])
+          if (!isUnnamed(each)) all[kind].push(each)
+          else if (reach.isWritable || kind.startsWith('secret')) all.unnamed.add(upToUnnamed(each))
       for (const folder of folders) {
         if (all.folders.has(folder) || reach.enters?.(folder, depth + 1) === false) continue
         all.isWhole &&= queue.length < reach.maxFolders
@@ -79,19 +98,44 @@ export class Survey {
     return all
   }
 
+  #listOrFail(
+    folder: string,
+    seen: (path: string) => string,
+    depth: number,
+    reach: Reach,
+    look: Look,
+  ): Pick<Listing, 'folders' | 'found'> {
+    for (let isAgain = false; ; isAgain = true) {
+      try {
+        return this.#list(folder, seen, depth, reach)
+      } catch (error) {
+        const isClosed = codeOf(error) === 'EACCES'
+        if (isOutOfReach(error)) return { folders: [] }
+        if (isClosed && (isUnnamed(folder) || !reach.isWritable || (depth > 0 && isClosedByOthers(folder)))) {
+          // Whoever knows the names in a folder can use them, and its owner can open it.
+          const entry = entryAt(onDisk(folder))
+          const isUsable = entry !== undefined && (isOwn(entry) || canEnter(folder))
+          return { folders: [], found: { ...nothing(), secretFolders: isUsable ? [folder] : [] } }
+        }
+        if (!isClosed || isAgain) {
+          look.failure ??= unseenText(folder, error)
+          return { folders: [] }
+        }
+        for (const each of [folder, ...foldersAbove(folder).slice(0, depth)].reverse())
+          reopen(each, OWNER_LISTS)
+      }
+    }
+  }
+
   #list(
     folder: string,
     seen: (path: string) => string,
     depth: number,
-    { restsFrom = Infinity, isWritable }: Reach,
+    { restsFrom = Infinity }: Reach,
   ): Listing {
     const [known, seenAt] = [this.#listings.get(folder), Date.now()]
     if (depth >= restsFrom && known && seenAt - known.seenAt < REST_MS) return known
-    let entry = entryAt(folder)
-    if (isWritable && entry && (entry.mode & OWNER_LISTS) !== OWNER_LISTS) {
-      reopen(folder, OWNER_LISTS)
-      entry = entryAt(folder)
-    }
+    const entry = lstatSync(onDisk(folder), { throwIfNoEntry: false })
     if (!entry?.isDirectory()) return { version: '', seenAt, folders: [] }
     const version = `${entry.ino} ${entry.ctimeMs} ${seen(folder).length}`
     if (known?.version === version) return Object.assign(known, { seenAt })
@@ -100,14 +144,8 @@ export class Survey {
       listing.found ??= nothing()
       listing.found[kind].push(path)
     }
-    try {
-      for (const each of readdirSync(folder, { withFileTypes: true }))
-        this.#sort(folder, each, seen, listing, add)
-    } catch (error) {
-      // A folder that cannot be listed can still be used by whoever knows the names in it.
-      const isClosed = (error as NodeJS.ErrnoException).code === 'EACCES' && entry.uid === process.getuid?.()
-      if (isClosed && isWritable) throw new Error(`A program keeps closing ${folder}.`)
-    }
+    // By way of ".", a folder that can be listed and not entered fails too.
+    for (const each of entriesIn(`${folder}/.`)) this.#sort(folder, each, seen, listing, add)
     this.#listings.set(folder, listing)
     return listing
   }

@@ -5,6 +5,7 @@ import { randomInt } from 'node:crypto'
 import { readlinkSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { bytesOf, controlsOf, git, gitFoldersOf, realOrNothing } from '../git.js'
+import { onDisk, pathsIn, shown, unnamedOn } from '../listing.js'
 import {
   entryAt,
   exists,
@@ -13,7 +14,7 @@ import {
   isPlaceholder,
   isWithin,
   isWithinAny,
-  pathsIn,
+  OWNER_LISTS,
   reopen,
   TICK_MS,
   versionOf,
@@ -33,12 +34,12 @@ const MAX_CHECKOUTS = 1000
 /** Returns the new name. */
 export function setAside(path: string): string | undefined {
   // A link on the way could lead the rename out of the project.
-  if (realOrNothing(dirname(path)) !== dirname(path) || !exists(path)) return undefined
+  if (realOrNothing(dirname(path)) !== dirname(path) || !entryAt(onDisk(path))) return undefined
   // A command must not be able to make the rename fail.
-  const stem = Buffer.byteLength(basename(path)) > MAX_NAME_BYTES ? `${dirname(path)}/long-name` : path
+  const stem = Buffer.byteLength(basename(path)) > MAX_NAME_BYTES ? `${dirname(path)}/long-name` : shown(path)
   const aside = `${stem}.set-aside${exists(`${stem}.set-aside`) ? `-${randomInt(2 ** 40)}` : ''}`
   reopen(dirname(path), OWNER_WRITES)
-  renameSync(path, aside)
+  renameSync(onDisk(path), aside)
   return aside
 }
 
@@ -116,7 +117,7 @@ export class Sweep {
       try {
         const earlier = this.#earlier.get(path)
         if (!setAside(path)) return
-        removed.push({ path, isPutBack: earlier !== undefined })
+        removed.push({ path: shown(path), isPutBack: earlier !== undefined })
         if (earlier) writeFileSync(path, earlier.bytes, { flag: 'wx', mode: earlier.mode })
       } catch (error) {
         failure = error
@@ -154,12 +155,17 @@ export class Sweep {
       for (const path of this.#controlFiles(checkout).filter((each) => this.#isNew(each)))
         await judge(path, () => this.#isHarmlessControl(path, checkout))
       const more = (await this.#submodulesOf(checkout)).filter((each) => !checkouts.includes(each))
+      try {
+        for (const path of more.filter((each) => this.canWrite(each)).flatMap(unnamedOn)) remove(path)
+      } catch (error) {
+        failure = error
+      }
       if (checkouts.length <= MAX_CHECKOUTS) checkouts.push(...more)
       else failure = new Error(`There are over ${MAX_CHECKOUTS} repositories.`)
     }
     const named = [
       ...this.#earlier.keys(),
-      ...this.#missing.flatMap((path) => (isFolder(path) ? pathsIn(path) : path)),
+      ...this.#missing.flatMap((path) => (isFolder(path) ? pathsInReopened(path) : path)),
     ]
     for (const path of named.filter((each) => this.#isNew(each))) await judge(path, () => this.#isKnown(path))
     for (const path of look.startUpFiles.filter((each) => this.#isNew(each))) {
@@ -215,7 +221,7 @@ export class Sweep {
   #controlFiles(checkout: string): string[] {
     const isHook = (path: string) => !path.endsWith('.sample')
     return controlsOf(checkout).flatMap((path) =>
-      path.endsWith('/hooks') && entryAt(path)?.isDirectory() ? pathsIn(path).filter(isHook) : path,
+      path.endsWith('/hooks') && entryAt(path)?.isDirectory() ? pathsInReopened(path).filter(isHook) : path,
     )
   }
 
@@ -246,6 +252,12 @@ export class Sweep {
     }
     return known.paths
   }
+}
+
+/** Git runs the hooks in a folder that it cannot list. */
+function pathsInReopened(folder: string): string[] {
+  reopen(folder, OWNER_LISTS)
+  return pathsIn(folder)
 }
 
 const linkAt = (path: string) => (entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : undefined)

@@ -5,10 +5,10 @@ import { InterlockError } from '../../base/errors.js'
 
 import { realPath } from '../../deployment/real-path.js'
 import { controlsOf, git, realOrNothing } from '../git.js'
+import { isEmptyOrGone, shown, sureEntryAt } from '../listing.js'
 import {
   entryAt,
   exists,
-  isEmptyOrGone,
   isFolder,
   isLink,
   isPlaceholder,
@@ -87,6 +87,15 @@ export async function lookAt(
     'too-large',
     `${roots.join(', ')} holds over ${maxFolders} folders. Work in a smaller one.`,
   )
+}
+
+function checkGuardable({ failure, unnamed: [unnamed] }: Look): void {
+  if (failure) throw new InterlockError('refused', failure)
+  if (unnamed)
+    throw new InterlockError(
+      'refused',
+      `${shown(unnamed)} leads to a secret, a start-up file or a repository, which cannot be guarded under a name that is not UTF-8. Ask the user to rename it.`,
+    )
 }
 
 /** Where a client or an editor may have been started. */
@@ -205,16 +214,34 @@ export async function viewOf(
   const skipped = [...roots, ...caches.writable, ...privateFolders()]
   const elsewhere = [home, ...setting.ownFolders].filter((path) => !isWithinAny(path, roots))
   const around = await secretsAround(survey, home, elsewhere, skipped)
+  for (const each of [look, around]) checkGuardable(each)
 
+  const { secretFiles } = own
   const ownHidden = realPaths(setting.ownFiles.hidden)
-  const secretFolders = realPaths([...look.secretFolders, ...around.secretFolders])
+  const linked = secretFiles.linkedBy(
+    [look, around]
+      .flatMap((each) => [...each.secretFiles, ...each.secretFolders])
+      .filter((path) => isWithinAny(path, writable)),
+  )
+  const secretFolders = realPaths([
+    ...look.secretFolders,
+    ...around.secretFolders,
+    ...linked.filter(isFolder),
+  ])
   const unseen = [...ownHidden.filter(isFolder), ...secretFolders, ...privateFolders()]
   // A command may have made a link with a secret's name, to be shown what is hidden.
-  const isShown = (path: string) => !isWithinAny(realOrNothing(path) ?? path, [...unseen, ...ownHidden])
-  const { secretFiles } = own
-  const configs = look.checkouts.flatMap(controlsOf).filter((path) => path.endsWith('/config'))
+  const isShown = (path: string) => {
+    const real = realOrNothing(path) ?? path
+    // What is writable is put back within a hidden folder.
+    const isPutBack = (folder: string) =>
+      writable.some((each) => each !== folder && isWithin(each, folder) && isWithin(real, each))
+    return ![...unseen, ...ownHidden].some((each) => isWithin(real, each) && !isPutBack(each))
+  }
+  const configs = look.checkouts
+    .flatMap((checkout) => [`${checkout}/.git/config`, ...controlsOf(checkout)])
+    .filter((path) => path.endsWith('/config'))
   const near = [
-    ...(await secretFiles.bindsFor(look.secretFiles.filter(isShown), 'secret', true)),
+    ...(await secretFiles.bindsFor([...look.secretFiles, ...linked].filter(isShown), 'secret', true)),
     ...(await secretFiles.bindsFor([...new Set(configs)], 'addresses')),
     ...(await secretFiles.bindsFor([setting.ownFiles.deployment], 'own', true)),
     ...(await secretFiles.bindsFor(setting.ownFiles.hidden, 'own')),
@@ -227,7 +254,9 @@ export async function viewOf(
     ...(await secretFiles.bindsFor([`${home}/.gitconfig`], 'addresses')),
     // A stand-in cannot be written, so the command that the person has let change such a file gets the real one.
     ...(await secretFiles.bindsFor(
-      shellFilesIn(home).filter((path) => !openings.paths.includes(realOrNothing(path) ?? path)),
+      shellFilesIn(home).filter(
+        (path) => isShown(path) && !openings.paths.includes(realOrNothing(path) ?? path),
+      ),
       'shell',
       true,
     )),
@@ -259,7 +288,7 @@ export async function viewOf(
   )
   const neighbours = outside.neighbours.filter((path) => !isLink(path))
   const frozen = [...new Set([...realPaths(fixed), ...realStartUp, ...realPaths(neighbours)])].filter(
-    (path) => exists(path) && isWithinAny(path, writable),
+    (path) => isWithinAny(path, writable) && sureEntryAt(path),
   )
 
   const isSieved = IS_LINUX && home !== '/' && !isWithinAny(home, writable)
