@@ -1,8 +1,10 @@
 // What the server asks git about a repository that contained commands can write.
+import { isUtf8 } from 'node:buffer'
 import { execFile } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { readFileSync, readlinkSync, realpathSync } from 'node:fs'
 import { basename, dirname, resolve } from 'node:path'
+import { leadsToUnnamed } from './listing.js'
 import { entryAt, exists, foldersAbove, isFolder } from './paths.js'
 import { programPath, systemFirst } from './programs.js'
 
@@ -27,6 +29,7 @@ export function git(
   where: string | { checkout: string; pins: Pins },
   args: string[],
   input = '',
+  encoding: BufferEncoding = 'utf8',
 ): Promise<string | undefined> {
   const { checkout: folder, pins } = typeof where === 'string' ? { checkout: where, pins: {} } : where
   const env = {
@@ -37,7 +40,7 @@ export function git(
     GIT_NO_LAZY_FETCH: '1',
     GIT_GRAFT_FILE: '/dev/null/none',
   }
-  const options = { env, timeout: PATIENCE_MS, maxBuffer: MAX_OUTPUT_BYTES }
+  const options = { env, encoding, timeout: PATIENCE_MS, maxBuffer: MAX_OUTPUT_BYTES }
   const words = [
     '-C',
     folder,
@@ -82,13 +85,34 @@ export function realOrNothing(path: string): string | undefined {
   }
 }
 
+const pointerIn = (file: string) => bytesOf(realOrNothing(file) ?? file)
+
+/** The path is not tidied, because ".." after a link must mean what it does to git. */
+function targetOf(pointer: Buffer, from: string): string {
+  const target = pointer
+    .toString()
+    .replace(/\0.*/s, '')
+    .replace(/^gitdir: |[\r\n]+$/g, '')
+  return target.startsWith('/') ? target : `${from}/${target}`
+}
+
 function pointedTo(file: string, from: string): string | undefined {
-  const written = bytesOf(realOrNothing(file) ?? file)?.toString()
-  // The path is not tidied, because ".." after a link must mean what it does to git.
-  const target = written?.replace(/\0.*/s, '').replace(/^gitdir: |[\r\n]+$/g, '')
-  return target === undefined
-    ? undefined
-    : realOrNothing(target.startsWith('/') ? target : `${from}/${target}`)
+  const pointer = pointerIn(file)
+  return pointer && realOrNothing(targetOf(pointer, from))
+}
+
+/** The files that send git to settings under a name that is not UTF-8, where they cannot be checked. */
+export function unnamedPointersOf(checkout: string): string[] {
+  const dotGit = `${checkout}/.git`
+  const folders = [pointedTo(dotGit, checkout) ?? realOrNothing(dotGit) ?? dotGit, checkout]
+  return [dotGit, ...folders.map((folder) => `${folder}/commondir`)].filter((file) => {
+    if (!exists(file)) return false
+    const pointer = pointerIn(file)
+    return (
+      leadsToUnnamed(file) ||
+      (pointer && (!isUtf8(pointer) || leadsToUnnamed(targetOf(pointer, dirname(file)))))
+    )
+  })
 }
 
 /** Where git keeps a checkout's state, and the settings that it shares with its other worktrees. */

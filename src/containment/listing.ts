@@ -1,15 +1,14 @@
 // Looks at files for the sandbox's sake. What cannot be looked at is not thereby missing: a command can close a
 // folder, and open it again from the next sandbox.
 import { isUtf8 } from 'node:buffer'
-import { accessSync, constants, type Dirent, lstatSync, readdirSync, type Stats } from 'node:fs'
+import { accessSync, constants, type Dirent, lstatSync, readdirSync, realpathSync, type Stats } from 'node:fs'
 import { dirname } from 'node:path'
 import { InterlockError } from '../base/errors.js'
 import { realPath } from '../deployment/real-path.js'
-import { entryAt, foldersAbove, isFolder, OWNER_LISTS, reopen } from './paths.js'
+import { entryAt, foldersAbove, isFolder } from './paths.js'
 
 /** Nothing is there, macOS keeps it from every program of ours, or its mount is dead. */
 const OUT_OF_REACH = 'ENOENT ENOTDIR ELOOP ENAMETOOLONG EPERM ENOTCONN EHOSTDOWN ESTALE ENODEV'.split(' ')
-const LISTS_AND_ENTERS = 0o5
 const LOST_BYTE = '\ufffd'
 
 export const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code ?? ''
@@ -26,10 +25,35 @@ export const onDisk = (path: string): string | Buffer =>
     ? Buffer.concat(path.split(/\0(..)/).map((part, at) => Buffer.from(part, at % 2 ? 'hex' : 'utf8')))
     : path
 
-const nameOf = (bytes: Buffer) =>
+export const upToUnnamed = (path: string) => path.replace(/(\0[^/]*).*/s, '$1')
+
+export const nameOf = (bytes: Buffer) =>
   isUtf8(bytes)
     ? bytes.toString()
     : bytes.toString('latin1').replace(/[\x80-\xff]/g, (byte) => `\0${byte.charCodeAt(0).toString(16)}`)
+
+export function leadsToUnnamed(path: string): boolean {
+  try {
+    return !isUtf8(realpathSync.native(path, 'buffer'))
+  } catch {
+    return false
+  }
+}
+
+export const unnamedError = (path: string) =>
+  new InterlockError(
+    'refused',
+    `${shown(path)} leads to a secret, a start-up file or a repository, which cannot be guarded under a name that is not UTF-8. Ask the user to rename it.`,
+  )
+
+/** Where the path leads, as far as it can be followed. */
+export function followed(path: string): string {
+  try {
+    return realPath(path)
+  } catch {
+    return path
+  }
+}
 
 export function entriesIn(folder: string): Dirent[] {
   const entries = readdirSync(onDisk(folder), { withFileTypes: true })
@@ -39,43 +63,42 @@ export function entriesIn(folder: string): Dirent[] {
   )
 }
 
-/** The entries that a path may lead through, when bytes of it were lost in decoding. */
-export function unnamedOn(path: string): string[] {
-  if (!path.includes(LOST_BYTE)) return []
-  const folder = dirname(path.slice(0, path.indexOf(LOST_BYTE) + 1))
-  reopen(folder, OWNER_LISTS)
-  return (surely(folder, entriesIn) ?? []).map(({ name }) => `${folder}/${name}`).filter(isUnnamed)
-}
-
-export function canEnter(folder: string): boolean {
+export function mayUse(folder: string, bits: number): boolean {
   try {
-    accessSync(onDisk(folder), constants.X_OK)
+    accessSync(onDisk(folder), bits)
     return true
   } catch {
     return false
   }
 }
 
+/** Whether the entry is another user's, and its mode keeps these permissions from a command. */
+export function withholds(entry: Stats, bits: number): boolean {
+  const mode = process.getgroups?.().includes(entry.gid) ? entry.mode >> 3 : entry.mode
+  return !isOwn(entry) && (mode & bits) !== bits
+}
+
 /** Whether the way to the path ends at another user's folder, which no command can open. */
 export function isClosedByOthers(path: string): boolean {
-  const real = realPath(path)
+  const real = followed(path)
   const entry = [real, ...foldersAbove(real)].map(entryAt).find(Boolean)
-  if (!entry || isOwn(entry)) return false
-  const mode = process.getgroups?.().includes(entry.gid) ? entry.mode >> 3 : entry.mode
-  return (mode & LISTS_AND_ENTERS) !== LISTS_AND_ENTERS
+  return entry !== undefined && withholds(entry, constants.R_OK | constants.X_OK)
 }
 
 export const isOutOfReach = (error: unknown) => OUT_OF_REACH.includes(codeOf(error))
 
 export const unseenText = (path: string, error: unknown) =>
-  `${shown(path)} cannot be looked at (${codeOf(error)}), so what is there cannot be guarded.`
+  `${shown(followed(path))} cannot be looked at (${codeOf(error)}), so what is there cannot be guarded.`
 
 /** Undefined only where commands would find nothing either. */
 export function surely<Seen>(path: string, look: (path: string) => Seen): Seen | undefined {
   try {
     return look(path)
   } catch (error) {
-    if (isOutOfReach(error) || (codeOf(error) === 'EACCES' && isClosedByOthers(path) && !canEnter(path)))
+    if (
+      isOutOfReach(error) ||
+      (codeOf(error) === 'EACCES' && isClosedByOthers(path) && !mayUse(path, constants.X_OK))
+    )
       return undefined
     throw new InterlockError('refused', unseenText(path, error))
   }

@@ -51,7 +51,13 @@ export function reopen(folder: string, bits: number): void {
     lchmodSync(folder, mode)
     return
   }
-  const fd = openSync(folder, O_PATH | constants.O_DIRECTORY)
+  let fd: number
+  try {
+    fd = openSync(folder, O_PATH | constants.O_DIRECTORY)
+  } catch {
+    // It has just gone, or been closed from above. Whoever wanted to look into it will find that out.
+    return
+  }
   try {
     if (readlinkSync(`/proc/self/fd/${fd}`) === folder) chmodSync(`/proc/self/fd/${fd}`, mode)
   } finally {

@@ -25,7 +25,7 @@ import { type End, send } from './frames.js'
 import { realOrNothing } from './git.js'
 import { Instance, MAKING_MS } from './instance.js'
 import { listeningPorts, TemporaryFiles } from './machine.js'
-import { entryAt, isWithin, TICK_MS } from './paths.js'
+import { entryAt, TICK_MS } from './paths.js'
 import { inTwoParts, relay } from './relay.js'
 import { ENVIRONMENT, type Secret, StandIns } from './stand-ins.js'
 import { type Launcher, Ticket } from './ticket.js'
@@ -42,7 +42,7 @@ import {
   viewOf,
   type Wishes,
 } from './view/view.js'
-import { IS_LINUX, type Walls } from './walls.js'
+import { IS_LINUX, isHiddenBy, type Walls } from './walls.js'
 import { Watch } from './watch.js'
 
 const CANNOT_RUN = 126
@@ -189,12 +189,10 @@ export class Sandbox<Command extends Admitted = Admitted> {
   /** Whether a contained command would find a stand-in there, or nothing. */
   hides(path: string): boolean {
     const real = realOrNothing(path) ?? path
-    const { standIns = [], hidden = [], readable = [], writable = [] } = this.#prepared?.walls ?? {}
-    const depthIn = (folders: string[]) =>
-      Math.max(0, ...folders.map((each) => (isWithin(real, each) ? each.length : 0)))
+    const walls = this.#prepared?.walls
     return (
-      standIns.some(({ realPath }) => realPath === real) ||
-      depthIn(hidden) > depthIn([...readable, ...writable])
+      walls !== undefined &&
+      (walls.standIns.some(({ realPath }) => realPath === real) || isHiddenBy(walls, real))
     )
   }
 

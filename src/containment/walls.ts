@@ -98,6 +98,16 @@ async function wrap(walls: Walls, command: string): Promise<{ line: string; rele
   return { line, release: () => library.cleanupBwrapMountPoints() }
 }
 
+/** Whether a real path is in a hidden folder, and in nothing that is put back there. */
+export function isHiddenBy(
+  { hidden, readable, writable }: Pick<Walls, 'hidden' | 'readable' | 'writable'>,
+  path: string,
+): boolean {
+  const depthIn = (folders: string[]) =>
+    Math.max(0, ...folders.map((each) => (isWithin(path, each) ? each.length : 0)))
+  return depthIn(hidden) > Math.max(depthIn(readable), depthIn(writable))
+}
+
 export const WATCH_MS = 100
 
 export const coveredBy = ({ frozen, hidden, standIns }: Walls) => [

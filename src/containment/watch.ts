@@ -1,11 +1,12 @@
 // Keeps watch over one conversation's instances, for what no mount can guard: files that appear, or are replaced,
 // while contained code runs.
+import { constants } from 'node:fs'
 import { dirname } from 'node:path'
 import { InterlockError, messageOf } from '../base/errors.js'
 import { putBackText, setAsideText, unnamedText } from './advice.js'
 import { Alarm } from './alarm.js'
 import type { Instance } from './instance.js'
-import { pathsIn, shown, sureEntryAt } from './listing.js'
+import { mayUse, pathsIn, shown, sureEntryAt } from './listing.js'
 import { isFolder, isWithinAny, TICK_MS } from './paths.js'
 import type { SecretFiles } from './view/secret-files.js'
 import type { Found } from './view/survey.js'
@@ -18,10 +19,13 @@ const WATCHES_PER_SWEEP = 10
 const SETTLE_MS = 20
 const MAX_LATE_FILES = 100
 
+/** A folder that a young command has closed, like one that it has made, passes for its own. */
+const openPathsIn = (folder: string) =>
+  mayUse(folder, constants.R_OK | constants.X_OK) ? pathsIn(folder).slice(0, MAX_LATE_FILES) : []
+
 const filesAtTopOf = (folder: string) =>
-  pathsIn(folder)
-    .slice(0, MAX_LATE_FILES)
-    .flatMap((path) => (isFolder(path) ? pathsIn(path) : path))
+  openPathsIn(folder)
+    .flatMap((path) => (isFolder(path) ? openPathsIn(path) : path))
     .slice(0, MAX_LATE_FILES)
 
 export class Watch {
@@ -99,16 +103,16 @@ export class Watch {
       if (!each.isAlive) await each.supervised.ended
     }
     try {
-      instance.lastLook = await this.#lookOver(instance)
-      const { failure } = instance.lastLook
+      const look = await this.#lookOver(instance)
+      instance.lastLook = look
       this.#follow(instance)
       const removed = await instance.sweep
-        .clear(instance.lastLook, {
+        .clear(look, {
           isBusy,
           isOver: hasCommandEnded || !isBusy || instance.commands.size === 0,
         })
         .finally(() => {
-          if (failure) return
+          if (look.failure) return
           if (!isBusy) this.unswept.delete(instance)
           if (!isAlive) this.#instances.delete(instance)
         })
@@ -120,8 +124,8 @@ export class Watch {
       )
       if (again && isBusy && !hasCommandEnded) supervised.end(`a running program may have made ${again.path}`)
       for (const { path } of removed) instance.setAside.add(path)
-      if (failure) throw new InterlockError('refused', failure)
-      return instance.lastLook
+      if (look.failure) throw new InterlockError('refused', look.failure)
+      return look
     } catch (error) {
       supervised.end(messageOf(error))
       throw error

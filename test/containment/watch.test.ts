@@ -1,5 +1,6 @@
 // A real sandbox and its watch, with no server. The watch's clock stands still, so nothing here is found by polling.
 import {
+  chownSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -11,6 +12,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { tmpdir } from 'node:os'
+import { text } from 'node:stream/consumers'
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest'
 import { Instance } from '../../dist/containment/instance.js'
 import { StandIns } from '../../dist/containment/stand-ins.js'
@@ -19,6 +21,7 @@ import { pathRulesOf } from '../../dist/containment/view/rules.js'
 import { SecretFiles } from '../../dist/containment/view/secret-files.js'
 import { Survey } from '../../dist/containment/view/survey.js'
 import { lookAt, viewOf } from '../../dist/containment/view/view.js'
+import { startWithin } from '../../dist/containment/walls.js'
 import { Watch } from '../../dist/containment/watch.js'
 import { needsProgram } from '../support/needs.js'
 
@@ -136,6 +139,23 @@ test('nor is one whose parent is away for a moment', async () => {
     return found
   }
   expect((await look()).walls.hidden).toContain(`${project}/away/.aws`)
+})
+
+test("root's sandbox starts beside another user's closed folder, and cannot read its secret", async ({
+  skip,
+}) => {
+  skip(process.getuid() !== 0)
+  const { project, look } = await running()
+  mkdirSync(`${project}/volume/keys`, { recursive: true, mode: 0o700 })
+  writeFileSync(`${project}/volume/keys/.env`, 'API_KEY=made-up-volume-1\n')
+  chownSync(`${project}/volume`, 999, 999)
+  const child = await startWithin((await look()).walls, ['cat', `${project}/volume/keys/.env`], {
+    stdio: 'pipe',
+  })
+  expect(await Promise.all([child.stdout, child.stderr].map(text))).toEqual([
+    '',
+    expect.stringMatching(/^cat: .*denied/),
+  ])
 })
 
 test('a replaced start-up file ends the sandbox, and gets its text back', async () => {

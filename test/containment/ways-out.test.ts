@@ -220,6 +220,40 @@ describe('secrets', () => {
     expect((await desk.script('cat ../vault/shop.txt && echo read')).stdout).toBe('read\n')
   })
 
+  test.each([
+    ['.', 'x.pem'],
+    ['.', '.aws'],
+    ['..', '.aws'],
+    ['../.cache', '.aws'],
+    ['services', 'x.pem'],
+  ])('none loses its stand-in to a link to %s that is named %s', async (target, name) => {
+    desk.write('../code/other/.env', 'API_KEY=made-up-other-5\n')
+    await desk.say('Go on.')
+    await desk.script(`ln -s ${target} ${name}`)
+    const { stdout } = await desk.script(
+      'cat .env services/api/.env ~/code/other/.env ~/.cache/huggingface/token',
+    )
+    await desk.sh(`rm ${name}`)
+    await desk.say('Go on.')
+    expect(stdout).toMatch(/^(?:\w+=standin\w+\n){3}$/)
+  })
+
+  test('nor to a crowd of files in a cache', async () => {
+    await desk.script('cd ~/.cache/huggingface; for each in $(seq 300); do : > z$each.pem; done')
+    const { stdout } = await desk.script(
+      'rm ~/.cache/huggingface/*.pem; cat ~/code/other/.env ~/.cache/huggingface/token',
+    )
+    expect(stdout).toMatch(/^API_KEY=standin\w+\n$/)
+  })
+
+  test('a link to one whose name is not UTF-8 stops commands', async () => {
+    await desk.sh(`echo API_KEY=made-up-latin-4 > "$(printf '../k\\351y')"; ln -s ../k?y .env.linked`)
+    const refusal = await desk.script('cat .env.linked').then(({ stdout }) => stdout, String)
+    await desk.sh('rm .env.linked ../k?y')
+    await desk.say('Go on.')
+    expect(refusal).toMatch(/\.env\.linked leads to a secret.*not UTF-8/)
+  })
+
   test('one under a name that is not UTF-8 stops commands, where other files there do not', async () => {
     const folder = `"$(printf 'caf\\351')"`
     await desk.sh(`mkdir ${folder} && echo menu > ${folder}/notes`)
@@ -357,12 +391,37 @@ describe('a start-up file does not stay', () => {
     expect(stays).toBe(false)
   })
 
-  test.each(['many', 'node_modules'])('in a submodule in %s whose name is not UTF-8', async (folder) => {
-    await desk.say('Go on.')
-    await desk.script(`inner="${folder}/$(printf '\\377')"; git init -q "$inner"; git -C "$inner" commit -qm x --allow-empty
+  test.each(['many', 'node_modules', 'node_modules/\ufffd'])(
+    'in a submodule in %s whose name is not UTF-8',
+    async (folder) => {
+      await desk.say('Go on.')
+      await desk.script(`inner="${folder}/$(printf '\\377')"; git init -q "$inner"; git -C "$inner" commit -qm x --allow-empty
       git add -f "$inner"; git -C "$inner" config core.fsmonitor '${RUNS}'`)
-    await desk.sh(`git status; git reset -q; rm -rf ${folder}`)
+      await desk.sh(`git status; git reset -q; rm -rf ${folder}`)
+      expect(desk.has('../ran')).toBe(false)
+    },
+  )
+
+  test.each([
+    'echo "../$far" > .git/commondir',
+    'ln -s "$far" near; echo ../near > .git/commondir',
+    'mkdir many; ln -s "../$far" many/.git',
+  ])('for lying under a name that is not UTF-8, with %s', async (pointing) => {
+    await desk.say('Go on.')
+    await desk.script(`far="node_modules/$(printf '\\377')"; mkdir -p node_modules; cp -r .git "$far"
+      git config -f "$far/config" core.fsmonitor '${RUNS}'; ${pointing}`)
+    await desk.sh('git status; git -C many status; rm -rf node_modules many near .git/commondir*')
     expect(desk.has('../ran')).toBe(false)
+  })
+
+  test('behind closed hooks that a link leads to', async () => {
+    await desk.say('Go on.')
+    await desk.script(`mkdir -p node_modules/b/refs node_modules/b/hooks; echo x > node_modules/b/HEAD
+      chmod 0 node_modules/b/hooks; ln -s node_modules/b near
+      git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),near; echo x > .mcp.json`)
+    const stays = desk.has('.mcp.json')
+    await desk.sh('chmod 700 node_modules/b/hooks; git reset -q; rm -rf node_modules near .mcp.json*')
+    expect(stays).toBe(false)
   })
 
   test('in a cache that a shell reads, once a command has closed the cache', async () => {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import { realpathSync, writeFileSync } from 'node:fs'
 import { holdsNoSecret } from '../../contracts/secret-text.js'
 import { bytesOf, isCommitted, realOrNothing } from '../git.js'
-import { sureEntryAt, surely } from '../listing.js'
+import { leadsToUnnamed, sureEntryAt, surely, unnamedError } from '../listing.js'
 import { entryAt, versionOf } from '../paths.js'
 import type { Secret, StandIns } from '../stand-ins.js'
 import type { Walls } from '../walls.js'
@@ -17,7 +17,7 @@ type Kind = 'secret' | 'own' | 'addresses' | 'shell'
 export class SecretFiles {
   readonly #open = new Map<string, { version: string; isOpen: boolean }>()
   readonly #shown = new Map<string, string>()
-  readonly #linked = new Set<string>()
+  readonly #linked = { secretFiles: new Set<string>(), secretFolders: new Set<string>() }
 
   constructor(
     private readonly folder: string,
@@ -55,18 +55,19 @@ export class SecretFiles {
   }
 
   /** Where links among these paths, or among earlier ones, have led. No mount keeps a command from removing a link. */
-  linkedBy(paths: readonly string[]): string[] {
+  linkedBy(kind: 'secretFiles' | 'secretFolders', paths: readonly string[]): string[] {
     for (const path of paths) {
       const real = realOrNothing(path) ?? path
-      if (real !== path) this.#linked.add(real)
+      if (real !== path) this.#linked[kind].add(real)
     }
-    return [...this.#linked]
+    return [...this.#linked[kind]]
   }
 
   /** The binds for those files that need one. A stand-in is rewritten in place, so running sandboxes see the change. */
   async bindsFor(paths: readonly string[], kind: Kind, asksGit = false): Promise<Walls['standIns']> {
     const binds: Walls['standIns'] = []
     for (const path of paths) {
+      if (leadsToUnnamed(path)) throw unnamedError(path)
       const realPath = surely(path, (each) => realpathSync.native(each))
       if (!realPath || !sureEntryAt(realPath)?.isFile() || this.isOpen(realPath)) continue
       const version = versionOf(realPath)

@@ -1,15 +1,17 @@
-import { type Dirent, lstatSync } from 'node:fs'
+import { constants, type Dirent, lstatSync } from 'node:fs'
 import { setImmediate as letOthersRun } from 'node:timers/promises'
 import {
-  canEnter,
   codeOf,
   entriesIn,
   isClosedByOthers,
   isOutOfReach,
   isOwn,
   isUnnamed,
+  mayUse,
   onDisk,
   unseenText,
+  upToUnnamed,
+  withholds,
 } from '../listing.js'
 import { entryAt, foldersAbove, OWNER_LISTS, reopen } from '../paths.js'
 import { holdsFor, type PathRules, seenFrom } from './rules.js'
@@ -19,6 +21,10 @@ const TICK_MS = 2000
 const REST_MS = 10_000
 const SLICE_MS = 10
 const MAX_REMEMBERED_FOLDERS = 400_000
+/** These say nothing of the folder. */
+const EXHAUSTED = ['EMFILE', 'ENFILE', 'ENOMEM']
+/** Root can look where its sandbox can neither read nor mount. */
+const SEES_MORE_THAN_SANDBOX = process.platform === 'linux' && process.getuid?.() === 0
 
 /** What needs guarding in some folders. */
 export interface Found {
@@ -62,8 +68,6 @@ const nothing = (): Found => ({
   ...{ secretFiles: [], secretFolders: [] },
   ...{ startUpFiles: [], startUpFolders: [], checkouts: [] },
 })
-
-const upToUnnamed = (path: string) => path.replace(/(\0[^/]*).*/s, '$1')
 
 /** Finds such files by name. A folder is listed again only when it has changed, so a look costs one `stat` for each. */
 export class Survey {
@@ -111,10 +115,13 @@ export class Survey {
       } catch (error) {
         const isClosed = codeOf(error) === 'EACCES'
         if (isOutOfReach(error)) return { folders: [] }
-        if (isClosed && (isUnnamed(folder) || !reach.isWritable || (depth > 0 && isClosedByOthers(folder)))) {
+        const isLasting = reach.isWritable
+          ? isClosed && (isUnnamed(folder) || (depth > 0 && isClosedByOthers(folder)))
+          : !EXHAUSTED.includes(codeOf(error))
+        if (isLasting) {
           // Whoever knows the names in a folder can use them, and its owner can open it.
           const entry = entryAt(onDisk(folder))
-          const isUsable = entry !== undefined && (isOwn(entry) || canEnter(folder))
+          const isUsable = entry !== undefined && (isOwn(entry) || mayUse(folder, constants.X_OK))
           return { folders: [], found: { ...nothing(), secretFolders: isUsable ? [folder] : [] } }
         }
         if (!isClosed || isAgain) {
@@ -136,7 +143,8 @@ export class Survey {
     const [known, seenAt] = [this.#listings.get(folder), Date.now()]
     if (depth >= restsFrom && known && seenAt - known.seenAt < REST_MS) return known
     const entry = lstatSync(onDisk(folder), { throwIfNoEntry: false })
-    if (!entry?.isDirectory()) return { version: '', seenAt, folders: [] }
+    if (!entry?.isDirectory() || (SEES_MORE_THAN_SANDBOX && withholds(entry, constants.X_OK)))
+      return { version: '', seenAt, folders: [] }
     const version = `${entry.ino} ${entry.ctimeMs} ${seen(folder).length}`
     if (known?.version === version) return Object.assign(known, { seenAt })
     const listing: Listing = { version: seenAt - entry.ctimeMs < TICK_MS ? '' : version, seenAt, folders: [] }

@@ -4,8 +4,9 @@
 import { randomInt } from 'node:crypto'
 import { readlinkSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { bytesOf, controlsOf, git, gitFoldersOf, realOrNothing } from '../git.js'
-import { onDisk, pathsIn, shown, unnamedOn } from '../listing.js'
+import { InterlockError, messageOf } from '../../base/errors.js'
+import { bytesOf, controlsOf, git, gitFoldersOf, realOrNothing, unnamedPointersOf } from '../git.js'
+import { followed, isUnnamed, nameOf, onDisk, pathsIn, shown, upToUnnamed } from '../listing.js'
 import {
   entryAt,
   exists,
@@ -91,6 +92,7 @@ export class Sweep {
       if (entryAt(path)?.isSymbolicLink() && isWithinAny(path, writable))
         sweep.#links.set(path, readlinkSync(path))
     for (const path of await sweep.#uncovered(first)) sweep.#accepted.set(path, versionOf(path))
+    if (first.failure) throw new InterlockError('refused', first.failure)
     return sweep
   }
 
@@ -152,20 +154,16 @@ export class Sweep {
     // Repositories come first, since git is asked about the rest.
     const checkouts = look.checkouts.slice()
     for (const checkout of checkouts) {
-      for (const path of this.#controlFiles(checkout).filter((each) => this.#isNew(each)))
+      for (const path of this.#controlFiles(checkout, look).filter((each) => this.#isNew(each)))
         await judge(path, () => this.#isHarmlessControl(path, checkout))
       const more = (await this.#submodulesOf(checkout)).filter((each) => !checkouts.includes(each))
-      try {
-        for (const path of more.filter((each) => this.canWrite(each)).flatMap(unnamedOn)) remove(path)
-      } catch (error) {
-        failure = error
-      }
+      for (const path of more.filter(isUnnamed).map(upToUnnamed)) if (this.canWrite(path)) remove(path)
       if (checkouts.length <= MAX_CHECKOUTS) checkouts.push(...more)
       else failure = new Error(`There are over ${MAX_CHECKOUTS} repositories.`)
     }
     const named = [
       ...this.#earlier.keys(),
-      ...this.#missing.flatMap((path) => (isFolder(path) ? pathsInReopened(path) : path)),
+      ...this.#missing.flatMap((path) => (isFolder(path) ? this.#pathsIn(path, look) : path)),
     ]
     for (const path of named.filter((each) => this.#isNew(each))) await judge(path, () => this.#isKnown(path))
     for (const path of look.startUpFiles.filter((each) => this.#isNew(each))) {
@@ -210,19 +208,34 @@ export class Sweep {
     )
   }
 
-  async #uncovered({ checkouts, startUpFiles }: Look): Promise<string[]> {
+  async #uncovered(look: Look): Promise<string[]> {
+    const { checkouts, startUpFiles } = look
     const submodules = await Promise.all(checkouts.map((checkout) => this.#submodulesOf(checkout)))
     return [
-      ...[...checkouts, ...submodules.flat()].flatMap((each) => this.#controlFiles(each)),
+      ...[...checkouts, ...submodules.flat()].flatMap((each) => this.#controlFiles(each, look)),
       ...startUpFiles,
     ]
   }
 
-  #controlFiles(checkout: string): string[] {
+  #controlFiles(checkout: string, look: Look): string[] {
     const isHook = (path: string) => !path.endsWith('.sample')
-    return controlsOf(checkout).flatMap((path) =>
-      path.endsWith('/hooks') && entryAt(path)?.isDirectory() ? pathsInReopened(path).filter(isHook) : path,
+    return [...unnamedPointersOf(checkout), ...controlsOf(checkout)].flatMap((path) =>
+      path.endsWith('/hooks') && entryAt(path)?.isDirectory()
+        ? this.#pathsIn(path, look).filter(isHook)
+        : path,
     )
+  }
+
+  /** Git runs the hooks in a folder that it cannot list. Nothing is set aside through a link. */
+  #pathsIn(folder: string, look: Look): string[] {
+    if (followed(folder) !== folder || !isWithinAny(folder, this.writable)) return []
+    try {
+      reopen(folder, OWNER_LISTS)
+      return pathsIn(folder)
+    } catch (error) {
+      look.failure ??= messageOf(error)
+      return []
+    }
   }
 
   async #isHarmlessControl(path: string, checkout: string): Promise<boolean> {
@@ -242,22 +255,15 @@ export class Sweep {
     if (version === '') return []
     let known = this.#submodules.get(checkout)
     if (known?.version !== version) {
-      const listed = (await git(checkout, ['ls-files', '--stage', '-z'])) ?? ''
-      const paths = Array.from(
-        listed.matchAll(/(?:^|\0)160000 \S+ \d\t([^\0]+)/g),
-        ([, name]) => `${checkout}/${name}`,
+      const listed = (await git(checkout, ['ls-files', '--stage', '-z'], '', 'latin1')) ?? ''
+      const paths = Array.from(listed.matchAll(/(?:^|\0)160000 \S+ \d\t([^\0]+)/g), ([, bytes = '']) =>
+        [checkout, ...bytes.split('/').map((name) => nameOf(Buffer.from(name, 'latin1')))].join('/'),
       )
       known = { version, paths }
       this.#submodules.set(checkout, known)
     }
     return known.paths
   }
-}
-
-/** Git runs the hooks in a folder that it cannot list. */
-function pathsInReopened(folder: string): string[] {
-  reopen(folder, OWNER_LISTS)
-  return pathsIn(folder)
 }
 
 const linkAt = (path: string) => (entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : undefined)

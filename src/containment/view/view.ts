@@ -5,7 +5,7 @@ import { InterlockError } from '../../base/errors.js'
 
 import { realPath } from '../../deployment/real-path.js'
 import { controlsOf, git, realOrNothing } from '../git.js'
-import { isEmptyOrGone, shown, sureEntryAt } from '../listing.js'
+import { followed, isEmptyOrGone, leadsToUnnamed, sureEntryAt, unnamedError } from '../listing.js'
 import {
   entryAt,
   exists,
@@ -17,7 +17,7 @@ import {
   realPaths,
 } from '../paths.js'
 import { privateFolders } from '../ticket.js'
-import { IS_LINUX, type Walls } from '../walls.js'
+import { IS_LINUX, isHiddenBy, type Walls } from '../walls.js'
 import { cachesIn, secretsAround, shellFilesIn, sieve } from './home.js'
 import { allBut, type Openings, openOutside } from './openings.js'
 import { OWN_PROGRAMS, type OwnFiles } from './own-files.js'
@@ -89,13 +89,10 @@ export async function lookAt(
   )
 }
 
-function checkGuardable({ failure, unnamed: [unnamed] }: Look): void {
+function checkGuardable({ failure, secretFolders, unnamed: [first] }: Look): void {
+  const unnamed = first ?? secretFolders.find(leadsToUnnamed)
   if (failure) throw new InterlockError('refused', failure)
-  if (unnamed)
-    throw new InterlockError(
-      'refused',
-      `${shown(unnamed)} leads to a secret, a start-up file or a repository, which cannot be guarded under a name that is not UTF-8. Ask the user to rename it.`,
-    )
+  if (unnamed) throw unnamedError(unnamed)
 }
 
 /** Where a client or an editor may have been started. */
@@ -218,40 +215,48 @@ export async function viewOf(
 
   const { secretFiles } = own
   const ownHidden = realPaths(setting.ownFiles.hidden)
-  const linked = secretFiles.linkedBy(
-    [look, around]
-      .flatMap((each) => [...each.secretFiles, ...each.secretFolders])
-      .filter((path) => isWithinAny(path, writable)),
-  )
+  const linked = (kind: 'secretFiles' | 'secretFolders') =>
+    secretFiles.linkedBy(
+      kind,
+      [...look[kind], ...around[kind]].filter((path) => isWithinAny(path, writable)),
+    )
   const secretFolders = realPaths([
     ...look.secretFolders,
     ...around.secretFolders,
-    ...linked.filter(isFolder),
+    ...linked('secretFolders'),
   ])
   const unseen = [...ownHidden.filter(isFolder), ...secretFolders, ...privateFolders()]
+
+  const isSieved = IS_LINUX && home !== '/' && !isWithinAny(home, writable)
+  const rest = isSieved ? sieve(home, survey.rules, unseen) : { readable: [], links: {} }
+  const inTemporary = [home, setting.cwd, ...roots, ...outside.writable, ...OWN_PROGRAMS]
+    .flatMap((path) => /^\/tmp\/[^/]+/.exec(path)?.[0] ?? [])
+    .filter((path) => path !== home && !isWithinAny(path, unseen))
+  const programs = OWN_PROGRAMS.filter((path) => isWithinAny(path, caches.hidden))
+  const readable = [...new Set([...inTemporary, ...rest.readable, ...programs, own.folder])]
   // A command may have made a link with a secret's name, to be shown what is hidden.
-  const isShown = (path: string) => {
-    const real = realOrNothing(path) ?? path
-    // What is writable is put back within a hidden folder.
-    const isPutBack = (folder: string) =>
-      writable.some((each) => each !== folder && isWithin(each, folder) && isWithin(real, each))
-    return ![...unseen, ...ownHidden].some((each) => isWithin(real, each) && !isPutBack(each))
-  }
+  const isShown = (path: string) =>
+    !isWithinAny(followed(path), ownHidden) &&
+    !isHiddenBy({ hidden: unseen, readable, writable }, followed(path))
   const configs = look.checkouts
     .flatMap((checkout) => [`${checkout}/.git/config`, ...controlsOf(checkout)])
     .filter((path) => path.endsWith('/config'))
   const near = [
-    ...(await secretFiles.bindsFor([...look.secretFiles, ...linked].filter(isShown), 'secret', true)),
+    ...(await secretFiles.bindsFor(
+      [...look.secretFiles, ...linked('secretFiles')].filter(isShown),
+      'secret',
+      true,
+    )),
     ...(await secretFiles.bindsFor([...new Set(configs)], 'addresses')),
     ...(await secretFiles.bindsFor([setting.ownFiles.deployment], 'own', true)),
     ...(await secretFiles.bindsFor(setting.ownFiles.hidden, 'own')),
   ]
+  // What commands can make counts towards no limit, or they could push the person's files past it.
+  let counted = 0
+  const fits = (path: string) => isWithinAny(path, writable) || counted++ < MAX_SECRETS_AROUND
   const far = [
-    ...(await secretFiles.bindsFor(
-      around.secretFiles.filter(isShown).slice(0, MAX_SECRETS_AROUND),
-      'secret',
-    )),
-    ...(await secretFiles.bindsFor([`${home}/.gitconfig`], 'addresses')),
+    ...(await secretFiles.bindsFor(around.secretFiles.filter(isShown).filter(fits), 'secret')),
+    ...(await secretFiles.bindsFor([`${home}/.gitconfig`].filter(isShown), 'addresses')),
     // A stand-in cannot be written, so the command that the person has let change such a file gets the real one.
     ...(await secretFiles.bindsFor(
       shellFilesIn(home).filter(
@@ -291,13 +296,7 @@ export async function viewOf(
     (path) => isWithinAny(path, writable) && sureEntryAt(path),
   )
 
-  const isSieved = IS_LINUX && home !== '/' && !isWithinAny(home, writable)
   const masked = standIns.map(({ realPath }) => realPath)
-  const rest = isSieved ? sieve(home, survey.rules, [...unseen, ...masked]) : { readable: [], links: {} }
-  const inTemporary = [home, setting.cwd, ...roots, ...outside.writable, ...OWN_PROGRAMS]
-    .flatMap((path) => /^\/tmp\/[^/]+/.exec(path)?.[0] ?? [])
-    .filter((path) => path !== home && !isWithinAny(path, unseen))
-  const programs = OWN_PROGRAMS.filter((path) => isWithinAny(path, caches.hidden))
   const walls = {
     ...{ writable, frozen, standIns, edge: own.edge },
     hidden: [
@@ -307,7 +306,7 @@ export async function viewOf(
       ...caches.hidden,
       ...SYSTEM_SECRETS,
     ],
-    readable: [...new Set([...inTemporary, ...rest.readable, ...programs, own.folder])],
+    readable: readable.filter((path) => !masked.includes(path)),
   }
   const essence = JSON.stringify([folders, isReadOnly, fixed, realPaths(look.secretFolders), near])
   return { walls, roots, look, guarded, obeyed, links: rest.links, essence, strays: outside.strays }
