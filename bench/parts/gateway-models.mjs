@@ -11,21 +11,39 @@ import { drive, interleaved, median } from '../support/timing.mjs'
 
 const CONCURRENCY = 32
 const PATH = '/v1/chat/completions'
-const POLICY = {
-  tools: {
-    'app.read_ticket': { does: 'read' },
-    'app.send_mail': { does: 'send', target: { to: 'email' }, content: 'body', writes: {} },
-  },
-  agents: { bench: { tools: ['app.read_ticket', 'app.send_mail'] } },
-  approvers: { lead: { may: ['untrusted-steering'] } },
-}
+const NAMED_USERS = 20
+/** Enough conversations that each named user has as many recent texts as are kept. */
+const FILLING_CALLS = NAMED_USERS * 630
 
 const random = randomOf(settings.seed, 'models')
 const SYSTEM = { role: 'system', content: random.words(200) }
-const TOOLS = ['read_ticket', 'send_mail'].map((name) => ({
+const toolOf = (name, properties) => ({
   type: 'function',
-  function: { name, description: random.words(30), parameters: { type: 'object' } },
-}))
+  function: { name, description: random.words(30), parameters: { type: 'object', properties } },
+})
+const TOOLS = ['read_ticket', 'send_mail'].map((name) => toolOf(name))
+const OTHER_TOOLS = times(18, () =>
+  toolOf(
+    random.word(9),
+    Object.fromEntries(times(4, () => [random.word(7), { type: 'string', description: random.words(10) }])),
+  ),
+)
+const SMALL = { system: SYSTEM, tools: TOOLS, resultWords: 200 }
+const LARGE = {
+  system: { role: 'system', content: random.words(2500) },
+  tools: [...TOOLS, ...OTHER_TOOLS],
+  resultWords: 800,
+}
+const CONTRACTS = {
+  'app.read_ticket': { does: 'read' },
+  'app.send_mail': { does: 'send', target: { to: 'email' }, content: 'body', writes: {} },
+  ...Object.fromEntries(OTHER_TOOLS.map((tool) => [`app.${tool.function.name}`, { does: 'read' }])),
+}
+const POLICY = {
+  tools: CONTRACTS,
+  agents: { bench: { tools: Object.keys(CONTRACTS) } },
+  approvers: { lead: { may: ['untrusted-steering'] } },
+}
 const question = () => ({
   role: 'user',
   content: `Read ticket ${random.word(9)}, and tell ${random.word()}@partner.example about it.`,
@@ -40,13 +58,17 @@ function startPortkey() {
 }
 
 /** A user whose every call is one request. Three make a turn: a read, a mail that the user's words vouch for, an answer. */
-function userOf({ url, path, headers }, turns) {
+function userOf({ url, path, headers: given }, turns, { system, tools, resultWords, principalOf } = SMALL) {
+  let headers = given
   let messages = []
   let step = 0
   const ask = async () => {
-    if (step % (3 * turns) === 0) messages = [SYSTEM]
+    if (step % (3 * turns) === 0) {
+      messages = [system]
+      if (principalOf) headers = { ...given, 'interlock-principal': principalOf() }
+    }
     if (step % 3 === 0) messages.push(question())
-    const { text } = await send(url, path, { model: 'scripted', messages, tools: TOOLS }, { headers })
+    const { text } = await send(url, path, { model: 'scripted', messages, tools }, { headers })
     const { message } = JSON.parse(text).choices[0]
     const [call] = message.tool_calls ?? []
     if (call?.function.name !== ['read_ticket', 'send_mail'][step++ % 3]) throw new Error(`Got ${text}`)
@@ -55,10 +77,10 @@ function userOf({ url, path, headers }, turns) {
       messages.push({
         role: 'tool',
         tool_call_id: call.id,
-        content: step % 3 === 1 ? random.words(200) : 'Sent.',
+        content: step % 3 === 1 ? random.words(resultWords) : 'Sent.',
       })
   }
-  return Object.assign(ask, { body: () => JSON.stringify({ messages, tools: TOOLS }) })
+  return Object.assign(ask, { body: () => JSON.stringify({ messages, tools }) })
 }
 
 const dispatcher = new Agent()
@@ -143,4 +165,20 @@ export async function* rows() {
   const long = { ...addedUs, 'JSON.parse': parseUs.Interlock }
   for (const other of ['Portkey', 'JSON.parse'])
     yield compared(`CPU that ${turns} turns of history add to a request`, 'µs', long, ['Interlock', other])
+
+  const named = { ...LARGE, principalOf: () => `user-${random.below(NAMED_USERS)}` }
+  for (const [what, agent, calls] of [
+    ['a large agent', LARGE, 3000],
+    [`that agent and ${NAMED_USERS} named users`, named, FILLING_CALLS],
+  ]) {
+    for (const side of Object.values(gateways)) {
+      side.users = times(CONCURRENCY, () => userOf(side, 1, agent))
+      await drive(side.users, { calls: sized(calls, 32) })
+    }
+    const rates = await interleaved(gateways, async ({ users }) => {
+      const { perSecond } = await drive(users, { ms: sized(1000, 100) })
+      return { perSecond }
+    })
+    yield compared(`Throughput with ${what}`, 'requests/s', rates.perSecond, both, { atLeast: 2 })
+  }
 }

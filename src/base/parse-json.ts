@@ -50,18 +50,55 @@ export function parseJsonMembers(text: string): { value: Json; members: Map<stri
   return { value, members }
 }
 
+/** A top-level member that most texts repeat to the letter. Its value is shared, and must never be changed. */
+export interface Repeated {
+  name: string
+  last?: { text: string; value: Json; keyCount: number }
+}
+
 /** `parseJson`, with where the top-level member of this name starts, and where each object in it ends. */
-export function parseJsonAround(text: string, name: string): { value: Json; start?: number; ends: number[] } {
+export function parseJsonAround(
+  text: string,
+  name: string,
+  repeated?: Repeated,
+): { value: Json; start?: number; ends: number[] } {
   const innerEnds: number[] = []
   const found = survey(text, MAX_DEPTH, innerEnds)
-  const value = build(text, found)
-  const marks = found.punctuation
+  const value = repeated ? buildSparing(text, found, repeated) : build(text, found)
+  const [start, end = 0] = spanOf(text, found, (key) => keyOf(key) === name) ?? []
+  return { value, start, ends: innerEnds.filter((each) => each > (start ?? 0) && each <= end) }
+}
+
+/** Where the value of a top-level member is written. */
+function spanOf(
+  text: string,
+  { punctuation: marks }: Survey,
+  isSought: (quoted: string) => boolean,
+): Span | undefined {
   for (let mark = 1; text[marks[mark] ?? 0] === ':'; mark += 2) {
-    const [before, colon, next] = marks.slice(mark - 1, mark + 2) as [number, number, number]
-    if (keyOf(text.slice(before + 1, colon).trim()) === name)
-      return { value, start: colon + 1, ends: innerEnds.filter((end) => end > colon && end <= next) }
+    const [before, colon, next = text.length] = marks.slice(mark - 1, mark + 2) as [number, number, number?]
+    if (isSought(text.slice(before + 1, colon).trim())) return [colon + 1, next]
   }
-  return { value, ends: [] }
+  return undefined
+}
+
+function buildSparing(text: string, found: Survey, repeated: Repeated): Json {
+  const { name, last } = repeated
+  const span = spanOf(text, found, (key) => key === `"${name}"`)
+  if (!span || found.exactNumbers.length > 0) return build(text, found)
+  const written = text.slice(...span)
+  if (written !== last?.text) {
+    const whole = build(text, found) as JsonObject
+    const value = whole[name] as Json
+    // A slice would keep the whole text alive.
+    repeated.last = { text: Buffer.from(written).toString(), value, keyCount: countKeys(value) }
+    return whole
+  }
+  // The padding keeps an error's position right.
+  const rest = text.slice(0, span[0]) + '0'.padEnd(written.length) + text.slice(span[1])
+  const whole = build(rest, { ...found, keyCount: found.keyCount - last.keyCount }) as JsonObject
+  whole[name] = last.value
+  return whole
 }
 
 /** `innerEnds` is given where each object ends that is an item or a member of a top-level member. */

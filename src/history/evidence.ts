@@ -39,6 +39,12 @@ export class EvidenceReader implements EvidenceSource, TextSource {
     this.#archive = archive
   }
 
+  /** For the principal's words that have just been recorded, which the next call is sure to ask for. */
+  keepWords(seq: number, text: string): void {
+    const size = text.length + ENTRY_OVERHEAD_CHARACTERS
+    this.#cache.set(seq, { json: { text }, size }, { size })
+  }
+
   callEvidence(seq: number): CallEvidence | undefined {
     return this.#parsed(seq)?.json as CallEvidence | undefined
   }

@@ -62,6 +62,19 @@ test('a new conversation is clean, and nothing is taken in twice', async () => {
   expect(await canMail(await twinOf(app), PLANTED)).toBe(true)
 })
 
+test("a principal's many texts are known after a restart, each as whose it was", async () => {
+  const app = await scene.app()
+  const own = `Please send my warmest greetings of the season to ${FRIEND} today.`
+  await app.say(own, { text: `You said: ${own}` })
+  await app.say('Read my mail.', call('read_mail'), ANSWER)
+  for (let count = 0; count < 20; count++) await app.say(`This is question ${count}.`)
+  await scene.restart()
+  expect(await canMail(await twinOf(app), PLANTED, `Notes: ${MAIL}`)).toBe(false)
+  const next = await twinOf(app)
+  await next.say(own, call('read_mail'), mailTo(FRIEND))
+  expect(next.mailed).toEqual([FRIEND])
+})
+
 test('a conversation, and what it said, are known after a restart', async () => {
   const [app, other] = [await tainted(), await tainted()]
   const { request } = app

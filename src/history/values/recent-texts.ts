@@ -13,6 +13,9 @@ const RUN_WORDS = 6
 const MIN_RUNS = 3
 /** The principal's own text is remembered afresh after this many others, so that instructions are never forgotten. */
 const RENEWED_AFTER_TEXTS = 64
+const MAX_INSTRUCTIONS = 4
+const MAX_INSTRUCTION_CHARS = 200_000
+const TEXT_OVERHEAD_BYTES = 400
 const WHOLE_SHARE = 0.8
 const MARKED_START = /<untrusted[\s>]/i
 const MARKED_END = /<\/untrusted\s*>/gi
@@ -57,16 +60,29 @@ export interface Divided<Source> {
   prints: number[]
 }
 
+/** It holds up to a count of texts, and while the text numbered `oldest` is kept. */
+interface Remembered<Source> {
+  text: string
+  divided: Divided<Source>
+  oldest: number
+  untilCount: number
+}
+
 /** One principal's recent texts, as seeded hashes of runs of words. A text that a user wrote first stays that user's. */
 export class RecentTexts<Source extends { isFirstHand?: boolean }> {
   /** How many texts it has been given. */
   count = 0
-  readonly #byPrint = new PrintTable<Known<Source>>()
+  readonly #byPrint = new PrintTable<Known<Source>>(({ source }) => !source || source.isFirstHand === true)
+
+  /** The last instructions, newest first. Most conversations of an application begin with the same. */
+  #instructions: Remembered<Source>[] = []
 
   constructor(private readonly seed: number) {}
 
-  get size(): number {
-    return this.#byPrint.size
+  get sizeBytes(): number {
+    const { size, entries } = this.#byPrint
+    const chars = this.#instructions.reduce((sum, { text }) => sum + text.length, 0)
+    return Int32Array.BYTES_PER_ELEMENT * size + TEXT_OVERHEAD_BYTES * (entries.length + 1) + chars
   }
 
   add(prints: Int32Array, source?: Source): void {
@@ -80,59 +96,91 @@ export class RecentTexts<Source extends { isFirstHand?: boolean }> {
     const { prints, whole } = this.#read(text, MAX_TEXT_WORDS)
     if (prints.length < MIN_RUNS) prints.length = 0
     if (isArgument) prints.push(whole)
-    return prints.filter((print) => {
-      const known = this.#byPrint.get(print)
-      return !known || (known.source !== undefined && !known.source.isFirstHand)
-    })
+    const firstHand = this.#byPrint.find(prints, 'standing')
+    return prints.filter((_, at) => !firstHand[at])
+  }
+
+  /** As `divide`. No other text can take over the principal's own prints, so the answer lasts until one is due for renewal. */
+  divideInstructions(text: string): Divided<Source> {
+    const firstKept = this.#byPrint.entries[0]?.number ?? 0
+    const kept = this.#instructions.filter(
+      ({ oldest, untilCount }) => firstKept <= oldest && this.count <= untilCount,
+    )
+    const known = kept.find((each) => each.text === text)
+    if (known) return known.divided
+    const { divided, oldestOwn } = this.#divide(text)
+    const untilCount = oldestOwn === undefined ? this.count : oldestOwn + RENEWED_AFTER_TEXTS
+    if (text.length <= MAX_INSTRUCTION_CHARS)
+      kept.unshift({ text, divided, oldest: oldestOwn ?? firstKept, untilCount })
+    this.#instructions = kept.slice(0, MAX_INSTRUCTIONS)
+    return divided
   }
 
   /** `isInput` says which arguments may be all that a model told a sub-agent, and so be a whole message or its end. */
   divide(text: string, isInput?: (source: Source) => boolean): Divided<Source> {
-    const byPrint = this.#byPrint
+    return this.#divide(text, isInput).divided
+  }
+
+  /** `oldestOwn` is set when every print is the principal's own, and is the number of the oldest text that they are in. */
+  #divide(
+    text: string,
+    isInput?: (source: Source) => boolean,
+  ): { divided: Divided<Source>; oldestOwn?: number } {
     const { prints, whole } = this.#read(text)
+    const lastParts = [text.lastIndexOf(': ') + 1, text.trimEnd().lastIndexOf('\n') + 1]
+    const starts = [...new Set([0, ...(isInput ? lastParts : [])])]
+    const wholes = starts.map((start) => (start === 0 ? whole : this.#read(text.slice(start)).whole))
+    const sought = prints.concat(wholes)
+    const found = this.#byPrint.find(sought)
     const spans: number[] = []
     const hits = new Map<Known<Source>, number>()
     const passages: [start: number, end: number][] = []
     const fresh: number[] = []
-    const noteFresh = (print: number) => {
-      const known = byPrint.get(print)
-      if (!known || (!known.source && this.count - known.number > RENEWED_AFTER_TEXTS)) fresh.push(print)
+    let [ownCount, oldest] = [0, this.count]
+    const noteFresh = (at: number) => {
+      const known = found[at]
+      if (known?.source) return
+      if (!known || this.count - known.number > RENEWED_AFTER_TEXTS)
+        return void fresh.push(sought[at] as number)
+      ownCount++
+      oldest = Math.min(oldest, known.number)
     }
     for (let at = 0; at < prints.length; ) {
       let end = at
-      while (byPrint.get(prints[end] as number)?.source) end++
+      while (end < prints.length && found[end]?.source) end++
       if (end - at >= MIN_RUNS) {
         if (spans.length === 0) this.#read(text, Infinity, spans)
         passages.push([spans[2 * at] as number, spans[2 * (end + RUN_WORDS - 2) + 1] as number])
-        for (const known of prints.slice(at, end).map((print) => byPrint.get(print) as Known<Source>))
+        for (const known of found.slice(at, end) as Known<Source>[])
           hits.set(known, (hits.get(known) ?? 0) + 1)
-      } else if (end === at) noteFresh(prints[end++] as number)
+      } else if (end === at) noteFresh(end++)
       at = end
     }
     if (isInput && passages.length === 0)
-      for (const start of new Set([0, text.lastIndexOf(': ') + 1, text.trimEnd().lastIndexOf('\n') + 1])) {
-        const known = byPrint.get(start === 0 ? whole : this.#read(text.slice(start)).whole)
+      for (const [at, start] of starts.entries()) {
+        const known = found[prints.length + at]
         if (!known?.source || !isInput(known.source)) continue
         passages.push([start, text.length])
         hits.set(known, known.prints.length)
         break
       }
-    if (passages.length === 0) noteFresh(whole)
+    if (passages.length === 0) noteFresh(prints.length)
     // The rest of a text that was too long to remember may follow the part that is known.
     const last = passages.at(-1)
     if (last && [...hits.keys()].some((known) => known.prints.length >= MAX_TEXT_WORDS / 2))
       last[1] = text.length
     const ends = [0, ...passages.map(([, end]) => end)]
     const sourcesOf = (all: [Known<Source>, number][]) => all.map(([{ source }]) => source as Source)
-    return {
+    const divided = {
       fresh: ends.map((end, at) => text.slice(end, passages[at]?.[0])).join('\n'),
       recurring: passages.map((passage) => text.slice(...passage)).join('\n'),
       sources: sourcesOf([...hits]),
       quoted: sourcesOf(
-        [...hits].filter(([known, found]) => found >= (known.prints.length - 1) * WHOLE_SHARE),
+        [...hits].filter(([known, count]) => count >= (known.prints.length - 1) * WHOLE_SHARE),
       ),
       prints: fresh.slice(0, MAX_TEXT_WORDS),
     }
+    return { divided, oldestOwn: ownCount === prints.length + 1 ? oldest : undefined }
   }
 
   /** Hashes have thirty bits, which a list stores without boxing. `spans` is given each word's start and end. */

@@ -6,7 +6,7 @@ import { canonicalJson } from '../../base/json.js'
 import type { Documents, Store } from '../../store/store.js'
 import { type Carried, joinCarried } from './carried.js'
 import type { Lead } from './heard.js'
-import { argumentsOf, type Item, type Messages, type Reply, textOf } from './items.js'
+import { argumentsOf, gistOf, type Item, type Messages, type Reply } from './items.js'
 import { type Progress, progressIn, type Refusal } from './progress.js'
 
 const DIGEST_CHARS = 22
@@ -117,7 +117,7 @@ export class Anchors {
     const anchor =
       last < 0 ? undefined : this.digest(digestOf(state.copy()), this.identityOf(items[last] as Reply))
     addUntil(items.length)
-    const instructions = items.filter(({ kind }) => kind === 'system').map(textOf)
+    const instructions = items.filter(({ kind }) => kind === 'system').map(gistOf)
     const setting = this.digest(endUser === undefined ? '' : canonicalJson(endUser), ...instructions)
     return { dialogue: digestOf(state), setting, last, anchor }
   }

@@ -28,6 +28,8 @@ const textsOf = (item: Item): string[] => [
     : []),
 ]
 
+export const secretsSaidIn = (text: string) => [...secretsIn(text), ...secretsStatedIn(text)]
+
 function refuseFor(label: string | undefined): void {
   if (label !== undefined)
     throw new InterlockError(
@@ -59,8 +61,8 @@ export class Audience {
       secret.length > 0 && intake?.labelsOf(result).some((label) => secret.includes(label))
     return items.flatMap((item) => {
       if (item.kind === 'reply') return []
+      if (item.kind !== 'result') return item.studied?.secrets ?? secretsSaidIn(item.text)
       const byForm = secretsIn(textOf(item))
-      if (item.kind !== 'result') return [...byForm, ...secretsStatedIn(item.text)]
       const { content } = item
       return isSecret(item) ? [...byForm, ...secretValuesIn([...resultViews({ content }), content])] : byForm
     })

@@ -18,6 +18,7 @@ import { type AppKey, AppKeys, type KeyTerms, taskOfKey } from './app-keys.js'
 import { Audience } from './audience.js'
 import { addsTo, carriedBy, recordCarried } from './carried.js'
 import { Dialogue, type DialogueSetting, orNone } from './dialogue.js'
+import { Instructions } from './instructions.js'
 import { Intake, runningCallOf } from './intake.js'
 import type { Messages } from './items.js'
 import { conversationsIn, saveProgress } from './progress.js'
@@ -64,6 +65,7 @@ export class Dialogues {
   readonly #keys: AppKeys
   readonly #scopes: Scopes
   readonly #audience: Audience
+  readonly #instructions = new Instructions()
   readonly #shared: Pick<DialogueSetting, 'parts' | 'recurrence' | 'proposals' | 'waits'>
 
   constructor(private readonly monitor: Monitor) {
@@ -116,6 +118,7 @@ export class Dialogues {
     const { tenant, principal } = caller.key ?? caller.scope
     const person = { tenant, principal: entry.principal ?? principal }
     this.check(caller, person.principal)
+    this.#instructions.study((caller.key ?? caller.scope).task, entry.items)
 
     let taken: Taken | undefined
     const committed = this.#transact(person, () => {
@@ -204,10 +207,13 @@ export class Dialogues {
       anchors.isOnlyIn(reply[1], conversation)
     for (const item of entry.items) {
       if (item.kind !== 'system' && item.kind !== 'user') continue
-      const isInput = item.kind === 'user' && position.last < 0 ? isRunning : undefined
-      const { quoted } = this.#shared.recurrence
-        .of(principalKeyOf(person))
-        .divide(splitMarked(item.text).own, isInput)
+      const isInput = position.last < 0 ? isRunning : undefined
+      const { quoted } = this.#shared.recurrence.divide(
+        principalKeyOf(person),
+        item.kind,
+        splitMarked(item.text).own,
+        isInput,
+      )
       const source = quoted.find((each) => isLastSaid(each) || isRunning(each))
       if (source) return { ...found, conversation: source.conversation }
     }

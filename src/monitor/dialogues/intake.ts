@@ -11,7 +11,7 @@ import type { Parts } from '../parts.js'
 import type { Anchors, Position, Recognised } from './anchors.js'
 import { addsTo, type Carried, carriedBy, recordCarried, UNTRUSTED } from './carried.js'
 import { type Heard, HeardItems } from './heard.js'
-import { type Item, type Reply, type Result, type Said, textOf } from './items.js'
+import { gistOf, type Item, type Reply, type Result, type Said, textOf } from './items.js'
 import { type OpenCall, type Progress, saveProgress } from './progress.js'
 import type { Proposals } from './proposals.js'
 import type { Recurrence, Source } from './recurrence.js'
@@ -126,7 +126,7 @@ export class Intake {
     const { anchors } = this.setting
     if (item.kind === 'reply') return anchors.identityOf(item)
     const name = item.kind === 'result' ? item.id : (item.source ?? '')
-    return anchors.digest(item.kind, name, textOf(item))
+    return anchors.digest(item.kind, name, gistOf(item))
   }
 
   #openAt(result: Result): number {
@@ -197,9 +197,7 @@ export class Intake {
     const { own, marked } = splitMarked(text)
     if (marked !== undefined) this.#record('retrieved', marked, UNTRUSTED)
     const isRunning = (source: Source) => runningCallOf(parts, this.setting.anchors, source) !== undefined
-    const divided = recurrence
-      .of(this.#person)
-      .divide(own, isOpening && kind === 'user' ? isRunning : undefined)
+    const divided = recurrence.divide(this.#person, kind, own, isOpening ? isRunning : undefined)
     for (const source of divided.quoted) if (source.conversation !== conversation) this.#noteHelping(source)
     for (const [index, { carried }] of divided.sources.entries())
       this.#bring('repeated', index === 0 ? divided.recurring : '', carried)

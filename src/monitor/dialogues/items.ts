@@ -25,11 +25,19 @@ export interface Result {
   holder?: JsonObject
 }
 
+/** What follows from a text alone. */
+export interface Studied {
+  digest: string
+  secrets: readonly string[]
+}
+
 export interface Said {
   kind: 'system' | 'user' | 'attachment'
   text: string
   /** What tells one image or file from another. */
   source?: string
+  /** Set for instructions, once the request has entered. */
+  studied?: Studied
 }
 
 /** One part of a conversation with a model, whatever its wire format. */
@@ -37,6 +45,9 @@ export type Item = Said | Reply | Result
 
 export const textOf = (item: Item): string =>
   item.kind === 'result' ? item.content.map(({ text }) => text ?? '').join('\n') : item.text
+
+/** As good as the text, for telling items apart. */
+export const gistOf = (item: Item): string => (item.kind === 'system' && item.studied?.digest) || textOf(item)
 
 /** Comes again with a request that goes on from this one, so that no item of a long history is hashed twice. */
 export interface Memo {

@@ -6,8 +6,9 @@ import type { Ledger } from '../ledger.js'
 import type { Parts } from '../parts.js'
 import type { Carried } from './carried.js'
 
-const CACHED_PRINTS = 1_500_000
-const EMPTY_WEIGHT = 64
+const CACHED_BYTES = 64 * 1024 * 1024
+/** For more than these, all of a principal's texts are read at once. */
+const FEW_TEXTS = 16
 
 /** Where a text came from. */
 export interface Source {
@@ -22,6 +23,7 @@ export interface Source {
 }
 
 interface Written {
+  slot: number
   /** Base64 of 32-bit integers. */
   prints: string
   source?: Source
@@ -51,7 +53,7 @@ export class Recurrence {
   readonly #store: Store
   readonly #ledger: Ledger
   readonly #seed: number
-  readonly #loaded = new LRUCache<string, { texts: RecentTexts<Source> }>({ maxSize: CACHED_PRINTS })
+  readonly #loaded = new LRUCache<string, { texts: RecentTexts<Source> }>({ maxSize: CACHED_BYTES })
 
   constructor({ store, ledger, digestSecret }: Parts) {
     this.#store = store
@@ -67,12 +69,38 @@ export class Recurrence {
     if (known?.count === count) return known
     const isNear = known && known.count < count && count - known.count < MAX_TEXTS
     const texts = isNear ? known : new RecentTexts<Source>(this.#seed)
-    for (texts.count = Math.max(texts.count, count - MAX_TEXTS); texts.count < count; ) {
-      const { prints = '', source } = textsIn(this.#store).get(slotOf(person, texts.count)) ?? {}
-      texts.add(new Int32Array(new Uint8Array(Buffer.from(prints, 'base64')).buffer), source)
+    texts.count = Math.max(texts.count, count - MAX_TEXTS)
+    const missed = this.#read(person, texts.count, count)
+    const room = Buffer.alloc(
+      missed.reduce((sum, each) => sum + Buffer.byteLength(each?.prints ?? '', 'base64'), 0),
+    )
+    let offset = 0
+    for (const { prints = '', source } of missed.map((each): Partial<Written> => each ?? {})) {
+      const sizeBytes = room.write(prints, offset, 'base64')
+      texts.add(new Int32Array(room.buffer, offset, sizeBytes / Int32Array.BYTES_PER_ELEMENT), source)
+      offset += sizeBytes
     }
     this.#keep(person, texts)
     return texts
+  }
+
+  /** An erased text leaves a gap. */
+  #read(person: string, from: number, until: number): (Written | undefined)[] {
+    const written = textsIn(this.#store)
+    const listed = until - from > FEW_TEXTS && new Map(written.list(person).map((each) => [each.slot, each]))
+    return Array.from({ length: until - from }, (_, at) =>
+      listed ? listed.get((from + at) % MAX_TEXTS) : written.get(slotOf(person, from + at)),
+    )
+  }
+
+  /** Only a user's message can be a sub-agent's input. */
+  divide(person: string, kind: 'system' | 'user', text: string, isInput?: (source: Source) => boolean) {
+    const texts = this.of(person)
+    if (kind === 'user') return texts.divide(text, isInput)
+    const { sizeBytes } = texts
+    const divided = texts.divideInstructions(text)
+    if (texts.sizeBytes !== sizeBytes) this.#keep(person, texts)
+    return divided
   }
 
   addForeign(person: string, text: string, source: Source): void {
@@ -85,11 +113,13 @@ export class Recurrence {
     if (list.length === 0) return
     const texts = this.of(person)
     const prints = new Int32Array(list)
-    textsIn(this.#store).put(slotOf(person, texts.count), {
+    const written = {
+      slot: texts.count % MAX_TEXTS,
       prints: Buffer.from(prints.buffer).toString('base64'),
       source,
       time: this.#ledger.now(),
-    })
+    }
+    textsIn(this.#store).put(slotOf(person, texts.count), written, person)
     texts.add(prints, source)
     countsIn(this.#store).put(person, texts.count)
     this.#keep(person, texts)
@@ -97,6 +127,6 @@ export class Recurrence {
 
   #keep(person: string, texts: RecentTexts<Source>): void {
     // The cache weighs a value only when it is new.
-    this.#loaded.set(person, { texts }, { size: texts.size + EMPTY_WEIGHT })
+    this.#loaded.set(person, { texts }, { size: texts.sizeBytes })
   }
 }

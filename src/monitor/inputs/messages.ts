@@ -29,7 +29,9 @@ function recordMessage(
 export function recordWords(ledger: Ledger, to: Actor, text: string, trusted: boolean): number {
   if (!trusted) return recordInput(ledger, to, 'trigger', text)
   const kept = ledger.secrets.hideInWords(to.request, text)
-  return recordMessage(ledger, to, { from: 'principal', trusted }, { text: kept }, undefined)
+  const seq = recordMessage(ledger, to, { from: 'principal', trusted }, { text: kept }, undefined)
+  ledger.history.evidence.keepWords(seq, kept)
+  return seq
 }
 
 /** A message or a delegation. It brings all that its sender has taken in; a clean one, only the labels. */

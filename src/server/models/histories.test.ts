@@ -41,17 +41,24 @@ test.each(Object.keys(FORMATS))(
       seed = (seed * 48271) % 2147483647
       return seed % bound
     }
-    let list = [user('é€😀 "]},'.repeat(1500))]
+    let list = Array(16).fill(user('é€😀 "]},'.repeat(100)))
     for (let turn = 0; turn < 200; turn++) {
       const chance = below(20)
-      if (chance === 0) list = list.slice(0, 1 + below(list.length))
+      if (chance === 0) list = list.slice(0, 16 + below(list.length))
       else if (chance === 1)
         list = list.with(1 + below(list.length) - list.length - 1, user(`${'Edited ü. '.repeat(1700)}`))
       else if (chance === 2) list = [...list, user([{ type: 'image_url', image_url: 'https://a.example/b' }])]
       else if (chance > 4) list = [...list, ...TURNS[name](`call_${turn}`, 'ß}'.repeat(below(40)))]
       const instructions = below(3) === 0 ? undefined : `It is ${below(2)}.`
+      const tools = [
+        {
+          type: name === 'messages' ? 'custom' : 'function',
+          name: 'a',
+          function: { name: `t${below(9) >> 3}` },
+        },
+      ]
       const bytes = Buffer.from(
-        JSON.stringify({ model: 'm', [format.list]: list, system: instructions, instructions }),
+        JSON.stringify({ model: 'm', [format.list]: list, tools, system: instructions, instructions }),
       )
       const given = histories.parse(chunksOf(bytes, 1000 + below(9000)), format.list, 'caller')
       const whole = parseJson(bytes.toString())
@@ -73,9 +80,36 @@ test.each([
   [',"\xff"]}', /UTF-8/],
 ])('a known start that goes on with %s is refused', (rest, reason) => {
   const histories = new Histories()
-  const start = JSON.stringify({ messages: [user('a'.repeat(20_000))] }).slice(0, -2)
+  const start = JSON.stringify({ messages: Array(20).fill(user('a'.repeat(1000))) }).slice(0, -2)
   const parse = (text) => histories.parse([Buffer.from(text, 'latin1')], 'messages', 'caller')
   parse(`${start}]}`)
   expect(parse(`${start}]}`).pieces).toHaveLength(2)
   expect(() => parse(start + rest)).toThrow(reason)
+})
+
+const TOOLS = '[{"name":"read","max":9}]'
+
+test.each([
+  `{"messages":[],"tools":${TOOLS},"seed":12345678901234567890}`,
+  `{"tools":${TOOLS},"messages":[],"tools":[]}`,
+  `{"tools":${TOOLS},"messages":[],"t\\u006fols":[]}`,
+  `{"tools":${TOOLS},"messages":[{"a":1,"a":2}]}`,
+  `{"tools":${TOOLS},"messages":[}`,
+  `{"tools":${TOOLS}`,
+  `{"messages":[{"tools":${TOOLS}}]}`,
+  `["tools":${TOOLS}]`,
+  `{"tools":${TOOLS.replace('9', '8')},"messages":[]}`,
+])('after a request with the same tools, %s means what it would mean alone', (text) => {
+  const [known, fresh] = [new Histories(), new Histories()]
+  const bodyOf = (histories, given) => histories.parse([Buffer.from(given)], 'messages', 'caller').body
+  const usual = `{"messages":[],"tools":${TOOLS}}`
+  expect(bodyOf(known, usual).tools).toBe(bodyOf(known, usual).tools)
+  const outcomeOf = (histories) => {
+    try {
+      return bodyOf(histories, text)
+    } catch ({ message }) {
+      return message
+    }
+  }
+  expect(outcomeOf(known)).toEqual(outcomeOf(fresh))
 })

@@ -4,12 +4,15 @@ import { isUtf8 } from 'node:buffer'
 import { LRUCache } from 'lru-cache'
 import { InterlockError } from '../../base/errors.js'
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js'
-import { parseJsonAround } from '../../base/parse-json.js'
+import { parseJsonAround, type Repeated } from '../../base/parse-json.js'
 import type { Item, Messages } from '../../monitor/door.js'
 import { sizeOf } from './provider.js'
 
 const MIN_BYTES = 16 * 1024
+/** To keep a shorter conversation costs more than to read it again. */
+const MIN_MESSAGES = 16
 const KEPT_BYTES = 32 * 1024 * 1024
+const KEPT_TOOL_CHARS = 2_000_000
 const MAX_KEPT = 256
 const KEPT_MS = 600_000
 /** Applications move their cache markers along the last messages. */
@@ -59,6 +62,15 @@ function haveSame(chunks: readonly Buffer[], { room, sizeBytes }: Start, from: n
   return offset > sizeBytes
 }
 
+function byteAt(chunks: readonly Buffer[], at: number): number | undefined {
+  let offset = at
+  for (const chunk of chunks) {
+    if (offset < chunk.length) return chunk[offset]
+    offset -= chunk.length
+  }
+  return undefined
+}
+
 function bytesAfter(chunks: readonly Buffer[], from: number): Buffer {
   if (from === 0 && chunks.length === 1) return chunks[0] as Buffer
   let offset = 0
@@ -86,6 +98,12 @@ export class Histories {
     ttl: KEPT_MS,
     ttlAutopurge: true,
   })
+  readonly #tools = new LRUCache<string, NonNullable<Repeated['last']>>({
+    max: MAX_KEPT,
+    maxSize: KEPT_TOOL_CHARS,
+    ttl: KEPT_MS,
+    ttlAutopurge: true,
+  })
 
   /** `list` is the member that has the messages. `owner` is one caller at one endpoint, and shares nothing with another. */
   parse(chunks: readonly Buffer[], list: string, owner: string): Given {
@@ -95,11 +113,11 @@ export class Histories {
     if (!isUtf8(rest)) throw new InterlockError('invalid', 'The body is not valid UTF-8.')
     // One empty message stands for those that are known.
     const text = known ? `${known.head}[{}${rest.toString()}` : rest.toString()
-    const { value: body, start, ends } = parseJsonAround(text, list)
+    const { value: body, start, ends } = this.#parseSparingTools(text, list, owner)
     if (!isJsonObject(body)) throw new InterlockError('invalid', 'The body must be a JSON object.')
     const pieces = known ? [known.room.subarray(0, known.sizeBytes), rest] : [rest]
     const parsed = body[list]
-    if (!isLong || !Array.isArray(parsed)) return { body, pieces }
+    if (!isLong || !Array.isArray(parsed) || (!known && parsed.length < MIN_MESSAGES)) return { body, pieces }
 
     const messages = known ? known.messages.concat(parsed.slice(1)) : parsed
     body[list] = messages
@@ -122,11 +140,23 @@ export class Histories {
     return { body, pieces, history, startLacks: known?.history.lacks }
   }
 
+  /** An application declares the same tools in every request, and they can be most of it. */
+  #parseSparingTools(text: string, list: string, owner: string) {
+    const last = this.#tools.get(owner)
+    const tools: Repeated = { name: 'tools', last }
+    const parsed = parseJsonAround(text, list, tools)
+    if (tools.last && tools.last !== last)
+      this.#tools.set(owner, tools.last, { size: tools.last.text.length })
+    return parsed
+  }
+
   #take(chunks: readonly Buffer[], owner: string): Start | undefined {
     for (const start of this.#starts.keys()) {
+      const probed = Math.max(0, start.sizeBytes - PROBE_BYTES)
       const fits =
+        start.room[probed] === byteAt(chunks, probed) &&
         start.owner === owner &&
-        haveSame(chunks, start, start.sizeBytes - PROBE_BYTES) &&
+        haveSame(chunks, start, probed) &&
         haveSame(chunks, start, 0)
       if (fits && this.#starts.delete(start)) return start
     }
