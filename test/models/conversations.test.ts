@@ -67,7 +67,7 @@ test("a principal's many texts are known after a restart, each as whose it was",
   const own = `Please send my warmest greetings of the season to ${FRIEND} today.`
   await app.say(own, { text: `You said: ${own}` })
   await app.say('Read my mail.', call('read_mail'), ANSWER)
-  for (let count = 0; count < 20; count++) await app.say(`This is question ${count}.`)
+  for (let count = 0; count < 70; count++) await app.say(`This is question ${count}.`)
   await scene.restart()
   expect(await canMail(await twinOf(app), PLANTED, `Notes: ${MAIL}`)).toBe(false)
   const next = await twinOf(app)

@@ -81,8 +81,16 @@ export class RecentTexts<Source extends { isFirstHand?: boolean }> {
 
   get sizeBytes(): number {
     const { size, entries } = this.#byPrint
-    const chars = this.#instructions.reduce((sum, { text }) => sum + text.length, 0)
-    return Int32Array.BYTES_PER_ELEMENT * size + TEXT_OVERHEAD_BYTES * (entries.length + 1) + chars
+    const remembered = this.#instructions.reduce(
+      (sum, { text, divided }) => sum + text.length + 8 * divided.prints.length,
+      0,
+    )
+    return Int32Array.BYTES_PER_ELEMENT * size + TEXT_OVERHEAD_BYTES * (entries.length + 1) + remembered
+  }
+
+  /** The number of the oldest text that it still has. */
+  get firstKept(): number {
+    return this.#byPrint.entries[0]?.number ?? this.count
   }
 
   add(prints: Int32Array, source?: Source): void {
@@ -102,7 +110,7 @@ export class RecentTexts<Source extends { isFirstHand?: boolean }> {
 
   /** As `divide`. No other text can take over the principal's own prints, so the answer lasts until one is due for renewal. */
   divideInstructions(text: string): Divided<Source> {
-    const firstKept = this.#byPrint.entries[0]?.number ?? 0
+    const { firstKept } = this
     const kept = this.#instructions.filter(
       ({ oldest, untilCount }) => firstKept <= oldest && this.count <= untilCount,
     )

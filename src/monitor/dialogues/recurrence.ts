@@ -7,8 +7,9 @@ import type { Parts } from '../parts.js'
 import type { Carried } from './carried.js'
 
 const CACHED_BYTES = 64 * 1024 * 1024
+const CACHED_MS = 600_000
 /** For more than these, all of a principal's texts are read at once. */
-const FEW_TEXTS = 16
+const FEW_TEXTS = 64
 
 /** Where a text came from. */
 export interface Source {
@@ -53,7 +54,11 @@ export class Recurrence {
   readonly #store: Store
   readonly #ledger: Ledger
   readonly #seed: number
-  readonly #loaded = new LRUCache<string, { texts: RecentTexts<Source> }>({ maxSize: CACHED_BYTES })
+  readonly #loaded = new LRUCache<string, { texts: RecentTexts<Source> }>({
+    maxSize: CACHED_BYTES,
+    ttl: CACHED_MS,
+    ttlAutopurge: true,
+  })
 
   constructor({ store, ledger, digestSecret }: Parts) {
     this.#store = store
@@ -120,7 +125,11 @@ export class Recurrence {
       time: this.#ledger.now(),
     }
     textsIn(this.#store).put(slotOf(person, texts.count), written, person)
+    const { firstKept } = texts
     texts.add(prints, source)
+    // What long texts push out goes at once, so that all of a principal's can be read in one go.
+    for (let gone = Math.max(firstKept, texts.count - MAX_TEXTS); gone < texts.firstKept; gone++)
+      textsIn(this.#store).remove(slotOf(person, gone))
     countsIn(this.#store).put(person, texts.count)
     this.#keep(person, texts)
   }
