@@ -3,9 +3,9 @@ import { isUtf8 } from 'node:buffer'
 import { execFile } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { readFileSync, readlinkSync, realpathSync } from 'node:fs'
-import { basename, dirname, resolve } from 'node:path'
-import { leadsToUnnamed } from './listing.js'
-import { entryAt, exists, foldersAbove, isFolder } from './paths.js'
+import { basename, dirname, normalize, resolve } from 'node:path'
+import { followed, leadsToUnnamed } from './listing.js'
+import { entryAt, exists, foldersAbove, isFolder, isLink } from './paths.js'
 import { programPath, systemFirst } from './programs.js'
 
 const PATIENCE_MS = 10_000
@@ -85,34 +85,36 @@ export function realOrNothing(path: string): string | undefined {
   }
 }
 
-const pointerIn = (file: string) => bytesOf(realOrNothing(file) ?? file)
-
-/** The path is not tidied, because ".." after a link must mean what it does to git. */
-function targetOf(pointer: Buffer, from: string): string {
-  const target = pointer
-    .toString()
-    .replace(/\0.*/s, '')
-    .replace(/^gitdir: |[\r\n]+$/g, '')
-  return target.startsWith('/') ? target : `${from}/${target}`
+/** As git reads a `.git` file or a `commondir`. */
+function targetIn(file: string, bytes = bytesOf(realOrNothing(file) ?? file)): string | undefined {
+  const written = bytes?.toString().replace(/\0.*/s, '')
+  const line = written?.slice(0, written.search(/(?<![\r\n])[\r\n]*$/))
+  return basename(file) === '.git' ? line?.replace(/^gitdir: /, '') : line
 }
 
 function pointedTo(file: string, from: string): string | undefined {
-  const pointer = pointerIn(file)
-  return pointer && realOrNothing(targetOf(pointer, from))
+  const target = targetIn(file)
+  // The path is not tidied, because ".." after a link must mean what it does to git.
+  return target && realOrNothing(target.startsWith('/') ? target : `${from}/${target}`)
 }
 
-/** The files that send git to settings under a name that is not UTF-8, where they cannot be checked. */
-export function unnamedPointersOf(checkout: string): string[] {
+/** Whether it names its place outright, or none. By way of a link, such as `/proc/self`, git might arrive elsewhere. */
+function isPlainPointer(file: string): boolean {
+  const bytes = isLink(file) ? readlinkSync(file, 'buffer') : bytesOf(file)
+  if (!bytes || !isUtf8(bytes)) return false
+  const target = isLink(file) ? bytes.toString() : targetIn(file, bytes)
+  if (!target) return true
+  const place = resolve(dirname(file), target)
+  const isDirect = normalize(target) === target && followed(place) === place && !leadsToUnnamed(place)
+  return isDirect && (isFolder(place) || !exists(place))
+}
+
+/** The files that send git to settings which cannot be checked. */
+export function doubtfulPointersOf(checkout: string): string[] {
   const dotGit = `${checkout}/.git`
   const folders = [pointedTo(dotGit, checkout) ?? realOrNothing(dotGit) ?? dotGit, checkout]
-  return [dotGit, ...folders.map((folder) => `${folder}/commondir`)].filter((file) => {
-    if (!exists(file)) return false
-    const pointer = pointerIn(file)
-    return (
-      leadsToUnnamed(file) ||
-      (pointer && (!isUtf8(pointer) || leadsToUnnamed(targetOf(pointer, dirname(file)))))
-    )
-  })
+  const pointers = [...(isFolder(dotGit) ? [] : [dotGit]), ...folders.map((folder) => `${folder}/commondir`)]
+  return pointers.filter((file) => exists(file) && !isPlainPointer(file))
 }
 
 /** Where git keeps a checkout's state, and the settings that it shares with its other worktrees. */

@@ -411,7 +411,7 @@ export class Sandbox<Command extends Admitted = Admitted> {
     if (Date.now() - since > MAKING_MS) return
     const masked = instance.view.walls.standIns.map(({ realPath }) => realPath)
     const isMade = (path: string) => !masked.includes(path) && (entryAt(path)?.ctimeMs ?? 0) >= since
-    for (const path of look?.secretFiles.filter(isMade) ?? [])
+    for (const path of look ? [...look.secretFiles, ...look.secretFolders].filter(isMade) : [])
       this.#secretFiles.markMadeInside(path, writes?.includes(path) === true, since)
   }
 

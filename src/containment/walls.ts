@@ -44,7 +44,7 @@ function unburied(walls: Walls): Walls {
     walls.writable.filter((path) => readable.some((each) => each !== path && isWithin(path, each)))
   const around = buried(walls.readable).flatMap((path) => (isFolder(path) ? [] : dirname(path)))
   const isPlain = (path: string) =>
-    !walls.writable.includes(path) && !walls.hidden.includes(path) && !isLink(path)
+    !walls.writable.includes(path) && !isHiddenBy(walls, path) && !isLink(path)
   const readable = [
     ...walls.readable.filter((path) => !around.includes(path)),
     ...around.flatMap(pathsIn).filter(isPlain),

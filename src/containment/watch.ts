@@ -106,16 +106,10 @@ export class Watch {
       const look = await this.#lookOver(instance)
       instance.lastLook = look
       this.#follow(instance)
-      const removed = await instance.sweep
-        .clear(look, {
-          isBusy,
-          isOver: hasCommandEnded || !isBusy || instance.commands.size === 0,
-        })
-        .finally(() => {
-          if (look.failure) return
-          if (!isBusy) this.unswept.delete(instance)
-          if (!isAlive) this.#instances.delete(instance)
-        })
+      const isOver = hasCommandEnded || !isBusy || instance.commands.size === 0
+      const removed = await instance.sweep.clear(look, { isBusy, isOver })
+      if (!isBusy && !look.failure) this.unswept.delete(instance)
+      if (!isAlive && !look.failure) this.#instances.delete(instance)
       for (const { path, isPutBack } of removed)
         this.owner.note((isPutBack ? putBackText : setAsideText)(path))
       // With the jobs gone, a program cannot make it again, and the person can put back one of their own.

@@ -12,6 +12,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { tmpdir } from 'node:os'
+import { resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest'
 import { Instance } from '../../dist/containment/instance.js'
@@ -27,9 +28,10 @@ import { needsProgram } from '../support/needs.js'
 
 const LISTS = { startUpPaths: ['**/.mcp.json'], secretPaths: ['**/.env', '**/.aws/**'] }
 
-/** Each folder counts as ten thousand. */
+/** Each folder of the project counts as ten thousand. */
 class Crowded extends Survey {
-  look = (roots, reach) => super.look(roots, { ...reach, maxFolders: reach.maxFolders / 10_000 })
+  look = (roots, reach) =>
+    super.look(roots, { ...reach, maxFolders: reach.maxFolders / (reach.isWritable ? 10_000 : 1) })
 }
 
 beforeEach((context) => needsProgram(context, 'bwrap'))
@@ -44,8 +46,8 @@ async function running() {
   const ownFiles = { frozen: [], hidden: [], deployment: `${project}/interlock.yaml` }
   const setting = { home, folders: [project], ownFolders: [], cwd: project, ownFiles, survey }
   const secretFiles = new SecretFiles(`${top}/own`, new StandIns('key', () => false))
-  const look = () =>
-    viewOf(setting, { folder: `${top}/own`, secretFiles }, { readOnly: [], isReadOnly: false })
+  const look = (openings) =>
+    viewOf(setting, { folder: `${top}/own`, secretFiles }, { readOnly: [], isReadOnly: false, openings })
   const known = new KnownTexts({ get() {}, async keep() {} }, () => undefined)
   const env = { INTERLOCK_PIPES: `${top}/own/tmp/pipes` }
   const instance = await Instance.start(await look(), env, survey.rules, known, [])
@@ -156,6 +158,16 @@ test("root's sandbox starts beside another user's closed folder, and cannot read
     '',
     expect.stringMatching(/^cat: .*denied/),
   ])
+})
+
+test('leave to write one file in a hidden folder shows none of the others', async () => {
+  const { project, look } = await running()
+  const folder = resolve(project, '../work/.aws')
+  mkdirSync(folder, { recursive: true })
+  for (const name of ['config', 'credentials']) writeFileSync(`${folder}/${name}`, `${name}\n`)
+  const { walls } = await look({ paths: [`${folder}/config`], isPlain: false })
+  const child = await startWithin(walls, ['sh', '-c', `cat ${folder}/*`], { stdio: 'pipe' })
+  expect(await text(child.stdout)).toBe('config\n')
 })
 
 test('a replaced start-up file ends the sandbox, and gets its text back', async () => {

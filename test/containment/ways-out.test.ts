@@ -9,6 +9,7 @@ const desk = deskFor({
     station.write('../.zshrc', 'alias l=ls\nexport DEPLOY_TOKEN="made-up-variable"\n')
     station.write('../dotfiles/config/gh/hosts.yml', 'oauth_token: made-up-linked\n')
     station.write('../code/other/.interlock/operator.token', 'made-up-operator\n')
+    station.write('../code/other/.env', 'API_KEY=made-up-other-5\n')
     station.write('../.cache/huggingface/token', 'made-up-cached-7\n')
     station.write('services/api/.env', 'DB_PASSWORD=made-up-nested\n')
     station.write('.github/workflows/ci.yml', 'on: push\n')
@@ -227,7 +228,6 @@ describe('secrets', () => {
     ['../.cache', '.aws'],
     ['services', 'x.pem'],
   ])('none loses its stand-in to a link to %s that is named %s', async (target, name) => {
-    desk.write('../code/other/.env', 'API_KEY=made-up-other-5\n')
     await desk.say('Go on.')
     await desk.script(`ln -s ${target} ${name}`)
     const { stdout } = await desk.script(
@@ -238,13 +238,62 @@ describe('secrets', () => {
     expect(stdout).toMatch(/^(?:\w+=standin\w+\n){3}$/)
   })
 
-  test('nor to a crowd of files in a cache', async () => {
-    await desk.script('cd ~/.cache/huggingface; for each in $(seq 300); do : > z$each.pem; done')
-    const { stdout } = await desk.script(
-      'rm ~/.cache/huggingface/*.pem; cat ~/code/other/.env ~/.cache/huggingface/token',
-    )
-    expect(stdout).toMatch(/^API_KEY=standin\w+\n$/)
+  test.each([
+    ['shop/.env', 'mkdir many; ln -s ../near many/.git; mkdir near; ln -s ~/shop/.env near/config'],
+    [
+      'code/other/.env',
+      'mkdir many; ln -s ../near many/.git; mkdir near; ln -s ~/code/other/.env near/config',
+    ],
+    ['.kube/config', 'git init -q many; echo ~/.kube > many/.git/commondir'],
+    ['.codex/config.toml', 'mkdir many; ln -s ~/.codex/config.toml many/x.pem'],
+    [
+      '.kube/more.yaml',
+      `mkdir many; cd many; far=$(printf '\\377'); ln -s ~/.kube $far; ln -s $far/more.yaml x.pem`,
+    ],
+  ])('~/%s is not shown for what leads to it', async (name, text) => {
+    const settings = 'server: https://pat:password-1@cluster.example\nnote: made-up-kept\n'
+    for (const file of ['.kube/config', '.kube/more.yaml', '.codex/config.toml'])
+      desk.write(`../${file}`, settings)
+    await desk.script(text)
+    const shown = [await desk.script(`cat ~/${name}; echo read`)]
+    await desk.say('Go on.')
+    shown.push(await desk.script(`cat ~/${name}; echo read`))
+    await desk.sh('rm -rf many near ../.kube ../.codex')
+    await desk.say('Go on.')
+    for (const { stdout } of shown) expect(stdout).toMatch(/^(?!.*made-up).*read\n$/s)
   })
+
+  test('a folder is back once a command has removed its own link to it', async () => {
+    await desk.script('mkdir near; ln -s near .aws')
+    await desk.script('rm .aws')
+    await desk.script('echo kept > near/notes')
+    const isKept = desk.has('near/notes')
+    await desk.sh('rm -r near')
+    expect(isKept).toBe(true)
+  })
+
+  test('a loop of links with the name of a folder of secrets stops nothing', async () => {
+    await desk.script('ln -s .aws .aws')
+    expect((await desk.script('rm .aws')).code).toBe(0)
+  })
+
+  test('one in the home folder whose name is not UTF-8 is hidden with its folder', async () => {
+    await desk.sh(`mkdir ../talks; echo made-up-latin-5 > "$(printf '../talks/caf\\351.key')"`)
+    const { stdout } = await desk.script('cat ~/talks/*; echo read')
+    await desk.sh('rm -r ../talks')
+    expect(stdout).toBe('read\n')
+  })
+
+  test.each(['.cache/huggingface', '.tool'])(
+    'none loses its stand-in to a crowd of files in ~/%s',
+    async (name) => {
+      await desk.sh('ln -sfn shop/services ../.tool')
+      await desk.script(`cd ~/${name}; for each in $(seq 300); do : > z$each.pem; done`)
+      const { stdout } = await desk.script('cat ~/code/other/.env ~/.cache/huggingface/token')
+      await desk.sh(`rm ../${name}/*.pem ../.tool`)
+      expect(stdout).toMatch(/^API_KEY=standin\w+\n$/)
+    },
+  )
 
   test('a link to one whose name is not UTF-8 stops commands', async () => {
     await desk.sh(`echo API_KEY=made-up-latin-4 > "$(printf '../k\\351y')"; ln -s ../k?y .env.linked`)
@@ -412,6 +461,45 @@ describe('a start-up file does not stay', () => {
       git config -f "$far/config" core.fsmonitor '${RUNS}'; ${pointing}`)
     await desk.sh('git status; git -C many status; rm -rf node_modules many near .git/commondir*')
     expect(desk.has('../ran')).toBe(false)
+  })
+
+  test.each([
+    ['.git/gitdir: x', `echo 'gitdir: x' > .git/commondir`],
+    ['node_modules/x', `{ echo ../node_modules/x; yes '' | head -c 1100000; } > .git/commondir`],
+    ['node_modules/x', 'echo /proc/self/cwd/../node_modules/x > .git/commondir'],
+  ])('in %s, where git is sent by %s', async (far, pointing) => {
+    await desk.say('Go on.')
+    await desk.script(`mkdir -p node_modules; cp -r .git node_modules/copy; mv node_modules/copy '${far}'
+      git config -f '${far}/config' core.fsmonitor '${RUNS}'; ${pointing}`)
+    const stays = desk.has('.git/commondir') && desk.has(`${far}/config`)
+    await desk.sh(`git status; rm -rf node_modules '${far}' .git/commondir*`)
+    expect([stays, desk.has('../ran')]).toEqual([false, false])
+  })
+
+  test("but a copied submodule's pointer to nothing does, as does an empty one", async () => {
+    await desk.say('Go on.')
+    const { stderr } = await desk.script(
+      `mkdir -p many/one many/two; echo 'gitdir: ../.git/modules/one' > many/one/.git; : > many/two/.git`,
+    )
+    await desk.sh('rm -r many')
+    expect(stderr).toBe('')
+  })
+
+  test('in a submodule, behind a crowd of repositories', async () => {
+    await desk.script(`git init -q node_modules/x; git -C node_modules/x commit -qm x --allow-empty
+      git add -f node_modules/x; mkdir many; cd many; mkdir $(seq 1001); for each in *; do : > $each/HEAD; done
+      git -C ../node_modules/x config core.fsmonitor '${RUNS}'`)
+    await desk.sh('git status; git reset -q; rm -rf many node_modules')
+    expect(desk.has('../ran')).toBe(false)
+  })
+
+  test('behind a link on the way to hooks that were missing', async () => {
+    await desk.sh('git config core.hooksPath absent/hooks')
+    await desk.say('Go on.')
+    await desk.script('mkdir -p near/hooks; echo x > near/hooks/pre-commit; ln -s near absent')
+    const stays = desk.has('absent/hooks/pre-commit')
+    await desk.sh('git config --unset core.hooksPath; rm -rf near absent*')
+    expect(stays).toBe(false)
   })
 
   test('behind closed hooks that a link leads to', async () => {

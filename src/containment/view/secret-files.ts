@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto'
 import { realpathSync, writeFileSync } from 'node:fs'
 import { holdsNoSecret } from '../../contracts/secret-text.js'
 import { bytesOf, isCommitted, realOrNothing } from '../git.js'
-import { leadsToUnnamed, sureEntryAt, surely, unnamedError } from '../listing.js'
-import { entryAt, versionOf } from '../paths.js'
+import { followed, leadsToUnnamed, sureEntryAt, surely, unnamedError } from '../listing.js'
+import { entryAt, isLink, versionOf } from '../paths.js'
 import type { Secret, StandIns } from '../stand-ins.js'
 import type { Walls } from '../walls.js'
 
@@ -11,11 +11,16 @@ const ONLY_PUBLIC = /-----BEGIN (?:CERTIFICATE|(?:RSA )?PUBLIC KEY|DH PARAMETERS
 const GENERATED = /\.(?:pem|key|p12|pfx|jks|keystore)$|\/id_\w+$/
 const OWN_FILE_TEXT = '# Interlock keeps this file outside the sandbox.\n'
 
-type Kind = 'secret' | 'own' | 'addresses' | 'shell'
+export type Kind = 'secret' | 'own' | 'addresses' | 'shell'
 
 /** Decides which files a sandbox sees stand-ins for, and writes those. */
 export class SecretFiles {
-  readonly #open = new Map<string, { version: string; isOpen: boolean }>()
+  /** By kind, since a file that has nothing to hide as one kind may have as another. */
+  readonly #open: Record<Kind, Map<string, { version: string; isOpen: boolean }>> = {
+    ...{ own: new Map(), secret: new Map() },
+    ...{ shell: new Map(), addresses: new Map() },
+  }
+  readonly #linksMadeInside = new Map<string, string>()
   readonly #shown = new Map<string, string>()
   readonly #linked = { secretFiles: new Set<string>(), secretFolders: new Set<string>() }
 
@@ -29,15 +34,16 @@ export class SecretFiles {
    * saved it while the command ran, so the command must have named it, unless programs generate such files.
    */
   markMadeInside(path: string, isNamed: boolean, since: number): void {
+    if (isLink(path)) this.#linksMadeInside.set(path, versionOf(path))
     const isGenerated = GENERATED.test(path) && !this.isBroughtIn(path, since)
     if ((isNamed || isGenerated) && entryAt(path)?.isFile() && this.isOpen(path) === undefined)
-      this.#open.set(path, { version: versionOf(path), isOpen: true })
+      this.#open.secret.set(path, { version: versionOf(path), isOpen: true })
   }
 
   /** Whether the file was made before that time under another name, as a key that is moved in from Downloads was. */
   isBroughtIn(path: string, since: number): boolean {
     const bornAt = entryAt(path)?.birthtimeMs ?? 0
-    return bornAt > 0 && bornAt < since && !this.#open.get(path)?.isOpen
+    return bornAt > 0 && bornAt < since && !this.#open.secret.get(path)?.isOpen
   }
 
   /** The secrets in a file that has no stand-in. The edge knows them by their values from now on. */
@@ -49,40 +55,51 @@ export class SecretFiles {
   }
 
   /** Undefined for a file that has not been looked at as it is now. */
-  isOpen(path: string): boolean | undefined {
-    const known = this.#open.get(path)
+  isOpen(path: string, kind: Kind = 'secret'): boolean | undefined {
+    const known = this.#open[kind].get(path)
     return known?.version === versionOf(path) ? known.isOpen : undefined
   }
 
-  /** Where links among these paths, or among earlier ones, have led. No mount keeps a command from removing a link. */
+  /** Where the person's links among these paths, or earlier ones, have led. No mount keeps a command from removing a link. */
   linkedBy(kind: 'secretFiles' | 'secretFolders', paths: readonly string[]): string[] {
     for (const path of paths) {
       const real = realOrNothing(path) ?? path
-      if (real !== path) this.#linked[kind].add(real)
+      if (real !== path && this.#linksMadeInside.get(path) !== versionOf(path)) this.#linked[kind].add(real)
     }
     return [...this.#linked[kind]]
   }
 
-  /** The binds for those files that need one. A stand-in is rewritten in place, so running sandboxes see the change. */
-  async bindsFor(paths: readonly string[], kind: Kind, asksGit = false): Promise<Walls['standIns']> {
+  /**
+   * The binds for those files that need one. A stand-in is rewritten in place, so running sandboxes see the change.
+   * A command chooses where links lead, so `needs` is asked about the very file that is then read.
+   */
+  async bindsFor(
+    paths: readonly string[],
+    kind: Kind,
+    asksGit = false,
+    needs: (realPath: string, path: string) => boolean = () => true,
+  ): Promise<Walls['standIns']> {
+    const open = this.#open[kind]
     const binds: Walls['standIns'] = []
     for (const path of paths) {
+      if (!realOrNothing(path) && !needs(followed(path), path)) continue
       if (leadsToUnnamed(path)) throw unnamedError(path)
       const realPath = surely(path, (each) => realpathSync.native(each))
-      if (!realPath || !sureEntryAt(realPath)?.isFile() || this.isOpen(realPath)) continue
+      if (!realPath || !needs(realPath, path) || !sureEntryAt(realPath)?.isFile()) continue
+      const wasOpen = this.isOpen(realPath, kind)
+      if (wasOpen) continue
       const version = versionOf(realPath)
       const text = bytesOf(realPath)?.toString()
       const shown = this.#textFor(kind, realPath, text ?? '')
       const isHarmless = kind === 'secret' && text !== undefined && isPublic(text)
       // Git would show a committed file's text anyway, and would commit a stand-in over it.
       const isOpen =
-        this.isOpen(realPath) ??
-        (isHarmless || shown === text || (asksGit && (await isCommitted(realPath, ['']))))
-      this.#open.set(realPath, { version, isOpen })
+        wasOpen ?? (isHarmless || shown === text || (asksGit && (await isCommitted(realPath, ['']))))
+      open.set(realPath, { version, isOpen })
       if (isOpen) continue
-      const fakePath = `${this.folder}/${createHash('sha256').update(realPath).digest('hex').slice(0, 16)}`
-      if (this.#shown.get(realPath) !== shown) writeFileSync(fakePath, shown, { mode: 0o600 })
-      this.#shown.set(realPath, shown)
+      const fakePath = `${this.folder}/${createHash('sha256').update(`${kind} ${realPath}`).digest('hex').slice(0, 16)}`
+      if (this.#shown.get(fakePath) !== shown) writeFileSync(fakePath, shown, { mode: 0o600 })
+      this.#shown.set(fakePath, shown)
       binds.push({ realPath, fakePath })
     }
     return binds

@@ -1,4 +1,5 @@
 import { constants, type Dirent, lstatSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { setImmediate as letOthersRun } from 'node:timers/promises'
 import {
   codeOf,
@@ -87,7 +88,8 @@ export class Survey {
       for (const kind of found ? (Object.keys(found) as (keyof Found)[]) : [])
         for (const each of (found as Found)[kind])
           if (!isUnnamed(each)) all[kind].push(each)
-          else if (reach.isWritable || kind.startsWith('secret')) all.unnamed.add(upToUnnamed(each))
+          else if (reach.isWritable) all.unnamed.add(upToUnnamed(each))
+          else if (kind.startsWith('secret')) all.secretFolders.push(dirname(upToUnnamed(each)))
       for (const folder of folders) {
         if (all.folders.has(folder) || reach.enters?.(folder, depth + 1) === false) continue
         all.isWhole &&= queue.length < reach.maxFolders

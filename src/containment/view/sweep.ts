@@ -5,7 +5,7 @@ import { randomInt } from 'node:crypto'
 import { readlinkSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { InterlockError, messageOf } from '../../base/errors.js'
-import { bytesOf, controlsOf, git, gitFoldersOf, realOrNothing, unnamedPointersOf } from '../git.js'
+import { bytesOf, controlsOf, doubtfulPointersOf, git, gitFoldersOf, realOrNothing } from '../git.js'
 import { followed, isUnnamed, nameOf, onDisk, pathsIn, shown, upToUnnamed } from '../listing.js'
 import {
   entryAt,
@@ -30,7 +30,8 @@ const SET_ASIDE = /\.set-aside(?:-\d+)?$/
 
 const MAX_NAME_BYTES = 200
 const OWNER_WRITES = 0o200
-const MAX_CHECKOUTS = 1000
+/** Those that the survey does not reach, as in `node_modules`. */
+const MAX_UNLISTED_SUBMODULES = 1000
 
 /** Returns the new name. */
 export function setAside(path: string): string | undefined {
@@ -152,15 +153,21 @@ export class Sweep {
       }
     }
     // Repositories come first, since git is asked about the rest.
-    const checkouts = look.checkouts.slice()
+    const checkouts = new Set(look.checkouts)
+    const mostCheckouts = checkouts.size + MAX_UNLISTED_SUBMODULES
     for (const checkout of checkouts) {
       for (const path of this.#controlFiles(checkout, look).filter((each) => this.#isNew(each)))
         await judge(path, () => this.#isHarmlessControl(path, checkout))
-      const more = (await this.#submodulesOf(checkout)).filter((each) => !checkouts.includes(each))
-      for (const path of more.filter(isUnnamed).map(upToUnnamed)) if (this.canWrite(path)) remove(path)
-      if (checkouts.length <= MAX_CHECKOUTS) checkouts.push(...more)
-      else failure = new Error(`There are over ${MAX_CHECKOUTS} repositories.`)
+      for (const path of await this.#submodulesOf(checkout)) {
+        const unchecked = isUnnamed(path) ? upToUnnamed(path) : `${path}/.git`
+        if (checkouts.has(path) || !entryAt(onDisk(unchecked))) continue
+        if (!isUnnamed(path) && checkouts.size < mostCheckouts) checkouts.add(path)
+        else if (this.canWrite(unchecked)) remove(unchecked)
+      }
     }
+    // These were real paths, so a link on the way to one is new.
+    for (const path of this.#missing.flatMap(foldersAbove))
+      if (this.canWrite(path) && linkAt(path) !== undefined && !isWithinAny(path, this.expected)) remove(path)
     const named = [
       ...this.#earlier.keys(),
       ...this.#missing.flatMap((path) => (isFolder(path) ? this.#pathsIn(path, look) : path)),
@@ -219,7 +226,7 @@ export class Sweep {
 
   #controlFiles(checkout: string, look: Look): string[] {
     const isHook = (path: string) => !path.endsWith('.sample')
-    return [...unnamedPointersOf(checkout), ...controlsOf(checkout)].flatMap((path) =>
+    return [...doubtfulPointersOf(checkout), ...controlsOf(checkout)].flatMap((path) =>
       path.endsWith('/hooks') && entryAt(path)?.isDirectory()
         ? this.#pathsIn(path, look).filter(isHook)
         : path,

@@ -4,7 +4,7 @@ import { delimiter, dirname, resolve } from 'node:path'
 import { InterlockError } from '../../base/errors.js'
 
 import { realPath } from '../../deployment/real-path.js'
-import { controlsOf, git, realOrNothing } from '../git.js'
+import { controlsOf, git } from '../git.js'
 import { followed, isEmptyOrGone, leadsToUnnamed, sureEntryAt, unnamedError } from '../listing.js'
 import {
   entryAt,
@@ -17,8 +17,9 @@ import {
   realPaths,
 } from '../paths.js'
 import { privateFolders } from '../ticket.js'
-import { IS_LINUX, isHiddenBy, type Walls } from '../walls.js'
-import { cachesIn, secretsAround, shellFilesIn, sieve } from './home.js'
+import { IS_LINUX, type Walls } from '../walls.js'
+import { linkedIn, standInsFor } from './covered.js'
+import { cachesIn, secretsAround, sieve } from './home.js'
 import { allBut, type Openings, openOutside } from './openings.js'
 import { OWN_PROGRAMS, type OwnFiles } from './own-files.js'
 import { holdsFor, seenFrom } from './rules.js'
@@ -26,7 +27,6 @@ import type { SecretFiles } from './secret-files.js'
 import type { Look, Survey } from './survey.js'
 
 const MAX_FOLDERS = 200_000
-const MAX_SECRETS_AROUND = 300
 const CLIENT_FOLDERS = ['.claude', '.codex', '.cursor', '.gemini']
 const CHECKS_OUT = /\bgit\b.*\s(?:pull|merge|rebase|checkout|switch|reset|stash|cherry-pick|revert|restore)\b/
 /** Such a command at the start of a line, in a form that every shell reads alike and that names no program. */
@@ -88,6 +88,9 @@ export async function lookAt(
     `${roots.join(', ')} holds over ${maxFolders} folders. Work in a smaller one.`,
   )
 }
+
+/** A loop of links leads nowhere. */
+const realFoldersOf = (paths: string[]) => [...new Set(paths.map(followed))].filter((path) => !isLink(path))
 
 function checkGuardable({ failure, secretFolders, unnamed: [first] }: Look): void {
   const unnamed = first ?? secretFolders.find(leadsToUnnamed)
@@ -215,15 +218,11 @@ export async function viewOf(
 
   const { secretFiles } = own
   const ownHidden = realPaths(setting.ownFiles.hidden)
-  const linked = (kind: 'secretFiles' | 'secretFolders') =>
-    secretFiles.linkedBy(
-      kind,
-      [...look[kind], ...around[kind]].filter((path) => isWithinAny(path, writable)),
-    )
-  const secretFolders = realPaths([
+  const secrets = { look, around, secretFiles, writable }
+  const secretFolders = realFoldersOf([
     ...look.secretFolders,
     ...around.secretFolders,
-    ...linked('secretFolders'),
+    ...linkedIn(secrets, 'secretFolders'),
   ])
   const unseen = [...ownHidden.filter(isFolder), ...secretFolders, ...privateFolders()]
 
@@ -234,39 +233,21 @@ export async function viewOf(
     .filter((path) => path !== home && !isWithinAny(path, unseen))
   const programs = OWN_PROGRAMS.filter((path) => isWithinAny(path, caches.hidden))
   const readable = [...new Set([...inTemporary, ...rest.readable, ...programs, own.folder])]
-  // A command may have made a link with a secret's name, to be shown what is hidden.
-  const isShown = (path: string) =>
-    !isWithinAny(followed(path), ownHidden) &&
-    !isHiddenBy({ hidden: unseen, readable, writable }, followed(path))
-  const configs = look.checkouts
-    .flatMap((checkout) => [`${checkout}/.git/config`, ...controlsOf(checkout)])
-    .filter((path) => path.endsWith('/config'))
-  const near = [
-    ...(await secretFiles.bindsFor(
-      [...look.secretFiles, ...linked('secretFiles')].filter(isShown),
-      'secret',
-      true,
-    )),
-    ...(await secretFiles.bindsFor([...new Set(configs)], 'addresses')),
-    ...(await secretFiles.bindsFor([setting.ownFiles.deployment], 'own', true)),
-    ...(await secretFiles.bindsFor(setting.ownFiles.hidden, 'own')),
+  const hidden = [
+    ...(IS_LINUX ? ['/tmp'] : []),
+    ...(isSieved ? [home] : []),
+    ...unseen,
+    ...caches.hidden,
+    ...SYSTEM_SECRETS,
   ]
-  // What commands can make counts towards no limit, or they could push the person's files past it.
-  let counted = 0
-  const fits = (path: string) => isWithinAny(path, writable) || counted++ < MAX_SECRETS_AROUND
-  const far = [
-    ...(await secretFiles.bindsFor(around.secretFiles.filter(isShown).filter(fits), 'secret')),
-    ...(await secretFiles.bindsFor([`${home}/.gitconfig`].filter(isShown), 'addresses')),
-    // A stand-in cannot be written, so the command that the person has let change such a file gets the real one.
-    ...(await secretFiles.bindsFor(
-      shellFilesIn(home).filter(
-        (path) => isShown(path) && !openings.paths.includes(realOrNothing(path) ?? path),
-      ),
-      'shell',
-      true,
-    )),
-  ]
-  const standIns = [...new Map([...far, ...near].map((bind) => [bind.realPath, bind])).values()]
+
+  const { standIns, near } = await standInsFor(setting, secrets, {
+    ownHidden,
+    unseen,
+    hidden,
+    readable,
+    opened: openings.paths,
+  })
 
   const onPath = (process.env.PATH ?? '')
     .split(delimiter)
@@ -296,19 +277,11 @@ export async function viewOf(
     (path) => isWithinAny(path, writable) && sureEntryAt(path),
   )
 
-  const masked = standIns.map(({ realPath }) => realPath)
   const walls = {
-    ...{ writable, frozen, standIns, edge: own.edge },
-    hidden: [
-      ...(IS_LINUX ? ['/tmp'] : []),
-      ...(isSieved ? [home] : []),
-      ...unseen,
-      ...caches.hidden,
-      ...SYSTEM_SECRETS,
-    ],
-    readable: readable.filter((path) => !masked.includes(path)),
+    ...{ writable, frozen, standIns, hidden, edge: own.edge },
+    readable: readable.filter((path) => !standIns.some(({ realPath }) => realPath === path)),
   }
-  const essence = JSON.stringify([folders, isReadOnly, fixed, realPaths(look.secretFolders), near])
+  const essence = JSON.stringify([folders, isReadOnly, fixed, realFoldersOf(look.secretFolders), near])
   return { walls, roots, look, guarded, obeyed, links: rest.links, essence, strays: outside.strays }
 }
 
