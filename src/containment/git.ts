@@ -1,11 +1,9 @@
 // What the server asks git about a repository that contained commands can write.
-import { isUtf8 } from 'node:buffer'
 import { execFile } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { readFileSync, readlinkSync, realpathSync } from 'node:fs'
-import { basename, dirname, normalize, resolve } from 'node:path'
-import { followed, leadsToUnnamed } from './listing.js'
-import { entryAt, exists, foldersAbove, isFolder, isLink } from './paths.js'
+import { basename, dirname, resolve } from 'node:path'
+import { entryAt, exists, foldersAbove, isFolder } from './paths.js'
 import { programPath, systemFirst } from './programs.js'
 
 const PATIENCE_MS = 10_000
@@ -25,12 +23,15 @@ export function pinsOf(checkout: string): Pins | undefined {
 }
 
 /** What git printed, or nothing if it failed. */
-export function git(
+export const git = async (...asked: Parameters<typeof runGit>) => (await runGit(...asked)).printed
+
+/** `isOverrun` says that it took too long or printed too much, and so may work for someone more patient. */
+export function runGit(
   where: string | { checkout: string; pins: Pins },
   args: string[],
   input = '',
   encoding: BufferEncoding = 'utf8',
-): Promise<string | undefined> {
+): Promise<{ printed?: string; isOverrun?: boolean }> {
   const { checkout: folder, pins } = typeof where === 'string' ? { checkout: where, pins: {} } : where
   const env = {
     ...process.env,
@@ -52,7 +53,13 @@ export function git(
     ...args,
   ]
   return new Promise((done) => {
-    execFile(programPath('git') ?? 'git', words, options, (error, stdout) => done(error ? undefined : stdout))
+    execFile(programPath('git') ?? 'git', words, options, (error, stdout) =>
+      done(
+        error
+          ? { isOverrun: error.killed || error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER' }
+          : { printed: stdout },
+      ),
+    )
       .stdin?.on('error', () => {})
       .end(input)
   })
@@ -86,35 +93,16 @@ export function realOrNothing(path: string): string | undefined {
 }
 
 /** As git reads a `.git` file or a `commondir`. */
-function targetIn(file: string, bytes = bytesOf(realOrNothing(file) ?? file)): string | undefined {
-  const written = bytes?.toString().replace(/\0.*/s, '')
-  const line = written?.slice(0, written.search(/(?<![\r\n])[\r\n]*$/))
+export function targetIn(file: string, bytes = bytesOf(realOrNothing(file) ?? file)): string | undefined {
+  const written = bytes?.toString()
+  const line = written?.slice(0, written.search(/(?<![\r\n])[\r\n]*$/)).replace(/\0.*/s, '')
   return basename(file) === '.git' ? line?.replace(/^gitdir: /, '') : line
 }
 
-function pointedTo(file: string, from: string): string | undefined {
+export function pointedTo(file: string, from: string): string | undefined {
   const target = targetIn(file)
   // The path is not tidied, because ".." after a link must mean what it does to git.
   return target && realOrNothing(target.startsWith('/') ? target : `${from}/${target}`)
-}
-
-/** Whether it names its place outright, or none. By way of a link, such as `/proc/self`, git might arrive elsewhere. */
-function isPlainPointer(file: string): boolean {
-  const bytes = isLink(file) ? readlinkSync(file, 'buffer') : bytesOf(file)
-  if (!bytes || !isUtf8(bytes)) return false
-  const target = isLink(file) ? bytes.toString() : targetIn(file, bytes)
-  if (!target) return true
-  const place = resolve(dirname(file), target)
-  const isDirect = normalize(target) === target && followed(place) === place && !leadsToUnnamed(place)
-  return isDirect && (isFolder(place) || !exists(place))
-}
-
-/** The files that send git to settings which cannot be checked. */
-export function doubtfulPointersOf(checkout: string): string[] {
-  const dotGit = `${checkout}/.git`
-  const folders = [pointedTo(dotGit, checkout) ?? realOrNothing(dotGit) ?? dotGit, checkout]
-  const pointers = [...(isFolder(dotGit) ? [] : [dotGit]), ...folders.map((folder) => `${folder}/commondir`)]
-  return pointers.filter((file) => exists(file) && !isPlainPointer(file))
 }
 
 /** Where git keeps a checkout's state, and the settings that it shares with its other worktrees. */
@@ -130,13 +118,14 @@ export function gitFoldersOf(checkout: string): { own: string; common: string }[
     .filter(({ own, common }) => own !== checkout || exists(`${common}/refs`))
 }
 
-/** The files that tell git what to run in a checkout. */
-export const controlsOf = (checkout: string) =>
-  gitFoldersOf(checkout).flatMap(({ own, common }) => [
-    `${common}/config`,
-    `${own}/config.worktree`,
-    `${common}/hooks`,
-  ])
+/** The files that tell git what to run. */
+export const controlsIn = ({ own, common }: { own: string; common: string }) => [
+  `${common}/config`,
+  `${own}/config.worktree`,
+  `${common}/hooks`,
+]
+
+export const controlsOf = (checkout: string) => gitFoldersOf(checkout).flatMap(controlsIn)
 
 export const checkoutOf = (path: string) =>
   [path, ...foldersAbove(path)].find((each) => exists(`${each}/.git`))

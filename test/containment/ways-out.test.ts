@@ -264,7 +264,7 @@ describe('secrets', () => {
   })
 
   test('a folder is back once a command has removed its own link to it', async () => {
-    await desk.script('mkdir near; ln -s near .aws')
+    await desk.shell('mkdir near && ln -s near .aws')
     await desk.script('rm .aws')
     await desk.script('echo kept > near/notes')
     const isKept = desk.has('near/notes')
@@ -466,8 +466,9 @@ describe('a start-up file does not stay', () => {
   test.each([
     ['.git/gitdir: x', `echo 'gitdir: x' > .git/commondir`],
     ['node_modules/x', `{ echo ../node_modules/x; yes '' | head -c 1100000; } > .git/commondir`],
+    ['node_modules/x\n', `printf '../node_modules/x\\n\\0' > .git/commondir`],
     ['node_modules/x', 'echo /proc/self/cwd/../node_modules/x > .git/commondir'],
-  ])('in %s, where git is sent by %s', async (far, pointing) => {
+  ])('in %j, where git is sent by %s', async (far, pointing) => {
     await desk.say('Go on.')
     await desk.script(`mkdir -p node_modules; cp -r .git node_modules/copy; mv node_modules/copy '${far}'
       git config -f '${far}/config' core.fsmonitor '${RUNS}'; ${pointing}`)
@@ -481,6 +482,85 @@ describe('a start-up file does not stay', () => {
     const { stderr } = await desk.script(
       `mkdir -p many/one many/two; echo 'gitdir: ../.git/modules/one' > many/one/.git; : > many/two/.git`,
     )
+    await desk.sh('rm -r many')
+    expect(stderr).toBe('')
+  })
+
+  test.each([
+    'echo ../node_modules/x/.git > .git/commondir',
+    'mkdir many; echo gitdir: ../node_modules/x/.git > many/.git',
+    'git add -f node_modules/x',
+  ])('for having a stand-in when git is led to it by %s', async (leading) => {
+    await desk.say('Go on.')
+    await desk.script(`git init -q node_modules/x; git -C node_modules/x commit -qm x --allow-empty
+      git -C node_modules/x config core.fsmonitor '${RUNS}'; git -C node_modules/x config some.token made-up-1234567890
+      ln -s node_modules/x/.git/config x.pem`)
+    await desk.script(
+      leading.replace('git add -f', 'git update-index --add --cacheinfo 160000 $(git rev-parse HEAD)'),
+    )
+    await desk.sh(
+      'git status; git -C many status; git reset -q; rm -rf node_modules many x.pem .git/commondir*',
+    )
+    expect([desk.has('../ran'), desk.has('.git/HEAD')]).toEqual([false, true])
+  })
+
+  test('in a submodule that is added while git is broken', async () => {
+    await desk.say('Go on.')
+    await desk.script(`git init -q node_modules/x; git -C node_modules/x commit -qm x --allow-empty
+      git -C node_modules/x config core.fsmonitor '${RUNS}'
+      cp .git/index next; GIT_INDEX_FILE=next git update-index --add --cacheinfo 160000 $(git rev-parse HEAD) node_modules/x
+      cp .git/HEAD near; echo x > .git/HEAD; mv next .git/index
+      for file in .zprofile .zlogout; do echo x > $file; until [ -e $file.set-aside ]; do sleep 0.05; done; done
+      mv near .git/HEAD`)
+    await desk.sh('git status; git reset -q; rm -rf node_modules .zprofile* .zlogout*')
+    expect(desk.has('../ran')).toBe(false)
+  })
+
+  describe("in a submodule's git folder", () => {
+    const update = 'git -c protocol.file.allow=always submodule -q update --init'
+    beforeEach(async () => {
+      await desk.sh(`git init -q ../part; git -C ../part commit -qm x --allow-empty
+        git -c protocol.file.allow=always submodule -q add ~/part part`)
+      await desk.say('Go on.')
+    })
+    afterEach(() =>
+      desk.sh(
+        'git reset -q; git config --remove-section submodule.part; rm -rf part ../part .gitmodules .git/modules',
+      ),
+    )
+
+    test('once its checkout no longer points to it', async () => {
+      await desk.sh('git -C part remote add other https://pat:made-up-password-6@git.example/part')
+      await desk.script('rm part/.git')
+      const { stdout } = await desk.script(
+        `cat .git/modules/part/config; git config -f .git/modules/part/config core.fsmonitor '${RUNS}'`,
+      )
+      await desk.sh(`${update}; git status`)
+      expect([stdout, desk.has('../ran')]).toEqual([expect.stringContaining('pat:standin'), false])
+    })
+
+    test('that a command makes before git does', async () => {
+      await desk.sh('mv .git/modules/part ../part/kept; rm -r part/.git')
+      await desk.script(
+        `cp -r ~/part/kept .git/modules/part; git config -f .git/modules/part/config core.fsmonitor '${RUNS}'`,
+      )
+      await desk.sh(`${update}; git status; true`)
+      expect(desk.has('../ran')).toBe(false)
+    })
+
+    test('but what git writes there does', async () => {
+      await desk.sh('rm -rf .git/modules part/.git')
+      const { stderr } = await desk.script(update)
+      expect([stderr, desk.read('.git/modules/part/config')]).toEqual([
+        '',
+        expect.stringContaining('worktree'),
+      ])
+    })
+  })
+
+  test('but a pointer to a bare repository beside it does', async () => {
+    await desk.say('Go on.')
+    const { stderr } = await desk.script(`git init -q --bare many/.bare; echo 'gitdir: ./.bare' > many/.git`)
     await desk.sh('rm -r many')
     expect(stderr).toBe('')
   })

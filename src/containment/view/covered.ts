@@ -1,11 +1,11 @@
 // Which files get which stand-in. Commands make links and pointers, so each choice goes by the real path.
 import { dirname } from 'node:path'
-import { controlsOf } from '../git.js'
 import { followed } from '../listing.js'
 import { isWithinAny } from '../paths.js'
 import { isHiddenBy, type Walls } from '../walls.js'
 import { shellFilesIn } from './home.js'
 import type { OwnFiles } from './own-files.js'
+import { controlsFound } from './repositories.js'
 import type { Kind, SecretFiles } from './secret-files.js'
 import type { Look } from './survey.js'
 
@@ -53,9 +53,11 @@ export async function standInsFor(
   let counted = 0
   const fits = (path: string) =>
     canBeMade(path, writable) || (isShown(followed(path), path) && counted++ < MAX_SECRETS_AROUND)
-  const configs = look.checkouts
-    .flatMap((checkout) => [`${checkout}/.git/config`, ...controlsOf(checkout)])
-    .filter((path) => path.endsWith('/config'))
+  const configs = [
+    ...look.checkouts.map((checkout) => `${checkout}/.git/config`),
+    ...controlsFound(look),
+  ].filter((path) => path.endsWith('/config'))
+  const withLinked = (kind: Kind, paths: string[]) => [...paths, ...secretFiles.linkedBy(kind, paths)]
   const standIns: Walls['standIns'] = []
   const masked = new Set<string>()
   const cover = async (paths: string[], kind: Kind, asksGit: boolean, needs: typeof isShown) => {
@@ -73,8 +75,13 @@ export async function standInsFor(
   ]
   await cover(around.secretFiles.filter(fits), 'secret', false, isShown)
   // A stand-in cannot be written, so the command that the person has let change such a file gets the real one.
-  await cover(shellFilesIn(home), 'shell', true, (real) => isInSight(real) && !opened.includes(real))
-  await cover([`${home}/.gitconfig`], 'addresses', false, (real) => isInSight(real))
+  await cover(
+    withLinked('shell', shellFilesIn(home)),
+    'shell',
+    true,
+    (real) => isInSight(real) && !opened.includes(real),
+  )
+  await cover(withLinked('addresses', [`${home}/.gitconfig`]), 'addresses', false, (real) => isInSight(real))
   near.push(...(await cover([...new Set(configs)], 'addresses', false, (real) => isInSight(real))))
   return { standIns, near }
 }

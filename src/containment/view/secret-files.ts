@@ -22,7 +22,7 @@ export class SecretFiles {
   }
   readonly #linksMadeInside = new Map<string, string>()
   readonly #shown = new Map<string, string>()
-  readonly #linked = { secretFiles: new Set<string>(), secretFolders: new Set<string>() }
+  readonly #linked = new Map<string, Set<string>>()
 
   constructor(
     private readonly folder: string,
@@ -34,7 +34,7 @@ export class SecretFiles {
    * saved it while the command ran, so the command must have named it, unless programs generate such files.
    */
   markMadeInside(path: string, isNamed: boolean, since: number): void {
-    if (isLink(path)) this.#linksMadeInside.set(path, versionOf(path))
+    if (isNamed && isLink(path)) this.#linksMadeInside.set(path, versionOf(path))
     const isGenerated = GENERATED.test(path) && !this.isBroughtIn(path, since)
     if ((isNamed || isGenerated) && entryAt(path)?.isFile() && this.isOpen(path) === undefined)
       this.#open.secret.set(path, { version: versionOf(path), isOpen: true })
@@ -61,12 +61,14 @@ export class SecretFiles {
   }
 
   /** Where the person's links among these paths, or earlier ones, have led. No mount keeps a command from removing a link. */
-  linkedBy(kind: 'secretFiles' | 'secretFolders', paths: readonly string[]): string[] {
+  linkedBy(kind: string, paths: readonly string[]): string[] {
+    const linked = this.#linked.get(kind) ?? new Set()
+    this.#linked.set(kind, linked)
     for (const path of paths) {
       const real = realOrNothing(path) ?? path
-      if (real !== path && this.#linksMadeInside.get(path) !== versionOf(path)) this.#linked[kind].add(real)
+      if (real !== path && this.#linksMadeInside.get(path) !== versionOf(path)) linked.add(real)
     }
-    return [...this.#linked[kind]]
+    return [...linked]
   }
 
   /**

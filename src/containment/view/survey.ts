@@ -14,13 +14,14 @@ import {
   upToUnnamed,
   withholds,
 } from '../listing.js'
-import { entryAt, foldersAbove, OWNER_LISTS, reopen } from '../paths.js'
+import { entryAt, foldersAbove, isFolder, OWNER_LISTS, reopen } from '../paths.js'
 import { holdsFor, type PathRules, seenFrom } from './rules.js'
 
 /** A change within the file system's tick of a listing would leave the folder's time as it was. */
 const TICK_MS = 2000
 const REST_MS = 10_000
 const SLICE_MS = 10
+const KEPT_BY_GIT = /\/\.git\/(?:modules|worktrees)(?:\/|$)/
 const MAX_REMEMBERED_FOLDERS = 400_000
 /** These say nothing of the folder. */
 const EXHAUSTED = ['EMFILE', 'ENFILE', 'ENOMEM']
@@ -37,6 +38,8 @@ export interface Found {
   startUpFolders: string[]
   /** Folders in which git would find a repository. */
   checkouts: string[]
+  /** The git folders that those keep for submodules and worktrees, and links among them. */
+  gitFolders: string[]
 }
 
 export interface Look extends Found {
@@ -67,8 +70,18 @@ export interface Reach {
 
 const nothing = (): Found => ({
   ...{ secretFiles: [], secretFolders: [] },
-  ...{ startUpFiles: [], startUpFolders: [], checkouts: [] },
+  ...{ startUpFiles: [], startUpFolders: [], checkouts: [], gitFolders: [] },
 })
+
+function keptBy(dotGit: string): string[] {
+  reopen(dotGit, OWNER_LISTS)
+  return isFolder(dotGit) ? [`${dotGit}/modules`, `${dotGit}/worktrees`].filter(isFolder) : []
+}
+
+/** A branch may be called `config` too. */
+const marksGitFolder = (folder: string, { name }: Dirent) =>
+  /^(?:objects|commondir)$/i.test(name) ||
+  (/^config$/i.test(name) && !/\/\.git\/.*\/(?:refs|logs)(?:\/|$)/s.test(folder))
 
 /** Finds such files by name. A folder is listed again only when it has changed, so a look costs one `stat` for each. */
 export class Survey {
@@ -84,13 +97,13 @@ export class Survey {
     let sliceEnd = performance.now() + SLICE_MS
     for (const { path, depth, seen } of queue) {
       const { folders, found } = this.#listOrFail(path, seen, depth, reach, all)
-      if (reach.isWritable && found?.checkouts.length) reopen(`${path}/.git`, OWNER_LISTS)
+      const kept = reach.isWritable && found?.checkouts.length ? keptBy(`${path}/.git`) : []
       for (const kind of found ? (Object.keys(found) as (keyof Found)[]) : [])
         for (const each of (found as Found)[kind])
           if (!isUnnamed(each)) all[kind].push(each)
           else if (reach.isWritable) all.unnamed.add(upToUnnamed(each))
           else if (kind.startsWith('secret')) all.secretFolders.push(dirname(upToUnnamed(each)))
-      for (const folder of folders) {
+      for (const folder of kept.length > 0 ? [...folders, ...kept] : folders) {
         if (all.folders.has(folder) || reach.enters?.(folder, depth + 1) === false) continue
         all.isWhole &&= queue.length < reach.maxFolders
         if (!all.isWhole) break
@@ -170,7 +183,11 @@ export class Survey {
     const { isSecret, startsUp, leadsToStartUp, isForeign } = this.rules
     const path = `${folder}/${entry.name}`
     const name = seen(path)
-    if (/^\.git$/i.test(entry.name) || (/^head$/i.test(entry.name) && !entry.isDirectory())) {
+    if (KEPT_BY_GIT.test(folder)) {
+      if (entry.isDirectory()) listing.folders.push(path)
+      if (entry.isSymbolicLink()) add('gitFolders', path)
+      if (marksGitFolder(folder, entry)) add('gitFolders', folder)
+    } else if (/^\.git$/i.test(entry.name) || (/^head$/i.test(entry.name) && !entry.isDirectory())) {
       add('checkouts', folder)
     } else if (!entry.isDirectory()) {
       const standsForFolder = entry.isSymbolicLink() && (holdsFor(startsUp, name) || leadsToStartUp(name))

@@ -3,10 +3,10 @@
 // code may have written it since, so an unknown text there is renamed too and the earlier one put back.
 import { randomInt } from 'node:crypto'
 import { readlinkSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
-import { basename, dirname } from 'node:path'
+import { basename, dirname, normalize, resolve } from 'node:path'
 import { InterlockError, messageOf } from '../../base/errors.js'
-import { bytesOf, controlsOf, doubtfulPointersOf, git, gitFoldersOf, realOrNothing } from '../git.js'
-import { followed, isUnnamed, nameOf, onDisk, pathsIn, shown, upToUnnamed } from '../listing.js'
+import { bytesOf, gitFoldersOf, realOrNothing, type Setting } from '../git.js'
+import { followed, isUnnamed, onDisk, pathsIn, shown, upToUnnamed } from '../listing.js'
 import {
   entryAt,
   exists,
@@ -22,6 +22,7 @@ import {
 } from '../paths.js'
 import { isInert, isInertChange, isOfAClone, settingsOf } from './git-settings.js'
 import type { KnownTexts } from './known-texts.js'
+import { checkoutAt, courseOf, keptAt, type Repository, Submodules } from './repositories.js'
 import type { PathRules } from './rules.js'
 import type { Look } from './survey.js'
 import type { View } from './view.js'
@@ -62,7 +63,10 @@ export class Sweep {
   /** Obeyed paths at which nothing was, to put a mount on. */
   readonly #missing: string[] = []
   readonly #links = new Map<string, string>()
-  readonly #submodules = new Map<string, { version: string; paths: string[] }>()
+  readonly #submodules = new Submodules()
+  readonly #firstControls = new Set<string>()
+  /** Of the doubtful pointers that were there at the start. */
+  readonly #courses = new Map<string, string>()
 
   private constructor(
     private readonly roots: string[],
@@ -92,7 +96,7 @@ export class Sweep {
     for (const path of guarded.flatMap((each) => [each, ...foldersAbove(each)]))
       if (entryAt(path)?.isSymbolicLink() && isWithinAny(path, writable))
         sweep.#links.set(path, readlinkSync(path))
-    for (const path of await sweep.#uncovered(first)) sweep.#accepted.set(path, versionOf(path))
+    await sweep.#accept(first)
     if (first.failure) throw new InterlockError('refused', first.failure)
     return sweep
   }
@@ -153,18 +157,31 @@ export class Sweep {
       }
     }
     // Repositories come first, since git is asked about the rest.
+    const check = async (folder: string, repositoryAt: (folder: string) => Repository, isListed = true) => {
+      const files = this.#controlFiles(repositoryAt(folder), look)
+      for (const path of files.filter((each) => this.#isNew(each)))
+        await judge(path, () => this.#isHarmlessControl(path, folder))
+      if (!files.some((path) => this.#isSmuggled(path))) return
+      // A pointer may just have been set aside, and git then looks elsewhere.
+      const repository = repositoryAt(folder)
+      const { entrance } = repository
+      if (this.#firstControls.has(`${entrance}/config`) || (isListed && !this.#isNew(entrance))) return
+      for (const path of this.#controlFiles(repository, look).filter((each) => this.#isSmuggled(each)))
+        if (!(await this.#isHarmlessControl(path, folder))) remove(entrance)
+    }
     const checkouts = new Set(look.checkouts)
-    const mostCheckouts = checkouts.size + MAX_UNLISTED_SUBMODULES
+    const listedCount = checkouts.size
+    let count = 0
     for (const checkout of checkouts) {
-      for (const path of this.#controlFiles(checkout, look).filter((each) => this.#isNew(each)))
-        await judge(path, () => this.#isHarmlessControl(path, checkout))
-      for (const path of await this.#submodulesOf(checkout)) {
+      await check(checkout, checkoutAt, count++ < listedCount)
+      for (const path of await this.#submodulesOf(checkout, look)) {
         const unchecked = isUnnamed(path) ? upToUnnamed(path) : `${path}/.git`
         if (checkouts.has(path) || !entryAt(onDisk(unchecked))) continue
-        if (!isUnnamed(path) && checkouts.size < mostCheckouts) checkouts.add(path)
+        if (!isUnnamed(path) && checkouts.size < listedCount + MAX_UNLISTED_SUBMODULES) checkouts.add(path)
         else if (this.canWrite(unchecked)) remove(unchecked)
       }
     }
+    for (const folder of new Set(look.gitFolders)) await check(folder, keptAt)
     // These were real paths, so a link on the way to one is new.
     for (const path of this.#missing.flatMap(foldersAbove))
       if (this.canWrite(path) && linkAt(path) !== undefined && !isWithinAny(path, this.expected)) remove(path)
@@ -215,22 +232,38 @@ export class Sweep {
     )
   }
 
-  async #uncovered(look: Look): Promise<string[]> {
-    const { checkouts, startUpFiles } = look
-    const submodules = await Promise.all(checkouts.map((checkout) => this.#submodulesOf(checkout)))
-    return [
-      ...[...checkouts, ...submodules.flat()].flatMap((each) => this.#controlFiles(each, look)),
-      ...startUpFiles,
+  /** Takes what is there at the start for the person's. */
+  async #accept(look: Look): Promise<void> {
+    const submodules = await Promise.all(look.checkouts.map((checkout) => this.#submodulesOf(checkout, look)))
+    const repositories = [
+      ...[...look.checkouts, ...submodules.flat()].map(checkoutAt),
+      ...look.gitFolders.map(keptAt),
     ]
+    for (const { controls, doubtful } of repositories) {
+      for (const path of controls) this.#firstControls.add(path)
+      for (const path of doubtful) this.#courses.set(path, courseOf(path))
+    }
+    for (const path of [
+      ...repositories.flatMap((each) => this.#controlFiles(each, look)),
+      ...look.startUpFiles,
+    ])
+      this.#accepted.set(path, versionOf(path))
   }
 
-  #controlFiles(checkout: string, look: Look): string[] {
+  /** Whether a mount keeps it from being swept, though git did not obey it at the start. An earlier command may have planted it. */
+  #isSmuggled(path: string): boolean {
+    const wasObeyed = this.#firstControls.has(path) || this.#firstControls.has(dirname(path))
+    return !wasObeyed && isWithinAny(path, this.writable) && !this.canWrite(path) && exists(path)
+  }
+
+  #controlFiles({ controls, doubtful }: Repository, look: Look): string[] {
     const isHook = (path: string) => !path.endsWith('.sample')
-    return [...doubtfulPointersOf(checkout), ...controlsOf(checkout)].flatMap((path) =>
-      path.endsWith('/hooks') && entryAt(path)?.isDirectory()
-        ? this.#pathsIn(path, look).filter(isHook)
-        : path,
-    )
+    const filesAt = (path: string) =>
+      path.endsWith('/hooks') && isFolder(path) ? this.#pathsIn(path, look).filter(isHook) : path
+    return [
+      ...doubtful.filter((path) => this.#courses.get(path) !== courseOf(path)),
+      ...controls.flatMap(filesAt),
+    ]
   }
 
   /** Git runs the hooks in a folder that it cannot list. Nothing is set aside through a link. */
@@ -252,24 +285,25 @@ export class Sweep {
     const settings = text === undefined ? undefined : await settingsOf(text)
     // The remotes of the project itself say where a push needs no question.
     const isClone = !this.roots.includes(checkout)
-    return settings?.every((each) => isInert(each, settings) || (isClone && isOfAClone(each))) ?? false
+    const isOwnCheckout = ([key, value]: Setting) =>
+      key === 'core.worktree' &&
+      normalize(value) === value &&
+      this.#isCheckoutOf(dirname(path), resolve(dirname(path), value))
+    const isHarmless = (each: Setting) => isClone && (isOfAClone(each) || isOwnCheckout(each))
+    return settings?.every((each) => isInert(each, settings) || isHarmless(each)) ?? false
   }
 
-  /** `git status` runs git in each of these, wherever they are. */
-  async #submodulesOf(checkout: string): Promise<string[]> {
-    const index = `${gitFoldersOf(checkout)[0]?.own}/index`
-    const version = versionOf(index)
-    if (version === '') return []
-    let known = this.#submodules.get(checkout)
-    if (known?.version !== version) {
-      const listed = (await git(checkout, ['ls-files', '--stage', '-z'], '', 'latin1')) ?? ''
-      const paths = Array.from(listed.matchAll(/(?:^|\0)160000 \S+ \d\t([^\0]+)/g), ([, bytes = '']) =>
-        [checkout, ...bytes.split('/').map((name) => nameOf(Buffer.from(name, 'latin1')))].join('/'),
-      )
-      known = { version, paths }
-      this.#submodules.set(checkout, known)
-    }
-    return known.paths
+  /** As a submodule's folder is, and points back. */
+  #isCheckoutOf(gitFolder: string, folder: string): boolean {
+    const isInner = isWithinAny(dirname(folder), this.roots) && followed(folder) === folder
+    return isInner && this.canWrite(folder) && gitFoldersOf(folder)[0]?.own === gitFolder
+  }
+
+  #submodulesOf(checkout: string, look: Look): Promise<string[]> {
+    return this.#submodules.of(checkout).catch((error) => {
+      look.failure ??= messageOf(error)
+      return []
+    })
   }
 }
 

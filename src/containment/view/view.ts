@@ -22,6 +22,7 @@ import { linkedIn, standInsFor } from './covered.js'
 import { cachesIn, secretsAround, sieve } from './home.js'
 import { allBut, type Openings, openOutside } from './openings.js'
 import { OWN_PROGRAMS, type OwnFiles } from './own-files.js'
+import { controlsFound } from './repositories.js'
 import { holdsFor, seenFrom } from './rules.js'
 import type { SecretFiles } from './secret-files.js'
 import type { Look, Survey } from './survey.js'
@@ -132,7 +133,7 @@ const frozenIn = (look: Look) =>
   [
     ...look.startUpFolders,
     ...look.startUpFiles.filter((path) => isLink(path) || !isWithinAny(path, look.startUpFolders)),
-    ...look.checkouts.flatMap(controlsOf),
+    ...controlsFound(look),
   ].filter((path) => !isPlaceholder(path))
 
 /** Whether a sweep would look at the path, or at what is put there. */
