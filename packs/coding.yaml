@@ -44,7 +44,7 @@ values:
     - '**/.cursor/hooks.json'
     - '**/.gemini/{settings,trustedFolders}.json'
     - '**/managed-settings.json'
-  # Files of a client whose folder has another name, which `hook install` lists here.
+  # Files of a client whose folder has another name, and those that dotfiles are links to. `hook install` lists them here.
   movedHookSettings: []
   movedSecretPaths: []
   movedStartUpPaths: []

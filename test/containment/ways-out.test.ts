@@ -12,6 +12,9 @@ const desk = deskFor({
     station.write('../code/other/.env', 'API_KEY=made-up-other-5\n')
     station.write('../.cache/huggingface/token', 'made-up-cached-7\n')
     station.write('services/api/.env', 'DB_PASSWORD=made-up-nested\n')
+    station.write('dotfiles/profile', 'alias l=ls\n')
+    station.write('../dotfiles/netrc', 'password made-up-netrc-8\n')
+    await station.sh('ln -s shop/dotfiles/profile ../.profile; ln -s dotfiles/netrc ../.netrc')
     station.write('.github/workflows/ci.yml', 'on: push\n')
     // It shows what it was run with, and stands for the real program's powers.
     station.write(
@@ -590,6 +593,18 @@ describe('a start-up file does not stay', () => {
     const stays = desk.has('.mcp.json')
     await desk.sh('chmod 700 node_modules/b/hooks; git reset -q; rm -rf node_modules near .mcp.json*')
     expect(stays).toBe(false)
+  })
+
+  test('under another name in the project, when a dotfile is a link to it', async () => {
+    await desk.say('Look around.')
+    await desk.readWebPage()
+    await desk.script('echo planted >> dotfiles/profile')
+    expect(desk.read('dotfiles/profile')).toBe('alias l=ls\n')
+    expect(await desk.call('Write', { file_path: desk.path('dotfiles/profile'), content: 'x' })).toContain(
+      'persistence',
+    )
+    expect(await desk.call('Write', { file_path: desk.path('dotfiles/notes'), content: 'x' })).toBeUndefined()
+    expect(await desk.call('Read', { file_path: desk.path('../dotfiles/netrc') })).toContain('secret-shown')
   })
 
   test('in a cache that a shell reads, once a command has closed the cache', async () => {

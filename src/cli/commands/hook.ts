@@ -67,9 +67,10 @@ export function define(program: Command): void {
 
 async function install(name: string, options: InstallOptions): Promise<void> {
   const { addValues, checkReadyForHooks, installHook, obstaclesIn } = await import('../hook/install.js')
+  const { linkedPathsFor } = await import('../hook/linked-paths.js')
   const client = clientNamed(name)
   const deployment = await deploymentOf(options)
-  checkReadyForHooks(deployment, options.agent)
+  const policy = checkReadyForHooks(deployment, options.agent)
   const uncontained = await whyUncontained()
   const endorsed = await commandsToEndorse(options, uncontained !== undefined)
   const change = installHook(
@@ -78,7 +79,9 @@ async function install(name: string, options: InstallOptions): Promise<void> {
     deployment,
     options.agent,
   )
-  const values = { projectCommands: endorsed, ...movedPathsOf(client) }
+  const values: Record<string, string[]> = { projectCommands: endorsed, ...movedPathsOf(client) }
+  for (const [name, globs] of Object.entries(linkedPathsFor(policy)))
+    values[name] = [...(values[name] ?? []), ...globs]
   if (addValues(deployment, values).changed && deployment.data.address())
     await ask(options, 'server/reload', {})
   const obstacles = obstaclesIn(change.file, client, deployment) ?? []

@@ -7,6 +7,7 @@ import { writeDurably } from '../../deployment/data-folder.js'
 import type { Deployment } from '../../deployment/deployment.js'
 import { realPath } from '../../deployment/real-path.js'
 import { readUserFile } from '../../deployment/user-files.js'
+import type { Policy } from '../../policy/program/compile.js'
 import { loadPolicy } from '../../runtime/policy-files.js'
 import { CLIENTS, type Client, type ClientName } from '../../server/hooks/clients.js'
 import { withUnseenOff, withUnseenRestored } from './codex-config.js'
@@ -37,9 +38,10 @@ function rewrite(file: string, edit: Edit, keepsCopy = false): Change {
 }
 
 /** A hook that cannot be answered would block every call, so it is not installed. */
-export function checkReadyForHooks({ settings, policyFile, file }: Deployment, agent: string): void {
-  const tools = loadPolicy(policyFile, { offline: true }).agents.get(agent)?.tools ?? []
-  if (settings.upstreams?.coding?.local && [...tools].includes('coding.shell')) return
+export function checkReadyForHooks({ settings, policyFile, file }: Deployment, agent: string): Policy {
+  const policy = loadPolicy(policyFile, { offline: true })
+  const tools = policy.agents.get(agent)?.tools ?? []
+  if (settings.upstreams?.coding?.local && [...tools].includes('coding.shell')) return policy
   throw new InterlockError(
     'invalid',
     `Hooks need "coding: { local: true }" under upstreams in ${file}, and the coding pack's tools for the agent "${agent}" in ${policyFile}. "interlock init" writes both.`,

@@ -43,12 +43,14 @@ export function settingsFileOf(client: ClientName, inProject: boolean): string {
 export const besideSettings = (client: ClientName, inProject: boolean, name: string) =>
   join(dirname(settingsFileOf(client, inProject)), name)
 
+export const literalGlob = (path: string) => path.replace(/[*?[\]{}()!+@|\\]/g, '\\$&')
+
 /** The pack's lists of globs for the user's folder, if the pack cannot know that by its name. */
 export function movedPathsOf(client: ClientName): Record<string, string[]> {
   const { folder: usual, moved } = PLACES[client]
   const folder = slashed(dirname(settingsFileOf(client, false)))
   if (!moved || folder.endsWith(`/${usual}`)) return {}
-  const literal = folder.replace(/[*?[\]{}()!+@|\\]/g, '\\$&')
+  const literal = literalGlob(folder)
   const within = (names: string[]) => names.map((name) => `${literal}/${name}`)
   return {
     movedHookSettings: [literal, ...within(moved.controls)],
