@@ -41,7 +41,10 @@ const CONTRACTS = {
 }
 const POLICY = {
   tools: CONTRACTS,
-  agents: { bench: { tools: Object.keys(CONTRACTS) } },
+  agents: {
+    small: { tools: ['app.read_ticket', 'app.send_mail'] },
+    large: { tools: Object.keys(CONTRACTS) },
+  },
   approvers: { lead: { may: ['untrusted-steering'] } },
 }
 const question = () => ({
@@ -110,12 +113,10 @@ export async function* rows() {
     models: { main: { api: 'openai', url: provider.url } },
   })
   const interlock = await serve(deployment)
-  const { token } = await post(
-    interlock.url,
-    '/api/keys/issue',
-    { agent: 'bench', principal: 'shop' },
-    interlock.operator,
-  )
+  const keyFor = async (agent) =>
+    bearer(
+      (await post(interlock.url, '/api/keys/issue', { agent, principal: 'shop' }, interlock.operator)).token,
+    )
   const portkey = await startPortkey()
   const routed = {
     'x-portkey-provider': 'openai',
@@ -123,7 +124,7 @@ export async function* rows() {
     ...bearer('none'),
   }
   const sides = {
-    Interlock: { ...interlock, path: `/models/main${PATH}`, headers: bearer(token) },
+    Interlock: { ...interlock, path: `/models/main${PATH}`, headers: await keyFor('small') },
     Portkey: { ...portkey, path: PATH, headers: routed },
     direct: { ...provider, path: PATH },
   }
@@ -166,6 +167,7 @@ export async function* rows() {
   for (const other of ['Portkey', 'JSON.parse'])
     yield compared(`CPU that ${turns} turns of history add to a request`, 'µs', long, ['Interlock', other])
 
+  sides.Interlock.headers = await keyFor('large')
   const named = { ...LARGE, principalOf: () => `user-${random.below(NAMED_USERS)}` }
   for (const [what, agent, calls] of [
     ['a large agent', LARGE, 3000],
