@@ -551,6 +551,18 @@ describe('a start-up file does not stay', () => {
       expect(desk.has('../ran')).toBe(false)
     })
 
+    test("but submodules, worktrees and branches that have names of git's own do", async () => {
+      const { stderr, code } =
+        await desk.script(`set -e; git -C part branch fix/objects; git -C part branch fix/config
+        git -c protocol.file.allow=always clone -q --recurse-submodules . many; cd many; git worktree add -q config; git worktree add -q hooks
+        git clone -q --separate-git-dir ../.git/modules/config ~/part ../near`)
+      const next = await desk.script(
+        'git -C near commit -qm x --allow-empty && git -C many/config commit -qm x --allow-empty && git -C part gc -q',
+      )
+      await desk.sh('rm -rf many near')
+      expect([stderr, code, next.stderr, next.code]).toEqual(['', 0, '', 0])
+    })
+
     test('but what git writes there does', async () => {
       await desk.sh('rm -rf .git/modules part/.git')
       const { stderr } = await desk.script(update)

@@ -1,5 +1,5 @@
 import { execSync } from 'node:child_process'
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { parse } from 'jsonc-parser'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { CodingProject } from '../support/coding.js'
@@ -124,6 +124,25 @@ test("a client's folder of another name keeps its secrets and start-up files", a
   }
   rmSync(`${folder}/auth.json`)
   await project.stop()
+})
+
+test('what dotfiles are links to is listed, but for a whole project', async () => {
+  const kept = `${project.home}/kept`
+  for (const folder of ['docker', 'editor/.git']) mkdirSync(`${kept}/${folder}`, { recursive: true })
+  mkdirSync(`${project.home}/.config`, { recursive: true })
+  for (const file of ['zshrc', 'docker/config.json']) writeFileSync(`${kept}/${file}`, '{}')
+  const links = { '.zshrc': 'zshrc', '.docker': 'docker', '.config/nvim': 'editor', '.vimrc': 'missing' }
+  for (const [link, target] of Object.entries(links))
+    symlinkSync(`${kept}/${target}`, `${project.home}/${link}`)
+  await project.json('hook', 'install', 'claude-code', '--project')
+  await project.json('hook', 'uninstall', 'claude-code', '--project')
+  for (const link of Object.keys(links)) rmSync(`${project.home}/${link}`)
+  expect(
+    project
+      .read('policy.yaml')
+      .match(/kept\/.*/g)
+      .toSorted(),
+  ).toEqual(['kept/docker/config.json', 'kept/zshrc'])
 })
 
 test.each([

@@ -43,6 +43,10 @@ export function settingsFileOf(client: ClientName, inProject: boolean): string {
 export const besideSettings = (client: ClientName, inProject: boolean, name: string) =>
   join(dirname(settingsFileOf(client, inProject)), name)
 
+export const OBEYED_IN_CLIENT_FOLDER = ['*', '!(plans)/**']
+
+export const isClientFolder = (name: string) => Object.values(PLACES).some(({ folder }) => folder === name)
+
 export const literalGlob = (path: string) => path.replace(/[*?[\]{}()!+@|\\]/g, '\\$&')
 
 /** The pack's lists of globs for the user's folder, if the pack cannot know that by its name. */
@@ -55,6 +59,6 @@ export function movedPathsOf(client: ClientName): Record<string, string[]> {
   return {
     movedHookSettings: [literal, ...within(moved.controls)],
     movedSecretPaths: moved.secrets ? [literal, ...within(moved.secrets)] : [],
-    movedStartUpPaths: within(['*', '!(plans)/**']),
+    movedStartUpPaths: within(OBEYED_IN_CLIENT_FOLDER),
   }
 }

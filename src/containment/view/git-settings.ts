@@ -8,7 +8,8 @@ const INERT = [
   /^(?:(?:commit|tag)\.gpgsign|gc\.auto|lfs\.repositoryformatversion|submodule\.(?:.+\.)?active)$/,
   /^extensions\.(?:objectformat|refstorage)$/,
 ]
-const OF_A_CLONE = /^remote\..+\.(?:url|fetch|tagopt|mirror|promisor|partialclonefilter)$/
+const OF_A_CLONE =
+  /^(?:remote\..+\.(?:url|fetch|tagopt|mirror|promisor|partialclonefilter)|submodule\..+\.url)$/
 
 /** Git takes a branch's remote for a folder unless one of the settings defines it, and runs that folder's hooks. */
 export const isInert = ([key, value]: Setting, all: readonly Setting[]) =>

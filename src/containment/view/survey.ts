@@ -22,6 +22,7 @@ const TICK_MS = 2000
 const REST_MS = 10_000
 const SLICE_MS = 10
 const KEPT_BY_GIT = /\/\.git\/(?:modules|worktrees)(?:\/|$)/
+const GIT_DATA = /^(?:objects|refs|logs|hooks|lfs|rr-cache)$/
 const MAX_REMEMBERED_FOLDERS = 400_000
 /** These say nothing of the folder. */
 const EXHAUSTED = ['EMFILE', 'ENFILE', 'ENOMEM']
@@ -78,10 +79,24 @@ function keptBy(dotGit: string): string[] {
   return isFolder(dotGit) ? [`${dotGit}/modules`, `${dotGit}/worktrees`].filter(isFolder) : []
 }
 
-/** A branch may be called `config` too. */
-const marksGitFolder = (folder: string, { name }: Dirent) =>
-  /^(?:objects|commondir)$/i.test(name) ||
-  (/^config$/i.test(name) && !/\/\.git\/.*\/(?:refs|logs)(?:\/|$)/s.test(folder))
+/** A submodule's name has slashes, and may be any word of git's own. */
+function sortKept(
+  folder: string,
+  entries: Dirent[],
+  listing: Listing,
+  add: (kind: keyof Found, path: string) => void,
+) {
+  const isGitFolder = entries.some(
+    (each) => !each.isDirectory() && /^(?:head|config|commondir)$/i.test(each.name),
+  )
+  if (isGitFolder) add('gitFolders', folder)
+  for (const entry of entries) {
+    const path = `${folder}/${entry.name}`
+    const isData = isGitFolder && GIT_DATA.test(entry.name) && !entryAt(`${path}/config`)?.isFile()
+    if (!isData && entry.isSymbolicLink()) add('gitFolders', path)
+    if (!isData && entry.isDirectory()) listing.folders.push(path)
+  }
+}
 
 /** Finds such files by name. A folder is listed again only when it has changed, so a look costs one `stat` for each. */
 export class Survey {
@@ -168,7 +183,9 @@ export class Survey {
       listing.found[kind].push(path)
     }
     // By way of ".", a folder that can be listed and not entered fails too.
-    for (const each of entriesIn(`${folder}/.`)) this.#sort(folder, each, seen, listing, add)
+    const entries = entriesIn(`${folder}/.`)
+    if (KEPT_BY_GIT.test(folder)) sortKept(folder, entries, listing, add)
+    else for (const each of entries) this.#sort(folder, each, seen, listing, add)
     this.#listings.set(folder, listing)
     return listing
   }
@@ -183,11 +200,7 @@ export class Survey {
     const { isSecret, startsUp, leadsToStartUp, isForeign } = this.rules
     const path = `${folder}/${entry.name}`
     const name = seen(path)
-    if (KEPT_BY_GIT.test(folder)) {
-      if (entry.isDirectory()) listing.folders.push(path)
-      if (entry.isSymbolicLink()) add('gitFolders', path)
-      if (marksGitFolder(folder, entry)) add('gitFolders', folder)
-    } else if (/^\.git$/i.test(entry.name) || (/^head$/i.test(entry.name) && !entry.isDirectory())) {
+    if (/^\.git$/i.test(entry.name) || (/^head$/i.test(entry.name) && !entry.isDirectory())) {
       add('checkouts', folder)
     } else if (!entry.isDirectory()) {
       const standsForFolder = entry.isSymbolicLink() && (holdsFor(startsUp, name) || leadsToStartUp(name))
