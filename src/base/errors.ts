@@ -27,3 +27,6 @@ export class InterlockError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }
+
+/** Such as `ENOENT`. Empty for an error that has none. */
+export const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code ?? ''

@@ -3,15 +3,14 @@
 import { isUtf8 } from 'node:buffer'
 import { accessSync, constants, type Dirent, lstatSync, readdirSync, realpathSync, type Stats } from 'node:fs'
 import { dirname } from 'node:path'
-import { InterlockError } from '../base/errors.js'
+import { codeOf, InterlockError } from '../base/errors.js'
 import { realPath } from '../deployment/real-path.js'
 import { entryAt, foldersAbove, isFolder } from './paths.js'
 
 /** Nothing is there, macOS keeps it from every program of ours, or its mount is dead. */
 const OUT_OF_REACH = 'ENOENT ENOTDIR ELOOP ENAMETOOLONG EPERM ENOTCONN EHOSTDOWN ESTALE ENODEV'.split(' ')
+const LISTS_AND_ENTERS = constants.R_OK | constants.X_OK
 const LOST_BYTE = '\ufffd'
-
-export const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code ?? ''
 
 export const isOwn = ({ uid }: Stats) => uid === process.getuid?.()
 
@@ -82,7 +81,7 @@ export function withholds(entry: Stats, bits: number): boolean {
 export function isClosedByOthers(path: string): boolean {
   const real = followed(path)
   const entry = [real, ...foldersAbove(real)].map(entryAt).find(Boolean)
-  return entry !== undefined && withholds(entry, constants.R_OK | constants.X_OK)
+  return entry !== undefined && withholds(entry, LISTS_AND_ENTERS)
 }
 
 export const isOutOfReach = (error: unknown) => OUT_OF_REACH.includes(codeOf(error))
@@ -91,7 +90,7 @@ export const unseenText = (path: string, error: unknown) =>
   `${shown(followed(path))} cannot be looked at (${codeOf(error)}), so what is there cannot be guarded.`
 
 /** Undefined only where commands would find nothing either. */
-export function surely<Seen>(path: string, look: (path: string) => Seen): Seen | undefined {
+function surely<Seen>(path: string, look: (path: string) => Seen): Seen | undefined {
   try {
     return look(path)
   } catch (error) {
@@ -107,8 +106,13 @@ export function surely<Seen>(path: string, look: (path: string) => Seen): Seen |
 export const sureEntryAt = (path: string) =>
   surely(path, () => lstatSync(onDisk(path), { throwIfNoEntry: false }))
 
+export const sureRealPath = (path: string) => surely(path, (each) => realpathSync.native(each))
+
 export const pathsIn = (folder: string): string[] =>
   (surely(folder, (each) => readdirSync(each)) ?? []).map((name) => `${folder}/${name}`)
+
+/** As `pathsIn`, but a closed folder counts as empty. */
+export const openPathsIn = (folder: string) => (mayUse(folder, LISTS_AND_ENTERS) ? pathsIn(folder) : [])
 
 /** False for a folder that cannot be looked into, or that has left with its parent, since it may hold anything. */
 export function isEmptyOrGone(folder: string): boolean {

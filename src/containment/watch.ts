@@ -1,12 +1,11 @@
 // Keeps watch over one conversation's instances, for what no mount can guard: files that appear, or are replaced,
 // while contained code runs.
-import { constants } from 'node:fs'
 import { dirname } from 'node:path'
 import { InterlockError, messageOf } from '../base/errors.js'
 import { putBackText, setAsideText, unnamedText } from './advice.js'
 import { Alarm } from './alarm.js'
 import type { Instance } from './instance.js'
-import { mayUse, pathsIn, shown, sureEntryAt } from './listing.js'
+import { openPathsIn, shown, sureEntryAt } from './listing.js'
 import { isFolder, isWithinAny, TICK_MS } from './paths.js'
 import type { SecretFiles } from './view/secret-files.js'
 import type { Found } from './view/survey.js'
@@ -20,12 +19,11 @@ const SETTLE_MS = 20
 const MAX_LATE_FILES = 100
 
 /** A folder that a young command has closed, like one that it has made, passes for its own. */
-const openPathsIn = (folder: string) =>
-  mayUse(folder, constants.R_OK | constants.X_OK) ? pathsIn(folder).slice(0, MAX_LATE_FILES) : []
+const firstPathsIn = (folder: string) => openPathsIn(folder).slice(0, MAX_LATE_FILES)
 
 const filesAtTopOf = (folder: string) =>
-  openPathsIn(folder)
-    .flatMap((path) => (isFolder(path) ? openPathsIn(path) : path))
+  firstPathsIn(folder)
+    .flatMap((path) => (isFolder(path) ? firstPathsIn(path) : path))
     .slice(0, MAX_LATE_FILES)
 
 export class Watch {

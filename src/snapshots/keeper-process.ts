@@ -1,9 +1,8 @@
 // Runs the keeper's work for the server. It is a process of its own because it changes its working folder (see
 // `enter`), and because a scan of many files would otherwise stop every other call.
 import { parse } from 'node:path'
-import { type ErrorCode, InterlockError, messageOf } from '../base/errors.js'
+import { codeOf, type ErrorCode, InterlockError, messageOf } from '../base/errors.js'
 import { Keeper } from './keeper.js'
-import { codeOf } from './places.js'
 import type { Work } from './scan.js'
 
 const SLICE_MS = 50
@@ -29,7 +28,7 @@ function advance(id: number, work: Work<unknown>): void {
     keeper.commit()
   } catch (error) {
     // SQLite may have rolled back, so what is in memory can no longer be trusted.
-    if (codeOf(error)?.startsWith('SQLITE')) throw error
+    if (codeOf(error).startsWith('SQLITE')) throw error
     const code = error instanceof InterlockError ? error.code : 'unavailable'
     reply = { id, error: { code, message: messageOf(error) } }
   }

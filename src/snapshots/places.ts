@@ -65,5 +65,3 @@ function readNames(): string[] {
 
 export const onDisk = (name: string): string | Buffer =>
   name[0] === UNDECODABLE ? Buffer.from(name.slice(1), 'hex') : name
-
-export const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code

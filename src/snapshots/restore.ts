@@ -14,9 +14,9 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { messageOf } from '../base/errors.js'
+import { codeOf, messageOf } from '../base/errors.js'
 import { type Change, GIT_NOTES } from './changes.js'
-import { codeOf, enter, isWithin, onDisk } from './places.js'
+import { enter, isWithin, onDisk } from './places.js'
 import { isAsSeen, type Work } from './scan.js'
 import { type Entry, isSame, type State, type Vault } from './vault.js'
 
@@ -42,7 +42,7 @@ export function* restore(vault: Vault, changes: Change[], guarded: readonly stri
     try {
       step()
     } catch (error) {
-      if (codeOf(error)?.startsWith('SQLITE')) throw error
+      if (codeOf(error).startsWith('SQLITE')) throw error
       const isInUse = codeOf(error) === 'ENOTEMPTY'
       failed.add(path)
       result.left.push({ path, why: isInUse ? 'It holds files that the undo leaves.' : messageOf(error) })

@@ -11,7 +11,8 @@ import {
   type Stats,
 } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
-import { codeOf, enter, namesHere, onDisk, outermost, settledTimeOf } from './places.js'
+import { codeOf } from '../base/errors.js'
+import { enter, namesHere, onDisk, outermost, settledTimeOf } from './places.js'
 import type { Space } from './space.js'
 import { type Entry, type Kind, PIECE_BYTES, type State, type Vault } from './vault.js'
 
@@ -47,7 +48,7 @@ function stateOf(kind: Kind, stats?: Stats, content: number | null = null): Stat
 
 /** A failure of the vault is the snapshot's. Any other is one path's. */
 function rethrowIfVaults(error: unknown): void {
-  if (codeOf(error)?.startsWith('SQLITE')) throw error
+  if (codeOf(error).startsWith('SQLITE')) throw error
 }
 
 /** Brings the vault up to date with the disk. It only reads: it runs no program, and follows no link. */

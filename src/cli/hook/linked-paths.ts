@@ -1,15 +1,13 @@
 // People keep their dotfiles in a repository, under names that no list knows, and link to them from the home folder.
-import { readdirSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename } from 'node:path'
-import { followed, isOwn, mayUse } from '../../containment/listing.js'
+import { followed, isOwn, openPathsIn } from '../../containment/listing.js'
 import { entryAt, exists, isWithin, isWithinAny } from '../../containment/paths.js'
 import { holdsFor, pathRulesOf } from '../../containment/view/rules.js'
 import type { Policy } from '../../policy/program/compile.js'
 import { slashed } from '../../server/hooks/machine.js'
 import { isClientFolder, literalGlob, OBEYED_IN_CLIENT_FOLDER } from './places.js'
 
-const LISTS_AND_ENTERS = 0o5
 /** As far as `~/.config/fish/conf.d/path.fish`. */
 const MAX_DEPTH = 4
 
@@ -44,10 +42,8 @@ export function linkedPathsFor({ values }: Policy): Record<string, string[]> {
     const mayHoldMore =
       matched.length > 0 || (depth === 1 && real !== path) || isWithin(path, `${home}/.config`)
     if (isWhole && mayHoldMore && depth < MAX_DEPTH)
-      for (const name of namesIn(path)) visit(`${path}/${name}`, depth + 1)
+      for (const each of openPathsIn(path)) visit(each, depth + 1)
   }
-  for (const name of namesIn(home)) if (name.startsWith('.')) visit(`${home}/${name}`, 1)
+  for (const path of openPathsIn(home)) if (basename(path).startsWith('.')) visit(path, 1)
   return Object.fromEntries(lists.map(({ name, globs }) => [name, globs]))
 }
-
-const namesIn = (folder: string) => (mayUse(folder, LISTS_AND_ENTERS) ? readdirSync(folder) : [])

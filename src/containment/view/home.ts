@@ -1,8 +1,8 @@
 // The person's home folder, as a contained command has it.
-import { mkdirSync, readlinkSync, realpathSync } from 'node:fs'
+import { mkdirSync, readlinkSync } from 'node:fs'
 import { basename } from 'node:path'
 import { realOrNothing } from '../git.js'
-import { pathsIn, surely } from '../listing.js'
+import { pathsIn, sureRealPath } from '../listing.js'
 import { entryAt, exists, isLink, isWithinAny, OWNER_LISTS, reopen } from '../paths.js'
 import { IS_LINUX } from '../walls.js'
 import { holdsFor, type PathRules } from './rules.js'
@@ -49,9 +49,7 @@ export function cachesIn(home: string): { writable: string[]; frozen: string[]; 
   // A command may have closed a cache, to keep what is in it from being found.
   for (const folder of [...writable, at('.cache/pnpm'), ...CACHES_WITH_SECRETS.map(at)])
     reopen(folder, OWNER_LISTS)
-  const runOutside = RUN_OUTSIDE.map(at).filter(
-    (path) => surely(path, (each) => realpathSync.native(each)) === path,
-  )
+  const runOutside = RUN_OUTSIDE.map(at).filter((path) => sureRealPath(path) === path)
   const sourced = pathsIn(at('.cache')).filter((path) => SOURCED.test(path))
   return {
     writable,

@@ -20,9 +20,8 @@ import type { Found } from './survey.js'
 /** After a name, ".." may leave a link's target and not the link. */
 const CLIMBS_BACK = /(?:^|\/)(?!\.\.?(?:\/|$))[^/]+\/(?:.*\/)?\.\.(?:\/|$)/s
 
+/** A checkout, or the git folder of a submodule or a worktree. */
 export interface Repository {
-  /** A checkout, or the git folder of a submodule or a worktree. */
-  folder: string
   /** Its settings and its folder of hooks. */
   controls: string[]
   /** What sends git to settings that cannot be checked. */
@@ -40,7 +39,6 @@ export function checkoutAt(folder: string): Repository {
     ...[`${own}/modules`, `${own}/worktrees`].filter(isLink),
   ]
   return {
-    folder,
     controls: controlsOf(folder),
     doubtful,
     entrance: exists(dotGit) ? dotGit : `${folder}/HEAD`,
@@ -49,7 +47,6 @@ export function checkoutAt(folder: string): Repository {
 
 /** Git connects such a folder to a checkout again whenever it is asked to. */
 export const keptAt = (folder: string): Repository => ({
-  folder,
   controls: isLink(folder) ? [] : controlsIn({ own: folder, common: folder }),
   doubtful: isLink(folder) ? [folder] : strayCommondirIn(folder),
   entrance: folder,

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto'
-import { realpathSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { holdsNoSecret } from '../../contracts/secret-text.js'
 import { bytesOf, isCommitted, realOrNothing } from '../git.js'
-import { followed, leadsToUnnamed, sureEntryAt, surely, unnamedError } from '../listing.js'
+import { followed, leadsToUnnamed, sureEntryAt, sureRealPath, unnamedError } from '../listing.js'
 import { entryAt, isLink, versionOf } from '../paths.js'
 import type { Secret, StandIns } from '../stand-ins.js'
 import type { Walls } from '../walls.js'
@@ -86,7 +86,7 @@ export class SecretFiles {
     for (const path of paths) {
       if (!realOrNothing(path) && !needs(followed(path), path)) continue
       if (leadsToUnnamed(path)) throw unnamedError(path)
-      const realPath = surely(path, (each) => realpathSync.native(each))
+      const realPath = sureRealPath(path)
       if (!realPath || !needs(realPath, path) || !sureEntryAt(realPath)?.isFile()) continue
       const wasOpen = this.isOpen(realPath, kind)
       if (wasOpen) continue

@@ -1,8 +1,8 @@
 import { constants, type Dirent, lstatSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { setImmediate as letOthersRun } from 'node:timers/promises'
+import { codeOf } from '../../base/errors.js'
 import {
-  codeOf,
   entriesIn,
   isClosedByOthers,
   isOutOfReach,

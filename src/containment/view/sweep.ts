@@ -181,7 +181,7 @@ export class Sweep {
         else if (this.canWrite(unchecked)) remove(unchecked)
       }
     }
-    for (const folder of new Set(look.gitFolders)) await check(folder, keptAt)
+    for (const folder of look.gitFolders) await check(folder, keptAt)
     // These were real paths, so a link on the way to one is new.
     for (const path of this.#missing.flatMap(foldersAbove))
       if (this.canWrite(path) && linkAt(path) !== undefined && !isWithinAny(path, this.expected)) remove(path)
