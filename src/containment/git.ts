@@ -25,13 +25,13 @@ export function pinsOf(checkout: string): Pins | undefined {
 /** What git printed, or nothing if it failed. */
 export const git = async (...asked: Parameters<typeof runGit>) => (await runGit(...asked)).printed
 
-/** `isOverrun` says that it took too long or printed too much, and so may work for someone more patient. */
+/** `isUnfinished` says that git gave no answer of its own: it was killed, cut off or could not be started just then. */
 export function runGit(
   where: string | { checkout: string; pins: Pins },
   args: string[],
   input = '',
   encoding: BufferEncoding = 'utf8',
-): Promise<{ printed?: string; isOverrun?: boolean }> {
+): Promise<{ printed?: string; isUnfinished?: boolean }> {
   const { checkout: folder, pins } = typeof where === 'string' ? { checkout: where, pins: {} } : where
   const env = {
     ...process.env,
@@ -56,7 +56,7 @@ export function runGit(
     execFile(programPath('git') ?? 'git', words, options, (error, stdout) =>
       done(
         error
-          ? { isOverrun: error.killed || error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER' }
+          ? { isUnfinished: error.killed || (typeof error.code !== 'number' && error.code !== 'ENOENT') }
           : { printed: stdout },
       ),
     )

@@ -98,9 +98,12 @@ export class Submodules {
     const version = indexes.map(versionOf).join()
     const known = this.#listed.get(checkout)
     if (known?.version === version) return known.paths
-    const { printed, isOverrun } = await runGit(checkout, ['ls-files', '--stage', '-z'], '', 'latin1')
-    if (isOverrun)
-      throw new InterlockError('too-large', `The index of ${checkout} is too large to check for submodules.`)
+    const { printed, isUnfinished } = await runGit(checkout, ['ls-files', '--stage', '-z'], '', 'latin1')
+    if (isUnfinished)
+      throw new InterlockError(
+        'unavailable',
+        `Git did not finish listing the submodules of ${checkout}. Its index may be too large.`,
+      )
     // Git fails for the person too, until a command mends what it broke.
     if (printed === undefined) return []
     const paths = Array.from(printed.matchAll(/(?:^|\0)160000 \S+ \d\t([^\0]+)/g), ([, bytes = '']) =>
